@@ -1,0 +1,513 @@
+# SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR MIT)
+---
+name: gpuio_acct
+protocol: genetlink
+uapi-header: gpuio_acct.h
+
+doc: |
+  Storage I/O of GPU programs, by task, cgroup and GPU. Times are nanoseconds
+  on the clock that status-get names. A counter that is left out is zero; only
+  the coverage attribute says that a path was not measured.
+
+definitions:
+  - name: path
+    type: enum
+    doc: What a row of counters describes. The first three never overlap.
+    entries:
+      - name: fastpath
+        doc: Peer-to-peer DMA between storage and GPU memory.
+      - name: fallback
+        doc: Copied through host memory.
+      - name: unclassified
+        doc: Moved by a library call while some fastpath was not observed.
+      - name: call
+        doc: The libraries' synchronous calls, whichever path they took.
+      - name: batch
+        doc: Entries of the libraries' batches, whichever path they took.
+  - name: source
+    type: enum
+    doc: The hook that saw a transfer.
+    entries: [p2pdma, ais, nvfs, library]
+  - name: direction
+    type: enum
+    doc: A read moves data from storage to the GPU.
+    entries: [read, write]
+  - name: source-state
+    type: enum
+    doc: Whether a source counts. Only off and failed can hide I/O.
+    entries:
+      - name: active
+        doc: Counting.
+      - name: idle
+        doc: Its driver is not loaded, or no library is attached.
+      - name: unsupported
+        doc: This kernel lacks the path or the hook.
+      - name: "off"
+        doc: Switched off by the administrator.
+      - name: failed
+        doc: The path exists but cannot be observed.
+  - name: coverage-state
+    type: enum
+    doc: How much of a path's I/O a record holds.
+    entries: [complete, partial, none]
+  - name: cause
+    type: enum
+    doc: Why coverage is not complete. Of several, the lowest is sent.
+    entries:
+      - name: no-library
+        doc: No library was attached.
+      - name: source-off
+        doc: A source was switched off.
+      - name: source-failed
+        doc: A source could not place its probes.
+      - name: opted-out
+        doc: The process is in a cgroup that takes no library probes.
+      - name: late-start
+        doc: The process is older than the module's load or the attach.
+      - name: detached
+        doc: A library was detached while it was mapped.
+      - name: lost
+        doc: Events were lost; see the loss counters.
+      - name: not-permitted
+        doc: A watched tree holds a process that the watcher may not see.
+      - name: deferred
+        doc: A kernel worker submitted I/O for this cgroup, as under io.max.
+      - name: unobservable
+        doc: I/O may have used coherent memory, RDMA or dma-buf.
+      - name: async
+        doc: The process made calls whose results cannot be seen.
+      - name: interrupted
+        doc: A call never returned, or a batch's results were not collected.
+      - name: overlap
+        doc: Calls on both paths overlapped; bytes are settled per process.
+  - name: reason
+    type: enum
+    doc: Why bytes took the fallback. The lowest that applies is counted.
+    entries:
+      - name: host-buffer
+        doc: The buffer is host memory.
+      - name: refused
+        doc: The fastpath was tried and failed; errno and device say how.
+      - name: buffered
+        doc: The driver was given a file without O_DIRECT.
+      - name: no-driver
+        doc: No driver or kernel support offers this library a fastpath.
+      - name: filesystem
+        doc: The filesystem has no fastpath.
+      - name: device
+        doc: The block device, such as a device-mapper stack, has no fastpath.
+      - name: unaligned-offset
+        doc: The file offset is not aligned.
+      - name: unaligned-size
+        doc: The size is not aligned.
+      - name: unaligned-buffer
+        doc: The buffer address is not aligned.
+      - name: undetermined
+        doc: There is no evidence for another reason.
+  - name: event
+    type: enum
+    doc: Operations other than transfers, and two gauges.
+    entries:
+      - name: handle-register
+      - name: handle-deregister
+      - name: buf-register
+      - name: buf-deregister
+      - name: batch-setup
+      - name: batch-submit
+      - name: batch-status
+      - name: batch-cancel
+      - name: batch-destroy
+      - name: batch-enqueue
+        doc: An entry was submitted.
+      - name: batch-fallback
+        doc: An entry completed with fallback bytes.
+      - name: read-async
+      - name: write-async
+      - name: nvfs-map
+      - name: nvfs-unmap
+      - name: buf-registered
+        doc: Gauge of buffers registered with a library now.
+      - name: nvfs-mapped
+        doc: Gauge of buffers registered with nvidia-fs now.
+  - name: loss-kind
+    type: enum
+    doc: What was not counted, or not attributed.
+    entries:
+      - name: ops
+        doc: Transfers and events not counted, for want of memory.
+      - name: bytes
+        doc: The bytes that those transfers asked for.
+      - name: details
+        doc: Routes, handles or buffers that were not recorded.
+      - name: probes
+        doc: Probe hits that the kernel missed.
+      - name: completions
+        doc: Transfers whose end was not seen.
+      - name: unreadable
+        doc: Arguments or results that could not be read or made no sense.
+      - name: records
+        doc: Exit records that listeners missed.
+  - name: want
+    type: flags
+    doc: What a record holds beside its identity, coverage and stats rows.
+    entries:
+      - name: histograms
+      - name: details
+        doc: Route and event rows.
+      - name: no-counters
+        doc: Leave out all rows.
+  - name: share
+    type: enum
+    doc: |
+      Which part of a cgroup's I/O to give. Own and expired, summed over all
+      cgroups, are the system total.
+    entries:
+      - name: subtree
+        doc: The cgroup and all below it, removed ones included.
+      - name: own
+        doc: Submitted in this cgroup itself.
+      - name: expired
+        doc: Removed descendants that no longer have a record.
+  - name: gpu-flags
+    type: flags
+    doc: What is known of a GPU.
+    entries:
+      - name: present
+      - name: p2p
+        doc: Its driver has registered peer-to-peer memory.
+      - name: coherent
+        doc: Its memory is system memory, so direct I/O to it is not seen.
+  - name: api
+    type: enum
+    doc: The interface that a library implements.
+    entries: [cufile, hipfile]
+  - name: function
+    type: enum
+    doc: A library's entry point.
+    entries:
+      - name: read
+      - name: write
+      - name: handle-register
+      - name: handle-deregister
+      - name: buf-register
+      - name: buf-deregister
+      - name: batch-setup
+      - name: batch-submit
+      - name: batch-status
+      - name: batch-cancel
+      - name: batch-destroy
+      - name: read-async
+      - name: write-async
+      - name: other-io
+        doc: Moves data in a way that is not decoded; coverage turns partial.
+
+attribute-sets:
+  - name: status
+    attributes:
+      - {name: pad, type: pad}
+      - {name: load-id, type: u64, doc: Random; differs at each load.}
+      - {name: version, type: string}
+      - {name: clock, type: u32, doc: "A clockid_t: CLOCK_MONOTONIC."}
+      - {name: time, type: u64}
+      - {name: load-time, type: u64}
+      - name: size-edges
+        type: binary
+        sub-type: u64
+        doc: Each bucket's lowest value, in bytes. The last has no upper end.
+      - name: latency-edges
+        type: binary
+        sub-type: u64
+        doc: Each bucket's lowest value, in nanoseconds.
+      - {name: source, type: nest, nested-attributes: source, multi-attr: true}
+      - {name: loss, type: nest, nested-attributes: loss, multi-attr: true}
+      - name: coverage
+        type: nest
+        nested-attributes: coverage
+        multi-attr: true
+        doc: What a process that started now would get.
+      - {name: memory-used, type: u64}
+      - {name: memory-limit, type: u64}
+  - name: source
+    attributes:
+      - {name: pad, type: pad}
+      - {name: id, type: u32, enum: source}
+      - {name: name, type: string}
+      - {name: state, type: u32, enum: source-state}
+      - {name: detail, type: string, doc: Why it is in this state.}
+      - {name: since, type: u64}
+  - name: loss
+    attributes:
+      - {name: pad, type: pad}
+      - {name: kind, type: u32, enum: loss-kind}
+      - {name: count, type: u64}
+  - name: coverage
+    attributes:
+      - {name: pad, type: pad}
+      - {name: path, type: u32, enum: path}
+      - {name: state, type: u32, enum: coverage-state}
+      - {name: cause, type: u32, enum: cause, doc: Absent when complete.}
+      - {name: since, type: u64, doc: When the state began.}
+  - name: record
+    attributes:
+      - {name: pad, type: pad}
+      - {name: want, type: u32, enum: want}
+      - name: since
+        type: u64
+        doc: |
+          Dump only processes that changed or ended at or after this time. Take
+          it from status-get before the previous dump, and send 0 with the
+          first. ESTALE means that an ended process was forgotten; start again.
+      - {name: share, type: u32, enum: share}
+      - {name: unowned, type: flag, doc: Only I/O that has no known process.}
+      - {name: tree, type: flag, doc: Also watch what it forks from now on.}
+      - name: more
+        type: flag
+        doc: The next message of the dump holds further rows of this record.
+      - {name: load-id, type: u64}
+      - {name: time, type: u64, doc: When the counters were read.}
+      - {name: pid, type: u32, doc: In the receiver's PID namespace.}
+      - {name: tid, type: u32}
+      - {name: start-time, type: u64}
+      - {name: end-time, type: u64, doc: When it exited or was removed.}
+      - {name: uid, type: u32, doc: In the receiver's user namespace.}
+      - {name: comm, type: string, doc: Any bytes but NUL.}
+      - {name: exit-code, type: u32, doc: A wait status.}
+      - {name: cgroup-id, type: u64}
+      - {name: cgroup-parent-id, type: u64}
+      - name: cgroup-path
+        type: string
+        doc: From the root of the initial cgroup namespace. Any bytes but NUL.
+      - {name: opt-out, type: u8, doc: 1 keeps library probes out.}
+      - {name: fd, type: u32, doc: The sender's descriptor of a cgroup.}
+      - {name: gpu, type: u32}
+      - {name: pci, type: string, doc: "As in sysfs: 0000:03:00.0."}
+      - {name: pci-vendor, type: u32}
+      - {name: pci-device, type: u32}
+      - {name: gpu-flags, type: u32, enum: gpu-flags}
+      - {name: uuid, type: binary, checks: {exact-len: 16}}
+      - name: node
+        type: u32
+        multi-attr: true
+        doc: A character device of this GPU alone, as st_rdev.
+      - {name: kfd-id, type: u32, multi-attr: true, doc: A gpu_id of AMD's KFD.}
+      - {name: lost, type: u64, doc: Records that this listener has missed.}
+      - {name: members, type: u32, doc: Watched processes still running.}
+      - name: coverage
+        type: nest
+        nested-attributes: coverage
+        multi-attr: true
+        doc: One for the fastpath and one for the fallback.
+      - name: stats
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Transfers by path, source, direction and GPU.
+      - name: route
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: The same transfers, also by storage, errno and reason.
+      - name: event
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Other operations by event and GPU.
+  - name: row
+    attributes:
+      - {name: pad, type: pad}
+      - {name: path, type: u32, enum: path}
+      - {name: source, type: u32, enum: source}
+      - {name: direction, type: u32, enum: direction}
+      - {name: event, type: u32, enum: event}
+      - {name: gpu, type: u32, doc: Absent when the GPU is unknown.}
+      - {name: device, type: u32, doc: As st_dev. Absent when unknown.}
+      - {name: filesystem, type: string, doc: The filesystem's type.}
+      - {name: reason, type: u32, enum: reason}
+      - name: errno
+        type: u32
+        doc: |
+          Of the errors or, with the reason refused, of the refusal that the
+          library made good. 4095 stands for a library's own error code.
+      - {name: ops, type: u64, doc: Successes.}
+      - {name: errors, type: u64}
+      - {name: bytes, type: u64, doc: Also those moved before a failure.}
+      - {name: unaligned, type: u64, doc: Successes not aligned to 4 KiB.}
+      - {name: latency-sum, type: u64, doc: Over successes.}
+      - {name: latency-max, type: u64}
+      - {name: first-time, type: u64, doc: When the first transfer began.}
+      - {name: last-time, type: u64, doc: When the last transfer ended.}
+      - {name: in-flight, type: u64}
+      - {name: oldest-age, type: u64, doc: Of the transfers in flight.}
+      - name: size-hist
+        type: binary
+        sub-type: u64
+        doc: Successes by bucket. Zeros at the end are left out.
+      - name: latency-hist
+        type: binary
+        sub-type: u64
+        doc: Successes by bucket. Zeros at the end are left out.
+  - name: library
+    attributes:
+      - {name: pad, type: pad}
+      - {name: id, type: u32}
+      - {name: fd, type: u32, doc: The sender's descriptor of the file.}
+      - {name: api, type: u32, enum: api}
+      - {name: path, type: string, doc: A label. Not sent to other users.}
+      - {name: probe, type: nest, nested-attributes: probe, multi-attr: true}
+      - name: uid
+        type: u32
+        doc: The user on whose behalf it is watched; by default, its owner.
+      - {name: attach-time, type: u64}
+      - {name: mapped, type: flag, doc: Some process maps it now.}
+      - {name: existing, type: flag, doc: It was watched already.}
+  - name: probe
+    attributes:
+      - {name: pad, type: pad}
+      - {name: function, type: u32, enum: function}
+      - {name: offset, type: u64, doc: Of its first instruction in the file.}
+
+operations:
+  list:
+    - name: status-get
+      doc: The module's identity, bucket edges, sources and loss counters.
+      attribute-set: status
+      do:
+        reply:
+          attributes: [load-id, version, clock, time, load-time, size-edges,
+                       latency-edges, source, loss, coverage, memory-used,
+                       memory-limit]
+    - name: system-get
+      doc: All I/O since the module was loaded.
+      attribute-set: record
+      do:
+        request:
+          attributes: [want, unowned]
+        reply:
+          attributes: [load-id, time, start-time, coverage, stats, route, event]
+    - name: gpu-get
+      doc: One GPU or all. ENODEV if there is no such GPU.
+      attribute-set: record
+      do:
+        request:
+          attributes: [want, gpu]
+        reply: &gpu-reply
+          attributes: [load-id, time, start-time, gpu, pci, pci-vendor,
+                       pci-device, gpu-flags, uuid, coverage, stats, route,
+                       event, more]
+      dump:
+        request:
+          attributes: [want]
+        reply: *gpu-reply
+    - name: task-get
+      doc: |
+        The process that has a thread pid, or the one thread tid. ESRCH or
+        EPERM on failure. A dump gives each visible process that did GPU I/O
+        or, with pid, each live thread of that process that did.
+      attribute-set: record
+      do:
+        request:
+          attributes: [want, pid, tid]
+        reply: &task-reply
+          attributes: [load-id, time, pid, tid, start-time, end-time, uid, comm,
+                       exit-code, cgroup-id, coverage, stats, route, event, more]
+      dump:
+        request:
+          attributes: [want, pid, since]
+        reply: *task-reply
+    - name: cgroup-get
+      doc: |
+        Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no GPU
+        I/O is known gives a record without a path or rows. A dump gives live
+        and lately removed cgroups, parents first.
+      attribute-set: record
+      do:
+        request:
+          attributes: [want, share, cgroup-id]
+        reply: &cgroup-reply
+          attributes: [load-id, time, start-time, end-time, cgroup-id,
+                       cgroup-parent-id, cgroup-path, coverage, stats, route,
+                       event, more]
+      dump:
+        request:
+          attributes: [want, share]
+        reply: *cgroup-reply
+    - name: watch-add
+      doc: |
+        Keep the totals of a process that the sender may see until this socket
+        is closed. A socket has one watch; a second gets EBUSY.
+      attribute-set: record
+      do:
+        request:
+          attributes: [pid, tree]
+    - name: watch-get
+      doc: The totals of this socket's watch. ENOENT if it has none.
+      attribute-set: record
+      do:
+        request:
+          attributes: [want]
+        reply:
+          attributes: [load-id, time, pid, start-time, end-time, uid, comm,
+                       exit-code, cgroup-id, members, coverage, stats, route,
+                       event]
+    - name: listen
+      doc: |
+        Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
+        CAP_NET_ADMIN or the reader group. Repeat it to read the loss count.
+      attribute-set: record
+      do:
+        request:
+          attributes: [want]
+        reply:
+          attributes: [lost]
+    - name: exit-ntf
+      doc: A process that did GPU I/O has exited, and its I/O has settled.
+      attribute-set: record
+      event:
+        attributes: [load-id, time, lost, pid, start-time, end-time, uid, comm,
+                     exit-code, cgroup-id, cgroup-path, coverage, stats, route,
+                     event]
+    - name: cgroup-ntf
+      doc: A cgroup was removed. These are its subtree's final totals.
+      attribute-set: record
+      event:
+        attributes: [load-id, time, lost, start-time, end-time, cgroup-id,
+                     cgroup-parent-id, cgroup-path, coverage, stats, route,
+                     event]
+    - name: library-add
+      doc: Place probes in a file opened for reading. Needs CAP_SYS_ADMIN.
+      attribute-set: library
+      do:
+        request:
+          attributes: [fd, api, path, probe, uid]
+        reply: &library-reply
+          attributes: [id, api, path, uid, attach-time, mapped, existing]
+    - name: library-del
+      doc: Remove a library's probes. Needs CAP_SYS_ADMIN.
+      attribute-set: library
+      do:
+        request:
+          attributes: [id]
+    - name: library-get
+      doc: The watched libraries, or the one that fd is; ENOENT if it is none.
+      attribute-set: library
+      do:
+        request:
+          attributes: [fd]
+        reply: *library-reply
+      dump:
+        reply: *library-reply
+    - name: gpu-set
+      doc: |
+        Tell the module the names that the vendor's driver has for a GPU, so
+        that it can find the GPU of a fallback call. They replace earlier ones.
+        Needs CAP_SYS_ADMIN.
+      attribute-set: record
+      do:
+        request:
+          attributes: [gpu, uuid, node, kfd-id]
+    - name: cgroup-set
+      doc: Keep library probes out of a subtree, or not. Needs CAP_SYS_ADMIN.
+      attribute-set: record
+      do:
+        request:
+          attributes: [fd, opt-out]

@@ -1,0 +1,472 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR MIT) */
+/* Made by uapi/generate.py from gpuio_acct.yaml. Do not edit. */
+
+#ifndef _UAPI_GPUIO_ACCT_H
+#define _UAPI_GPUIO_ACCT_H
+
+#define GPUIO_ACCT_FAMILY_NAME		"gpuio_acct"
+#define GPUIO_ACCT_FAMILY_VERSION	1
+
+/* What a row of counters describes. The first three never overlap. */
+enum gpuio_acct_path {
+	/* Peer-to-peer DMA between storage and GPU memory. */
+	GPUIO_ACCT_PATH_FASTPATH,
+	/* Copied through host memory. */
+	GPUIO_ACCT_PATH_FALLBACK,
+	/* Moved by a library call while some fastpath was not observed. */
+	GPUIO_ACCT_PATH_UNCLASSIFIED,
+	/* The libraries' synchronous calls, whichever path they took. */
+	GPUIO_ACCT_PATH_CALL,
+	/* Entries of the libraries' batches, whichever path they took. */
+	GPUIO_ACCT_PATH_BATCH,
+};
+
+/* The hook that saw a transfer. */
+enum gpuio_acct_source {
+	GPUIO_ACCT_SOURCE_P2PDMA,
+	GPUIO_ACCT_SOURCE_AIS,
+	GPUIO_ACCT_SOURCE_NVFS,
+	GPUIO_ACCT_SOURCE_LIBRARY,
+};
+
+/* A read moves data from storage to the GPU. */
+enum gpuio_acct_direction {
+	GPUIO_ACCT_DIRECTION_READ,
+	GPUIO_ACCT_DIRECTION_WRITE,
+};
+
+/* Whether a source counts. Only off and failed can hide I/O. */
+enum gpuio_acct_source_state {
+	/* Counting. */
+	GPUIO_ACCT_SOURCE_STATE_ACTIVE,
+	/* Its driver is not loaded, or no library is attached. */
+	GPUIO_ACCT_SOURCE_STATE_IDLE,
+	/* This kernel lacks the path or the hook. */
+	GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
+	/* Switched off by the administrator. */
+	GPUIO_ACCT_SOURCE_STATE_OFF,
+	/* The path exists but cannot be observed. */
+	GPUIO_ACCT_SOURCE_STATE_FAILED,
+};
+
+/* How much of a path's I/O a record holds. */
+enum gpuio_acct_coverage_state {
+	GPUIO_ACCT_COVERAGE_STATE_COMPLETE,
+	GPUIO_ACCT_COVERAGE_STATE_PARTIAL,
+	GPUIO_ACCT_COVERAGE_STATE_NONE,
+};
+
+/* Why coverage is not complete. Of several, the lowest is sent. */
+enum gpuio_acct_cause {
+	/* No library was attached. */
+	GPUIO_ACCT_CAUSE_NO_LIBRARY,
+	/* A source was switched off. */
+	GPUIO_ACCT_CAUSE_SOURCE_OFF,
+	/* A source could not place its probes. */
+	GPUIO_ACCT_CAUSE_SOURCE_FAILED,
+	/* The process is in a cgroup that takes no library probes. */
+	GPUIO_ACCT_CAUSE_OPTED_OUT,
+	/* The process is older than the module's load or the attach. */
+	GPUIO_ACCT_CAUSE_LATE_START,
+	/* A library was detached while it was mapped. */
+	GPUIO_ACCT_CAUSE_DETACHED,
+	/* Events were lost; see the loss counters. */
+	GPUIO_ACCT_CAUSE_LOST,
+	/* A watched tree holds a process that the watcher may not see. */
+	GPUIO_ACCT_CAUSE_NOT_PERMITTED,
+	/* A kernel worker submitted I/O for this cgroup, as under io.max. */
+	GPUIO_ACCT_CAUSE_DEFERRED,
+	/* I/O may have used coherent memory, RDMA or dma-buf. */
+	GPUIO_ACCT_CAUSE_UNOBSERVABLE,
+	/* The process made calls whose results cannot be seen. */
+	GPUIO_ACCT_CAUSE_ASYNC,
+	/* A call never returned, or a batch's results were not collected. */
+	GPUIO_ACCT_CAUSE_INTERRUPTED,
+	/* Calls on both paths overlapped; bytes are settled per process. */
+	GPUIO_ACCT_CAUSE_OVERLAP,
+};
+
+/* Why bytes took the fallback. The lowest that applies is counted. */
+enum gpuio_acct_reason {
+	/* The buffer is host memory. */
+	GPUIO_ACCT_REASON_HOST_BUFFER,
+	/* The fastpath was tried and failed; errno and device say how. */
+	GPUIO_ACCT_REASON_REFUSED,
+	/* The driver was given a file without O_DIRECT. */
+	GPUIO_ACCT_REASON_BUFFERED,
+	/* No driver or kernel support offers this library a fastpath. */
+	GPUIO_ACCT_REASON_NO_DRIVER,
+	/* The filesystem has no fastpath. */
+	GPUIO_ACCT_REASON_FILESYSTEM,
+	/* The block device, such as a device-mapper stack, has no fastpath. */
+	GPUIO_ACCT_REASON_DEVICE,
+	/* The file offset is not aligned. */
+	GPUIO_ACCT_REASON_UNALIGNED_OFFSET,
+	/* The size is not aligned. */
+	GPUIO_ACCT_REASON_UNALIGNED_SIZE,
+	/* The buffer address is not aligned. */
+	GPUIO_ACCT_REASON_UNALIGNED_BUFFER,
+	/* There is no evidence for another reason. */
+	GPUIO_ACCT_REASON_UNDETERMINED,
+};
+
+/* Operations other than transfers, and two gauges. */
+enum gpuio_acct_event {
+	GPUIO_ACCT_EVENT_HANDLE_REGISTER,
+	GPUIO_ACCT_EVENT_HANDLE_DEREGISTER,
+	GPUIO_ACCT_EVENT_BUF_REGISTER,
+	GPUIO_ACCT_EVENT_BUF_DEREGISTER,
+	GPUIO_ACCT_EVENT_BATCH_SETUP,
+	GPUIO_ACCT_EVENT_BATCH_SUBMIT,
+	GPUIO_ACCT_EVENT_BATCH_STATUS,
+	GPUIO_ACCT_EVENT_BATCH_CANCEL,
+	GPUIO_ACCT_EVENT_BATCH_DESTROY,
+	/* An entry was submitted. */
+	GPUIO_ACCT_EVENT_BATCH_ENQUEUE,
+	/* An entry completed with fallback bytes. */
+	GPUIO_ACCT_EVENT_BATCH_FALLBACK,
+	GPUIO_ACCT_EVENT_READ_ASYNC,
+	GPUIO_ACCT_EVENT_WRITE_ASYNC,
+	GPUIO_ACCT_EVENT_NVFS_MAP,
+	GPUIO_ACCT_EVENT_NVFS_UNMAP,
+	/* Gauge of buffers registered with a library now. */
+	GPUIO_ACCT_EVENT_BUF_REGISTERED,
+	/* Gauge of buffers registered with nvidia-fs now. */
+	GPUIO_ACCT_EVENT_NVFS_MAPPED,
+};
+
+/* What was not counted, or not attributed. */
+enum gpuio_acct_loss_kind {
+	/* Transfers and events not counted, for want of memory. */
+	GPUIO_ACCT_LOSS_KIND_OPS,
+	/* The bytes that those transfers asked for. */
+	GPUIO_ACCT_LOSS_KIND_BYTES,
+	/* Routes, handles or buffers that were not recorded. */
+	GPUIO_ACCT_LOSS_KIND_DETAILS,
+	/* Probe hits that the kernel missed. */
+	GPUIO_ACCT_LOSS_KIND_PROBES,
+	/* Transfers whose end was not seen. */
+	GPUIO_ACCT_LOSS_KIND_COMPLETIONS,
+	/* Arguments or results that could not be read or made no sense. */
+	GPUIO_ACCT_LOSS_KIND_UNREADABLE,
+	/* Exit records that listeners missed. */
+	GPUIO_ACCT_LOSS_KIND_RECORDS,
+};
+
+/* What a record holds beside its identity, coverage and stats rows. */
+enum gpuio_acct_want {
+	GPUIO_ACCT_WANT_HISTOGRAMS = 1,
+	/* Route and event rows. */
+	GPUIO_ACCT_WANT_DETAILS = 2,
+	/* Leave out all rows. */
+	GPUIO_ACCT_WANT_NO_COUNTERS = 4,
+};
+
+/*
+ * Which part of a cgroup's I/O to give. Own and expired, summed over
+ * all cgroups, are the system total.
+ */
+enum gpuio_acct_share {
+	/* The cgroup and all below it, removed ones included. */
+	GPUIO_ACCT_SHARE_SUBTREE,
+	/* Submitted in this cgroup itself. */
+	GPUIO_ACCT_SHARE_OWN,
+	/* Removed descendants that no longer have a record. */
+	GPUIO_ACCT_SHARE_EXPIRED,
+};
+
+/* What is known of a GPU. */
+enum gpuio_acct_gpu_flags {
+	GPUIO_ACCT_GPU_FLAGS_PRESENT = 1,
+	/* Its driver has registered peer-to-peer memory. */
+	GPUIO_ACCT_GPU_FLAGS_P2P = 2,
+	/* Its memory is system memory, so direct I/O to it is not seen. */
+	GPUIO_ACCT_GPU_FLAGS_COHERENT = 4,
+};
+
+/* The interface that a library implements. */
+enum gpuio_acct_api {
+	GPUIO_ACCT_API_CUFILE,
+	GPUIO_ACCT_API_HIPFILE,
+};
+
+/* A library's entry point. */
+enum gpuio_acct_function {
+	GPUIO_ACCT_FUNCTION_READ,
+	GPUIO_ACCT_FUNCTION_WRITE,
+	GPUIO_ACCT_FUNCTION_HANDLE_REGISTER,
+	GPUIO_ACCT_FUNCTION_HANDLE_DEREGISTER,
+	GPUIO_ACCT_FUNCTION_BUF_REGISTER,
+	GPUIO_ACCT_FUNCTION_BUF_DEREGISTER,
+	GPUIO_ACCT_FUNCTION_BATCH_SETUP,
+	GPUIO_ACCT_FUNCTION_BATCH_SUBMIT,
+	GPUIO_ACCT_FUNCTION_BATCH_STATUS,
+	GPUIO_ACCT_FUNCTION_BATCH_CANCEL,
+	GPUIO_ACCT_FUNCTION_BATCH_DESTROY,
+	GPUIO_ACCT_FUNCTION_READ_ASYNC,
+	GPUIO_ACCT_FUNCTION_WRITE_ASYNC,
+	/* Moves data in a way that is not decoded; coverage turns partial. */
+	GPUIO_ACCT_FUNCTION_OTHER_IO,
+};
+
+enum {
+	GPUIO_ACCT_A_STATUS_PAD = 1,
+	/* Random; differs at each load. */
+	GPUIO_ACCT_A_STATUS_LOAD_ID,
+	GPUIO_ACCT_A_STATUS_VERSION,
+	/* A clockid_t: CLOCK_MONOTONIC. */
+	GPUIO_ACCT_A_STATUS_CLOCK,
+	GPUIO_ACCT_A_STATUS_TIME,
+	GPUIO_ACCT_A_STATUS_LOAD_TIME,
+	/* Each bucket's lowest value, in bytes. The last has no upper end. */
+	GPUIO_ACCT_A_STATUS_SIZE_EDGES,
+	/* Each bucket's lowest value, in nanoseconds. */
+	GPUIO_ACCT_A_STATUS_LATENCY_EDGES,
+	GPUIO_ACCT_A_STATUS_SOURCE,
+	GPUIO_ACCT_A_STATUS_LOSS,
+	/* What a process that started now would get. */
+	GPUIO_ACCT_A_STATUS_COVERAGE,
+	GPUIO_ACCT_A_STATUS_MEMORY_USED,
+	GPUIO_ACCT_A_STATUS_MEMORY_LIMIT,
+
+	__GPUIO_ACCT_A_STATUS_MAX,
+	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_SOURCE_PAD = 1,
+	GPUIO_ACCT_A_SOURCE_ID,
+	GPUIO_ACCT_A_SOURCE_NAME,
+	GPUIO_ACCT_A_SOURCE_STATE,
+	/* Why it is in this state. */
+	GPUIO_ACCT_A_SOURCE_DETAIL,
+	GPUIO_ACCT_A_SOURCE_SINCE,
+
+	__GPUIO_ACCT_A_SOURCE_MAX,
+	GPUIO_ACCT_A_SOURCE_MAX = (__GPUIO_ACCT_A_SOURCE_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_LOSS_PAD = 1,
+	GPUIO_ACCT_A_LOSS_KIND,
+	GPUIO_ACCT_A_LOSS_COUNT,
+
+	__GPUIO_ACCT_A_LOSS_MAX,
+	GPUIO_ACCT_A_LOSS_MAX = (__GPUIO_ACCT_A_LOSS_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_COVERAGE_PAD = 1,
+	GPUIO_ACCT_A_COVERAGE_PATH,
+	GPUIO_ACCT_A_COVERAGE_STATE,
+	/* Absent when complete. */
+	GPUIO_ACCT_A_COVERAGE_CAUSE,
+	/* When the state began. */
+	GPUIO_ACCT_A_COVERAGE_SINCE,
+
+	__GPUIO_ACCT_A_COVERAGE_MAX,
+	GPUIO_ACCT_A_COVERAGE_MAX = (__GPUIO_ACCT_A_COVERAGE_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_RECORD_PAD = 1,
+	GPUIO_ACCT_A_RECORD_WANT,
+	/*
+	 * Dump only processes that changed or ended at or after this time.
+	 * Take it from status-get before the previous dump, and send 0 with
+	 * the first. ESTALE means that an ended process was forgotten; start
+	 * again.
+	 */
+	GPUIO_ACCT_A_RECORD_SINCE,
+	GPUIO_ACCT_A_RECORD_SHARE,
+	/* Only I/O that has no known process. */
+	GPUIO_ACCT_A_RECORD_UNOWNED,
+	/* Also watch what it forks from now on. */
+	GPUIO_ACCT_A_RECORD_TREE,
+	/* The next message of the dump holds further rows of this record. */
+	GPUIO_ACCT_A_RECORD_MORE,
+	GPUIO_ACCT_A_RECORD_LOAD_ID,
+	/* When the counters were read. */
+	GPUIO_ACCT_A_RECORD_TIME,
+	/* In the receiver's PID namespace. */
+	GPUIO_ACCT_A_RECORD_PID,
+	GPUIO_ACCT_A_RECORD_TID,
+	GPUIO_ACCT_A_RECORD_START_TIME,
+	/* When it exited or was removed. */
+	GPUIO_ACCT_A_RECORD_END_TIME,
+	/* In the receiver's user namespace. */
+	GPUIO_ACCT_A_RECORD_UID,
+	/* Any bytes but NUL. */
+	GPUIO_ACCT_A_RECORD_COMM,
+	/* A wait status. */
+	GPUIO_ACCT_A_RECORD_EXIT_CODE,
+	GPUIO_ACCT_A_RECORD_CGROUP_ID,
+	GPUIO_ACCT_A_RECORD_CGROUP_PARENT_ID,
+	/* From the root of the initial cgroup namespace. Any bytes but NUL. */
+	GPUIO_ACCT_A_RECORD_CGROUP_PATH,
+	/* 1 keeps library probes out. */
+	GPUIO_ACCT_A_RECORD_OPT_OUT,
+	/* The sender's descriptor of a cgroup. */
+	GPUIO_ACCT_A_RECORD_FD,
+	GPUIO_ACCT_A_RECORD_GPU,
+	/* As in sysfs: 0000:03:00.0. */
+	GPUIO_ACCT_A_RECORD_PCI,
+	GPUIO_ACCT_A_RECORD_PCI_VENDOR,
+	GPUIO_ACCT_A_RECORD_PCI_DEVICE,
+	GPUIO_ACCT_A_RECORD_GPU_FLAGS,
+	GPUIO_ACCT_A_RECORD_UUID,
+	/* A character device of this GPU alone, as st_rdev. */
+	GPUIO_ACCT_A_RECORD_NODE,
+	/* A gpu_id of AMD's KFD. */
+	GPUIO_ACCT_A_RECORD_KFD_ID,
+	/* Records that this listener has missed. */
+	GPUIO_ACCT_A_RECORD_LOST,
+	/* Watched processes still running. */
+	GPUIO_ACCT_A_RECORD_MEMBERS,
+	/* One for the fastpath and one for the fallback. */
+	GPUIO_ACCT_A_RECORD_COVERAGE,
+	/* Transfers by path, source, direction and GPU. */
+	GPUIO_ACCT_A_RECORD_STATS,
+	/* The same transfers, also by storage, errno and reason. */
+	GPUIO_ACCT_A_RECORD_ROUTE,
+	/* Other operations by event and GPU. */
+	GPUIO_ACCT_A_RECORD_EVENT,
+
+	__GPUIO_ACCT_A_RECORD_MAX,
+	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_ROW_PAD = 1,
+	GPUIO_ACCT_A_ROW_PATH,
+	GPUIO_ACCT_A_ROW_SOURCE,
+	GPUIO_ACCT_A_ROW_DIRECTION,
+	GPUIO_ACCT_A_ROW_EVENT,
+	/* Absent when the GPU is unknown. */
+	GPUIO_ACCT_A_ROW_GPU,
+	/* As st_dev. Absent when unknown. */
+	GPUIO_ACCT_A_ROW_DEVICE,
+	/* The filesystem's type. */
+	GPUIO_ACCT_A_ROW_FILESYSTEM,
+	GPUIO_ACCT_A_ROW_REASON,
+	/*
+	 * Of the errors or, with the reason refused, of the refusal that the
+	 * library made good. 4095 stands for a library's own error code.
+	 */
+	GPUIO_ACCT_A_ROW_ERRNO,
+	/* Successes. */
+	GPUIO_ACCT_A_ROW_OPS,
+	GPUIO_ACCT_A_ROW_ERRORS,
+	/* Also those moved before a failure. */
+	GPUIO_ACCT_A_ROW_BYTES,
+	/* Successes not aligned to 4 KiB. */
+	GPUIO_ACCT_A_ROW_UNALIGNED,
+	/* Over successes. */
+	GPUIO_ACCT_A_ROW_LATENCY_SUM,
+	GPUIO_ACCT_A_ROW_LATENCY_MAX,
+	/* When the first transfer began. */
+	GPUIO_ACCT_A_ROW_FIRST_TIME,
+	/* When the last transfer ended. */
+	GPUIO_ACCT_A_ROW_LAST_TIME,
+	GPUIO_ACCT_A_ROW_IN_FLIGHT,
+	/* Of the transfers in flight. */
+	GPUIO_ACCT_A_ROW_OLDEST_AGE,
+	/* Successes by bucket. Zeros at the end are left out. */
+	GPUIO_ACCT_A_ROW_SIZE_HIST,
+	/* Successes by bucket. Zeros at the end are left out. */
+	GPUIO_ACCT_A_ROW_LATENCY_HIST,
+
+	__GPUIO_ACCT_A_ROW_MAX,
+	GPUIO_ACCT_A_ROW_MAX = (__GPUIO_ACCT_A_ROW_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_LIBRARY_PAD = 1,
+	GPUIO_ACCT_A_LIBRARY_ID,
+	/* The sender's descriptor of the file. */
+	GPUIO_ACCT_A_LIBRARY_FD,
+	GPUIO_ACCT_A_LIBRARY_API,
+	/* A label. Not sent to other users. */
+	GPUIO_ACCT_A_LIBRARY_PATH,
+	GPUIO_ACCT_A_LIBRARY_PROBE,
+	/* The user on whose behalf it is watched; by default, its owner. */
+	GPUIO_ACCT_A_LIBRARY_UID,
+	GPUIO_ACCT_A_LIBRARY_ATTACH_TIME,
+	/* Some process maps it now. */
+	GPUIO_ACCT_A_LIBRARY_MAPPED,
+	/* It was watched already. */
+	GPUIO_ACCT_A_LIBRARY_EXISTING,
+
+	__GPUIO_ACCT_A_LIBRARY_MAX,
+	GPUIO_ACCT_A_LIBRARY_MAX = (__GPUIO_ACCT_A_LIBRARY_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_PROBE_PAD = 1,
+	GPUIO_ACCT_A_PROBE_FUNCTION,
+	/* Of its first instruction in the file. */
+	GPUIO_ACCT_A_PROBE_OFFSET,
+
+	__GPUIO_ACCT_A_PROBE_MAX,
+	GPUIO_ACCT_A_PROBE_MAX = (__GPUIO_ACCT_A_PROBE_MAX - 1)
+};
+
+enum {
+	/* The module's identity, bucket edges, sources and loss counters. */
+	GPUIO_ACCT_CMD_STATUS_GET = 1,
+	/* All I/O since the module was loaded. */
+	GPUIO_ACCT_CMD_SYSTEM_GET,
+	/* One GPU or all. ENODEV if there is no such GPU. */
+	GPUIO_ACCT_CMD_GPU_GET,
+	/*
+	 * The process that has a thread pid, or the one thread tid. ESRCH or
+	 * EPERM on failure. A dump gives each visible process that did GPU
+	 * I/O or, with pid, each live thread of that process that did.
+	 */
+	GPUIO_ACCT_CMD_TASK_GET,
+	/*
+	 * Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no
+	 * GPU I/O is known gives a record without a path or rows. A dump
+	 * gives live and lately removed cgroups, parents first.
+	 */
+	GPUIO_ACCT_CMD_CGROUP_GET,
+	/*
+	 * Keep the totals of a process that the sender may see until this
+	 * socket is closed. A socket has one watch; a second gets EBUSY.
+	 */
+	GPUIO_ACCT_CMD_WATCH_ADD,
+	/* The totals of this socket's watch. ENOENT if it has none. */
+	GPUIO_ACCT_CMD_WATCH_GET,
+	/*
+	 * Send exit-ntf and cgroup-ntf to this socket until it is closed.
+	 * Needs CAP_NET_ADMIN or the reader group. Repeat it to read the
+	 * loss count.
+	 */
+	GPUIO_ACCT_CMD_LISTEN,
+	/* A process that did GPU I/O has exited, and its I/O has settled. */
+	GPUIO_ACCT_CMD_EXIT_NTF,
+	/* A cgroup was removed. These are its subtree's final totals. */
+	GPUIO_ACCT_CMD_CGROUP_NTF,
+	/* Place probes in a file opened for reading. Needs CAP_SYS_ADMIN. */
+	GPUIO_ACCT_CMD_LIBRARY_ADD,
+	/* Remove a library's probes. Needs CAP_SYS_ADMIN. */
+	GPUIO_ACCT_CMD_LIBRARY_DEL,
+	/*
+	 * The watched libraries, or the one that fd is; ENOENT if it is
+	 * none.
+	 */
+	GPUIO_ACCT_CMD_LIBRARY_GET,
+	/*
+	 * Tell the module the names that the vendor's driver has for a GPU,
+	 * so that it can find the GPU of a fallback call. They replace
+	 * earlier ones. Needs CAP_SYS_ADMIN.
+	 */
+	GPUIO_ACCT_CMD_GPU_SET,
+	/* Keep library probes out of a subtree, or not. Needs CAP_SYS_ADMIN. */
+	GPUIO_ACCT_CMD_CGROUP_SET,
+
+	__GPUIO_ACCT_CMD_MAX,
+	GPUIO_ACCT_CMD_MAX = (__GPUIO_ACCT_CMD_MAX - 1)
+};
+
+#endif /* _UAPI_GPUIO_ACCT_H */
