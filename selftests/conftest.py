@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Markers and fixtures for every suite. Plain helpers are in guest.py."""
+
+import tempfile
+from pathlib import Path
+
+import guest
+import pytest
+
+
+def pytest_configure():
+    if not guest.KERNEL:
+        raise pytest.UsageError("these tests load modules and overwrite drives: "
+                                "run them with selftests/machine/run -- pytest selftests")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Leave out what is meant for another kernel. A skip then always means something amiss."""
+    has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT")}
+
+    def fits(item):
+        return all(guest.KERNEL in mark.args if mark.name == "kernels" else has.get(mark.name, True)
+                   for mark in item.iter_markers())
+
+    config.hook.pytest_deselected(items=[item for item in items if not fits(item)])
+    items[:] = filter(fits, items)
+
+
+@pytest.fixture
+def module():
+    """gpuio_acct, freshly loaded."""
+    guest.load_module()
+    yield
+    guest.unload_module()
+
+
+@pytest.fixture
+def filesystem():
+    """filesystem(kind, device) makes and mounts a file system in which anyone may write."""
+    mounted = []
+
+    def mount(kind="ext4", device=None):
+        device = device or guest.drive("near")
+        quick = {"ext4": ["-F", "-b4096", "-Enodiscard", "-Jsize=4"],
+                 "xfs": ["-f", "-K"]}
+        guest.run(f"mkfs.{kind}", "-q", *quick[kind], device)
+        directory = Path(tempfile.mkdtemp(prefix=kind))
+        guest.run("mount", "-t", kind, device, directory)
+        mounted.append(directory)
+        directory.chmod(0o1777)
+        return directory
+
+    yield mount
+    for directory in reversed(mounted):
+        guest.run("umount", directory)
+        directory.rmdir()
+
+
+@pytest.fixture
+def standin_disk():
+    """standin_disk(parameter=value) sets how /dev/standin misbehaves, and returns that path."""
+    def configure(**parameters):
+        for name, value in parameters.items():
+            Path("/sys/module/standin_disk/parameters", name).write_text(str(value))
+        return "/dev/standin"
+
+    guest.run("modprobe", "standin_disk")
+    yield configure
+    configure(hang=0)
+    guest.run("rmmod", "standin_disk")

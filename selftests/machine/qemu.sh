@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2054
+#
+# The guest's hardware, and one boot of it. Part of `run`, whose variables it reads.
+
+# What the kernel prints when it finds fault with itself.
+WARNINGS='WARNING:|BUG:|Oops|UBSAN:|Kernel panic|Call Trace:|INFO: (task|rcu)|unreferenced object'
+
+# switch_port N: a downstream port of the PCIe switch. What is plugged in there gets bus N + 3.
+switch_port() {
+	qemu+=(-device "xio3130-downstream,id=port$1,bus=switch,chassis=2,slot=$1")
+}
+
+medium() {
+	truncate -s 512M "$guest/job/$1.img"
+	qemu+=(-drive "if=none,id=$1,file=/job/$1.img,format=raw,discard=unmap")
+}
+
+# drive SERIAL BUS [OPTIONS]
+drive() {
+	medium "$1"
+	qemu+=(-device "nvme,drive=$1,serial=$1,bus=$2,max_ioqpairs=4${3:+,$3}")
+}
+
+add_hardware() {
+	local port
+
+	qemu+=(-device VGA,romfile=
+		-device pcie-root-port,id=root0,chassis=1 -device x3130-upstream,id=switch,bus=root0
+		-device pcie-root-port,id=root1,chassis=3)
+	for port in {0..7}; do
+		switch_port "$port"
+	done
+	qemu+=(-device bochs-display,bus=port0,vgamem=128M,romfile=
+		-device bochs-display,bus=port1,vgamem=128M,romfile=)
+	drive near port2
+	drive md0 port3
+	drive md1 port4
+	drive cmb port5 cmb_size_mb=16
+	drive far root1
+	medium multi
+	qemu+=(-device nvme-subsys,id=subsystem,nqn=multi
+		-device nvme,id=path0,serial=multi,subsys=subsystem,bus=port6,max_ioqpairs=4
+		-device nvme,id=path1,serial=multi,subsys=subsystem,bus=port7,max_ioqpairs=4
+		-device nvme-ns,drive=multi,bus=path0,shared=on)
+}
+
+add_processors() {
+	if [[ $icount ]]; then
+		qemu+=(-accel tcg -cpu max,la57=off -smp 1 -icount shift=0,sleep=off)
+	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		qemu+=(-accel kvm -cpu host -smp "$cpus")
+	else
+		qemu+=(-accel tcg,thread=multi -cpu max,la57=off -smp "$cpus")
+	fi
+}
+
+add_network() {
+	((${#ports[@]})) || return 0
+	local port forwards=''
+
+	for port in "${ports[@]}"; do
+		forwards+=",hostfwd=tcp:127.0.0.1:$port-:$port"
+	done
+	qemu+=(-nic "user,model=virtio-net-pci,restrict=on$forwards")
+}
+
+# export_directory TAG PATH [OPTIONS]
+export_directory() {
+	qemu+=(-virtfs "local,mount_tag=$1,path=$2,security_model=none,multidevs=remap${3:+,$3}")
+}
+
+make_initramfs() {
+	# shellcheck disable=SC2016
+	inside "$guest" bash -ec 'cd "$(mktemp -d)"
+		cp /usr/bin/busybox .
+		cp /src/selftests/machine/initramfs init
+		modprobe -S "$0" -aD virtio_pci 9pnet_virtio 9p overlay |
+			awk "\$1 == \"insmod\" && !seen[\$2]++ { print \$2 }" >/tmp/modules
+		xargs -r cp -t . </tmp/modules
+		sed "s,.*/,," /tmp/modules >modules
+		find . | cpio --quiet -oH newc >/job/initramfs
+		rm -r "$PWD" /tmp/modules' "$release"
+}
+
+# boot [COMMAND...]: /job carries the command in, and its output and status out.
+boot() {
+	local job=$guest/job status=0 pid
+	local qemu=(qemu-system-x86_64 -M q35 -m 2G -nodefaults -display none -no-reboot
+		-kernel "/boot/vmlinuz-$release" -initrd /job/initramfs -serial file:/job/console
+		-append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off nokaslr \
+			tsc=reliable no_timer_check cryptomgr.notests \
+			GPUIO_KERNEL=$kernel GPUIO_SYSTEMD=$systemd")
+
+	mkdir "$job"
+	mount -t tmpfs tmpfs "$job"
+	touch "$job"/{stdout,stderr,console}
+	make_initramfs
+	add_processors
+	add_hardware
+	add_network
+	export_directory root / readonly=on
+	export_directory job /job
+	[[ $out ]] && export_directory out /out
+
+	if (($#)); then
+		printf '%q ' "$@" >"$job/command"
+		timeout --foreground "$timeout" chroot "$guest" "${qemu[@]}" </dev/null &
+		pid=$!
+		trap 'kill "$pid"' INT TERM
+		tail -c +1 -s 0.1 -f --pid "$pid" "$job/stderr" >&2 &
+		tail -c +1 -s 0.1 -f --pid "$pid" "$job/stdout" &
+		wait "$pid" || status=$?
+		wait
+	else
+		stty size >"$job/size" || die "a shell needs a terminal: give a command"
+		echo "${TERM:-dumb}" >"$job/term"
+		chroot "$guest" "${qemu[@]}" -chardev stdio,id=shell,signal=off -serial chardev:shell ||
+			status=$?
+	fi
+	verdict "$job" "$status"
+}
+
+# verdict JOB QEMU_STATUS
+verdict() {
+	[[ $out ]] && cp "$1/console" "$out/console-$kernel.log"
+	if grep -aqE "$WARNINGS" "$1/console"; then
+		grep -aE -m1 -B5 -A150 "$WARNINGS" "$1/console" >&2
+		die "Linux $release warned"
+	elif (($2 == 124)); then
+		tail -n 100 "$1/console" >&2
+		say "timed out after $timeout s"
+		exit 124
+	elif (($2)) || [[ ! -s $1/status ]]; then
+		tail -n 100 "$1/console" >&2
+		die "the guest stopped before the command ended"
+	fi
+	exit "$(<"$1/status")"
+}
