@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154
 #
 # The cached parts of the test machine. Each is a directory, named after a hash of its recipe, that
 # overlayfs stacks on the Debian root. Needs root, a private mount namespace, $here and $cache.
@@ -119,11 +119,16 @@ unpack() {
 		done' - "$@"
 }
 
-# make_extras DIRECTORY ROOT LINES: the lines are "install|unpack SUITE PACKAGE...".
+# make_extras DIRECTORY ROOT LINES: the lines are "ACTION SUITE WORD...", and the actions
+#	install		install these packages
+#	unpack		put their files in place, without their dependencies
+#	download	leave them in /opt/debs
+#	architecture	let later lines name packages of this architecture
 make_extras() {
 	local action suite packages
 
 	begin_layer "$1"
+	set -o noglob
 	# shellcheck disable=SC2086
 	while read -r action suite packages; do
 		[[ $action ]] || continue
@@ -131,7 +136,12 @@ make_extras() {
 		case $action in
 		install) inside "$new" apt-get install -y --no-install-recommends $packages ;;
 		unpack) unpack $packages ;;
-		*) die "a package list says '$action', not 'install' or 'unpack'" ;;
+		download)
+			mkdir -p "$new/opt/debs"
+			inside "$new" env -C /opt/debs apt-get -o APT::Sandbox::User=root download $packages
+			;;
+		architecture) inside "$new" dpkg --add-architecture "$packages" ;;
+		*) die "a package list has the unknown action '$action'" ;;
 		esac </dev/null
 	done <<<"$3"
 	inside "$new" ldconfig
@@ -199,12 +209,12 @@ need_root() {
 	root=$layer
 }
 
-# Set $extras, the layer for the lists named guest.packages anywhere under selftests/.
+# need_extras LIST...: set $extras, the layer for these and every guest.packages under selftests/.
 need_extras() {
 	local lists
 
 	mapfile -t lists < <(find "$here/.." -name guest.packages | sort)
-	cached extras make_extras "${root##*/}" "$(entries "${lists[@]}")"
+	cached extras make_extras "${root##*/}" "$(entries "${lists[@]}" "$@")"
 	extras=$layer
 }
 

@@ -89,7 +89,7 @@ boot() {
 	local qemu=(qemu-system-x86_64 -M q35 -m 2G -nodefaults -display none -no-reboot
 		-kernel "/boot/vmlinuz-$release" -initrd /job/initramfs -serial file:/job/console
 		-append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off nokaslr \
-			tsc=reliable no_timer_check cryptomgr.notests \
+			tsc=reliable no_timer_check cryptomgr.notests net.ifnames=0 \
 			GPUIO_KERNEL=$kernel GPUIO_SYSTEMD=$systemd")
 
 	mkdir "$job"
