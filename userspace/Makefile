@@ -41,7 +41,7 @@ install: all
 clean:
 	rm -rf $(O)
 
-$(O)/%.o: %.c ../dkms.conf
+$(O)/%.o: %.c $(wildcard ../dkms.conf)
 	@mkdir -p $(@D)
 	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 

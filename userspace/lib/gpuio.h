@@ -525,6 +525,7 @@ struct gpuio_probe {
  * @api: GPUIO_ACCT_API_*
  * @path: a label for listings
  * @uid: on whose behalf, or (uid_t)-1 for the file's owner
+ * @held: a process that maps the file but has made no call yet, or 0
  * @probes: its entry points
  * @count: how many
  * @fn: is told the result; may be NULL
@@ -532,7 +533,7 @@ struct gpuio_probe {
  *
  * Return: 0 or a negative errno.
  */
-int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid_t uid,
+int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid_t uid, pid_t held,
 		      const struct gpuio_probe *probes, size_t count,
 		      gpuio_library_fn *fn, void *arg);
 

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* The requests that list libraries and tell the module what to watch. */
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "conn.h"
+
+#define UUID_SIZE 16
+
+struct library_taker {
+	gpuio_library_fn *fn;
+	void *arg;
+};
+
+static int take_library(const struct nlmsghdr *message, void *arg)
+{
+	struct library_taker *taker = arg;
+
+	return taker->fn ? gpuio_parse_library(message, taker->fn, taker->arg) : 0;
+}
+
+static int read_libraries(struct gpuio_request *request, gpuio_library_fn *fn, void *arg)
+{
+	struct library_taker taker = { fn, arg };
+
+	return gpuio_send(request, take_library, &taker);
+}
+
+static void put_probe(struct gpuio_request *request, const struct gpuio_probe *probe)
+{
+	struct {
+		struct nlattr function_header;
+		uint32_t function;
+		struct nlattr offset_header;
+		uint32_t offset[2];
+	} nest = {
+		.function_header = { NLA_HDRLEN + sizeof(uint32_t), GPUIO_ACCT_A_PROBE_FUNCTION },
+		.function = probe->function,
+		.offset_header = { NLA_HDRLEN + sizeof(uint64_t), GPUIO_ACCT_A_PROBE_OFFSET },
+	};
+
+	memcpy(nest.offset, &probe->offset, sizeof(nest.offset));
+	gpuio_put(request, NLA_F_NESTED | GPUIO_ACCT_A_LIBRARY_PROBE, &nest, sizeof(nest));
+}
+
+int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid_t uid, pid_t held,
+		      const struct gpuio_probe *probes, size_t count,
+		      gpuio_library_fn *fn, void *arg)
+{
+	struct gpuio_request request;
+
+	if (strlen(path) >= PATH_MAX)
+		return gpuio_fail(conn, -ENAMETOOLONG, NULL);
+	request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_ADD, 0);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_API, api);
+	gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_PATH, path, strlen(path) + 1);
+	if (uid != (uid_t)-1)
+		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, uid);
+	if (held)
+		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_EXISTING + 1, held);
+	for (size_t i = 0; i < count; i++)
+		put_probe(&request, &probes[i]);
+	return read_libraries(&request, fn, arg);
+}
+
+int gpuio_library_del(struct gpuio *conn, unsigned int id)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_DEL, NLM_F_ACK);
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_ID, id);
+	return gpuio_send(&request, NULL, NULL);
+}
+
+int gpuio_library_get(struct gpuio *conn, int fd, gpuio_library_fn *fn, void *arg)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_GET, 0);
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
+	return read_libraries(&request, fn, arg);
+}
+
+int gpuio_library_dump(struct gpuio *conn, gpuio_library_fn *fn, void *arg)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_GET, NLM_F_DUMP);
+
+	return read_libraries(&request, fn, arg);
+}
+
+int gpuio_gpu_set(struct gpuio *conn, int gpu, const uint8_t *uuid,
+		  const uint32_t *nodes, size_t node_count,
+		  const uint32_t *kfd_ids, size_t kfd_count)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_GPU_SET, NLM_F_ACK);
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_GPU, gpu);
+	if (uuid)
+		gpuio_put(&request, GPUIO_ACCT_A_RECORD_UUID, uuid, UUID_SIZE);
+	for (size_t i = 0; i < node_count; i++)
+		gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_NODE, nodes[i]);
+	for (size_t i = 0; i < kfd_count; i++)
+		gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_KFD_ID, kfd_ids[i]);
+	return gpuio_send(&request, NULL, NULL);
+}
+
+int gpuio_cgroup_set(struct gpuio *conn, int fd, bool opt_out)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_CGROUP_SET, NLM_F_ACK);
+	uint8_t value = opt_out;
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_FD, fd);
+	gpuio_put(&request, GPUIO_ACCT_A_RECORD_OPT_OUT, &value, sizeof(value));
+	return gpuio_send(&request, NULL, NULL);
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/* What sysfs and the mount table know of a route's storage. */
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "gpuio.h"
+
+#define PCI_ROOTS	"/sys/devices/pci"
+#define MAX_STACK	8
+
+static bool block_path(uint32_t device, char path[PATH_MAX])
+{
+	char link[64];
+
+	snprintf(link, sizeof(link), "/sys/dev/block/%u:%u", major(device), minor(device));
+	return realpath(link, path);
+}
+
+/* Undo the \ooo of the mount table. */
+static void unquote(const char *text, char *plain, size_t size)
+{
+	size_t length = 0;
+
+	while (*text && length + 1 < size) {
+		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
+			plain[length++] = (text[1] & 3) << 6 | (text[2] & 7) << 3 | (text[3] & 7);
+			text += 4;
+		} else {
+			plain[length++] = *text++;
+		}
+	}
+	plain[length] = '\0';
+}
+
+static bool mount_name(uint32_t device, char *name, size_t size)
+{
+	FILE *table = fopen("/proc/self/mountinfo", "re");
+	char point[PATH_MAX], source[PATH_MAX], *line = NULL;
+	unsigned int high, low;
+	bool found = false;
+	size_t room;
+
+	if (!table)
+		return false;
+	while (!found && getline(&line, &room, table) > 0) {
+		const char *rest = strstr(line, " - ");
+
+		found = rest && sscanf(line, "%*u %*u %u:%u %*s %4095s", &high, &low, point) == 3 &&
+			makedev(high, low) == device && sscanf(rest, " - %*s %4095s", source) == 1;
+	}
+	/* A source such as "tmpfs" or "overlay" does not tell mounts apart. */
+	if (found)
+		unquote(strchr(source, '/') ? source : point, name, size);
+	free(line);
+	fclose(table);
+	return found;
+}
+
+char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
+{
+	char path[PATH_MAX];
+
+	if (!row->device)
+		snprintf(name, size, "unknown");
+	else if (block_path(row->device, path))
+		snprintf(name, size, "%s", strrchr(path, '/') + 1);
+	else if (!mount_name(row->device, name, size))
+		snprintf(name, size, "%u:%u", major(row->device), minor(row->device));
+	return name;
+}
+
+static int package_of_cpu(int cpu)
+{
+	int package = -1;
+	char path[96];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology/physical_package_id",
+		 cpu);
+	file = fopen(path, "re");
+	if (!file)
+		return -1;
+	if (fscanf(file, "%d", &package) != 1)
+		package = -1;
+	fclose(file);
+	return package;
+}
+
+/* The socket of the CPUs nearest to a device, or -1. A socket may have several NUMA nodes. */
+static int socket_of(const char *device)
+{
+	const char *bus = strchr(device + strlen(PCI_ROOTS), '/');
+	int cpu, package = -1;
+	char path[PATH_MAX];
+	FILE *file;
+
+	if (!bus)
+		return -1;
+	snprintf(path, sizeof(path), "%.*s/local_cpulist", (int)(strchrnul(bus + 1, '/') - device),
+		 device);
+	file = fopen(path, "re");
+	if (!file)
+		return -1;
+	/* Without firmware's word the list has every CPU, so look at the ends of its ranges. */
+	for (bool first = true; fscanf(file, "%d%*[-,]", &cpu) == 1; first = false) {
+		int next = package_of_cpu(cpu);
+
+		package = first || next == package ? next : -1;
+	}
+	fclose(file);
+	return package;
+}
+
+/* Both are paths such as /sys/devices/ROOT_BUS/ROOT_PORT/SWITCH/PORT/DEVICE/... */
+static enum gpuio_relation relate(const char *gpu, const char *drive)
+{
+	int shared = 0, ours, theirs;
+
+	if (strncmp(gpu, PCI_ROOTS, strlen(PCI_ROOTS)) ||
+	    strncmp(drive, PCI_ROOTS, strlen(PCI_ROOTS)))
+		return GPUIO_RELATION_UNKNOWN;
+	for (size_t i = strlen(PCI_ROOTS); gpu[i] && gpu[i] == drive[i]; i++)
+		shared += gpu[i] == '/';
+	if (shared)
+		return shared > 1 ? GPUIO_RELATION_SAME_SWITCH : GPUIO_RELATION_SAME_ROOT_COMPLEX;
+	ours = socket_of(gpu);
+	theirs = socket_of(drive);
+	if (ours < 0 || theirs < 0)
+		return GPUIO_RELATION_UNKNOWN;
+	return ours == theirs ? GPUIO_RELATION_SAME_SOCKET : GPUIO_RELATION_ACROSS_SOCKETS;
+}
+
+static enum gpuio_relation farthest(const char *gpu, const char *disk, int depth)
+{
+	enum gpuio_relation worst = GPUIO_RELATION_UNKNOWN;
+	char path[PATH_MAX + 64];
+	glob_t members;
+
+	if (!strncmp(disk, PCI_ROOTS, strlen(PCI_ROOTS)))
+		return relate(gpu, disk);
+	if (depth == MAX_STACK)
+		return worst;
+
+	/* The members of a stack, or a multipath drive's controllers; also from a partition. */
+	snprintf(path, sizeof(path), "%s/{.,..}/{slaves/*,device/nvme*/cntlid}", disk);
+	if (!glob(path, GLOB_BRACE | GLOB_NOSORT, NULL, &members)) {
+		for (size_t i = 0; i < members.gl_pathc; i++) {
+			enum gpuio_relation relation = GPUIO_RELATION_UNKNOWN;
+
+			if (realpath(members.gl_pathv[i], path))
+				relation = farthest(gpu, path, depth + 1);
+			if (relation == GPUIO_RELATION_UNKNOWN || relation > worst)
+				worst = relation;
+			if (worst == GPUIO_RELATION_UNKNOWN)
+				break;
+		}
+	}
+	globfree(&members);
+	return worst;
+}
+
+enum gpuio_relation gpuio_pcie_relation(const char *pci, uint32_t device)
+{
+	char link[PATH_MAX], gpu[PATH_MAX], disk[PATH_MAX];
+
+	snprintf(link, sizeof(link), "/sys/bus/pci/devices/%s", pci);
+	if (!*pci || !realpath(link, gpu) || !block_path(device, disk))
+		return GPUIO_RELATION_UNKNOWN;
+	return farthest(gpu, disk, 0);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/* Arithmetic on rows. */
+#include <string.h>
+
+#include "gpuio.h"
+
+const struct gpuio_coverage *gpuio_coverage(const struct gpuio_record *record, int path)
+{
+	/* All paths but the fastpath are seen through the libraries' probes. */
+	return &record->coverage[path == GPUIO_ACCT_PATH_FASTPATH ? path : GPUIO_ACCT_PATH_FALLBACK];
+}
+
+static bool selects(int wanted, int value)
+{
+	return wanted == GPUIO_ANY || wanted == value;
+}
+
+bool gpuio_match(const struct gpuio_row *row, const struct gpuio_filter *filter)
+{
+	return selects(filter->path, row->path) && selects(filter->source, row->source) &&
+	       selects(filter->direction, row->direction) && selects(filter->gpu, row->gpu) &&
+	       selects(filter->event, row->event) && selects(filter->reason, row->reason);
+}
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+void gpuio_add(struct gpuio_counters *sum, const struct gpuio_counters *part)
+{
+	sum->ops += part->ops;
+	sum->errors += part->errors;
+	sum->bytes += part->bytes;
+	sum->unaligned += part->unaligned;
+	sum->latency_sum += part->latency_sum;
+	sum->latency_max = larger(sum->latency_max, part->latency_max);
+	if (part->first_time && (!sum->first_time || part->first_time < sum->first_time))
+		sum->first_time = part->first_time;
+	sum->last_time = larger(sum->last_time, part->last_time);
+	sum->in_flight += part->in_flight;
+	sum->oldest_age = larger(sum->oldest_age, part->oldest_age);
+}
+
+struct gpuio_counters gpuio_sum(const struct gpuio_row *rows, const struct gpuio_filter *filter)
+{
+	struct gpuio_counters sum = { 0 };
+
+	for (; rows; rows = rows->next)
+		if (gpuio_match(rows, filter))
+			gpuio_add(&sum, &rows->counters);
+	return sum;
+}
+
+void gpuio_sum_hist(const struct gpuio_row *rows, const struct gpuio_filter *filter,
+		    enum gpuio_histogram which, uint64_t *counts)
+{
+	memset(counts, 0, GPUIO_MAX_BUCKETS * sizeof(*counts));
+	for (; rows; rows = rows->next)
+		if (gpuio_match(rows, filter))
+			for (unsigned int i = 0; i < rows->hist[which].count; i++)
+				counts[i] += rows->hist[which].value[i];
+}
+
+uint64_t gpuio_percentile(const struct gpuio_buckets *edges, const uint64_t *counts,
+			  double percent)
+{
+	double total = 0, below = 0, rank, into;
+	unsigned int found = 0;
+	uint64_t width;
+
+	for (unsigned int i = 0; i < edges->count; i++)
+		total += counts[i];
+	if (!total)
+		return 0;
+	rank = percent > 0 ? total * percent / 100 : 0;
+	for (unsigned int i = 0; i < edges->count; i++) {
+		if (!counts[i])
+			continue;
+		found = i;
+		below += counts[i];
+		if (below >= rank)
+			break;
+	}
+	if (found + 1 == edges->count || edges->value[found + 1] <= edges->value[found])
+		return edges->value[found];
+	width = edges->value[found + 1] - edges->value[found];
+	into = width * (1 - (below - rank) / counts[found]);
+	if (into <= 0)
+		return edges->value[found];
+	return edges->value[found] + (into < width - 1 ? (uint64_t)into : width - 1);
+}
