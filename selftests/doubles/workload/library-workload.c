@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Drives libcufile or libhipfile, loaded by dlopen(). Beside the commands in
+ * script.h and memory.h, where IO is HANDLE BUFFER SIZE [OFFSET [BUFFER_OFFSET]]:
+ *
+ *   open PATH [buffered]       answers the error code and the handle
+ *   close HANDLE
+ *   register BUFFER SIZE       answers the error code, as all below do unless noted
+ *   deregister BUFFER
+ *   read IO, write IO          answers the result and, for -1, errno
+ *   readv IO, writev IO        the same, with the buffer cut in two
+ *   read-async IO, write-async IO   waits; answers the error code and the result
+ *   setup CAPACITY             answers the error code and the batch
+ *   queue read|write COOKIE IO adds an entry to the next submit
+ *   submit BATCH
+ *   reap BATCH COUNT           answers cookie, status and result of COUNT events
+ *   cancel BATCH, destroy BATCH
+ */
+#define _GNU_SOURCE
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "gpufile.h"
+#include "memory.h"
+
+#define MAX_ENTRIES	256
+
+#define API(type, name, ...)	CALL(library, type, prefixed(name), __VA_ARGS__)
+#define ERROR_OF(name, ...)	API(struct gpufile_error, name, __VA_ARGS__).err
+
+static void *library;
+static const char *prefix;
+
+static struct gpufile_params queued[MAX_ENTRIES];
+static unsigned int nr_queued;
+
+static const char *prefixed(const char *name)
+{
+	static __thread char symbol[64];
+
+	snprintf(symbol, sizeof(symbol), "%s%s", prefix, name);
+	return symbol;
+}
+
+static void open_file(const struct script_args *args)
+{
+	struct gpufile_descr descr = { .type = GPUFILE_FD };
+	void *handle = NULL;
+
+	descr.fd = open(args->word[0], O_RDWR | (script_is(args, 1, "buffered") ? 0 : O_DIRECT));
+	script_answer(ERROR_OF("HandleRegister", &handle, &descr));
+	script_answer((long)handle);
+}
+
+static void close_file(const struct script_args *args)
+{
+	API(void, "HandleDeregister", args->number[0]);
+}
+
+static void register_buffer(const struct script_args *args)
+{
+	script_answer(ERROR_OF("BufRegister", args->number[0], args->number[1], 0));
+}
+
+static void deregister_buffer(const struct script_args *args)
+{
+	script_answer(ERROR_OF("BufDeregister", args->number[0]));
+}
+
+static void answer_result(ssize_t result)
+{
+	int error = errno;
+
+	script_answer(result);
+	if (result == -1)
+		script_answer(error);
+}
+
+static void transfer(const struct script_args *args)
+{
+	const char *name = script_is(args, -1, "read") ? "Read" : "Write";
+	const long *n = args->number;
+
+	answer_result(API(ssize_t, name, n[0], n[1], n[2], n[3], n[4]));
+}
+
+static void transfer_vector(const struct script_args *args)
+{
+	const char *name = script_is(args, -1, "readv") ? "Readv" : "Writev";
+	const long *n = args->number;
+	char *buffer = (char *)n[1] + n[4];
+	struct iovec iov[] = { { buffer, n[2] / 2 }, { buffer + n[2] / 2, n[2] - n[2] / 2 } };
+
+	answer_result(API(ssize_t, name, n[0], iov, 2L, n[3], 0));
+}
+
+static void transfer_async(const struct script_args *args)
+{
+	const char *name = script_is(args, -1, "read-async") ? "ReadAsync" : "WriteAsync";
+	const long *n = args->number;
+	ssize_t result = SSIZE_MAX;
+	int error;
+
+	error = ERROR_OF(name, n[0], n[1], &n[2], &n[3], &n[4], &result, NULL);
+	while (!error && __atomic_load_n(&result, __ATOMIC_ACQUIRE) == SSIZE_MAX)
+		usleep(1000);
+	script_answer(error);
+	script_answer(error ? 0 : result);
+}
+
+static void set_up_batch(const struct script_args *args)
+{
+	void *batch = NULL;
+
+	script_answer(ERROR_OF("BatchIOSetUp", &batch, args->number[0]));
+	script_answer((long)batch);
+}
+
+static void queue_entry(const struct script_args *args)
+{
+	const long *n = args->number;
+
+	if (nr_queued == MAX_ENTRIES)
+		errx(2, "too many entries");
+	queued[nr_queued++] = (struct gpufile_params){
+		.mode = GPUFILE_BATCH, .write = script_is(args, 0, "write"), .cookie = (void *)n[1],
+		.handle = (void *)n[2], .buffer = (void *)n[3], .size = n[4], .offset = n[5],
+		.buffer_offset = n[6],
+	};
+}
+
+static void submit_batch(const struct script_args *args)
+{
+	script_answer(ERROR_OF("BatchIOSubmit", args->number[0], nr_queued, queued, 0));
+	nr_queued = 0;
+}
+
+static void reap_batch(const struct script_args *args)
+{
+	struct gpufile_event events[MAX_ENTRIES];
+	unsigned int count;
+
+	for (long left = args->number[1]; left > 0; left -= count) {
+		struct timespec timeout = { .tv_sec = 1 };
+
+		count = left;
+		if (ERROR_OF("BatchIOGetStatus", args->number[0], 1, &count, events, &timeout))
+			errx(1, "BatchIOGetStatus failed");
+		for (unsigned int i = 0; i < count; i++) {
+			script_answer((long)events[i].cookie);
+			script_answer(events[i].status);
+			script_answer(events[i].result);
+		}
+	}
+}
+
+static void cancel_batch(const struct script_args *args)
+{
+	script_answer(ERROR_OF("BatchIOCancel", args->number[0]));
+}
+
+static void destroy_batch(const struct script_args *args)
+{
+	API(void, "BatchIODestroy", args->number[0]);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct script_command commands[] = {
+		MEMORY_COMMANDS,
+		{ "open", open_file }, { "close", close_file },
+		{ "register", register_buffer }, { "deregister", deregister_buffer },
+		{ "read", transfer }, { "write", transfer },
+		{ "readv", transfer_vector }, { "writev", transfer_vector },
+		{ "read-async", transfer_async }, { "write-async", transfer_async },
+		{ "setup", set_up_batch }, { "queue", queue_entry }, { "submit", submit_batch },
+		{ "reap", reap_batch }, { "cancel", cancel_batch }, { "destroy", destroy_batch },
+		{}
+	};
+	bool hip;
+	int error;
+
+	if (argc != 2)
+		errx(2, "usage: library-workload LIBRARY");
+	hip = strstr(argv[1], "hipfile");
+	prefix = hip ? "hipFile" : "cuFile";
+	library = must_load(argv[1]);
+	memory_init(hip ? library : NULL);
+	error = ERROR_OF("DriverOpen", 0);
+	if (error)
+		errx(1, "%sDriverOpen: error %d", prefix, error);
+	script_run(commands, argv);
+	return 0;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A workload's buffers, from either vendor's runtime, and its commands for them:
+ *   alloc GPU|host|pinned SIZE  answers the buffer's address
+ *   free ADDRESS                for GPU memory
+ *   peer GPU OWNER              let GPU map all of OWNER's memory (NVIDIA)
+ *   load ADDRESS SIZE PATH      fill a buffer from a file, unseen by any source
+ *   dump ADDRESS SIZE PATH      the reverse
+ */
+#ifndef MEMORY_H
+#define MEMORY_H
+
+#include "script.h"
+
+#define MEMORY_COMMANDS								\
+	{ "alloc", memory_alloc }, { "free", memory_free }, { "peer", memory_peer },	\
+	{ "load", memory_load }, { "dump", memory_dump }
+
+/* Calls a function of a library from dlopen(), whose result has the given type. */
+#define CALL(library, type, name, ...)	((type (*)())must_find(library, name))(__VA_ARGS__)
+
+void *must_load(const char *path);
+void *must_find(void *library, const char *name);
+
+/**
+ * memory_init() - choose the runtime
+ * @hip: the library that holds HIP's calls, or NULL for CUDA
+ */
+void memory_init(void *hip);
+
+void memory_alloc(const struct script_args *args);
+void memory_free(const struct script_args *args);
+void memory_peer(const struct script_args *args);
+void memory_load(const struct script_args *args);
+void memory_dump(const struct script_args *args);
+
+#endif

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The vendors' drivers and libraries in the test machine, and programs that use them.
+
+    with nvidia(), Library(CUFILE) as program:
+        handle, buffer = program.open(path), program.alloc(0, MIB)
+        assert program("read", handle, buffer, MIB) == [MIB]
+
+A program lives, and can be asked about by its pid, until it is closed. Its commands are listed at
+the top of script.h, memory.h and its own source in doubles/workload.
+"""
+
+import os
+import select
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from guest import PATIENCE_S, as_user, run
+
+DOUBLES = Path("/opt/doubles")
+# NVIDIA's own. Without the real driver it always takes its fallback.
+CUFILE = Path("/usr/lib/x86_64-linux-gnu/libcufile.so.0")
+# Doubles. The first does peer-to-peer DMA, on several threads for a large call.
+CUFILE_P2PDMA = DOUBLES / "libcufile.so.0"
+HIPFILE = DOUBLES / "libhipfile.so.0"
+NVFS_DISK = "/dev/nvfsdisk"
+
+
+@contextmanager
+def nvidia() -> Iterator[None]:
+    """The doubles of nvidia.ko and nvidia-uvm.ko, which the double of libcuda needs."""
+    run("modprobe", "nvidia-uvm")
+    try:
+        yield
+    finally:
+        run("rmmod", "nvidia-uvm", "nvidia")
+
+
+@contextmanager
+def nvidia_fs() -> Iterator[None]:
+    """NVIDIA's own nvidia-fs.ko, and NVFS_DISK, the one drive that works with it. In nvidia()."""
+    run("modprobe", "-a", "nvfs-disk", "nvidia-fs")
+    try:
+        os.chmod(NVFS_DISK, 0o666)
+        yield
+    finally:
+        run("rmmod", "nvidia-fs", "nvfs-disk")
+
+
+@contextmanager
+def amdgpu(variant: str = "current") -> Iterator[None]:
+    """The double of amdgpu.ko: current, early (kfd_ais_rw_file has 4 arguments) or mainline."""
+    run("insmod", DOUBLES / f"amdgpu-{variant}.ko")
+    try:
+        yield
+    finally:
+        run("rmmod", "amdgpu")
+
+
+def parameter(module: str, name: str) -> Path:
+    return Path("/sys/module", module, "parameters", name)
+
+
+class Workload:
+    """A running program of doubles/workload. env adds to the environment; options are Popen's."""
+
+    def __init__(self, *command: object, prefix: Sequence[object] = (), user: int | None = None,
+                 env: dict[str, str] | None = None, **options: Any) -> None:
+        self.process = subprocess.Popen([str(word) for word in (*prefix, *command)], text=True,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        env=os.environ | (env or {}), **as_user(user), **options)
+        assert self.process.stdin and self.process.stdout
+        self.commands, self.answers = self.process.stdin, self.process.stdout
+        self.pid = self.process.pid
+        try:
+            self.receive()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def __call__(self, *words: object) -> list[int]:
+        """Run a command and return its answer."""
+        self.send(*words)
+        return self.receive()
+
+    def send(self, *words: object) -> None:
+        """Start a command. Receive its answer before sending another."""
+        print(*words, file=self.commands, flush=True)
+
+    def receive(self) -> list[int]:
+        if not select.select([self.answers], [], [], PATIENCE_S)[0]:
+            raise TimeoutError(f"{self.process.args!r} gave no answer in {PATIENCE_S} s")
+        line = self.answers.readline()
+        assert line.endswith("\n"), f"{self.process.args!r} ended with {self.process.wait()}"
+        return [int(word) for word in line.split()]
+
+    def checked(self, *words: object) -> int:
+        """Run a command that answers an error code and a value, and return the value."""
+        error, value = self(*words)
+        assert not error, f"{words} gave {error}"
+        return value
+
+    def alloc(self, where: int | str, size: int) -> int:
+        """The address of a new buffer. where is a GPU's number, "host" or "pinned"."""
+        return self("alloc", where, size)[0]
+
+    def finish(self) -> int:
+        """Let the program exit by itself, and return its status."""
+        self.commands.close()
+        return self.process.wait(PATIENCE_S)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.finish()
+        self.answers.close()
+
+
+class Library(Workload):
+    """A program that loads CUFILE or CUFILE_P2PDMA (in nvidia()) or HIPFILE (in amdgpu())."""
+
+    def __init__(self, library: Path | str, **options: Any) -> None:
+        super().__init__("library-workload", library, **options)
+
+    def open(self, path: Path | str, *how: str) -> int:
+        """A handle, with O_DIRECT unless how is "buffered". For CUFILE, see describe_to_udev()."""
+        return self.checked("open", path, *how)
+
+
+class NvidiaFs(Workload):
+    """A program that makes nvidia-fs's ioctls itself, in nvidia_fs()."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("nvfs-workload", **options)
+
+    def open(self, path: Path | str = NVFS_DISK, *how: str) -> int:
+        return self("open", path, *how)[0]
+
+    def buffer(self, gpu: int, size: int) -> int:
+        """Allocate and register GPU memory, and return its shadow buffer."""
+        return self.checked("map", self.alloc(gpu, size), size, 3 + gpu)
+
+
+def describe_to_udev(mount_point: Path | str) -> None:
+    """The real libcufile takes no file from a filesystem until this is done."""
+    run("describe-to-udev", mount_point)
