@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+include ../workload/rules.mk
+
+MODULES := nvidia.ko nvidia-uvm.ko nvfs-disk.ko
+NVFS_SOURCE := $(lastword $(wildcard /usr/src/nvidia-fs-*))
+NVFS_CONFIG := /cache/$(notdir $(NVFS_SOURCE))-$(KVER).h
+
+all: $(MODULES) nvfs/nvidia-fs.ko libcuda.so.1 libcufile.so.0 cufile-read
+
+$(MODULES) &: Kbuild $(wildcard nv*.[ch] uvm*.[ch]) abi.h $(KDIR)/Module.symvers
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+	touch $(MODULES)
+
+# The script takes a minute, so its result is kept for every checkout.
+$(NVFS_CONFIG):
+	dir=$$(mktemp -d /cache/configure.XXXXXX) && cd $$dir && \
+	env -u MAKEFLAGS -u MAKELEVEL $(NVFS_SOURCE)/configure $(KVER) > /dev/null && \
+	mv config-host.h $@ && rm -r $$dir
+
+# NVIDIA's own "make" but for nv-p2p.h and the symbols, which are the double's.
+nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h $(KDIR)/Module.symvers | nvidia.ko
+	rm -rf nvfs
+	cp -r $(NVFS_SOURCE) nvfs
+	cp $(NVFS_CONFIG) nvfs/config-host.h
+	cp nv-p2p.h nvfs-compat.h nvfs
+	$(MAKE) -C $(KDIR) M=$(CURDIR)/nvfs modules NVIDIA_SRC_DIR=$(CURDIR)/nvfs \
+		KBUILD_EXTRA_SYMBOLS=$(CURDIR)/Module.symvers \
+		CONFIG_NVFS_BATCH_SUPPORT=y CONFIG_NVFS_STATS=y CONFIG_FAULT_INJECTION= \
+		KCPPFLAGS="-w -include $(CURDIR)/nvfs/nvfs-compat.h -DCONFIG_NVFS_STATS=y \
+			-DNVFS_BATCH_SUPPORT=y -DNVFS_ENABLE_KERN_RDMA_SUPPORT \
+			-DGDS_VERSION=$$(cat nvfs/GDS_VERSION)"
+
+libcuda.so.1: libcuda.c abi.h
+	$(LINK_LIBRARY) $<
+
+libcufile.so.0: cufile-p2pdma.c $(GPUFILE_DOUBLE) libcuda.so.1
+	$(LINK_LIBRARY) -fvisibility=hidden -DVENDOR=cuFile $(filter-out %.h,$^)
+
+cufile-read: cufile-read.c libcuda.so.1 ../workload/gpufile.h
+	$(CC) $(CFLAGS) -o $@ $< libcuda.so.1 -l:libcufile.so.0
+
+install: all
+	install -Dm644 -t $(DESTDIR)/usr/lib/modules/$(KVER)/extra $(MODULES) nvfs/nvidia-fs.ko
+	install -Dm644 -t $(DESTDIR)/usr/local/lib libcuda.so.1
+	install -Dm644 -t $(DOUBLES_DIR) libcufile.so.0
+	install -Dm644 -t $(DESTDIR)/etc cufile.json
+	install -Dm644 -t $(DESTDIR)/etc/modprobe.d nvidia.conf
+	install -D -t $(DESTDIR)/usr/local/bin cufile-read describe-to-udev

@@ -1,0 +1,540 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A double of libcuda.so.1 with enough of the driver API for the real libcufile.
+ *
+ * As with the real one, a device address lies in an inaccessible anonymous
+ * mapping and is announced to UVM. Its contents are in a second mapping. All
+ * work on a stream is done at once.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "abi.h"
+
+#define ALLOC_UNIT	(1UL << NV_ALLOC_SHIFT)
+#define TOTAL_MEMORY	(1UL << 30)
+
+enum {
+	ERROR_INVALID_VALUE	= 1,
+	ERROR_OUT_OF_MEMORY	= 2,
+	ERROR_NO_DEVICE		= 100,
+	ERROR_INVALID_DEVICE	= 101,
+	ERROR_INVALID_CONTEXT	= 201,
+	ERROR_NOT_FOUND		= 500,
+	ERROR_NOT_SUPPORTED	= 801,
+};
+
+/* A device is also its only context. */
+struct device {
+	struct nv_identity id;
+	char path[16];
+	unsigned int peers;	/* devices that map this one's memory, as a mask */
+};
+
+struct allocation {
+	LIST_ENTRY(allocation) node;
+	char *address;
+	char *contents;
+	size_t size;
+	struct device *device;
+	bool pinned;		/* host memory */
+};
+
+static struct device devices[NV_MAX_GPUS];
+static int nr_devices, uvm;
+
+static LIST_HEAD(, allocation) allocations;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static __thread struct device *contexts[64];
+static __thread int depth;
+
+/* CUDA_VISIBLE_DEVICES takes digits only here. */
+static void open_devices(void)
+{
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES") ?: "01234567";
+
+	uvm = open("/dev/nvidia-uvm", O_RDWR | O_CLOEXEC);
+	for (; *visible && nr_devices < NV_MAX_GPUS; visible++) {
+		struct device *device = &devices[nr_devices];
+		struct uvm_register_params params = {};
+		int fd;
+
+		snprintf(device->path, sizeof(device->path), "/dev/nvidia%c", *visible);
+		fd = open(device->path, O_RDWR | O_CLOEXEC);
+		if (fd < 0 || ioctl(fd, NV_DOUBLE_IDENTIFY, &device->id))
+			continue;
+		memcpy(params.uuid, device->id.uuid, NV_UUID_LEN);
+		if (!ioctl(uvm, UVM_REGISTER_GPU, &params) && params.status == NV_OK)
+			nr_devices++;
+	}
+}
+
+int cuInit(unsigned int flags)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, open_devices);
+	return nr_devices ? 0 : ERROR_NO_DEVICE;
+}
+
+int cuGetProcAddress(const char *name, void **function)
+{
+	void *self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+	char newer[128];
+
+	snprintf(newer, sizeof(newer), "%s_v2", name);
+	*function = dlsym(self, newer) ?: dlsym(self, name);
+	return *function ? 0 : ERROR_NOT_FOUND;
+}
+
+int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status)
+{
+	int missing = !!cuGetProcAddress(name, function);
+
+	if (status)
+		*status = missing;
+	return 0;
+}
+
+/* Devices and contexts */
+
+int cuDeviceGet(int *device, int ordinal)
+{
+	*device = ordinal;
+	return ordinal >= 0 && ordinal < nr_devices ? 0 : ERROR_INVALID_DEVICE;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+	const struct nv_identity *id = &devices[device].id;
+	const int values[] = {
+		[33] = id->bus, [34] = id->slot, [50] = id->domain,
+		[41] = 1,	/* unified addressing */
+		[75] = 9,	/* compute capability */
+		[116] = 1,	/* GPUDirect RDMA */
+	};
+
+	*value = (size_t)attribute < sizeof(values) / sizeof(*values) ? values[attribute] : 0;
+	return 0;
+}
+
+int cuDeviceGetPCIBusId(char *text, int size, int device)
+{
+	const struct nv_identity *id = &devices[device].id;
+
+	snprintf(text, size, "%04x:%02x:%02x.0", id->domain, id->bus, id->slot);
+	return 0;
+}
+
+int cuDeviceGetByPCIBusId(int *device, const char *text)
+{
+	unsigned int domain, bus;
+
+	if (sscanf(text, "%x:%x", &domain, &bus) != 2)
+		return ERROR_INVALID_VALUE;
+	for (*device = 0; *device < nr_devices; ++*device)
+		if (devices[*device].id.domain == domain && devices[*device].id.bus == bus)
+			return 0;
+	return ERROR_INVALID_DEVICE;
+}
+
+int cuDeviceGetName(char *text, int size, int device)
+{
+	snprintf(text, size, "Stand-in GPU");
+	return 0;
+}
+
+int cuDeviceGetUuid_v2(void *uuid, int device)
+{
+	memcpy(uuid, devices[device].id.uuid, NV_UUID_LEN);
+	return 0;
+}
+
+int cuDevicePrimaryCtxRetain(struct device **context, int device)
+{
+	*context = &devices[device];
+	return device >= 0 && device < nr_devices ? 0 : ERROR_INVALID_DEVICE;
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned int *flags, int *active)
+{
+	*flags = 0;
+	*active = 1;
+	return 0;
+}
+
+int cuCtxSetCurrent(struct device *context)
+{
+	contexts[depth] = context;
+	return 0;
+}
+
+int cuCtxPushCurrent_v2(struct device *context)
+{
+	contexts[++depth] = context;
+	return 0;
+}
+
+int cuCtxPopCurrent_v2(struct device **context)
+{
+	if (context)
+		*context = contexts[depth];
+	contexts[depth] = NULL;
+	if (depth)
+		depth--;
+	return 0;
+}
+
+int cuCtxGetDevice(int *device)
+{
+	if (!contexts[depth])
+		return ERROR_INVALID_CONTEXT;
+	*device = contexts[depth] - devices;
+	return 0;
+}
+
+int cuStreamGetCtx(void *stream, struct device **context)
+{
+	*context = contexts[depth];
+	return 0;
+}
+
+/* Memory */
+
+static struct allocation *find(const void *address)
+{
+	struct allocation *a;
+
+	pthread_mutex_lock(&lock);
+	for (a = LIST_FIRST(&allocations); a; a = LIST_NEXT(a, node))
+		if ((size_t)((const char *)address - a->address) < a->size)
+			break;
+	pthread_mutex_unlock(&lock);
+	return a;
+}
+
+static char *contents(const void *address)
+{
+	struct allocation *a = find(address);
+
+	return a ? a->contents + ((const char *)address - a->address) : (char *)address;
+}
+
+static int map_to_devices(const struct allocation *a, unsigned int mask)
+{
+	struct uvm_map_params params = {
+		.base = (uintptr_t)a->address,
+		.length = a->size,
+		.memory = NV_HANDLE((uintptr_t)a->address),
+	};
+
+	for (int i = 0; i < nr_devices; i++)
+		if (mask & 1U << i)
+			memcpy(params.gpus[params.nr_gpus++].uuid, devices[i].id.uuid, NV_UUID_LEN);
+	if (ioctl(uvm, UVM_MAP_EXTERNAL_ALLOCATION, &params) || params.status != NV_OK)
+		return ERROR_INVALID_VALUE;
+	return 0;
+}
+
+static int range_request(int request, const struct allocation *a)
+{
+	struct uvm_range_params params = { .base = (uintptr_t)a->address, .length = a->size };
+
+	return ioctl(uvm, request, &params) || params.status != NV_OK ? ERROR_INVALID_VALUE : 0;
+}
+
+static char *reserve(size_t size)
+{
+	char *area = mmap(NULL, size + ALLOC_UNIT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t lead = -(uintptr_t)area % ALLOC_UNIT;
+
+	munmap(area, lead);
+	munmap(area + lead + size, ALLOC_UNIT - lead);
+	return area + lead;
+}
+
+static int allocate(void **address, size_t size, bool pinned)
+{
+	struct device *device = contexts[depth];
+	struct allocation *a;
+	int fd;
+
+	if (!device)
+		return ERROR_INVALID_CONTEXT;
+	a = calloc(1, sizeof(*a));
+	if (!a)
+		return ERROR_OUT_OF_MEMORY;
+	a->size = (size + ALLOC_UNIT - 1) & -ALLOC_UNIT;
+	a->address = reserve(a->size);
+	a->device = device;
+	a->pinned = pinned;
+
+	fd = open(pinned ? "/dev/nvidiactl" : device->path, O_RDWR | O_CLOEXEC);
+	a->contents = mmap(pinned ? a->address : NULL, a->size, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | (pinned ? MAP_FIXED : 0), fd, (off_t)a->address);
+	close(fd);
+	if (a->contents == MAP_FAILED) {
+		munmap(a->address, a->size);
+		free(a);
+		return ERROR_OUT_OF_MEMORY;
+	}
+
+	pthread_mutex_lock(&lock);
+	LIST_INSERT_HEAD(&allocations, a, node);
+	pthread_mutex_unlock(&lock);
+	*address = a->address;
+	return range_request(UVM_CREATE_EXTERNAL_RANGE, a) ?:
+	       map_to_devices(a, 1U << (device - devices) | device->peers);
+}
+
+int cuMemAlloc_v2(void **address, size_t size)
+{
+	return allocate(address, size, false);
+}
+
+int cuMemHostAlloc(void **address, size_t size)
+{
+	return allocate(address, size, true);
+}
+
+int cuMemFree_v2(void *address)
+{
+	struct allocation *a = find(address);
+	int err;
+
+	if (!a)
+		return ERROR_INVALID_VALUE;
+	pthread_mutex_lock(&lock);
+	LIST_REMOVE(a, node);
+	pthread_mutex_unlock(&lock);
+	err = range_request(UVM_FREE, a);
+	if (!a->pinned)
+		munmap(a->contents, a->size);
+	munmap(a->address, a->size);
+	free(a);
+	return err;
+}
+
+/* Maps the memory of @peer, present and future, to the current device as well. */
+int cuCtxEnablePeerAccess(struct device *peer)
+{
+	unsigned int mask = 1U << (contexts[depth] - devices);
+	int err = 0;
+
+	pthread_mutex_lock(&lock);
+	peer->peers |= mask;
+	for (struct allocation *a = LIST_FIRST(&allocations); a && !err; a = LIST_NEXT(a, node))
+		if (a->device == peer)
+			err = map_to_devices(a, mask);
+	pthread_mutex_unlock(&lock);
+	return err;
+}
+
+static int pointer_attribute(void *value, int attribute, const struct allocation *a, void *address)
+{
+	switch (attribute) {
+	case 1:		/* context */
+		*(void **)value = a->device;
+		return 0;
+	case 2:		/* memory type: none, host or device */
+		*(int *)value = a->device ? 2 - a->pinned : 0;
+		return 0;
+	case 3:		/* device and host pointer */
+	case 4:
+		*(void **)value = address;
+		return 0;
+	case 6:		/* synchronous operations, managed */
+	case 8:
+		*(bool *)value = false;
+		return 0;
+	case 7:		/* buffer ID, start of the range */
+	case 11:
+		*(void **)value = a->address;
+		return 0;
+	case 9:		/* device ordinal */
+		*(int *)value = a->device ? a->device - devices : -2;
+		return 0;
+	case 12:	/* size of the range */
+		*(size_t *)value = a->size;
+		return 0;
+	case 15:	/* capable of GPUDirect RDMA */
+		*(bool *)value = a->device && !a->pinned;
+		return 0;
+	default:
+		return ERROR_NOT_SUPPORTED;
+	}
+}
+
+int cuPointerGetAttribute(void *value, int attribute, void *address)
+{
+	struct allocation *a = find(address);
+
+	return a ? pointer_attribute(value, attribute, a, address) : ERROR_INVALID_VALUE;
+}
+
+int cuPointerGetAttributes(unsigned int count, int *attributes, void **values, void *address)
+{
+	static const struct allocation unknown;
+	const struct allocation *a = find(address) ?: &unknown;
+	int err = 0;
+
+	while (count-- && !err)
+		err = pointer_attribute(values[count], attributes[count], a, address);
+	return err;
+}
+
+int cuMemGetAddressRange_v2(void **base, size_t *size, void *address)
+{
+	struct allocation *a = find(address);
+
+	if (!a)
+		return ERROR_NOT_FOUND;
+	if (base)
+		*base = a->address;
+	if (size)
+		*size = a->size;
+	return 0;
+}
+
+int cuMemGetInfo_v2(size_t *unused, size_t *total)
+{
+	*unused = TOTAL_MEMORY;
+	*total = TOTAL_MEMORY;
+	return 0;
+}
+
+int cuMemHostGetDevicePointer_v2(void **device_address, void *address)
+{
+	*device_address = address;
+	return 0;
+}
+
+int cuMemcpy(void *to, const void *from, size_t size)
+{
+	memmove(contents(to), contents(from), size);
+	return 0;
+}
+
+int cuMemcpyPeer(void *to, void *to_context, const void *from, void *from_context, size_t size)
+{
+	return cuMemcpy(to, from, size);
+}
+
+int cuMemsetD8_v2(void *address, unsigned char value, size_t size)
+{
+	memset(contents(address), value, size);
+	return 0;
+}
+
+/* The rest */
+
+int cuLaunchHostFunc(void *stream, void (*function)(void *), void *data)
+{
+	function(data);
+	return 0;
+}
+
+int cuGetErrorName(int error, const char **text)
+{
+	*text = "error in the libcuda double";
+	return 0;
+}
+
+int cuCtxGetStreamPriorityRange(int *least, int *greatest)
+{
+	*least = 0;
+	*greatest = 0;
+	return 0;
+}
+
+/* The C calling convention lets a function ignore its trailing arguments. */
+#define ALIAS(name, target)		__typeof__(target) name __attribute__((alias(#target)))
+#define ANSWERS(name, type, value)	int name(type *out) { *out = (value); return 0; }
+
+static int succeeds(void)
+{
+	return 0;
+}
+
+static int unsupported(void)
+{
+	return ERROR_NOT_SUPPORTED;
+}
+
+ANSWERS(cuCtxGetCurrent, void *, contexts[depth])
+ANSWERS(cuCtxGetFlags, unsigned int, 0)
+ANSWERS(cuDeviceCanAccessPeer, int, 1)
+ANSWERS(cuDeviceGetCount, int, nr_devices)
+ANSWERS(cuDeviceTotalMem_v2, size_t, TOTAL_MEMORY)
+ANSWERS(cuDriverGetVersion, int, 13000)
+ANSWERS(cuStreamCreate, void *, devices)
+
+ALIAS(cuEventCreate, cuStreamCreate);
+ALIAS(cuGetErrorString, cuGetErrorName);
+ALIAS(cuMemAllocHost_v2, cuMemHostAlloc);
+ALIAS(cuMemFreeHost, cuMemFree_v2);
+ALIAS(cuMemcpyAsync, cuMemcpy);
+ALIAS(cuMemcpyDtoDAsync_v2, cuMemcpy);
+ALIAS(cuMemcpyDtoD_v2, cuMemcpy);
+ALIAS(cuMemcpyDtoHAsync_v2, cuMemcpy);
+ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
+ALIAS(cuMemcpyHtoDAsync_v2, cuMemcpy);
+ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
+ALIAS(cuMemcpyPeerAsync, cuMemcpyPeer);
+ALIAS(cuMemsetD8Async, cuMemsetD8_v2);
+ALIAS(cuStreamCreateWithPriority, cuStreamCreate);
+
+ALIAS(cuCtxDestroy_v2, succeeds);
+ALIAS(cuCtxSetFlags, succeeds);
+ALIAS(cuCtxSynchronize, succeeds);
+ALIAS(cuDevicePrimaryCtxRelease_v2, succeeds);
+ALIAS(cuDevicePrimaryCtxSetFlags_v2, succeeds);
+ALIAS(cuEventDestroy_v2, succeeds);
+ALIAS(cuEventQuery, succeeds);
+ALIAS(cuEventRecord, succeeds);
+ALIAS(cuEventSynchronize, succeeds);
+ALIAS(cuMemHostRegister_v2, succeeds);
+ALIAS(cuMemHostUnregister, succeeds);
+ALIAS(cuPointerSetAttribute, succeeds);
+ALIAS(cuStreamDestroy_v2, succeeds);
+ALIAS(cuStreamQuery, succeeds);
+ALIAS(cuStreamSynchronize, succeeds);
+ALIAS(cuStreamWaitEvent, succeeds);
+
+/* libcufile refuses to start if a name is missing, even one that it never calls. */
+ALIAS(cuCtxCreate_v2, unsupported);
+ALIAS(cuEventElapsedTime, unsupported);
+ALIAS(cuGetExportTable, unsupported);
+ALIAS(cuIpcCloseMemHandle, unsupported);
+ALIAS(cuIpcGetEventHandle, unsupported);
+ALIAS(cuIpcGetMemHandle, unsupported);
+ALIAS(cuIpcOpenEventHandle, unsupported);
+ALIAS(cuIpcOpenMemHandle_v2, unsupported);
+ALIAS(cuMemAddressFree, unsupported);
+ALIAS(cuMemAddressReserve, unsupported);
+ALIAS(cuMemAllocManaged, unsupported);
+ALIAS(cuMemCreate, unsupported);
+ALIAS(cuMemGetAllocationGranularity, unsupported);
+ALIAS(cuMemGetHandleForAddressRange, unsupported);
+ALIAS(cuMemMap, unsupported);
+ALIAS(cuMemRelease, unsupported);
+ALIAS(cuMemSetAccess, unsupported);
+ALIAS(cuMemUnmap, unsupported);
+ALIAS(cuStreamGetId, unsupported);
+ALIAS(cuStreamIsCapturing, unsupported);
+ALIAS(cuStreamWaitValue32, unsupported);
+ALIAS(cuStreamWaitValue32_v2, unsupported);
+ALIAS(cuStreamWriteValue32, unsupported);
+ALIAS(cuStreamWriteValue32_v2, unsupported);

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What nvidia.ko exports to UVM and to nvidia-fs.
+ *
+ * The "physical" and "DMA" address of GPU memory is its kernel address, which
+ * is all that nvfs-disk needs. Pages are never revoked: a page table keeps
+ * freed memory alive.
+ */
+#include <linux/module.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "nv-p2p.h"
+#include "nvidia.h"
+
+struct nv_pin {
+	struct nvidia_p2p_page_table table;
+	struct nv_memory *mem;
+	struct nvidia_p2p_page pages[];
+};
+
+u32 nvUvmInterfaceRegisterGpu(const u8 *uuid, struct pci_dev **pdev)
+{
+	u64 start, limit;
+
+	return nvidia_dev_get_pci_info(uuid, pdev, &start, &limit) ? NV_ERR_INVALID_ARGUMENT : NV_OK;
+}
+EXPORT_SYMBOL_GPL(nvUvmInterfaceRegisterGpu);
+
+u32 nvUvmInterfaceDupMemory(void *device, u32 client, u32 memory, u32 *dup,
+			    struct nv_memory_info *info)
+{
+	struct nv_memory *mem = nv_memory_get((u64)memory << NV_ALLOC_SHIFT);
+
+	if (!mem)
+		return NV_ERR_INVALID_ARGUMENT;
+	*dup = memory;
+	*info = (struct nv_memory_info){ .sysmem = !mem->gpu, .size = mem->size };
+	/* Even host memory names a GPU: the one that it was allocated through. */
+	memcpy(info->uuid, mem->gpu ? mem->gpu->uuid : device, NV_UUID_LEN);
+	nv_memory_put(mem);
+	return NV_OK;
+}
+EXPORT_SYMBOL_GPL(nvUvmInterfaceDupMemory);
+
+int nvidia_p2p_free_page_table(struct nvidia_p2p_page_table *table)
+{
+	struct nv_pin *pin = container_of(table, struct nv_pin, table);
+
+	nv_memory_put(pin->mem);
+	kfree(table->pages);
+	kfree(pin);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nvidia_p2p_free_page_table);
+
+int nvidia_p2p_get_pages(u64 token, u32 va_space, u64 va, u64 length,
+			 struct nvidia_p2p_page_table **table, void (*revoke)(void *), void *data)
+{
+	struct nv_memory *mem = nv_memory_get(va);
+	u32 i, entries = length / SZ_64K;
+	struct nv_pin *pin = NULL;
+
+	if (!mem)
+		return -EINVAL;
+	if (mem->gpu && va + length <= mem->va + mem->size)
+		pin = kzalloc(struct_size(pin, pages, entries), GFP_KERNEL);
+	if (!pin) {
+		nv_memory_put(mem);
+		return -EINVAL;
+	}
+
+	pin->mem = mem;
+	pin->table.page_size = NVIDIA_P2P_PAGE_SIZE_64KB;
+	pin->table.entries = entries;
+	pin->table.gpu_uuid = mem->gpu->uuid;
+	pin->table.pages = kcalloc(entries, sizeof(*pin->table.pages), GFP_KERNEL);
+	if (!pin->table.pages) {
+		nvidia_p2p_free_page_table(&pin->table);
+		return -ENOMEM;
+	}
+	for (i = 0; i < entries; i++) {
+		pin->pages[i].physical_address = (u64)mem->data + va - mem->va + (u64)i * SZ_64K;
+		pin->table.pages[i] = &pin->pages[i];
+	}
+	*table = &pin->table;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nvidia_p2p_get_pages);
+
+int nvidia_p2p_put_pages(u64 token, u32 va_space, u64 va, struct nvidia_p2p_page_table *table)
+{
+	return nvidia_p2p_free_page_table(table);
+}
+EXPORT_SYMBOL_GPL(nvidia_p2p_put_pages);
+
+int nvidia_p2p_dma_map_pages(struct pci_dev *peer, struct nvidia_p2p_page_table *table,
+			     struct nvidia_p2p_dma_mapping **mapping)
+{
+	*mapping = kzalloc(sizeof(**mapping), GFP_KERNEL);
+	if (!*mapping)
+		return -ENOMEM;
+	(*mapping)->entries = table->entries;
+	(*mapping)->dma_addresses = (u64 *)table->pages[0];
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nvidia_p2p_dma_map_pages);
+
+int nvidia_p2p_free_dma_mapping(struct nvidia_p2p_dma_mapping *mapping)
+{
+	kfree(mapping);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nvidia_p2p_free_dma_mapping);
+
+int nvidia_p2p_dma_unmap_pages(struct pci_dev *peer, struct nvidia_p2p_page_table *table,
+			       struct nvidia_p2p_dma_mapping *mapping)
+{
+	return nvidia_p2p_free_dma_mapping(mapping);
+}
+EXPORT_SYMBOL_GPL(nvidia_p2p_dma_unmap_pages);

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Force-included into nvidia-fs, so that release 2.19.7 builds unedited on later kernels. */
+#include "config-host.h"
+
+/* Two fields that it knows by their former names. */
+#define __folio_index	index
+#include <linux/mm.h>
+#define __vm_flags	vm_flags
+
+/* On kernels without these helpers it compiles its I/O out, and then oopses. */
+#ifndef HAVE_CALL_READ_WRITE_ITER
+#define HAVE_CALL_READ_WRITE_ITER 1
+#define call_read_iter(file, iocb, iter)	((file)->f_op->read_iter(iocb, iter))
+#define call_write_iter(file, iocb, iter)	((file)->f_op->write_iter(iocb, iter))
+#endif

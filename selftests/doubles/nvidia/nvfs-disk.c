@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A RAM disk that cooperates with nvidia-fs as NVIDIA's patched NVMe drivers
+ * do: it lets nvidia-fs swap shadow pages for GPU addresses.
+ */
+#include <linux/blk-mq.h>
+#include <linux/blkdev.h>
+#include <linux/module.h>
+#include <linux/pci.h>
+#include <linux/scatterlist.h>
+#include <linux/sizes.h>
+#include <linux/vmalloc.h>
+
+#define DISK_SIZE	(96 * SZ_1M)
+#define MAX_SEGMENTS	32
+
+/* The leading fields of nvidia-fs's struct nvfs_dma_rw_ops. */
+struct nvfs_ops {
+	u64 features;
+	int (*map_request)(struct request_queue *q, struct request *rq, struct scatterlist *sg);
+	int (*map_dma)(struct device *dev, struct scatterlist *sg, int nents,
+		       enum dma_data_direction dir, unsigned long attrs);
+	int (*unmap_dma)(struct device *dev, struct scatterlist *sg, int nents,
+			 enum dma_data_direction dir);
+};
+
+struct command {
+	struct llist_node node;
+	blk_status_t status;
+	struct scatterlist sg[MAX_SEGMENTS + 1];
+};
+
+int nvme_v1_register_nvfs_dma_ops(struct nvfs_ops *ops);
+void nvme_v1_unregister_nvfs_dma_ops(void);
+
+static struct nvfs_ops *nvfs;
+static struct pci_dev *controller;
+static struct gendisk *disk;
+static void *contents;
+
+static LLIST_HEAD(pending);
+
+static unsigned long bad_from = ULONG_MAX;
+module_param(bad_from, ulong, 0644);
+MODULE_PARM_DESC(bad_from, "Fail transfers with GPU memory that reach past this byte");
+
+static bool complete_inline;
+module_param(complete_inline, bool, 0644);
+MODULE_PARM_DESC(complete_inline, "Complete requests before their submission returns");
+
+static bool hold;
+static atomic_t held;
+module_param_named(held, held.counter, int, 0444);
+MODULE_PARM_DESC(held, "Requests that await completion");
+
+static void complete_pending(struct work_struct *work)
+{
+	struct command *cmd, *next;
+
+	if (READ_ONCE(hold))
+		return;
+	llist_for_each_entry_safe(cmd, next, llist_del_all(&pending), node) {
+		atomic_dec(&held);
+		blk_mq_end_request(blk_mq_rq_from_pdu(cmd), cmd->status);
+	}
+}
+
+static DECLARE_WORK(completion_work, complete_pending);
+
+static int set_hold(const char *value, const struct kernel_param *kp)
+{
+	int err = param_set_bool(value, kp);
+
+	schedule_work(&completion_work);
+	return err;
+}
+module_param_call(hold, set_hold, param_get_bool, &hold, 0644);
+MODULE_PARM_DESC(hold, "Complete no request");
+
+int nvme_v1_register_nvfs_dma_ops(struct nvfs_ops *ops)
+{
+	WRITE_ONCE(nvfs, ops);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nvme_v1_register_nvfs_dma_ops);
+
+void nvme_v1_unregister_nvfs_dma_ops(void)
+{
+	WRITE_ONCE(nvfs, NULL);
+	/* Waits for transfer(). */
+	blk_mq_quiesce_queue(disk->queue);
+	blk_mq_unquiesce_queue(disk->queue);
+}
+EXPORT_SYMBOL_GPL(nvme_v1_unregister_nvfs_dma_ops);
+
+static void *copy(struct request *rq, void *at, void *buffer, size_t len)
+{
+	if (rq_data_dir(rq) == READ)
+		memcpy(buffer, at, len);
+	else
+		memcpy(at, buffer, len);
+	return at + len;
+}
+
+static blk_status_t transfer(struct request *rq, struct command *cmd)
+{
+	unsigned long offset = blk_rq_pos(rq) << SECTOR_SHIFT;
+	struct nvfs_ops *ops = READ_ONCE(nvfs);
+	void *at = contents + offset;
+	struct req_iterator iter;
+	struct scatterlist *sg;
+	struct bio_vec bvec;
+	int i, nents;
+
+	if (req_op(rq) != REQ_OP_READ && req_op(rq) != REQ_OP_WRITE)
+		return BLK_STS_NOTSUPP;
+
+	sg_init_table(cmd->sg, ARRAY_SIZE(cmd->sg));
+	nents = ops ? ops->map_request(rq->q, rq, cmd->sg) : 0;
+	if (!nents) {
+		rq_for_each_segment(bvec, rq, iter)
+			at = copy(rq, at, bvec_virt(&bvec), bvec.bv_len);
+		return BLK_STS_OK;
+	}
+
+	if (nents < 0 || offset + blk_rq_bytes(rq) > READ_ONCE(bad_from) ||
+	    ops->map_dma(&controller->dev, cmd->sg, nents, rq_dma_dir(rq), 0) != nents)
+		return BLK_STS_IOERR;
+	for_each_sg(cmd->sg, sg, nents, i)
+		at = copy(rq, at, (void *)sg_dma_address(sg), sg_dma_len(sg));
+	ops->unmap_dma(&controller->dev, cmd->sg, nents, rq_dma_dir(rq));
+	return BLK_STS_OK;
+}
+
+static blk_status_t queue_rq(struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
+{
+	struct command *cmd = blk_mq_rq_to_pdu(data->rq);
+
+	blk_mq_start_request(data->rq);
+	cmd->status = transfer(data->rq, cmd);
+	if (READ_ONCE(complete_inline)) {
+		blk_mq_end_request(data->rq, cmd->status);
+	} else {
+		atomic_inc(&held);
+		llist_add(&cmd->node, &pending);
+		schedule_work(&completion_work);
+	}
+	return BLK_STS_OK;
+}
+
+static const struct blk_mq_ops queue_ops = { .queue_rq = queue_rq };
+static const struct block_device_operations disk_ops = { .owner = THIS_MODULE };
+
+static struct blk_mq_tag_set tags = {
+	.ops		= &queue_ops,
+	.nr_hw_queues	= 1,
+	.queue_depth	= 1024,
+	.numa_node	= NUMA_NO_NODE,
+	.cmd_size	= sizeof(struct command),
+	.flags		= BLK_MQ_F_BLOCKING | BLK_MQ_F_NO_SCHED_BY_DEFAULT,
+};
+
+static struct gendisk *alloc_ram_disk(void)
+{
+#ifdef BLK_FEAT_WRITE_CACHE
+	struct queue_limits limits = {
+		.logical_block_size	= SZ_4K,
+		.max_hw_sectors		= MAX_SEGMENTS * PAGE_SECTORS,
+		.max_segments		= MAX_SEGMENTS,
+	};
+
+	return blk_mq_alloc_disk(&tags, &limits, NULL);
+#else
+	struct gendisk *new = blk_mq_alloc_disk(&tags, NULL);
+
+	if (!IS_ERR(new)) {
+		blk_queue_logical_block_size(new->queue, SZ_4K);
+		blk_queue_max_hw_sectors(new->queue, MAX_SEGMENTS * PAGE_SECTORS);
+		blk_queue_max_segments(new->queue, MAX_SEGMENTS);
+	}
+	return new;
+#endif
+}
+
+static int __init nvfs_disk_init(void)
+{
+	int err = -ENODEV;
+
+	/* nvidia-fs maps GPU memory for a PCI device, so borrow the first NVMe controller. */
+	controller = pci_get_class(PCI_CLASS_STORAGE_EXPRESS, NULL);
+	contents = vzalloc(DISK_SIZE);
+	if (controller && contents)
+		err = blk_mq_alloc_tag_set(&tags);
+	if (err)
+		goto free_contents;
+
+	disk = alloc_ram_disk();
+	err = PTR_ERR_OR_ZERO(disk);
+	if (err)
+		goto free_tags;
+	strscpy(disk->disk_name, "nvfsdisk", DISK_NAME_LEN);
+	disk->fops = &disk_ops;
+	set_capacity(disk, DISK_SIZE >> SECTOR_SHIFT);
+	err = device_add_disk(&controller->dev, disk, NULL);
+	if (!err)
+		return 0;
+
+	put_disk(disk);
+free_tags:
+	blk_mq_free_tag_set(&tags);
+free_contents:
+	vfree(contents);
+	pci_dev_put(controller);
+	return err;
+}
+module_init(nvfs_disk_init);
+
+static void __exit nvfs_disk_exit(void)
+{
+	del_gendisk(disk);
+	flush_work(&completion_work);
+	put_disk(disk);
+	blk_mq_free_tag_set(&tags);
+	vfree(contents);
+	pci_dev_put(controller);
+}
+module_exit(nvfs_disk_exit);
+
+MODULE_DESCRIPTION("RAM disk that takes GPU addresses from nvidia-fs");
+MODULE_LICENSE("GPL");
