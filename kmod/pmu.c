@@ -286,7 +286,7 @@ static void name_events(void)
 		 * term would reach the kernel as the same bits. "gpu=?" makes
 		 * perf insist on one.
 		 */
-		snprintf(terms, sizeof(terms), "config=%#llx,gpu=?",
+		snprintf(terms, sizeof(terms), "event=%#llx,gpu=?",
 			 FIELD_PREP(FIELD_PATH, path) | FIELD_PREP(FIELD_DIR, dir) |
 			 FIELD_PREP(FIELD_METRIC, metric));
 		add_event_file(2 * i, name, "", terms);
@@ -299,11 +299,13 @@ static const struct attribute_group event_group = {
 	.attrs = event_attrs,
 };
 
+PMU_FORMAT_ATTR(event, "config:0-15");
 PMU_FORMAT_ATTR(gpu, "config:16-23");
 PMU_FORMAT_ATTR(min_size, "config1:0-63");
 PMU_FORMAT_ATTR(max_size, "config2:0-63");
 
 static struct attribute *format_attrs[] = {
+	&format_attr_event.attr,
 	&format_attr_gpu.attr,
 	&format_attr_min_size.attr,
 	&format_attr_max_size.attr,
