@@ -10,6 +10,7 @@ describe, so each test that uses it also checks the spec.
 """
 
 import errno
+import mmap
 import os
 import socket
 import struct
@@ -31,6 +32,9 @@ BY_VALUE = {name: {attribute["value"]: attribute for attribute in attributes.val
             for name, attributes in SETS.items()}
 OPERATIONS = {node["name"]: {**node, "value": value}
               for value, node in enumerate(SPEC["operations"]["list"], 1)}
+REQUESTS = {(name, kind): operation[kind].get("request", {}).get("attributes", [])
+            for name, operation in OPERATIONS.items() for kind in ("do", "dump")
+            if kind in operation}
 ROW_LISTS = ("stats", "route", "event")
 WIDTHS = {"u8": 1, "u32": 4, "u64": 8}
 
@@ -95,6 +99,20 @@ def encode(set_name: str, values: Json) -> bytes:
         data += b"".join(encode_value(spec, one)
                          for one in (value if spec.get("multi-attr") else [value]))
     return data
+
+
+def sample(set_name: str, names: Iterable[str]) -> Json:
+    """A value that fits the spec for each of these attributes."""
+    values: Json = {}
+    for name in names:
+        spec = SETS[set_name][name]
+        if nested := spec.get("nested-attributes"):
+            value: object = sample(nested, SETS[nested])
+        else:
+            value = {"flag": True, "string": "x", "binary": bytes(range(16))}.get(spec["type"], 1)
+        if spec["type"] != "pad":
+            values[name] = [value] if spec.get("multi-attr") else value
+    return values
 
 
 def decode_value(spec: Json, data: bytes) -> Any:
@@ -168,12 +186,13 @@ def total(rows: Iterable[Json], counter: str, **match: object) -> int:
 class Family:
     """One socket to the module. Raises Refused(ENOENT) if that is not loaded."""
 
-    def __init__(self) -> None:
+    def __init__(self, port: int = 0) -> None:
         self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
+        self.socket.bind((port, 0))
         self.socket.setsockopt(SOL_NETLINK, NETLINK_CAP_ACK, 1)
         self.socket.setsockopt(SOL_NETLINK, NETLINK_EXT_ACK, 1)
         self.socket.settimeout(PATIENCE_S)
-        self.buffer = bytearray(1 << 20)
+        self.buffer = mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE)
         self.sequence = 0
         self.unasked: list[Message] = []
         self.id = GENL_ID_CTRL
@@ -196,7 +215,7 @@ class Family:
                 raise
             return
         assert size <= len(self.buffer)
-        data, at = bytes(memoryview(self.buffer)[:size]), 0
+        data, at = self.buffer[:size], 0
         while at < size:
             length, kind, _, sequence, _ = HEADER.unpack_from(data, at)
             assert HEADER.size <= length <= size - at
