@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0
+# Each node needs the module, loaded with reader_gid=9449. Build the image from the Containerfile,
+# and put its name in both DaemonSets.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: gpuio
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+# Speaks HTTP, with no privilege but the reader group.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: gpuio-exporter
+  namespace: gpuio
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: gpuio-exporter}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: gpuio-exporter}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9449"
+    spec:
+      automountServiceAccountToken: false
+      nodeSelector: {gpuio-acct: "true"}
+      tolerations:
+        - {effect: NoSchedule, operator: Exists}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65534
+        runAsGroup: 65534
+        supplementalGroups: [9449]
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: exporter
+          image: gpuio-acct
+          # Add --cgroups for a series per pod, which whoever reaches this port can then read.
+          command: [gpuio-exporter, --listen, ":9449"]
+          ports:
+            - {name: metrics, containerPort: 9449}
+          livenessProbe:
+            httpGet: {path: /, port: metrics}
+          resources:
+            requests: {cpu: 10m, memory: 16Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+# Watches the libraries that pods bring along, and listens on nothing.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: gpuio-follow
+  namespace: gpuio
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: gpuio-follow}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: gpuio-follow}
+    spec:
+      automountServiceAccountToken: false
+      hostPID: true
+      nodeSelector: {gpuio-acct: "true"}
+      tolerations:
+        - {effect: NoSchedule, operator: Exists}
+      containers:
+        - name: follow
+          image: gpuio-acct
+          command: [gpuio-getstats, --follow]
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            # The runtime's AppArmor or SELinux profile would hide other containers' mappings.
+            privileged: true
+            readOnlyRootFilesystem: true

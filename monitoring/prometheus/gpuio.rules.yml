@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0
+groups:
+  - name: gpuio
+    rules:
+      # The fallback's series exist only while it is measured, and so does this share.
+      - record: instance:gpuio_fastpath_share:ratio_rate5m
+        expr: |
+          1 - sum by (job, instance) (rate(gpuio_bytes_total{path="fallback"}[5m]))
+            / (sum by (job, instance) (rate(gpuio_bytes_total{path!="unclassified"}[5m])) > 0)
+
+      # Machines that have not used the fastpath for a day have nothing to drop from.
+      - alert: GpuioFastpathShareDropped
+        expr: |
+          instance:gpuio_fastpath_share:ratio_rate5m < 0.9
+          and max_over_time(instance:gpuio_fastpath_share:ratio_rate5m[1d]) >= 0.9
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Only {{ $value | humanizePercentage }} of GPU I/O on {{ $labels.instance }}
+            takes the fastpath
+          description: Run gpuio-getstats --all there for the processes and the reasons.
+
+      - alert: GpuioErrors
+        expr: sum by (job, instance, gpu, path) (increase(gpuio_errors_total[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            Transfers of {{ $labels.gpu }} on {{ $labels.instance }} fail on the
+            {{ $labels.path }}
+          description: gpuio_route_errors_total has the device and the errno.
+
+      - alert: GpuioTransferHung
+        expr: |
+          max by (job, instance, gpu) (
+            gpuio_oldest_operation_age_seconds or gpuio_library_oldest_call_age_seconds
+          ) > 120
+        labels:
+          severity: critical
+        annotations:
+          summary: >-
+            A transfer of {{ $labels.gpu }} on {{ $labels.instance }} has been in flight for
+            {{ $value | humanizeDuration }}
+          description: Look for a failing drive or file server in the kernel's log.
+
+      # A listener that misses exit records spoils no counter.
+      - alert: GpuioEventsLost
+        expr: increase(gpuio_lost_events_total{kind!="records"}[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: gpuio_acct on {{ $labels.instance }} lost events ({{ $labels.kind }})
+          description: Its totals may be too low. Run gpuio-getstats --check there.
+
+      - alert: GpuioSourceFailed
+        expr: gpuio_source_state{state="failed"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The {{ $labels.source }} source on {{ $labels.instance }} cannot count
+          description: Run gpuio-getstats --check there for the cause.
+
+      - alert: GpuioModuleDown
+        expr: gpuio_up == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: gpuio_acct does not answer on {{ $labels.instance }}
+          description: Run modprobe gpuio_acct there. If that fails, see dkms status.

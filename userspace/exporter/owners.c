@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Series for cgroups and processes. With "overflow" and "ended" they add up to the system's. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect.h"
+
+struct owner_kind {
+	enum gpuio_scope scope;
+	/* The label that says "overflow" or "ended". */
+	const char *label;
+	char *(*labels)(const struct gpuio_record *record);
+	struct metric metrics[NR_QUANTITIES];
+	struct metric coverage;
+};
+
+struct dump {
+	const struct owner_kind *kind;
+	struct roster *roster;
+};
+
+#define OWNER_METRICS(who)								\
+	.metrics = {									\
+		[BYTES] = { "gpuio_" who "_bytes_total", COUNTER,			\
+			    "Bytes moved by a " who "." },				\
+		[OPERATIONS] = { "gpuio_" who "_operations_total", COUNTER,		\
+				 "Successful transfers of a " who "." },		\
+		[ERRORS] = { "gpuio_" who "_errors_total", COUNTER,			\
+			     "Failed transfers of a " who "." },			\
+	},										\
+	.coverage = { "gpuio_" who "_coverage_info", GAUGE,				\
+		      "How much of a path was measured for a " who "." }
+
+static char *process_labels(const struct gpuio_record *process)
+{
+	char pid[16], uid[16];
+
+	snprintf(pid, sizeof(pid), "%d", process->pid);
+	snprintf(uid, sizeof(uid), "%u", process->uid);
+	return labels("", "pid", pid, "comm", process->comm, "uid", uid, NULL);
+}
+
+static const struct owner_kind cgroups = {
+	GPUIO_CGROUP_OWN, "cgroup", cgroup_labels, OWNER_METRICS("cgroup")
+};
+
+static const struct owner_kind processes = {
+	GPUIO_PROCESS, "pid", process_labels, OWNER_METRICS("process")
+};
+
+static int cell_index(int path, int direction)
+{
+	return (path * NR_DIRECTIONS + direction) * NR_QUANTITIES;
+}
+
+/* Returns whether anything was counted. */
+static bool read_cells(const struct gpuio_record *record, uint64_t *cells)
+{
+	struct gpuio_filter filter = GPUIO_FILTER_ANY;
+	bool any = false;
+
+	for (filter.path = 0; filter.path < NR_PATHS; filter.path++) {
+		for (filter.direction = 0; filter.direction < NR_DIRECTIONS; filter.direction++) {
+			struct gpuio_counters sum = gpuio_sum(record->stats, &filter);
+			uint64_t *cell = cells + cell_index(filter.path, filter.direction);
+
+			cell[BYTES] = sum.bytes;
+			cell[OPERATIONS] = sum.ops;
+			cell[ERRORS] = sum.errors;
+			any |= sum.bytes || sum.ops || sum.errors;
+		}
+	}
+	return any;
+}
+
+static int take_owner(struct gpuio_record *record, void *arg)
+{
+	const struct dump *dump = arg;
+	uint64_t cells[NR_CELLS];
+	struct member *member;
+
+	if (!read_cells(record, cells))
+		return 0;
+	if (dump->kind == &cgroups)
+		member = roster_see(dump->roster, record->cgroup_id, 0);
+	else
+		member = roster_see(dump->roster, record->pid, record->start_time);
+	if (member->admitted && !member->labels)
+		member->labels = dump->kind->labels(record);
+	memcpy(member->cells, cells, sizeof(cells));
+	memcpy(member->coverage, record->coverage, sizeof(member->coverage));
+	return 0;
+}
+
+static void add_cells(struct page *page, const struct owner_kind *kind, const char *base,
+		      const uint64_t *cells, const struct gpuio_coverage *coverage)
+{
+	for (int path = 0; path < NR_PATHS; path++) {
+		bool zero_is_news = path != GPUIO_ACCT_PATH_UNCLASSIFIED &&
+				    coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_NONE;
+
+		for (int direction = 0; direction < NR_DIRECTIONS; direction++) {
+			const uint64_t *cell = cells + cell_index(path, direction);
+
+			for (int i = 0; i < NR_QUANTITIES; i++)
+				if (cell[i] || zero_is_news)
+					page_add(page, &kind->metrics[i], cell[i], base,
+						 "path", gpuio_name(GPUIO_NAMES_PATH, path),
+						 "direction",
+						 gpuio_name(GPUIO_NAMES_DIRECTION, direction),
+						 NULL);
+		}
+	}
+}
+
+static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const char *name,
+		     const uint64_t *cells)
+{
+	char *base = labels("", kind->label, name, NULL);
+
+	add_cells(&scrape->page, kind, base, cells, scrape->system->coverage);
+	free(base);
+}
+
+static int collect_owners(struct scrape *scrape, struct roster *roster,
+			  const struct owner_kind *kind)
+{
+	struct dump dump = { kind, roster };
+	uint64_t shown[NR_CELLS], total[NR_CELLS];
+	int error = gpuio_dump(scrape->conn, kind->scope, 0, 0, take_owner, &dump);
+
+	if (error)
+		return error;
+	roster_sweep(roster);
+
+	memcpy(shown, roster->ended, sizeof(shown));
+	for (const struct member *member = roster->members; member; member = member->next) {
+		if (!member->admitted)
+			continue;
+		add_cells(&scrape->page, kind, member->labels, member->cells, member->coverage);
+		add_coverage(&scrape->page, &kind->coverage, member->coverage, member->labels);
+		for (int cell = 0; cell < NR_CELLS; cell++)
+			shown[cell] += member->cells[cell];
+	}
+
+	/*
+	 * The total was read first, so while I/O runs the difference is too low
+	 * and never too high. Its maximum is exact whenever I/O pauses.
+	 */
+	read_cells(scrape->system, total);
+	for (int cell = 0; cell < NR_CELLS; cell++)
+		if (total[cell] > shown[cell] + roster->overflow[cell])
+			roster->overflow[cell] = total[cell] - shown[cell];
+	add_rest(scrape, kind, "overflow", roster->overflow);
+	add_rest(scrape, kind, "ended", roster->ended);
+	return 0;
+}
+
+int collect_cgroups(struct scrape *scrape, struct roster *roster)
+{
+	return collect_owners(scrape, roster, &cgroups);
+}
+
+int collect_processes(struct scrape *scrape, struct roster *roster)
+{
+	return collect_owners(scrape, roster, &processes);
+}

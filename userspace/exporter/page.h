@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A page of metrics in Prometheus's text format. Series may be added in any order. */
+#ifndef GPUIO_PAGE_H
+#define GPUIO_PAGE_H
+
+#include <gpuio.h>
+
+#define __sentinel	__attribute__((sentinel))
+
+enum metric_type {
+	COUNTER,
+	GAUGE,
+	HISTOGRAM,
+};
+
+/**
+ * struct metric - A family of series
+ * @name: if it has "_seconds", values are given in nanoseconds
+ * @type: its type
+ * @help: one line
+ */
+struct metric {
+	const char *name;
+	enum metric_type type;
+	const char *help;
+};
+
+/**
+ * struct page - The series of one scrape. All zeros is an empty page.
+ * @series: a tsearch() tree
+ */
+struct page {
+	void *series;
+};
+
+/**
+ * need() - End the program if an allocation failed
+ * @memory: its result
+ *
+ * Return: @memory.
+ */
+void *need(void *memory);
+
+/**
+ * labels() - Extend a list of labels
+ * @base: an earlier result, or ""
+ * @...: pairs of name and value, then NULL. A value may hold any bytes; "" is left out.
+ *
+ * Return: the list, to be freed.
+ */
+__sentinel char *labels(const char *base, ...);
+
+/**
+ * page_add() - Add to a series, which begins at zero
+ * @page: the page
+ * @metric: a counter or gauge
+ * @value: what to add
+ * @base: as for labels()
+ * @...: as for labels()
+ */
+__sentinel void page_add(struct page *page, const struct metric *metric, uint64_t value,
+			 const char *base, ...);
+
+/**
+ * page_add_histogram() - Add to a histogram
+ * @page: the page
+ * @metric: a histogram
+ * @sum: of the observed values
+ * @counts: the module's buckets. They are merged until each is twice as wide as the last.
+ * @edges: their lowest values; must last until page_finish()
+ * @list: from labels(), and not empty
+ */
+void page_add_histogram(struct page *page, const struct metric *metric, uint64_t sum,
+			const struct gpuio_buckets *counts, const struct gpuio_buckets *edges,
+			const char *list);
+
+/**
+ * page_clear() - Drop all series
+ * @page: the page
+ */
+void page_clear(struct page *page);
+
+/**
+ * page_finish() - Print a page and clear it
+ * @page: the page
+ *
+ * Return: the text, to be freed.
+ */
+char *page_finish(struct page *page);
+
+#endif

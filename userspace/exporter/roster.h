@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Remembers between scrapes which routes, cgroups or processes have series of
+ * their own. A member never moves into or out of the overflow series, because
+ * Prometheus would take the step for I/O or for a reset.
+ */
+#ifndef GPUIO_ROSTER_H
+#define GPUIO_ROSTER_H
+
+#include <gpuio.h>
+
+/* The paths that never overlap. */
+#define NR_PATHS	(GPUIO_ACCT_PATH_UNCLASSIFIED + 1)
+#define NR_DIRECTIONS	2
+
+enum quantity {
+	BYTES,
+	OPERATIONS,
+	ERRORS,
+	NR_QUANTITIES,
+};
+
+#define NR_CELLS	(NR_PATHS * NR_DIRECTIONS * NR_QUANTITIES)
+
+/**
+ * struct member - A route, cgroup or process
+ * @next: in &roster.members
+ * @key: its identity
+ * @admitted: it has series of its own
+ * @seen: in the current scrape
+ * @labels: NULL until the user of the roster sets it; freed with the member
+ * @coverage: of a cgroup or process, as last read
+ * @cells: its counters, as last read
+ */
+struct member {
+	struct member *next;
+	uint64_t key[2];
+	bool admitted;
+	bool seen;
+	char *labels;
+	struct gpuio_coverage coverage[2];
+	uint64_t cells[NR_CELLS];
+};
+
+/**
+ * struct roster - The members of one kind. All zeros is an empty roster.
+ * @members: a list
+ * @tree: the same, for tsearch()
+ * @vacancies: how many more can be admitted
+ * @ended: the sum of the last counters of admitted members that are gone
+ * @overflow: what the overflow series last showed
+ */
+struct roster {
+	struct member *members;
+	void *tree;
+	unsigned int vacancies;
+	uint64_t ended[NR_CELLS];
+	uint64_t overflow[NR_CELLS];
+};
+
+/**
+ * roster_see() - Find or add a member, and mark it as seen
+ * @roster: the roster
+ * @major: one half of its identity
+ * @minor: the other
+ *
+ * Return: the member. A new one is admitted if there is a vacancy.
+ */
+struct member *roster_see(struct roster *roster, uint64_t major, uint64_t minor);
+
+/**
+ * roster_sweep() - Drop the members that were not seen since the last sweep
+ * @roster: the roster
+ */
+void roster_sweep(struct roster *roster);
+
+/**
+ * roster_reset() - Forget everything
+ * @roster: the roster
+ * @limit: how many members may be admitted at a time
+ */
+void roster_reset(struct roster *roster, unsigned int limit);
+
+#endif

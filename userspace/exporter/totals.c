@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Series for each GPU's transfers, library calls and other events. */
+#include <stdlib.h>
+
+#include "collect.h"
+
+struct row_metric {
+	struct metric metric;
+	size_t offset;
+};
+
+#define COUNTED(member, ...)	{ { __VA_ARGS__ }, offsetof(struct gpuio_counters, member) }
+
+static const struct row_metric transfers[] = {
+	COUNTED(bytes, "gpuio_bytes_total", COUNTER, "Bytes moved between storage and a GPU."),
+	COUNTED(ops, "gpuio_operations_total", COUNTER, "Successful transfers."),
+	COUNTED(errors, "gpuio_errors_total", COUNTER, "Failed or refused transfers."),
+	COUNTED(unaligned, "gpuio_unaligned_operations_total", COUNTER,
+		"Successful transfers that were not aligned to 4 KiB."),
+	COUNTED(in_flight, "gpuio_operations_in_flight", GAUGE, "Transfers that have not ended."),
+	COUNTED(oldest_age, "gpuio_oldest_operation_age_seconds", GAUGE,
+		"Age of the oldest transfer in flight."),
+	{}
+};
+
+/* Named apart from the transfers, which hold the same bytes. */
+static const struct row_metric calls[] = {
+	COUNTED(bytes, "gpuio_library_bytes_total", COUNTER,
+		"Bytes of library calls and batch entries, on any path."),
+	COUNTED(ops, "gpuio_library_calls_total", COUNTER, "Successful calls and batch entries."),
+	COUNTED(errors, "gpuio_library_errors_total", COUNTER, "Failures that the program saw."),
+	COUNTED(latency_sum, "gpuio_library_call_seconds_total", COUNTER,
+		"Summed duration of successful calls and batch entries."),
+	COUNTED(in_flight, "gpuio_library_calls_in_flight", GAUGE, "Calls that have not ended."),
+	COUNTED(oldest_age, "gpuio_library_oldest_call_age_seconds", GAUGE,
+		"Age of the oldest call in flight."),
+	{}
+};
+
+static const struct row_metric events[] = {
+	COUNTED(ops, "gpuio_events_total", COUNTER, "Successful operations other than transfers."),
+	COUNTED(errors, "gpuio_event_errors_total", COUNTER,
+		"Failed operations other than transfers."),
+	{}
+};
+
+static const struct row_metric registrations[] = {
+	COUNTED(ops, "gpuio_registered_buffers", GAUGE, "Buffers that are registered now."),
+	COUNTED(bytes, "gpuio_registered_bytes", GAUGE, "Size of the registered buffers."),
+	{}
+};
+
+static const struct metric sizes = {
+	"gpuio_operation_size_bytes", HISTOGRAM, "Size of successful transfers."
+}, durations = {
+	"gpuio_operation_duration_seconds", HISTOGRAM, "Duration of successful transfers."
+};
+
+static void add_counters(struct page *page, const struct row_metric *table,
+			 const struct gpuio_row *row, const char *list)
+{
+	for (; table->metric.name; table++)
+		page_add(page, &table->metric,
+			 *(const uint64_t *)((const char *)&row->counters + table->offset), list,
+			 NULL);
+}
+
+static void add_histograms(struct scrape *scrape, const struct gpuio_row *row, const char *list)
+{
+	const struct gpuio_buckets *edges = scrape->status->edges;
+
+	page_add_histogram(&scrape->page, &sizes, row->counters.bytes, &row->hist[GPUIO_HIST_SIZE],
+			   &edges[GPUIO_HIST_SIZE], list);
+	page_add_histogram(&scrape->page, &durations, row->counters.latency_sum,
+			   &row->hist[GPUIO_HIST_LATENCY], &edges[GPUIO_HIST_LATENCY], list);
+}
+
+static void add_stats(struct scrape *scrape, const struct gpuio_row *row)
+{
+	const char *direction = gpuio_name(GPUIO_NAMES_DIRECTION, row->direction);
+	const char *path = gpuio_name(GPUIO_NAMES_PATH, row->path);
+	char *gpu, *list = NULL;
+
+	if (gpuio_coverage(scrape->system, row->path)->state == GPUIO_ACCT_COVERAGE_STATE_NONE)
+		return;
+	gpu = gpu_labels(scrape, row->gpu);
+	if (row->path < NR_PATHS) {
+		list = labels(gpu, "path", path, "direction", direction,
+			      "source", gpuio_name(GPUIO_NAMES_SOURCE, row->source), NULL);
+		add_counters(&scrape->page, transfers, row, list);
+		if (row->counters.ops)
+			add_histograms(scrape, row, list);
+	} else if (row->path <= GPUIO_ACCT_PATH_BATCH) {
+		list = labels(gpu, "kind", path, "direction", direction, NULL);
+		add_counters(&scrape->page, calls, row, list);
+	}
+	free(list);
+	free(gpu);
+}
+
+/* Prometheus sees no increase in a series that begins with its first error. */
+static void add_zeros(struct scrape *scrape, int gpu)
+{
+	for (const struct gpuio_source *from = scrape->status->sources; from; from = from->next) {
+		struct gpuio_row row = { .source = from->id, .gpu = gpu };
+
+		if (from->state != GPUIO_ACCT_SOURCE_STATE_ACTIVE)
+			continue;
+		row.path = from->id == GPUIO_ACCT_SOURCE_LIBRARY ? GPUIO_ACCT_PATH_FALLBACK :
+								   GPUIO_ACCT_PATH_FASTPATH;
+		for (row.direction = 0; row.direction < NR_DIRECTIONS; row.direction++)
+			add_stats(scrape, &row);
+	}
+}
+
+static void add_event(struct scrape *scrape, const struct gpuio_row *row)
+{
+	const struct row_metric *table = registrations;
+	char *gpu = gpu_labels(scrape, row->gpu), *list;
+
+	if (row->event == GPUIO_ACCT_EVENT_BUF_REGISTERED) {
+		list = labels(gpu, "source", "library", NULL);
+	} else if (row->event == GPUIO_ACCT_EVENT_NVFS_MAPPED) {
+		list = labels(gpu, "source", "nvfs", NULL);
+	} else {
+		list = labels(gpu, "event", gpuio_name(GPUIO_NAMES_EVENT, row->event), NULL);
+		table = events;
+	}
+	add_counters(&scrape->page, table, row, list);
+	free(list);
+	free(gpu);
+}
+
+void collect_totals(struct scrape *scrape)
+{
+	const struct gpuio_row *row;
+
+	add_zeros(scrape, GPUIO_NONE);
+	for (size_t i = 0; i < scrape->nr_gpus; i++)
+		add_zeros(scrape, scrape->gpus[i]->gpu);
+	for (row = scrape->system->stats; row; row = row->next)
+		add_stats(scrape, row);
+	for (row = scrape->system->events; row; row = row->next)
+		add_event(scrape, row);
+}
