@@ -86,9 +86,9 @@ def wait_for[T](condition: Callable[[], T], what: str = "the condition") -> T:
 
 
 def load_module(*parameters: str) -> None:
-    """Load gpuio_acct afresh, so that every counter is zero."""
+    """Load gpuio_acct afresh, so that every counter is zero and no library is attached."""
     unload_module()
-    run("modprobe", "gpuio_acct", *parameters)
+    run("modprobe", "--ignore-install", "gpuio_acct", *parameters)
 
 
 def unload_module() -> None:

@@ -4,7 +4,7 @@
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
-.PHONY: demo test lint bench stress
+.PHONY: demo test lint test-fuzz bench stress
 
 # DKMS compiles in the guest, under emulation.
 demo:
@@ -16,9 +16,12 @@ test:
 lint:
 	$(MACHINE) --kernel debug --chroot -- selftests/lint
 
+test-fuzz:
+	selftests/fuzz/run
+
 bench:
 	$(MACHINE) --icount --timeout 3600 -- python3 selftests/bench/bench.py $(BENCH)
 
 stress:
 	$(MACHINE) --kernel debug --cpus 4 --timeout 14400 -- \
-		env GPUIO_STRESS_SCALE=$(STRESS_SCALE) pytest -v selftests/test_stress.py
+		env GPUIO_STRESS_SCALE=$(STRESS_SCALE) pytest -v selftests/test_stress*.py

@@ -175,6 +175,8 @@ make_stock_kernel() {
 	inside "$new" find "/lib/modules/$release/kernel" -type f | grep -vxFf "$new/tmp/wanted" |
 		inside "$new" xargs rm
 	inside "$new" find "/lib/modules/$release/kernel" -name '*.xz' -exec xz -d {} +
+	# Checking a module's BTF and signature takes longer than the rest of loading it. Both go.
+	inside "$new" find "/lib/modules/$release/kernel" -name '*.ko' -exec objcopy -R .BTF {} ';'
 	inside "$new" depmod "$release"
 	end_layer
 }

@@ -51,7 +51,9 @@ add_processors() {
 	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 		qemu+=(-accel kvm -cpu host -smp "$cpus")
 	else
-		qemu+=(-accel tcg,thread=multi -cpu max,la57=off -smp "$cpus")
+		# A model without AVX and XSAVE is a quarter cheaper to emulate.
+		qemu+=(-accel tcg,thread=multi -smp "$cpus"
+			-cpu Nehalem,vendor=AuthenticAMD,+rdrand,+rdtscp,+smap,+smep)
 	fi
 }
 
@@ -89,7 +91,8 @@ boot() {
 	local qemu=(qemu-system-x86_64 -M q35 -m 2G -nodefaults -display none -no-reboot
 		-kernel "/boot/vmlinuz-$release" -initrd /job/initramfs -serial file:/job/console
 		-append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off nokaslr \
-			tsc=reliable no_timer_check cryptomgr.notests net.ifnames=0 \
+			tsc=reliable no_timer_check cryptomgr.notests net.ifnames=0 audit=0 nowatchdog \
+			rcupdate.rcu_cpu_stall_timeout=120 \
 			GPUIO_KERNEL=$kernel GPUIO_SYSTEMD=$systemd")
 
 	mkdir "$job"
@@ -101,6 +104,7 @@ boot() {
 	add_network
 	export_directory root / readonly=on
 	export_directory job /job
+	export_directory bytecode /bytecode
 	[[ $out ]] && export_directory out /out
 
 	if (($#)); then
