@@ -17,15 +17,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from guest import PATIENCE_S, as_user, run
+from guest import PATIENCE_S, as_user, drive, run
 
 DOUBLES = Path("/opt/doubles")
-# NVIDIA's own. Without the real driver it always takes its fallback.
+# NVIDIA's own. It takes its fallback, but for ext4 (data=ordered) on NVFS_DISK in nvidia_fs().
 CUFILE = Path("/usr/lib/x86_64-linux-gnu/libcufile.so.0")
 # Doubles. The first does peer-to-peer DMA, on several threads for a large call.
 CUFILE_P2PDMA = DOUBLES / "libcufile.so.0"
 HIPFILE = DOUBLES / "libhipfile.so.0"
-NVFS_DISK = "/dev/nvfsdisk"
+NVFS_DISK = "/dev/nvme99n1"
 
 
 @contextmanager
@@ -41,7 +41,9 @@ def nvidia() -> Iterator[None]:
 @contextmanager
 def nvidia_fs() -> Iterator[None]:
     """NVIDIA's own nvidia-fs.ko, and NVFS_DISK, the one drive that works with it. In nvidia()."""
-    run("modprobe", "-a", "nvfs-disk", "nvidia-fs")
+    wwid = Path("/sys/block", Path(drive("near")).name, "wwid").read_text().strip()
+    run("modprobe", "nvfs-disk", f"wwid={wwid}")
+    run("modprobe", "nvidia-fs")
     try:
         os.chmod(NVFS_DISK, 0o666)
         yield

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A RAM disk that cooperates with nvidia-fs as NVIDIA's patched NVMe drivers
- * do: it lets nvidia-fs swap shadow pages for GPU addresses.
+ * do: it lets nvidia-fs swap shadow pages for GPU addresses. It has an NVMe
+ * drive's name and attributes, without which libcufile would not use nvidia-fs.
  */
 #include <linux/blk-mq.h>
 #include <linux/blkdev.h>
@@ -35,6 +36,7 @@ void nvme_v1_unregister_nvfs_dma_ops(void);
 
 static struct nvfs_ops *nvfs;
 static struct pci_dev *controller;
+static struct device *nvme;
 static struct gendisk *disk;
 static void *contents;
 
@@ -43,6 +45,10 @@ static LLIST_HEAD(pending);
 static unsigned long bad_from = ULONG_MAX;
 module_param(bad_from, ulong, 0644);
 MODULE_PARM_DESC(bad_from, "Fail transfers with GPU memory that reach past this byte");
+
+static char *wwid = "none";
+module_param(wwid, charp, 0444);
+MODULE_PARM_DESC(wwid, "The WWID of a real NVMe drive; libcufile looks it up to learn the transport");
 
 static bool complete_inline;
 module_param(complete_inline, bool, 0644);
@@ -160,6 +166,26 @@ static struct blk_mq_tag_set tags = {
 	.flags		= BLK_MQ_F_BLOCKING | BLK_MQ_F_NO_SCHED_BY_DEFAULT,
 };
 
+#define TEXT_ATTR(name, value)								\
+static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *text)	\
+{											\
+	return sysfs_emit(text, "%s\n", value);					\
+}											\
+static DEVICE_ATTR_RO(name)
+
+TEXT_ATTR(transport, "pcie");
+TEXT_ATTR(model, "Stand-in drive");
+TEXT_ATTR(serial, "nvfs");
+TEXT_ATTR(wwid, wwid);
+
+static struct attribute *nvme_attrs[] = {
+	&dev_attr_transport.attr, &dev_attr_model.attr, &dev_attr_serial.attr, &dev_attr_wwid.attr,
+	NULL
+};
+ATTRIBUTE_GROUPS(nvme);
+
+static struct class nvme_class = { .name = "nvfs-disk", .dev_groups = nvme_groups };
+
 static struct gendisk *alloc_ram_disk(void)
 {
 #ifdef BLK_FEAT_WRITE_CACHE
@@ -194,18 +220,30 @@ static int __init nvfs_disk_init(void)
 	if (err)
 		goto free_contents;
 
+	err = class_register(&nvme_class);
+	if (err)
+		goto free_tags;
+	nvme = device_create(&nvme_class, &controller->dev, 0, NULL, "nvme99");
+	err = PTR_ERR_OR_ZERO(nvme);
+	if (err)
+		goto remove_class;
+
 	disk = alloc_ram_disk();
 	err = PTR_ERR_OR_ZERO(disk);
 	if (err)
-		goto free_tags;
-	strscpy(disk->disk_name, "nvfsdisk", DISK_NAME_LEN);
+		goto remove_nvme;
+	strscpy(disk->disk_name, "nvme99n1", DISK_NAME_LEN);
 	disk->fops = &disk_ops;
 	set_capacity(disk, DISK_SIZE >> SECTOR_SHIFT);
-	err = device_add_disk(&controller->dev, disk, NULL);
+	err = device_add_disk(nvme, disk, nvme_groups);
 	if (!err)
 		return 0;
 
 	put_disk(disk);
+remove_nvme:
+	device_unregister(nvme);
+remove_class:
+	class_unregister(&nvme_class);
 free_tags:
 	blk_mq_free_tag_set(&tags);
 free_contents:
@@ -220,6 +258,8 @@ static void __exit nvfs_disk_exit(void)
 	del_gendisk(disk);
 	flush_work(&completion_work);
 	put_disk(disk);
+	device_unregister(nvme);
+	class_unregister(&nvme_class);
 	blk_mq_free_tag_set(&tags);
 	vfree(contents);
 	pci_dev_put(controller);

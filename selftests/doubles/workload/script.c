@@ -108,6 +108,7 @@ static void fork_child(const struct script_args *args)
 
 	if (pipe(done))
 		err(1, "pipe");
+	fflush(answer);
 	child = fork();
 	if (!child) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
