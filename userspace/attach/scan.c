@@ -245,48 +245,26 @@ static enum scan_result collect(const struct image *image, struct scan *scan)
 	return result;
 }
 
-static enum scan_result scan_image(struct image *image, struct scan *scan)
-{
-	enum scan_result result = image->elf ? read_segments(image) : SCAN_DAMAGED;
-
-	if (!result)
-		result = read_tables(image);
-	if (!result)
-		result = collect(image, scan);
-	elf_end(image->elf);
-	return result;
-}
-
-enum scan_result scan_memory(void *bytes, size_t size, struct scan *scan)
-{
-	struct image image = { .size = size };
-	enum scan_result result;
-	Elf64_Ehdr header = {};
-
-	if (size)
-		memcpy(&header, bytes, size < sizeof(header) ? size : sizeof(header));
-	result = check_header(&image, &header);
-	if (result)
-		return result;
-	elf_version(EV_CURRENT);
-	image.elf = elf_memory(bytes, size);
-	return scan_image(&image, scan);
-}
-
 enum scan_result scan_file(int fd, size_t size, struct scan *scan)
 {
 	struct image image = { .size = size };
 	enum scan_result result;
 	Elf64_Ehdr header = {};
 
-	if (pread(fd, &header, sizeof(header), 0) < 0)
+	/* Files of /proc, which a read can block on or drain, have no size. */
+	if (size && pread(fd, &header, sizeof(header), 0) < 0)
 		return SCAN_DAMAGED;
 	result = check_header(&image, &header);
 	if (result)
 		return result;
+	/* Not mapped, since the file's owner could shorten it and so raise SIGBUS. */
 	elf_version(EV_CURRENT);
 	image.elf = elf_begin(fd, ELF_C_READ, NULL);
-	return scan_image(&image, scan);
+	if (!image.elf)
+		return SCAN_DAMAGED;
+	result = read_segments(&image) ?: read_tables(&image) ?: collect(&image, scan);
+	elf_end(image.elf);
+	return result;
 }
 
 const char *scan_message(enum scan_result result)

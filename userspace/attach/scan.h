@@ -31,20 +31,10 @@ struct scan {
 };
 
 /**
- * scan_memory() - scan the image of a file
- * @image: any bytes
- * @size: how many
- * @scan: receives the entry points; meaningful only with SCAN_FOUND
- *
- * Return: the verdict.
- */
-enum scan_result scan_memory(void *image, size_t size, struct scan *scan);
-
-/**
  * scan_file() - scan a file, reading only its headers and symbol tables
  * @fd: the file, which may change meanwhile
  * @size: its size
- * @scan: as for scan_memory()
+ * @scan: receives the entry points; meaningful only with SCAN_FOUND
  *
  * Return: the verdict.
  */

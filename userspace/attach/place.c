@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decide about one file, which a hostile user may control. Runs in a worker. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "notes.h"
+#include "scan.h"
+#include "trial.h"
+#include "worker.h"
+
+/* Of the module's 256 entries, what one user and all users together may take. */
+#define MAX_PER_USER		16
+#define MAX_FOR_USERS		192
+#define REMEMBER_SECONDS	86400
+
+#define ZFS_MAGIC		0x2fc12fc1
+#define BCACHEFS_MAGIC		0xca451a4e
+
+struct candidate {
+	struct visit *visit;
+	struct finding *finding;
+	const struct mapping *mapping;
+	struct stat status;
+	struct scan scan;
+	int fd;
+};
+
+/*
+ * The kernel holds up every fork while it places a probe, and may have to read
+ * the file then. Cluster filesystems are too many to list, so this is the other list.
+ */
+static bool is_local(int fd)
+{
+	struct statfs filesystem;
+
+	if (fstatfs(fd, &filesystem))
+		return false;
+	switch ((uint32_t)filesystem.f_type) {
+	case BCACHEFS_MAGIC:
+	case BTRFS_SUPER_MAGIC:
+	case EROFS_SUPER_MAGIC_V1:
+	case EXT4_SUPER_MAGIC:
+	case F2FS_SUPER_MAGIC:
+	case ISOFS_SUPER_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+	case RAMFS_MAGIC:
+	case SQUASHFS_MAGIC:
+	case TMPFS_MAGIC:
+	case XFS_SUPER_MAGIC:
+	case ZFS_MAGIC:
+		return true;
+	}
+	return false;
+}
+
+static void conclude(struct finding *finding, enum verdict verdict, int error, const char *reason)
+{
+	finding->verdict = verdict;
+	finding->error = error;
+	snprintf(finding->reason, sizeof(finding->reason), "%s", reason);
+	visit_send(finding);
+}
+
+static int take_entry(const struct gpuio_library *library, void *arg)
+{
+	struct finding *finding = arg;
+
+	finding->verdict = library->existing ? VERDICT_WATCHED : VERDICT_ADDED;
+	finding->api = library->api;
+	finding->id = library->id;
+	finding->identity = library->id;
+	return 0;
+}
+
+struct usage {
+	uid_t user;
+	/* The user's own, and all users'. */
+	struct share {
+		unsigned int count;
+		unsigned int idle_id;
+		uint64_t idle_since;
+	} own, all;
+};
+
+static void count_in(struct share *share, const struct gpuio_library *library)
+{
+	share->count++;
+	if (!library->mapped && (!share->idle_since || library->attach_time < share->idle_since)) {
+		share->idle_id = library->id;
+		share->idle_since = library->attach_time;
+	}
+}
+
+static int count_library(const struct gpuio_library *library, void *arg)
+{
+	struct usage *usage = arg;
+
+	if (library->uid)
+		count_in(&usage->all, library);
+	if (library->uid == usage->user)
+		count_in(&usage->own, library);
+	return 0;
+}
+
+/* At a cap, the oldest library that nobody maps makes way. */
+static bool find_room(struct gpuio *conn, uid_t user)
+{
+	struct usage usage = { .user = user };
+	const struct share *full;
+
+	if (!user)
+		return true;
+	if (gpuio_library_dump(conn, count_library, &usage))
+		return false;
+	if (usage.own.count >= MAX_PER_USER)
+		full = &usage.own;
+	else if (usage.all.count >= MAX_FOR_USERS)
+		full = &usage.all;
+	else
+		return true;
+	return full->idle_since && !gpuio_library_del(conn, full->idle_id);
+}
+
+/* Root's own files, and those that root names, count against no user. */
+static uid_t payer(const struct candidate *file)
+{
+	if (file->visit->lead->kind == LEAD_PATH || !file->status.st_uid)
+		return 0;
+	return file->visit->user ?: file->status.st_uid;
+}
+
+/* The process that the module need not mark as partly measured. */
+static pid_t held_process(const struct candidate *file, int api)
+{
+	const struct lead *lead = file->visit->lead;
+
+	if (!lead->held)
+		return 0;
+	for (size_t i = 0; file->mapping && i < file->scan.count[api]; i++)
+		if (mapping_touched(file->mapping, file->scan.probes[api][i].offset))
+			return 0;
+	return lead->pid;
+}
+
+static uint64_t change_time(const struct stat *status)
+{
+	return status->st_ctim.tv_sec * 1000000000ULL + status->st_ctim.tv_nsec;
+}
+
+static bool unchanged(const struct candidate *file)
+{
+	struct stat now;
+
+	return !fstat(file->fd, &now) && now.st_size == file->status.st_size &&
+	       change_time(&now) == change_time(&file->status);
+}
+
+static void add(const struct candidate *file, int api)
+{
+	struct finding *finding = file->finding;
+	struct gpuio *conn = file->visit->conn;
+	const char *objection = trial_objection();
+	char text[64];
+	int err;
+
+	if (objection) {
+		conclude(finding, VERDICT_FAILED, -EOPNOTSUPP, objection);
+		return;
+	}
+	if (!find_room(conn, payer(file))) {
+		snprintf(text, sizeof(text), "user %u has too many libraries in use", payer(file));
+		conclude(finding, VERDICT_SKIPPED, 0, text);
+		return;
+	}
+	if (!unchanged(file)) {
+		conclude(finding, VERDICT_FAILED, -EAGAIN, "changed while it was read");
+		return;
+	}
+	err = gpuio_library_add(conn, file->fd, api, finding->path, payer(file),
+				held_process(file, api), file->scan.probes[api],
+				file->scan.count[api], take_entry, finding);
+	if (err)
+		conclude(finding, err == -EREMOTE ? VERDICT_SKIPPED : VERDICT_FAILED, err,
+			 gpuio_error(conn));
+	else
+		conclude(finding, finding->verdict, 0, "");
+}
+
+static bool examine(struct candidate *file)
+{
+	struct finding *finding = file->finding;
+	enum scan_result result = scan_file(file->fd, file->status.st_size, &file->scan);
+
+	if (result) {
+		/* A search by name also turns up libcufile_rdma and the like. */
+		if (finding->named || (result != SCAN_NO_SYMBOLS && result != SCAN_NOT_ELF &&
+				       has_library_name(finding->path)))
+			conclude(finding, VERDICT_REFUSED, 0, scan_message(result));
+		/* An error in reading may pass. */
+		if (result != SCAN_DAMAGED)
+			note(NOTE_DULL_FILE, finding->identity, change_time(&file->status),
+			     REMEMBER_SECONDS);
+		return false;
+	}
+	for (int api = 0; api < SCAN_APIS; api++) {
+		finding->api = api;
+		if (!file->scan.count[api])
+			continue;
+		if (file->visit->search->dry)
+			conclude(finding, VERDICT_UNWATCHED, 0, "");
+		else
+			add(file, api);
+	}
+	return true;
+}
+
+/* Only its name can be judged. */
+static bool skip_remote(struct finding *finding, const struct mapping *mapping)
+{
+	if (!has_library_name(finding->path) || strstr(basename(finding->path), "rdma"))
+		return false;
+	finding->identity = mapping ? notes_hash(mapping->device, mapping->inode) :
+				      notes_hash_text(finding->path);
+	conclude(finding, VERDICT_SKIPPED, 0,
+		 "not on a local filesystem; name it, or use --allow-remote");
+	return true;
+}
+
+static bool is_watched(const struct visit *visit, int fd, struct finding *finding)
+{
+	if (!visit->conn || gpuio_library_get(visit->conn, fd, take_entry, finding))
+		return false;
+	conclude(finding, VERDICT_WATCHED, 0, "");
+	return true;
+}
+
+bool place_file(struct visit *visit, int fd, struct finding *finding,
+		const struct mapping *mapping)
+{
+	struct candidate file = { .visit = visit, .finding = finding, .mapping = mapping };
+	bool remote_ok = visit->search->allow_remote || visit->lead->kind == LEAD_PATH;
+	bool library;
+	char link[32];
+
+	finding->api = GPUIO_NONE;
+	if (is_watched(visit, fd, finding))
+		return true;
+	if (!remote_ok && !is_local(fd))
+		return skip_remote(finding, mapping);
+
+	/* To open a FIFO or a device is to act on it. */
+	if (fstat(fd, &file.status) || !S_ISREG(file.status.st_mode)) {
+		if (finding->named)
+			conclude(finding, VERDICT_REFUSED, 0, "not a regular file");
+		return false;
+	}
+	finding->identity = notes_hash(file.status.st_dev, file.status.st_ino);
+	if (!finding->named && noted(NOTE_DULL_FILE, finding->identity, change_time(&file.status)))
+		return false;
+	if (!visit_enter(visit, finding->identity, finding->path, WORK_SECONDS))
+		return false;
+
+	/* Without O_NONBLOCK, the holder of a lease could make us wait. */
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	file.fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (file.fd < 0) {
+		if (finding->named || has_library_name(finding->path))
+			conclude(finding, VERDICT_FAILED, -errno, strerror(errno));
+		return false;
+	}
+	library = examine(&file);
+	close(file.fd);
+	return library;
+}

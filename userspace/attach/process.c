@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/nsfs.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "process.h"
+
+#define PAGE_PRESENT_OR_SWAPPED	(3ULL << 62)
+
+static int proc_open(pid_t pid, const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* The one byte that the kernel escapes in a path is the newline. */
+static void unescape(char *path)
+{
+	path[strcspn(path, "\n")] = '\0';
+	while ((path = strstr(path, "\\012"))) {
+		*path++ = '\n';
+		memmove(path, path + 3, strlen(path + 3) + 1);
+	}
+}
+
+void process_mappings(pid_t pid, void (*fn)(const struct mapping *mapping, void *arg), void *arg)
+{
+	FILE *maps = fdopen(proc_open(pid, "maps"), "r");
+	struct mapping mapping = { .pid = pid };
+	unsigned int major, minor;
+	char *line = NULL;
+	size_t size;
+
+	if (!maps)
+		return;
+	while (getline(&line, &size, maps) > 0) {
+		int path = 0;
+
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*2cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &mapping.start, &mapping.end, &mapping.offset, &major, &minor,
+			   &mapping.inode, &path) != 6 || line[path] != '/')
+			continue;
+		unescape(line + path);
+		mapping.device = makedev(major, minor);
+		mapping.path = line + path;
+		fn(&mapping, arg);
+	}
+	free(line);
+	fclose(maps);
+}
+
+/*
+ * map_files leads to the very file, in whatever namespace, even if it was
+ * deleted or its name now means another. A caller without privilege, who can
+ * only report, has to go by the name.
+ */
+int mapping_open(const struct mapping *mapping)
+{
+	char path[PATH_MAX + 32];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+		 mapping->pid, mapping->start, mapping->end);
+	fd = open(path, O_PATH | O_CLOEXEC);
+	if (fd >= 0 || errno != EPERM)
+		return fd;
+	snprintf(path, sizeof(path), "/proc/%d/root%s", mapping->pid, mapping->path);
+	return open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
+bool mapping_touched(const struct mapping *mapping, uint64_t offset)
+{
+	uint64_t page = (mapping->start + offset - mapping->offset) / getpagesize();
+	uint64_t entry;
+	bool touched;
+	int fd;
+
+	if (offset - mapping->offset >= mapping->end - mapping->start)
+		return true;
+	fd = proc_open(mapping->pid, "pagemap");
+	if (fd < 0)
+		return true;
+	touched = pread(fd, &entry, sizeof(entry), page * sizeof(entry)) != sizeof(entry) ||
+		  entry & PAGE_PRESENT_OR_SWAPPED;
+	close(fd);
+	return touched;
+}
+
+/* The owner of /proc/PID would be root for any process that is not dumpable. */
+static uid_t real_user(pid_t pid)
+{
+	FILE *status = fdopen(proc_open(pid, "status"), "r");
+	uid_t user = -1;
+	char line[256];
+
+	if (!status)
+		return user;
+	while (fgets(line, sizeof(line), status))
+		if (sscanf(line, "Uid: %u", &user) == 1)
+			break;
+	fclose(status);
+	return user;
+}
+
+uid_t process_user(pid_t pid)
+{
+	int space = proc_open(pid, "ns/user");
+	uid_t maker = 0, owner;
+
+	/* The outermost maker but root: a container that root made may hold many people. */
+	while (space >= 0) {
+		int parent = ioctl(space, NS_GET_PARENT);
+
+		if (parent >= 0 && !ioctl(space, NS_GET_OWNER_UID, &owner) && owner)
+			maker = owner;
+		close(space);
+		space = parent;
+	}
+	return maker ?: real_user(pid);
+}

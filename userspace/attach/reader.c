@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "reader.h"
+
+#define BUFFER_BYTES		(16 << 20)
+#define HANDLE_IS_FD		1
+#define HIP_DEVICE_TO_HOST	2
+#define STATS_GPUS		16
+
+/* Calls a function that both vendors, or just one, have under a name. */
+#define CALL(type, function, parameters, ...)	((type (*)parameters)(function))(__VA_ARGS__)
+
+struct vendor {
+	const char *prefix;
+	const char *libraries[3];
+	const char *runtime;	/* NULL if the library brings it along */
+	const char *init;
+	const char *allocate;
+	const char *copy;
+};
+
+static const struct vendor vendors[] = {
+	{ "cuFile", { "libcufile.so.0", "/usr/local/cuda/lib64/libcufile.so.0" },
+	  "libcuda.so.1", "cuInit", "cuMemAlloc_v2", "cuMemcpyDtoH_v2" },
+	{ "hipFile", { "libhipfile.so.0", "/opt/rocm/lib/libhipfile.so.0" },
+	  NULL, "hipInit", "hipMalloc", "hipMemcpy" },
+};
+
+/* Aligned calls of three sizes, the last of which cuFile slices, and an unaligned one. */
+static const struct {
+	size_t size;
+	off_t offset;
+} reads[] = { { 4096, 0 }, { 1 << 20, 0 }, { BUFFER_BYTES, 0 }, { 1000, 1 } };
+
+/* What follows is laid out alike in cufile.h and hipfile.h. */
+struct file_error {
+	int code;
+	int driver_code;
+};
+
+struct file_description {
+	int type;
+	union {
+		int fd;
+		void *handle;
+	};
+	const void *operations;
+};
+
+struct level1 {
+	struct {
+		uint64_t ok, failed;
+	} reads, writes, handles, handles_freed, buffers, buffers_freed;
+	uint64_t read_bytes;
+	uint64_t rest[51];
+};
+
+/* cuFile's alone; hipFile leaves its paths at zero. */
+struct level3 {
+	struct level1 totals;
+	uint64_t histograms[64];
+	uint32_t gpu_count;
+	struct {
+		char uuid[16];
+		uint64_t bytes_and_times[4];
+		uint64_t reads, p2p_reads, nvfs_reads, posix_reads;
+		uint64_t rest[21];
+	} gpus[STATS_GPUS];
+};
+
+static __attribute__((__format__(__printf__, 2, 3)))
+bool fail(struct reader *reader, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reader->error, sizeof(reader->error), format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+static void *library_function(const struct reader *reader, const char *suffix)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s%s", reader->vendor->prefix, suffix);
+	return dlsym(reader->handle, name);
+}
+
+static bool load_runtime(struct reader *reader)
+{
+	const struct vendor *vendor = reader->vendor;
+	int code;
+
+	reader->runtime = vendor->runtime ? dlopen(vendor->runtime, RTLD_NOW) : reader->handle;
+	if (!reader->runtime || !dlsym(reader->runtime, vendor->init) ||
+	    !dlsym(reader->runtime, vendor->allocate) || !dlsym(reader->runtime, vendor->copy))
+		return fail(reader, "%s", dlerror());
+	code = CALL(int, dlsym(reader->runtime, vendor->init), (unsigned int), 0);
+	return !code ||
+	       fail(reader, "%s gave error %d; is the GPU's driver loaded?", vendor->init, code);
+}
+
+bool reader_load(struct reader *reader)
+{
+	/* cuFile would leave a log in the working directory. */
+	setenv("CUFILE_LOGFILE_PATH", "/dev/null", 0);
+	fail(reader, "found no libcufile.so.0 or libhipfile.so.0; set LD_LIBRARY_PATH");
+	for (size_t i = 0; i < sizeof(vendors) / sizeof(*vendors); i++) {
+		Dl_info where;
+
+		reader->vendor = &vendors[i];
+		reader->handle = NULL;
+		for (const char *const *name = vendors[i].libraries; *name && !reader->handle; name++)
+			reader->handle = dlopen(*name, RTLD_NOW);
+		if (reader->handle && dladdr(library_function(reader, "Read"), &where) &&
+		    load_runtime(reader) && realpath(where.dli_fname, reader->library))
+			return true;
+	}
+	return false;
+}
+
+static void *allocate(struct reader *reader)
+{
+	void *retain = dlsym(reader->runtime, "cuDevicePrimaryCtxRetain");
+	void *make_current = dlsym(reader->runtime, "cuCtxSetCurrent");
+	void *context, *buffer = NULL;
+	int code = 0;
+
+	if (retain && make_current)
+		code = CALL(int, retain, (void **, int), &context, 0) ?:
+		       CALL(int, make_current, (void *), context);
+	code = code ?: CALL(int, dlsym(reader->runtime, reader->vendor->allocate),
+			    (void **, size_t), &buffer, BUFFER_BYTES);
+	if (code)
+		fail(reader, "allocating GPU memory gave error %d", code);
+	return code ? NULL : buffer;
+}
+
+/* Calls a function whose result is an error struct. One that is missing gives -1. */
+static int control(const struct reader *reader, const char *suffix, uintptr_t a, uintptr_t b)
+{
+	void *function = library_function(reader, suffix);
+
+	return function ? CALL(struct file_error, function, (uintptr_t, uintptr_t, int), a, b, 0).code
+			: -1;
+}
+
+static bool must(struct reader *reader, const char *suffix, uintptr_t a, uintptr_t b)
+{
+	int code = control(reader, suffix, a, b);
+
+	return !code || fail(reader, "%s%s gave error %d", reader->vendor->prefix, suffix, code);
+}
+
+static bool same_data(const struct reader *reader, void *buffer, int fd, size_t size, off_t offset)
+{
+	char *theirs = malloc(size), *ours = malloc(size);
+	bool same = theirs && ours && pread(fd, ours, size, offset) == (ssize_t)size &&
+		    !CALL(int, dlsym(reader->runtime, reader->vendor->copy),
+			  (void *, void *, size_t, int), theirs, buffer, size, HIP_DEVICE_TO_HOST) &&
+		    !memcmp(theirs, ours, size);
+
+	free(theirs);
+	free(ours);
+	return same;
+}
+
+/* Later releases may add members. Our own registrations and the sums show that they have not. */
+static void collect_statistics(struct reader *reader)
+{
+	static union {
+		struct level3 known;
+		char room[1 << 16];
+	} stats;
+	const struct level3 *known = &stats.known;
+	uint64_t slices = 0;
+
+	if (control(reader, "GetStatsL1", (uintptr_t)&stats, 0) ||
+	    known->totals.handles.ok != 1 || known->totals.buffers.ok != 1)
+		return;
+	reader->has_totals = true;
+	reader->own_calls = known->totals.reads.ok;
+	reader->own_bytes = known->totals.read_bytes;
+
+	if (!reader->vendor->runtime || control(reader, "GetStatsL3", (uintptr_t)&stats, 0))
+		return;
+	for (size_t i = 0; i < known->gpu_count && i < STATS_GPUS; i++) {
+		slices += known->gpus[i].reads;
+		reader->own_direct += known->gpus[i].p2p_reads + known->gpus[i].nvfs_reads;
+		reader->own_posix += known->gpus[i].posix_reads;
+	}
+	reader->has_paths = slices && slices == reader->own_direct + reader->own_posix;
+}
+
+bool reader_run(struct reader *reader, const char *path)
+{
+	struct file_description file = { .type = HANDLE_IS_FD };
+	int plain = open(path, O_RDONLY);
+	void *buffer, *handle;
+	off_t end;
+
+	file.fd = open(path, O_RDONLY | O_DIRECT);
+	if (plain < 0 || file.fd < 0)
+		return fail(reader, "cannot be opened for direct I/O: %s", strerror(errno));
+	end = lseek(plain, 0, SEEK_END);
+	buffer = allocate(reader);
+	if (!buffer)
+		return false;
+	control(reader, "SetStatsLevel", 3, 0);
+	if (!must(reader, "DriverOpen", 0, 0))
+		return false;
+	control(reader, "StatsStart", 0, 0);
+	if (!must(reader, "HandleRegister", (uintptr_t)&handle, (uintptr_t)&file) ||
+	    !must(reader, "BufRegister", (uintptr_t)buffer, BUFFER_BYTES))
+		return false;
+
+	/* cuFile counts a short read as the size that was asked for, so none is made. */
+	for (size_t i = 0; i < sizeof(reads) / sizeof(*reads); i++) {
+		ssize_t got;
+
+		if (reads[i].offset + (off_t)reads[i].size > end)
+			continue;
+		got = CALL(ssize_t, library_function(reader, "Read"),
+			   (void *, void *, size_t, off_t, off_t),
+			   handle, buffer, reads[i].size, reads[i].offset, 0);
+		if (got < 0)
+			return fail(reader, "%sRead of %zu bytes gave %zd (%s)",
+				    reader->vendor->prefix, reads[i].size, got,
+				    got == -1 ? strerror(errno) : "the library's own code");
+		reader->calls++;
+		reader->bytes += got;
+		reader->wrong_calls += !same_data(reader, buffer, plain, got, reads[i].offset);
+	}
+	collect_statistics(reader);
+	return true;
+}
