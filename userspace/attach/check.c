@@ -356,7 +356,7 @@ int check_machine(struct check *check)
 	err = conn ? gpuio_status_get(conn, &status) : 0;
 	err = err ?: describe(check, conn, status);
 	if (err)
-		err = complain(err, "gpuio_acct", gpuio_error(conn));
+		err = failure(err, "gpuio_acct", gpuio_error(conn));
 	gpuio_status_free(status);
 	gpuio_close(conn);
 	return err;

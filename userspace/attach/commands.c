@@ -60,7 +60,7 @@ int attach_add(const struct attach_options *options, char *const paths[])
 	search.arg = &command;
 	err = gpus_announce(conn);
 	if (err)
-		command.status = complain(err, "naming the GPUs", gpuio_error(conn));
+		command.status = failure(err, "naming the GPUs", gpuio_error(conn));
 	gpuio_close(conn);
 
 	for (char *const *path = paths; *path; path++)
@@ -114,7 +114,7 @@ int attach_list(const struct attach_options *options)
 	command = command_begin(options);
 	err = gpuio_library_dump(conn, list_one, &command);
 	if (err)
-		command.status = complain(err, "listing the libraries", gpuio_error(conn));
+		command.status = failure(err, "listing the libraries", gpuio_error(conn));
 	gpuio_close(conn);
 	return command_end(&command, "no library is watched; try: sudo gpuio-getstats --attach");
 }
@@ -175,9 +175,9 @@ static void remove_named(struct command *command, struct gpuio *conn, const char
 	}
 	count = count ?: remove_entries(command, conn, -1, name);
 	if (count < 0)
-		command->status = complain(count, name ?: "detaching", gpuio_error(conn));
+		command->status = failure(count, name ?: "detaching", gpuio_error(conn));
 	else if (!count && name && fd < 0)
-		command->status = complain(-error, name, error != ENOENT ? strerror(error) :
+		command->status = failure(-error, name, error != ENOENT ? strerror(error) :
 					   "neither a file nor an ID or path that --libraries lists");
 }
 
@@ -209,13 +209,13 @@ int attach_opt_out(const char *cgroup, bool out)
 		return connect_failed(err);
 	fd = gpuio_cgroup_open(cgroup);
 	if (fd == -ENOENT) {
-		status = complain(-ESRCH, cgroup, "no such cgroup (v2)");
+		status = failure(-ESRCH, cgroup, "no such cgroup (v2)");
 	} else if (fd < 0) {
-		status = complain(fd, cgroup, strerror(-fd));
+		status = failure(fd, cgroup, strerror(-fd));
 	} else {
 		err = gpuio_cgroup_set(conn, fd, out);
 		if (err)
-			status = complain(err, cgroup, gpuio_error(conn));
+			status = failure(err, cgroup, gpuio_error(conn));
 		close(fd);
 	}
 	gpuio_close(conn);

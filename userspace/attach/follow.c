@@ -57,7 +57,7 @@ static int open_rings(struct follower *follower, bool wanted)
 		err = wanted ? ring_open(&follower->rings[cpu], -1, cpu) : -ENODEV;
 		follower->fds[RINGS + cpu].fd = err ? -1 : follower->rings[cpu].fd;
 		if (err && err != -ENODEV)
-			return complain(err, "perf_event_open", strerror(-err));
+			return failure(err, "perf_event_open", strerror(-err));
 	}
 	return 0;
 }
@@ -78,7 +78,7 @@ static int catch_up(struct follower *follower, bool afresh)
 	if (err && err != -ENOPKG)
 		return connect_failed(err);
 	if (!err && gpus_announce(conn))
-		complain(0, "naming the GPUs", gpuio_error(conn));
+		failure(0, "naming the GPUs", gpuio_error(conn));
 	gpuio_close(conn);
 	if (!afresh && follower->loaded == !err)
 		return 0;
@@ -155,7 +155,7 @@ static int listen_to_kernel(struct follower *follower)
 	fds[UEVENTS].fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
 	if (fds[SIGNALS].fd < 0 || fds[UEVENTS].fd < 0 ||
 	    bind(fds[UEVENTS].fd, (struct sockaddr *)&address, sizeof(address)))
-		return complain(-errno, "listening to the kernel", strerror(errno));
+		return failure(-errno, "listening to the kernel", strerror(errno));
 	return 0;
 }
 
@@ -180,7 +180,7 @@ int attach_follow(const struct attach_options *options)
 	if (follower.rings && follower.fds)
 		status = listen_to_kernel(&follower) ?: catch_up(&follower, true);
 	else
-		status = complain(-ENOMEM, "following", strerror(ENOMEM));
+		status = failure(-ENOMEM, "following", strerror(ENOMEM));
 	while (!status) {
 		search_step(&follower.search, follower.fds, RINGS + cpus);
 		if (follower.fds[SIGNALS].revents)

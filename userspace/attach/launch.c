@@ -166,7 +166,7 @@ static void help(const struct attach_options *options, pid_t child, pid_t parent
 	notes_init();
 	err = post_sentries(options, child);
 	if (err) {
-		complain(err, "cannot follow the command's libraries", strerror(-err));
+		failure(err, "cannot follow the command's libraries", strerror(-err));
 		return;
 	}
 	close(READY_FD);

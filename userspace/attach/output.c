@@ -29,7 +29,7 @@ int connect_failed(int err)
 	return status_of(err);
 }
 
-int complain(int err, const char *subject, const char *reason)
+int failure(int err, const char *subject, const char *reason)
 {
 	warnx("%s: %s", safe(subject), reason);
 	return status_of(err);
@@ -43,7 +43,7 @@ bool finding_is_trouble(const struct finding *finding)
 void finding_print(const struct finding *finding)
 {
 	if (finding_is_trouble(finding))
-		complain(finding->error, finding->path, finding->reason);
+		failure(finding->error, finding->path, finding->reason);
 	else
 		printf("%s %s (%s)\n",
 		       finding->verdict == VERDICT_ADDED ? "watching" : "already watching",

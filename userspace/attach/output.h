@@ -36,20 +36,20 @@ int connect_privileged(struct gpuio **conn);
 int connect_failed(int err);
 
 /**
- * complain() - print one line of error
+ * failure() - print one line of error
  * @err: a negative errno
  * @subject: a user's text that the line is about
  * @reason: what is wrong with it
  *
  * Return: the exit status that goes with @err.
  */
-int complain(int err, const char *subject, const char *reason);
+int failure(int err, const char *subject, const char *reason);
 
 /**
  * finding_is_trouble() - test a finding
  * @finding: the finding
  *
- * Return: whether it has a reason to complain() of.
+ * Return: whether it has a reason to failure() of.
  */
 bool finding_is_trouble(const struct finding *finding);
 

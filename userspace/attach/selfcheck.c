@@ -57,7 +57,7 @@ static int await_step(struct self_check *self, int step)
 		if (self->shared->steps == step)
 			return 0;
 	self->child = 0;
-	return complain(-EIO, self->file, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
+	return failure(-EIO, self->file, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
 							       safe(self->shared->reader.error));
 }
 
@@ -79,7 +79,7 @@ static int watch_library(struct self_check *self)
 	if (library->verdict == VERDICT_UNWATCHED)
 		return connect_failed(-EPERM);
 	if (finding_is_trouble(library))
-		return complain(library->error ?: -ENOEXEC, library->path, library->reason);
+		return failure(library->error ?: -ENOEXEC, library->path, library->reason);
 	return 0;
 }
 
@@ -175,7 +175,7 @@ static int judge(struct self_check *self)
 
 	err = gpuio_get(self->conn, GPUIO_PROCESS, self->child, GPUIO_ACCT_WANT_DETAILS, &record);
 	if (err)
-		return complain(err, self->file, gpuio_error(self->conn));
+		return failure(err, self->file, gpuio_error(self->conn));
 	put_text(result, "file", self->file);
 	put_text(result, "library", reader->library);
 	check_line(&self->check, "Read", "%s", safe(self->file));
@@ -203,7 +203,7 @@ static int run(struct self_check *self)
 		_exit(0);
 	}
 	if (self->child < 0)
-		return complain(-errno, "fork", strerror(errno));
+		return failure(-errno, "fork", strerror(errno));
 	status = await_step(self, 1) ?: watch_library(self);
 	if (!status) {
 		kill(self->child, SIGCONT);
@@ -229,9 +229,9 @@ int attach_self_check(const struct attach_options *options, const char *file)
 	int err;
 
 	if (stat(file, &status))
-		return complain(-errno, file, strerror(errno));
+		return failure(-errno, file, strerror(errno));
 	if (!S_ISBLK(status.st_mode) && (!S_ISREG(status.st_mode) || status.st_size < SMALLEST_FILE))
-		return complain(-EINVAL, file, "need a file of at least 4 KiB, best 16 MiB, or a drive");
+		return failure(-EINVAL, file, "need a file of at least 4 KiB, best 16 MiB, or a drive");
 	err = connect_privileged(&self.conn);
 	self.privileged = !err;
 	if (err == -EPERM)
@@ -243,7 +243,7 @@ int attach_self_check(const struct attach_options *options, const char *file)
 	self.shared = mmap(NULL, sizeof(*self.shared), PROT_READ | PROT_WRITE,
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (self.shared == MAP_FAILED) {
-		err = complain(-errno, "mmap", strerror(errno));
+		err = failure(-errno, "mmap", strerror(errno));
 	} else {
 		err = run(&self);
 		munmap(self.shared, sizeof(*self.shared));
