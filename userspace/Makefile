@@ -20,7 +20,8 @@ VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' ../dkms.conf)
 
 packages := libnl-genl-3.0
 flags = -std=gnu11 -D_GNU_SOURCE -DGPUIO_VERSION='"$(VERSION)"' -I. -Ilib -I../uapi \
-	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security $(WERROR) \
+	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat-security \
+	-Wno-missing-field-initializers $(WERROR) \
 	$(shell $(PKG_CONFIG) --cflags $(packages))
 libraries = $(shell $(PKG_CONFIG) --libs $(packages))
 

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+
+getstats := $(call objects,getstats) $(call objects,attach)
+
+all: $(O)/gpuio-getstats
+install: install-getstats
+
+$(getstats) $(O)/gpuio-getstats: private packages += json-c libelf ncursesw
+$(O)/gpuio-getstats: $(getstats) $(libgpuio)
+	$(link) -pthread
+
+.PHONY: install-getstats
+install-getstats: $(O)/gpuio-getstats
+	install -Dm755 -t $(DESTDIR)$(BINDIR) $<
+	install -Dm644 -t $(DESTDIR)$(MANDIR)/man1 getstats/gpuio-getstats.1
+	install -Dm644 getstats/completion.bash \
+		$(DESTDIR)$(DATADIR)/bash-completion/completions/gpuio-getstats

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line, the exit statuses, and the modes that main() chooses from. */
+#ifndef GETSTATS_CLI_H
+#define GETSTATS_CLI_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#define PROGRAM		"gpuio-getstats"
+#define NS_PER_MS	1000000ULL
+#define NS_PER_SEC	1000000000ULL
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
+
+enum status {
+	STATUS_FINE,
+	STATUS_CHECK_FAILED,
+	STATUS_USAGE,
+	STATUS_NO_MODULE,
+	STATUS_NOT_FOUND,
+	STATUS_NOT_PERMITTED,
+	STATUS_OTHER,
+};
+
+enum mode {
+	MODE_SYSTEM,
+	MODE_PROCESS,
+	MODE_THREAD,
+	MODE_CGROUP,
+	MODE_LAUNCH,
+	MODE_ALL,
+	MODE_TOP,
+	MODE_LISTEN,
+	MODE_ATTACH,
+	MODE_DETACH,
+	MODE_LIBRARIES,
+	MODE_FOLLOW,
+	MODE_OPT_OUT,
+	MODE_OPT_IN,
+	MODE_CHECK,
+	MODE_SELF_CHECK,
+};
+
+/**
+ * struct options - The parsed command line
+ * @mode: what to do
+ * @argument: of the option that chose @mode
+ * @operands: the command to launch or the libraries; ends with NULL
+ * @pid: @argument as a number
+ * @gpu: as typed, or NULL
+ * @output: a file name, or NULL
+ * @level: 1 to 3
+ * @interval: in ns, or 0
+ * @count: of intervals or records, or 0 for no limit
+ * @required: the fastpath's share in millionths, if @require
+ * @require: give a verdict
+ * @json: print JSON
+ * @threads: list the process's threads
+ * @wait: for the process to exit
+ * @allow_remote: search FUSE and network filesystems for libraries
+ */
+struct options {
+	enum mode mode;
+	const char *argument;
+	char **operands;
+	pid_t pid;
+	const char *gpu;
+	const char *output;
+	int level;
+	uint64_t interval;
+	uint64_t count;
+	uint32_t required;
+	bool require;
+	bool json;
+	bool threads;
+	bool wait;
+	bool allow_remote;
+};
+
+/* Where reports go. */
+extern FILE *out;
+
+/**
+ * options_parse() - Read the command line; exits for --help, --version and mistakes
+ * @options: receives it
+ * @argc: from main()
+ * @argv: from main()
+ */
+void options_parse(struct options *options, int argc, char **argv);
+
+/**
+ * complain() - Print one line to standard error, with control characters escaped
+ * @status: passed through
+ * @format: as for printf()
+ *
+ * Return: @status.
+ */
+__attribute__((format(printf, 2, 3)))
+int complain(int status, const char *format, ...);
+
+/**
+ * must() - Exit if an allocation failed
+ * @memory: its result
+ *
+ * Return: @memory.
+ */
+void *must(void *memory);
+
+/**
+ * output_open() - Point @out at the file of -o, if there is one
+ * @options: the command line
+ *
+ * Return: an exit status.
+ */
+int output_open(const struct options *options);
+
+/**
+ * output_flush() - Make sure that all that was printed has been written
+ *
+ * Return: an exit status.
+ */
+int output_flush(void);
+
+/* The modes. Each returns the exit status. */
+int run_report(const struct options *options);
+int run_launch(const struct options *options);
+int run_listen(const struct options *options);
+int run_top(const struct options *options);
+
+#endif

@@ -1,0 +1,399 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "attach/attach.h"
+#include "collect.h"
+#include "format.h"
+
+#define PRIVILEGE "run as root, or join the module's reader_gid group"
+
+const char *const io_names[] = { "rchar", "wchar", "read_bytes", "write_bytes" };
+
+int view_fail(const struct view *view, int err)
+{
+	const struct options *options = view->options;
+	const char *task = options->mode == MODE_THREAD ? "thread" : "process";
+	const char *why = view->conn ? gpuio_error(view->conn) : gpuio_strerror(err);
+
+	if (err == -ENOPKG)
+		return complain(STATUS_NO_MODULE, "%s; run: sudo modprobe gpuio_acct", why);
+	if (err == -ESRCH && options->pid)
+		return complain(STATUS_NOT_FOUND, "no %s %d; --all lists those with GPU I/O", task,
+				options->pid);
+	if (err == -ENOENT && options->mode == MODE_CGROUP)
+		return complain(STATUS_NOT_FOUND,
+				"no cgroup '%s'; give a path as in /proc/PID/cgroup",
+				options->argument);
+	if (err != -EPERM && err != -EACCES)
+		return complain(STATUS_OTHER, "%s", why);
+	if (options->pid)
+		return complain(STATUS_NOT_PERMITTED, "not permitted to see %s %d; " PRIVILEGE, task,
+				options->pid);
+	return complain(STATUS_NOT_PERMITTED, "not permitted to %s; " PRIVILEGE,
+			options->mode == MODE_CGROUP ? "read cgroups" :
+			options->mode == MODE_LISTEN ? "listen for exits" : "read the counters");
+}
+
+unsigned int view_want(const struct view *view)
+{
+	bool histograms = view->options->level > 1 || !view->options->json;
+
+	return GPUIO_ACCT_WANT_DETAILS | (histograms ? GPUIO_ACCT_WANT_HISTOGRAMS : 0);
+}
+
+const struct gpu *view_gpu(const struct view *view, int number)
+{
+	for (size_t i = 0; i < view->gpu_count; i++)
+		if (view->gpus[i].record->gpu == number)
+			return &view->gpus[i];
+	return NULL;
+}
+
+static int take_gpu(struct gpuio_record *record, void *arg)
+{
+	struct view *view = arg;
+	struct gpu *gpu = (struct gpu *)view_gpu(view, record->gpu);
+
+	if (!gpu) {
+		view->gpus = must(reallocarray(view->gpus, view->gpu_count + 1, sizeof(*gpu)));
+		gpu = memset(&view->gpus[view->gpu_count++], 0, sizeof(*gpu));
+		gpuio_gpu_uuid(record->pci, gpu->uuid, NULL);
+	}
+	gpuio_record_free(gpu->record);
+	gpu->record = gpuio_record_keep(record);
+	return 0;
+}
+
+int view_update_machine(struct view *view)
+{
+	struct gpuio_status *status;
+	struct timespec now;
+	int err = gpuio_status_get(view->conn, &status);
+
+	if (err)
+		return view_fail(view, err);
+	clock_gettime(CLOCK_REALTIME, &now);
+	view->epoch = now.tv_sec * NS_PER_SEC + now.tv_nsec - status->time;
+	gpuio_status_free(view->status);
+	view->status = status;
+	err = gpuio_dump(view->conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, take_gpu, view);
+	return err ? view_fail(view, err) : STATUS_FINE;
+}
+
+static void sample_free(struct sample *sample)
+{
+	gpuio_record_free(sample->record);
+	change_free(sample->change);
+	*sample = (struct sample){ };
+}
+
+/* Give @sample its change since @earlier, which may be NULL and is freed. */
+static void succeed(const struct view *view, struct sample *sample, struct sample *earlier)
+{
+	struct rows before = { };
+
+	if (earlier && earlier->record)
+		before = rows_of(earlier->record);
+	if (view->rates)
+		sample->change = change_between(before, rows_of(sample->record));
+	if (earlier)
+		sample_free(earlier);
+}
+
+static int by_identity(const void *left, const void *right)
+{
+	const struct gpuio_record *a = ((const struct sample *)left)->record;
+	const struct gpuio_record *b = ((const struct sample *)right)->record;
+
+	if (a->pid != b->pid)
+		return a->pid - b->pid;
+	if (a->tid != b->tid)
+		return a->tid - b->tid;
+	return (a->start_time > b->start_time) - (a->start_time < b->start_time);
+}
+
+static void append_member(struct view *view, struct gpuio_record *record)
+{
+	size_t count = view->member_count++;
+
+	/* Doubles at each power of two. */
+	if (!(count & (count - 1)))
+		view->members = must(reallocarray(view->members, 2 * count + 1,
+						  sizeof(*view->members)));
+	view->members[count] = (struct sample){ record };
+}
+
+static int take_member(struct gpuio_record *record, void *view)
+{
+	append_member(view, gpuio_record_keep(record));
+	return 0;
+}
+
+static int dump_members(struct view *view, bool *complete)
+{
+	unsigned int want = view_want(view);
+	int err;
+
+	*complete = !view->since;
+	if (view->options->threads) {
+		err = gpuio_dump(view->conn, GPUIO_THREAD, view->options->pid, want, take_member,
+				 view);
+		return err == -ESRCH ? 0 : err;
+	}
+	if (!view->rates)
+		return gpuio_dump(view->conn, GPUIO_PROCESS, 0, want, take_member, view);
+
+	/* This also gives the processes that came and went within the interval. */
+	err = gpuio_dump_since(view->conn, &view->since, want, take_member, view);
+	if (err != -ESTALE || *complete)
+		return err;
+	while (view->member_count)
+		sample_free(&view->members[--view->member_count]);
+	view->since = 0;
+	return dump_members(view, complete);
+}
+
+static void sort_members(struct view *view)
+{
+	if (view->member_count)
+		qsort(view->members, view->member_count, sizeof(*view->members), by_identity);
+}
+
+static int update_members(struct view *view)
+{
+	size_t old_count = view->member_count, dumped, next = 0;
+	struct sample *old = view->members;
+	bool complete;
+	int err;
+
+	view->members = NULL;
+	view->member_count = 0;
+	err = dump_members(view, &complete);
+	sort_members(view);
+	dumped = view->member_count;
+
+	for (size_t i = 0; i < dumped; i++) {
+		struct sample *member = &view->members[i];
+
+		while (next < old_count && by_identity(&old[next], member) < 0)
+			next++;
+		succeed(view, member,
+			next < old_count && !by_identity(&old[next], member) ? &old[next++] : NULL);
+	}
+	/* What a dump of changes leaves out is idle, unless it has ended. */
+	for (size_t i = 0; i < old_count; i++) {
+		if (!complete && old[i].record && !old[i].record->end_time) {
+			append_member(view, old[i].record);
+			old[i].record = NULL;
+		}
+		sample_free(&old[i]);
+	}
+	free(old);
+	sort_members(view);
+	return err;
+}
+
+void view_read_io(struct view *view)
+{
+	char text[512];
+	ssize_t length = pread(view->io_fd, text, sizeof(text) - 1, 0);
+
+	view->has_io = length > 0;
+	text[view->has_io ? length : 0] = '\0';
+	for (size_t i = 0; i < IO_COUNTERS; i++) {
+		const char *line = strstr(text, io_names[i]);
+
+		view->io[i] = line ? strtoull(line + strlen(io_names[i]) + 1, NULL, 10) : 0;
+	}
+}
+
+/* After unshare --pid, /proc may still show another namespace's processes under our numbers. */
+static bool proc_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
+static void inspect_task(struct view *view)
+{
+	const struct gpuio_record *task = view->whole.record;
+	struct text path = text_of("/proc/%d/io", task->pid);
+
+	if (!task->pid || !proc_is_ours())
+		return;
+	if (task->tid)
+		path = text_of("/proc/%d/task/%d/io", task->pid, task->tid);
+	view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
+	view_read_io(view);
+	if (view->options->mode != MODE_LAUNCH)
+		view->unwatched = attach_unwatched(view->conn, task->pid);
+}
+
+static int read_counters(struct view *view)
+{
+	enum mode mode = view->options->mode;
+	struct sample sample = { };
+	int err = gpuio_get(view->conn, view->scope, view->id, view_want(view), &sample.record);
+
+	if (err)
+		return view_fail(view, err);
+	if (view->whole.record) {
+		if (view->scope == GPUIO_THREAD && by_identity(&sample, &view->whole)) {
+			sample_free(&sample);
+			return view_fail(view, -ESRCH);
+		}
+		view->interval = sample.record->time - view->whole.record->time;
+	}
+	succeed(view, &sample, &view->whole);
+	view->whole = sample;
+
+	if (mode == MODE_ALL || mode == MODE_TOP || view->options->threads)
+		err = update_members(view);
+	else if (mode == MODE_SYSTEM && !view->rates)
+		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
+	return err ? view_fail(view, err) : STATUS_FINE;
+}
+
+int view_update(struct view *view)
+{
+	return view_update_machine(view) ?: read_counters(view);
+}
+
+static int find_gpu(struct view *view)
+{
+	const char *name = view->options->gpu;
+
+	view->gpu = name ? gpuio_gpu_find(view->conn, name) : GPUIO_ANY;
+	if (!name || view->gpu >= 0)
+		return STATUS_FINE;
+	if (view->gpu == -EINVAL)
+		return complain(STATUS_USAGE,
+				"'%s' is not a GPU; use gpu0, 0, a PCI address or a UUID", name);
+	if (view->gpu != -ENODEV)
+		return view_fail(view, view->gpu);
+	return complain(STATUS_NOT_FOUND, "no GPU '%s'; %s", name, view->gpu_count ?
+			PROGRAM " without options lists them" : "none was found; see --check");
+}
+
+static int find_scope(struct view *view, pid_t child)
+{
+	const struct options *options = view->options;
+	int err = 0;
+
+	view->id = options->pid;
+	if (child || (options->mode == MODE_PROCESS && (options->wait || view->rates))) {
+		view->scope = GPUIO_WATCH;
+		err = gpuio_watch(view->conn, child ?: options->pid, child);
+	} else if (options->pid) {
+		view->scope = options->mode == MODE_THREAD ? GPUIO_THREAD : GPUIO_PROCESS;
+	} else if (options->mode == MODE_CGROUP) {
+		view->scope = GPUIO_CGROUP;
+		err = gpuio_cgroup_find(view->conn, options->argument, &view->id);
+	} else if (options->gpu) {
+		view->scope = GPUIO_GPU;
+		view->id = view->gpu;
+	}
+	return err ? view_fail(view, err) : STATUS_FINE;
+}
+
+int view_open(struct view *view, const struct options *options, pid_t child)
+{
+	int status, err;
+
+	*view = (struct view){
+		.options = options,
+		.scope = GPUIO_SYSTEM,
+		.rates = options->interval || options->mode == MODE_TOP,
+		.io_fd = -1,
+	};
+	err = gpuio_open(&view->conn);
+	if (err)
+		return view_fail(view, err);
+	status = view_update_machine(view) ?: find_gpu(view) ?: find_scope(view, child) ?:
+		 read_counters(view);
+	if (!status)
+		inspect_task(view);
+	return status;
+}
+
+int view_progress(struct view *view, bool *ended, unsigned int *running)
+{
+	struct gpuio_record *record;
+	int err = gpuio_get(view->conn, GPUIO_WATCH, 0, GPUIO_ACCT_WANT_NO_COUNTERS, &record);
+
+	if (err)
+		return view_fail(view, err);
+	*ended = record->end_time;
+	*running = record->members;
+	gpuio_record_free(record);
+	return STATUS_FINE;
+}
+
+void view_close(struct view *view)
+{
+	for (size_t i = 0; i < view->gpu_count; i++)
+		gpuio_record_free(view->gpus[i].record);
+	for (size_t i = 0; i < view->member_count; i++)
+		sample_free(&view->members[i]);
+	free(view->gpus);
+	free(view->members);
+	free(view->unwatched);
+	sample_free(&view->whole);
+	gpuio_record_free(view->unowned);
+	gpuio_status_free(view->status);
+	gpuio_close(view->conn);
+	if (view->io_fd >= 0)
+		close(view->io_fd);
+}
+
+static struct report report_on(const struct view *view, const struct sample *sample,
+			       enum gpuio_scope scope, bool change)
+{
+	return (struct report){
+		.scope = scope,
+		.record = sample->record,
+		.rows = change ? sample->change : rows_of(sample->record),
+		.gpu = view->gpu,
+		.interval = change ? view->interval : 0,
+	};
+}
+
+/* Only a launched tree is shown as a watch; that of -p is still one process. */
+static enum gpuio_scope shown_scope(const struct view *view)
+{
+	return view->options->mode == MODE_PROCESS ? GPUIO_PROCESS : view->scope;
+}
+
+struct report view_totals(const struct view *view)
+{
+	return report_on(view, &view->whole, shown_scope(view), false);
+}
+
+struct report view_change(const struct view *view)
+{
+	return report_on(view, &view->whole, shown_scope(view), true);
+}
+
+struct report view_member(const struct view *view, size_t index)
+{
+	return report_on(view, &view->members[index],
+			 view->options->threads ? GPUIO_THREAD : GPUIO_PROCESS, view->rates);
+}
+
+bool view_next_gpu(const struct view *view, const struct report *report, size_t *cursor,
+		   struct report *part)
+{
+	while (*cursor < view->gpu_count) {
+		*part = report_of_gpu(report, view->gpus[(*cursor)++].record->gpu);
+		if (report->gpu == GPUIO_ANY || report->gpu == part->gpu)
+			return true;
+	}
+	*part = report_of_gpu(report, GPUIO_NONE);
+	return (*cursor)++ == view->gpu_count && report->gpu == GPUIO_ANY && !report_is_idle(part);
+}

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads all that a report needs, from the module and from /proc. */
+#ifndef GETSTATS_COLLECT_H
+#define GETSTATS_COLLECT_H
+
+#include "cli.h"
+#include "derive.h"
+
+/**
+ * struct gpu - The identity of a GPU
+ * @record: without rows
+ * @uuid: or ""
+ */
+struct gpu {
+	struct gpuio_record *record;
+	char uuid[GPUIO_UUID_TEXT];
+};
+
+/**
+ * struct sample - The last reading of something
+ * @record: its totals
+ * @change: since the reading before; only if rates were asked for
+ */
+struct sample {
+	struct gpuio_record *record;
+	struct rows change;
+};
+
+enum { IO_RCHAR, IO_WCHAR, IO_READ_BYTES, IO_WRITE_BYTES, IO_COUNTERS };
+
+/* The names that /proc/PID/io has for these. */
+extern const char *const io_names[IO_COUNTERS];
+
+/**
+ * struct view - What the command line chose to look at
+ * @options: the command line
+ * @conn: to the module
+ * @status: of the module
+ * @epoch: added to the module's times, gives Unix time
+ * @gpus: all of them
+ * @gpu_count: how many
+ * @scope: of @whole
+ * @id: of @whole
+ * @gpu: the one of -d, or GPUIO_ANY
+ * @rates: keep the changes between updates
+ * @whole: the scope itself
+ * @interval: between its last two readings
+ * @members: the processes of --all and --top, or the threads of --threads, by ID
+ * @member_count: how many
+ * @since: for gpuio_dump_since()
+ * @unowned: the system's I/O that has no known process, or NULL
+ * @io_fd: /proc/PID/io or -1; once open, it can be read even of a zombie
+ * @io: its counters, if @has_io
+ * @has_io: it could be read
+ * @unwatched: a library that the process maps and nobody watches, or NULL
+ */
+struct view {
+	const struct options *options;
+	struct gpuio *conn;
+	struct gpuio_status *status;
+	uint64_t epoch;
+	struct gpu *gpus;
+	size_t gpu_count;
+	enum gpuio_scope scope;
+	uint64_t id;
+	int gpu;
+	bool rates;
+	struct sample whole;
+	uint64_t interval;
+	struct sample *members;
+	size_t member_count;
+	uint64_t since;
+	struct gpuio_record *unowned;
+	int io_fd;
+	uint64_t io[IO_COUNTERS];
+	bool has_io;
+	char *unwatched;
+};
+
+/* Those that return int give an exit status, and have explained any failure. */
+
+/**
+ * view_open() - Connect, find what the options name, and take a first reading
+ * @view: for view_close(), even after a failure
+ * @options: the command line
+ * @child: in launch mode, the root of the tree
+ *
+ * Return: an exit status.
+ */
+int view_open(struct view *view, const struct options *options, pid_t child);
+int view_update(struct view *view);
+int view_update_machine(struct view *view);
+void view_read_io(struct view *view);
+void view_close(struct view *view);
+
+/**
+ * view_progress() - Ask cheaply how far a watch has come
+ * @view: one whose scope is GPUIO_WATCH
+ * @ended: receives whether the first process has ended and its I/O has settled
+ * @running: receives the number of processes that still run
+ *
+ * Return: an exit status.
+ */
+int view_progress(struct view *view, bool *ended, unsigned int *running);
+
+/* Explain a negative errno from libgpuio. */
+int view_fail(const struct view *view, int err);
+
+/* The GPUIO_ACCT_WANT_* flags that the options call for. */
+unsigned int view_want(const struct view *view);
+
+struct report view_totals(const struct view *view);
+struct report view_change(const struct view *view);
+struct report view_member(const struct view *view, size_t index);
+const struct gpu *view_gpu(const struct view *view, int number);
+
+/**
+ * view_next_gpu() - Step through the GPUs of a report, and then "unknown" if it has I/O
+ * @view: the view
+ * @report: the report
+ * @cursor: 0 at first
+ * @part: receives the GPU's part of @report
+ *
+ * Return: false after the last.
+ */
+bool view_next_gpu(const struct view *view, const struct report *report, size_t *cursor,
+		   struct report *part);
+
+#endif

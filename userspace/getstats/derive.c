@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "derive.h"
+
+#define COUNTER(name, member, kind) \
+	{ name, offsetof(struct gpuio_counters, member), COUNTER_##kind }
+
+const struct counter counters[] = {
+	COUNTER("ops", ops, SUM),
+	COUNTER("errors", errors, SUM),
+	COUNTER("bytes", bytes, SUM),
+	COUNTER("unaligned", unaligned, SUM),
+	COUNTER("latency_ns", latency_sum, SUM),
+	COUNTER("latency_max_ns", latency_max, EXTREME),
+	COUNTER("first_time_ns", first_time, EXTREME),
+	COUNTER("last_time_ns", last_time, EXTREME),
+	COUNTER("in_flight", in_flight, GAUGE),
+	COUNTER("oldest_age_ns", oldest_age, GAUGE),
+	{ }
+};
+
+static struct gpuio_row key_of(const struct gpuio_row *row, int by)
+{
+	struct gpuio_row key = {
+		.path = by & BY_PATH ? row->path : GPUIO_NONE,
+		.source = by & BY_SOURCE ? row->source : GPUIO_NONE,
+		.direction = by & BY_DIRECTION ? row->direction : GPUIO_NONE,
+		.gpu = by & BY_GPU ? row->gpu : GPUIO_NONE,
+		.event = by & BY_EVENT ? row->event : GPUIO_NONE,
+		.reason = by & BY_REASON ? row->reason : GPUIO_NONE,
+		.error = by & BY_ERROR ? row->error : 0,
+		.device = by & BY_STORAGE ? row->device : 0,
+	};
+
+	if (by & BY_STORAGE)
+		memcpy(key.filesystem, row->filesystem, sizeof(key.filesystem));
+	return key;
+}
+
+static bool same_key(const struct gpuio_row *a, const struct gpuio_row *b)
+{
+	return a->path == b->path && a->source == b->source && a->direction == b->direction &&
+	       a->gpu == b->gpu && a->event == b->event && a->reason == b->reason &&
+	       a->error == b->error && a->device == b->device &&
+	       !strcmp(a->filesystem, b->filesystem);
+}
+
+/* The link to the row with this key, or else the end of the list. */
+static struct gpuio_row **find(struct gpuio_row **link, const struct gpuio_row *key)
+{
+	while (*link && !same_key(*link, key))
+		link = &(*link)->next;
+	return link;
+}
+
+static void add_buckets(struct gpuio_buckets *sum, const struct gpuio_buckets *part)
+{
+	if (sum->count < part->count)
+		sum->value = must(reallocarray(sum->value, part->count, sizeof(*sum->value)));
+	while (sum->count < part->count)
+		sum->value[sum->count++] = 0;
+	for (unsigned int i = 0; i < part->count; i++)
+		sum->value[i] += part->value[i];
+}
+
+static bool outranks(const struct gpuio_counters *a, const struct gpuio_counters *b)
+{
+	if (a->bytes != b->bytes)
+		return a->bytes > b->bytes;
+	return a->errors != b->errors ? a->errors > b->errors : a->ops > b->ops;
+}
+
+static struct gpuio_row *ranked(struct gpuio_row *rows)
+{
+	struct gpuio_row *sorted = NULL;
+
+	while (rows) {
+		struct gpuio_row *row = rows, **link = &sorted;
+
+		rows = row->next;
+		while (*link && !outranks(&row->counters, &(*link)->counters))
+			link = &(*link)->next;
+		row->next = *link;
+		*link = row;
+	}
+	return sorted;
+}
+
+struct gpuio_row *rows_group(const struct gpuio_row *rows, struct gpuio_filter filter, int by)
+{
+	struct gpuio_row *groups = NULL;
+
+	for (; rows; rows = rows->next) {
+		struct gpuio_row key, **group;
+
+		if (!gpuio_match(rows, &filter) || counters_are_idle(&rows->counters))
+			continue;
+		key = key_of(rows, by);
+		group = find(&groups, &key);
+		if (!*group)
+			*group = memcpy(must(malloc(sizeof(key))), &key, sizeof(key));
+		gpuio_add(&(*group)->counters, &rows->counters);
+		for (size_t i = 0; i < ARRAY_SIZE(key.hist); i++)
+			add_buckets(&(*group)->hist[i], &rows->hist[i]);
+	}
+	return ranked(groups);
+}
+
+void rows_free(struct gpuio_row *rows)
+{
+	for (struct gpuio_row *next; rows; rows = next) {
+		next = rows->next;
+		for (size_t i = 0; i < ARRAY_SIZE(rows->hist); i++)
+			free(rows->hist[i].value);
+		free(rows);
+	}
+}
+
+struct rows rows_of(const struct gpuio_record *record)
+{
+	return (struct rows){ record->stats, record->routes, record->events };
+}
+
+bool is_gauge(int event)
+{
+	return event == GPUIO_ACCT_EVENT_BUF_REGISTERED || event == GPUIO_ACCT_EVENT_NVFS_MAPPED;
+}
+
+static void reduce(uint64_t *value, uint64_t by)
+{
+	*value = *value > by ? *value - by : 0;
+}
+
+static void subtract(struct gpuio_row *row, struct gpuio_row *earlier)
+{
+	for (const struct counter *counter = counters; counter->name; counter++)
+		if (counter->kind == COUNTER_SUM)
+			reduce(counter_in(&row->counters, counter),
+			       *counter_in(&earlier->counters, counter));
+	for (size_t h = 0; h < ARRAY_SIZE(row->hist); h++)
+		for (unsigned int i = 0; i < row->hist[h].count && i < earlier->hist[h].count; i++)
+			reduce(&row->hist[h].value[i], earlier->hist[h].value[i]);
+}
+
+static struct gpuio_row *difference(struct gpuio_row *before, const struct gpuio_row *after)
+{
+	struct gpuio_row *change = rows_group(after, (struct gpuio_filter)GPUIO_FILTER_ANY, BY_ALL);
+
+	for (; before; before = before->next) {
+		struct gpuio_row *row = *find(&change, before);
+
+		if (row && !is_gauge(row->event))
+			subtract(row, before);
+	}
+	for (struct gpuio_row *row = change; row; row = row->next)
+		for (const struct counter *counter = counters; counter->name; counter++)
+			if (counter->kind == COUNTER_EXTREME)
+				*counter_in(&row->counters, counter) = 0;
+	return change;
+}
+
+struct rows change_between(struct rows before, struct rows after)
+{
+	return (struct rows){
+		difference(before.stats, after.stats),
+		difference(before.routes, after.routes),
+		difference(before.events, after.events),
+	};
+}
+
+void change_free(struct rows change)
+{
+	rows_free(change.stats);
+	rows_free(change.routes);
+	rows_free(change.events);
+}
+
+struct gpuio_filter report_filter(const struct report *report, int path, int direction)
+{
+	struct gpuio_filter filter = GPUIO_FILTER_ANY;
+
+	filter.path = path;
+	filter.direction = direction;
+	filter.gpu = report->gpu;
+	return filter;
+}
+
+struct gpuio_counters report_sum(const struct report *report, int path, int direction)
+{
+	struct gpuio_filter filter = report_filter(report, path, direction);
+
+	return gpuio_sum(report->rows.stats, &filter);
+}
+
+struct report report_of_gpu(const struct report *report, int gpu)
+{
+	struct report part = *report;
+
+	part.gpu = gpu;
+	return part;
+}
+
+bool report_measures(const struct report *report, int path)
+{
+	return gpuio_coverage(report->record, path)->state != GPUIO_ACCT_COVERAGE_STATE_NONE;
+}
+
+bool counters_are_idle(const struct gpuio_counters *sum)
+{
+	return !sum->ops && !sum->errors && !sum->bytes && !sum->in_flight;
+}
+
+bool report_is_idle(const struct report *report)
+{
+	struct gpuio_counters sum = report_sum(report, GPUIO_ANY, GPUIO_ANY);
+
+	return counters_are_idle(&sum);
+}
+
+struct gpuio_row *report_reasons(const struct report *report, int by)
+{
+	return rows_group(report->rows.routes,
+			  report_filter(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY),
+			  by | BY_REASON);
+}
+
+double per_second(const struct report *report, const struct gpuio_counters *sum, uint64_t amount)
+{
+	uint64_t span = report->interval;
+
+	if (!span && sum->last_time > sum->first_time)
+		span = sum->last_time - sum->first_time;
+	return span ? (double)amount * NS_PER_SEC / span : 0;
+}
+
+double bytes_per_latency(const struct gpuio_counters *sum)
+{
+	return sum->latency_sum ? (double)sum->bytes * NS_PER_SEC / sum->latency_sum : 0;
+}
+
+uint64_t latency_percentile(const struct gpuio_status *status, const uint64_t *counts,
+			    const struct gpuio_counters *sum, double percent)
+{
+	uint64_t value = gpuio_percentile(&status->edges[GPUIO_HIST_LATENCY], counts, percent);
+
+	return sum->latency_max && sum->latency_max < value ? sum->latency_max : value;
+}
+
+/* Overlap blurs ops, but every byte is still on its path. */
+static bool misses_bytes(const struct report *report, int path)
+{
+	const struct gpuio_coverage *coverage = gpuio_coverage(report->record, path);
+
+	return coverage->state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE &&
+	       coverage->cause != GPUIO_ACCT_CAUSE_OVERLAP;
+}
+
+struct share report_share(const struct report *report)
+{
+	struct share share = { report_sum(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY).bytes };
+
+	for_each_path(path)
+		share.total += report_sum(report, path, GPUIO_ANY).bytes;
+
+	if (!report_measures(report, GPUIO_ACCT_PATH_FASTPATH) ||
+	    !report_measures(report, GPUIO_ACCT_PATH_FALLBACK))
+		share.certainty = SHARE_UNKNOWN;
+	else if (misses_bytes(report, GPUIO_ACCT_PATH_FALLBACK))
+		share.certainty = SHARE_PARTIAL;
+	else if (misses_bytes(report, GPUIO_ACCT_PATH_FASTPATH) ||
+		 report_sum(report, GPUIO_ACCT_PATH_UNCLASSIFIED, GPUIO_ANY).bytes)
+		share.certainty = SHARE_AT_LEAST;
+	return share;
+}
+
+enum verdict verdict_on(struct share share, uint32_t millionths)
+{
+	if (share.certainty >= SHARE_PARTIAL)
+		return VERDICT_UNKNOWN;
+	if (share.total && (__uint128_t)share.fast * 1000000 >= (__uint128_t)share.total * millionths)
+		return VERDICT_MET;
+	if (share.certainty == SHARE_AT_LEAST)
+		return VERDICT_UNKNOWN;
+	return share.total ? VERDICT_TOO_LOW : VERDICT_NO_IO;
+}
+
+struct summary report_summary(const struct report *report, const struct gpuio_status *status)
+{
+	struct gpuio_row *reasons = report_reasons(report, 0);
+	uint64_t latencies[GPUIO_MAX_BUCKETS] = { 0 }, part[GPUIO_MAX_BUCKETS];
+	struct summary summary = {
+		.share = report_share(report),
+		.reason = reasons ? reasons->reason : GPUIO_NONE,
+		.seconds = report->interval ? (double)report->interval / NS_PER_SEC : 1,
+	};
+
+	rows_free(reasons);
+	for_each_path(path) {
+		struct gpuio_filter filter = report_filter(report, path, GPUIO_ANY);
+
+		summary.measured |= report_measures(report, path);
+		for_each_direction(direction) {
+			struct gpuio_counters sum = report_sum(report, path, direction);
+
+			gpuio_add(&summary.sum[direction], &sum);
+			gpuio_add(&summary.both, &sum);
+		}
+		gpuio_sum_hist(report->rows.stats, &filter, GPUIO_HIST_LATENCY, part);
+		for (size_t i = 0; i < ARRAY_SIZE(part); i++)
+			latencies[i] += part[i];
+	}
+	summary.p99 = latency_percentile(status, latencies, &summary.both, 99);
+	return summary;
+}

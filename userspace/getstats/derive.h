@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From rows of raw counters to the figures that reports show. Nothing here does I/O. */
+#ifndef GETSTATS_DERIVE_H
+#define GETSTATS_DERIVE_H
+
+#include "gpuio.h"
+
+/**
+ * struct counter - A member of &struct gpuio_counters
+ * @name: in JSON
+ * @offset: of the member
+ * @kind: how it behaves over an interval
+ */
+struct counter {
+	const char *name;
+	size_t offset;
+	enum { COUNTER_SUM, COUNTER_GAUGE, COUNTER_EXTREME } kind;
+};
+
+/* Ends with an entry without a name. */
+extern const struct counter counters[];
+
+static inline uint64_t *counter_in(struct gpuio_counters *all, const struct counter *counter)
+{
+	return (uint64_t *)((char *)all + counter->offset);
+}
+
+struct rows {
+	struct gpuio_row *stats;
+	struct gpuio_row *routes;
+	struct gpuio_row *events;
+};
+
+/**
+ * struct report - The I/O of one scope, in all or over an interval
+ * @scope: what @record is
+ * @record: its identity and coverage
+ * @rows: its totals, or their change
+ * @gpu: the rows that count: a GPU's, GPUIO_NONE or GPUIO_ANY
+ * @interval: in ns if @rows are a change, or else 0
+ */
+struct report {
+	enum gpuio_scope scope;
+	const struct gpuio_record *record;
+	struct rows rows;
+	int gpu;
+	uint64_t interval;
+};
+
+/* The paths that never overlap. */
+#define for_each_path(path) \
+	for (int path = GPUIO_ACCT_PATH_FASTPATH; path <= GPUIO_ACCT_PATH_UNCLASSIFIED; path++)
+#define for_each_direction(direction) \
+	for (int direction = 0; direction <= GPUIO_ACCT_DIRECTION_WRITE; direction++)
+
+/* Members of a row that rows_group() can tell apart. */
+enum {
+	BY_PATH = 1 << 0,
+	BY_SOURCE = 1 << 1,
+	BY_DIRECTION = 1 << 2,
+	BY_GPU = 1 << 3,
+	BY_EVENT = 1 << 4,
+	BY_REASON = 1 << 5,
+	BY_ERROR = 1 << 6,
+	BY_STORAGE = 1 << 7,
+	BY_ALL = (1 << 8) - 1,
+};
+
+/**
+ * rows_group() - Add up the rows that are alike
+ * @rows: a list
+ * @filter: which of them
+ * @by: BY_* flags; other members of the result are unset
+ *
+ * Return: a new list for rows_free(), by falling bytes, errors and ops.
+ */
+struct gpuio_row *rows_group(const struct gpuio_row *rows, struct gpuio_filter filter, int by);
+void rows_free(struct gpuio_row *rows);
+
+struct rows rows_of(const struct gpuio_record *record);
+
+/**
+ * change_between() - Subtract an earlier reading
+ * @before: the earlier one; no rows if there was none
+ * @after: the later one
+ *
+ * Return: new rows for change_free(). Gauges are those of @after, and extremes are 0.
+ */
+struct rows change_between(struct rows before, struct rows after);
+void change_free(struct rows change);
+
+bool is_gauge(int event);
+
+/* The rows of a report on a path and in a direction. Either may be GPUIO_ANY. */
+struct gpuio_filter report_filter(const struct report *report, int path, int direction);
+struct gpuio_counters report_sum(const struct report *report, int path, int direction);
+struct report report_of_gpu(const struct report *report, int gpu);
+bool report_measures(const struct report *report, int path);
+bool report_is_idle(const struct report *report);
+
+/**
+ * report_reasons() - Rank the reasons for the fallback
+ * @report: the report
+ * @by: what to tell apart beside the reason
+ *
+ * Return: as rows_group().
+ */
+struct gpuio_row *report_reasons(const struct report *report, int by);
+
+bool counters_are_idle(const struct gpuio_counters *sum);
+
+/**
+ * per_second() - Make a rate by the wall clock
+ * @report: gives the interval; without one, the time from the first transfer to the last counts
+ * @sum: the transfers
+ * @amount: their bytes or ops
+ *
+ * Return: the rate, or 0 if no time has passed.
+ */
+double per_second(const struct report *report, const struct gpuio_counters *sum, uint64_t amount);
+
+/* What the vendors call bandwidth. It is too low by the number of transfers in flight. */
+double bytes_per_latency(const struct gpuio_counters *sum);
+
+/* gpuio_percentile(), but not above a known maximum. */
+uint64_t latency_percentile(const struct gpuio_status *status, const uint64_t *counts,
+			    const struct gpuio_counters *sum, double percent);
+
+/**
+ * struct share - How much took the fastpath
+ * @fast: in bytes
+ * @total: the bytes of all paths
+ * @certainty: how @fast over @total relates to the truth
+ */
+struct share {
+	uint64_t fast;
+	uint64_t total;
+	enum certainty {
+		SHARE_EXACT,
+		SHARE_AT_LEAST,		/* some of the fastpath was not seen */
+		SHARE_PARTIAL,		/* some of the fallback was not seen */
+		SHARE_UNKNOWN,		/* a path was not measured */
+	} certainty;
+};
+
+struct share report_share(const struct report *report);
+
+enum verdict { VERDICT_MET, VERDICT_TOO_LOW, VERDICT_NO_IO, VERDICT_UNKNOWN };
+
+enum verdict verdict_on(struct share share, uint32_t millionths);
+
+/**
+ * struct summary - A report in one line
+ * @sum: of the paths that never overlap, by direction
+ * @both: of both directions
+ * @share: on the fastpath
+ * @p99: of latency, or 0
+ * @reason: the main one for the fallback, or GPUIO_NONE
+ * @seconds: the interval, or 1 for totals
+ * @measured: some path was
+ */
+struct summary {
+	struct gpuio_counters sum[2];
+	struct gpuio_counters both;
+	struct share share;
+	uint64_t p99;
+	int reason;
+	double seconds;
+	bool measured;
+};
+
+struct summary report_summary(const struct report *report, const struct gpuio_status *status);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <pwd.h>
+
+#include "cli.h"
+#include "explain.h"
+
+static const struct explanation newer = {
+	"the module gives a cause that this program does not know",
+	"Update " PROGRAM ".",
+};
+
+static const struct explanation causes[] = {
+	[GPUIO_ACCT_CAUSE_NO_LIBRARY] = {
+		"no libcufile or libhipfile was being watched",
+		"Run: sudo " PROGRAM " --attach" },
+	[GPUIO_ACCT_CAUSE_SOURCE_OFF] = {
+		"a source was switched off",
+		"Write Y to its file in /sys/module/gpuio_acct/parameters." },
+	[GPUIO_ACCT_CAUSE_SOURCE_FAILED] = {
+		"a source could not place its probes",
+		"Run " PROGRAM " --check to see which, and why." },
+	[GPUIO_ACCT_CAUSE_OPTED_OUT] = {
+		"the cgroup takes no library probes",
+		"Run: sudo " PROGRAM " --opt-in CGROUP" },
+	[GPUIO_ACCT_CAUSE_LATE_START] = {
+		"I/O may have begun before the module or the probes were there",
+		"Restart the program, or use --interval for current rates." },
+	[GPUIO_ACCT_CAUSE_DETACHED] = {
+		"a library was detached while it was in use",
+		"Run: sudo " PROGRAM " --attach" },
+	[GPUIO_ACCT_CAUSE_LOST] = {
+		"the module lost events",
+		"See the loss counters of --check; raise max_memory_kb if ops were lost." },
+	[GPUIO_ACCT_CAUSE_NOT_PERMITTED] = {
+		"a process of the tree changed its user or may not be inspected",
+		"Run as root, or join the module's reader_gid group." },
+	[GPUIO_ACCT_CAUSE_DEFERRED] = {
+		"a kernel worker submitted some of the I/O, as under io.max",
+		"Use -C: the cgroup's totals include it." },
+	[GPUIO_ACCT_CAUSE_UNOBSERVABLE] = {
+		"I/O may have used coherent memory, RDMA or dma-buf, which no hook sees",
+		"Use the vendor's own statistics for that part." },
+	[GPUIO_ACCT_CAUSE_ASYNC] = {
+		"the program made asynchronous calls whose results cannot be seen",
+		"Only synchronous and batch calls can be counted in full." },
+	[GPUIO_ACCT_CAUSE_INTERRUPTED] = {
+		"a call never returned, or a batch's results were not collected",
+		"Let calls finish, and collect each batch before exiting." },
+	[GPUIO_ACCT_CAUSE_OVERLAP] = {
+		"calls on both paths overlapped, so ops are approximate",
+		"Go by the bytes, which are exact." },
+};
+
+static const struct explanation reasons[] = {
+	[GPUIO_ACCT_REASON_HOST_BUFFER] = {
+		"the buffer is host memory",
+		"Pass GPU memory, as from cudaMalloc or hipMalloc." },
+	[GPUIO_ACCT_REASON_REFUSED] = {
+		"the fastpath was tried and refused",
+		"Look for the driver's reason in dmesg; -l 3 shows the route." },
+	[GPUIO_ACCT_REASON_BUFFERED] = {
+		"the file is not open with O_DIRECT",
+		"Open the file with O_DIRECT." },
+	[GPUIO_ACCT_REASON_NO_DRIVER] = {
+		"no driver or kernel support offers a fastpath",
+		"Load nvidia-fs, enable P2PDMA, or use amdgpu with AIS; see --check." },
+	[GPUIO_ACCT_REASON_FILESYSTEM] = {
+		"the filesystem has no fastpath",
+		"Move the data to xfs, or to ext4 with data=ordered." },
+	[GPUIO_ACCT_REASON_DEVICE] = {
+		"the block device has no fastpath",
+		"Put the filesystem directly on an NVMe drive." },
+	[GPUIO_ACCT_REASON_UNALIGNED_OFFSET] = {
+		"the file offset is not aligned",
+		"Use file offsets that are multiples of 4 KiB." },
+	[GPUIO_ACCT_REASON_UNALIGNED_SIZE] = {
+		"the size is not aligned",
+		"Use sizes that are multiples of 4 KiB." },
+	[GPUIO_ACCT_REASON_UNALIGNED_BUFFER] = {
+		"the buffer is not aligned",
+		"Align the buffer, with its offset, to 4 KiB." },
+	[GPUIO_ACCT_REASON_UNDETERMINED] = {
+		"the library chose the fallback, and nothing shows why",
+		"See the library's log, and whether compatibility mode is forced." },
+};
+
+struct explanation explain_cause(int cause)
+{
+	return (size_t)cause < ARRAY_SIZE(causes) ? causes[cause] : newer;
+}
+
+struct explanation explain_reason(int reason, int error)
+{
+	struct explanation words = (size_t)reason < ARRAY_SIZE(reasons) ? reasons[reason] : newer;
+
+	if (reason == GPUIO_ACCT_REASON_REFUSED && (error == EREMOTEIO || error == ENODEV))
+		words.remedy = "Use a drive behind the GPU's PCIe switch; -l 3 shows the route.";
+	return words;
+}
+
+static struct text why_unknown(const struct report *report, struct share share)
+{
+	int path = GPUIO_ACCT_PATH_FASTPATH;
+	const struct gpuio_coverage *coverage;
+
+	if (share.certainty != SHARE_AT_LEAST && report_measures(report, path))
+		path = GPUIO_ACCT_PATH_FALLBACK;
+	coverage = gpuio_coverage(report->record, path);
+	if (coverage->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return text_of("the share cannot be known: some bytes are unclassified");
+	return text_of("the share cannot be known: the %s is %s measured, as %s",
+		       gpuio_name(GPUIO_NAMES_PATH, path),
+		       report_measures(report, path) ? "only partly" : "not",
+		       explain_cause(coverage->cause).meaning);
+}
+
+struct text explain_verdict(const struct report *report, uint32_t millionths)
+{
+	struct share share = report_share(report);
+	enum verdict verdict = verdict_on(share, millionths);
+
+	if (verdict == VERDICT_UNKNOWN)
+		return why_unknown(report, share);
+	if (verdict == VERDICT_NO_IO)
+		return text_of("there was no GPU I/O%s",
+			       report_is_idle(report) ? "" : " that moved any bytes");
+	return text_of("%s of %s took the fastpath, and %g%% is required",
+		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
+		       millionths / 1e4);
+}
+
+struct text gpu_name(int gpu)
+{
+	return gpu < 0 ? text_of("unknown") : text_of("gpu%d", gpu);
+}
+
+struct text user_name(uid_t uid)
+{
+	/* A list asks for the same user again and again, and each look-up may go to a server. */
+	static struct text name;
+	static uid_t known;
+
+	if (!*name.s || uid != known) {
+		const struct passwd *user = getpwuid(uid);
+
+		name = user ? escaped(user->pw_name) : text_of("%u", uid);
+		known = uid;
+	}
+	return name;
+}
+
+struct text storage_name(const struct gpuio_row *route)
+{
+	char name[PATH_MAX];
+
+	gpuio_storage_name(route, name, sizeof(name));
+	return escaped(*route->filesystem ? text_of("%s (%s)", name, route->filesystem).s : name);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the module's causes and reasons mean to a user, and what to do about them. */
+#ifndef GETSTATS_EXPLAIN_H
+#define GETSTATS_EXPLAIN_H
+
+#include "derive.h"
+#include "format.h"
+
+/**
+ * struct explanation - Words for a value
+ * @meaning: a clause
+ * @remedy: a sentence that fits on one indented line
+ */
+struct explanation {
+	const char *meaning;
+	const char *remedy;
+};
+
+struct explanation explain_cause(int cause);
+
+/**
+ * explain_reason() - Say why I/O fell back
+ * @reason: GPUIO_ACCT_REASON_*
+ * @error: the errno of a refusal, or 0
+ *
+ * Return: the words.
+ */
+struct explanation explain_reason(int reason, int error);
+
+/**
+ * explain_verdict() - Say how a report fares under --require-fastpath
+ * @report: the report
+ * @millionths: the share that is required
+ *
+ * Return: a clause.
+ */
+struct text explain_verdict(const struct report *report, uint32_t millionths);
+
+/* "gpu0" or "unknown" */
+struct text gpu_name(int gpu);
+/* The name or else the number; escaped. */
+struct text user_name(uid_t uid);
+/* "nvme0n1 (ext4)"; escaped. */
+struct text storage_name(const struct gpuio_row *route);
+
+#endif

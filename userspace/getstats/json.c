@@ -1,0 +1,449 @@
+// SPDX-License-Identifier: GPL-2.0
+/* JSON reports. Documentation/usage.md lists the keys; none may change its meaning. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+
+#include <json.h>
+
+#include "explain.h"
+#include "print.h"
+
+#define SCHEMA 1
+
+static struct json_object *put(struct json_object *parent, const char *key,
+			       struct json_object *value)
+{
+	if (key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value))
+		must(NULL);
+	return value;
+}
+
+/* Without a key, these append to an array. */
+static struct json_object *put_object(struct json_object *parent, const char *key)
+{
+	return put(parent, key, must(json_object_new_object()));
+}
+
+static struct json_object *put_array(struct json_object *parent, const char *key)
+{
+	return put(parent, key, must(json_object_new_array()));
+}
+
+static void put_number(struct json_object *parent, const char *key, uint64_t value)
+{
+	put(parent, key, must(json_object_new_uint64(value)));
+}
+
+static void put_bool(struct json_object *parent, const char *key, bool value)
+{
+	put(parent, key, must(json_object_new_boolean(value)));
+}
+
+static void put_percent(struct json_object *parent, const char *key, uint32_t millionths)
+{
+	put(parent, key, must(json_object_new_double_s(millionths / 1e4,
+						       text_of("%g", millionths / 1e4).s)));
+}
+
+/* NULL gives null. */
+static void put_text(struct json_object *parent, const char *key, const char *text)
+{
+	size_t size = text ? 4 * strlen(text) + 1 : 1;
+	char *safe = must(malloc(size));
+
+	put(parent, key, text ? must(json_object_new_string(gpuio_escape(text, safe, size))) : NULL);
+	free(safe);
+}
+
+static void put_name(struct json_object *parent, const char *key, enum gpuio_names names, int value)
+{
+	put_text(parent, key, value == GPUIO_NONE ? NULL : gpuio_name(names, value));
+}
+
+static void put_numbers(struct json_object *parent, const char *key, const uint64_t *values,
+			size_t count)
+{
+	struct json_object *array = put_array(parent, key);
+
+	for (size_t i = 0; i < count; i++)
+		put_number(array, NULL, values[i]);
+}
+
+static void put_amounts(struct json_object *json, const struct gpuio_counters *sum)
+{
+	put_number(json, "ops", sum->ops);
+	put_number(json, "errors", sum->errors);
+	put_number(json, "bytes", sum->bytes);
+}
+
+static void put_transfers(struct json_object *json, const struct view *view,
+			  const struct report *report, const struct gpuio_filter *filter)
+{
+	struct gpuio_counters sum = gpuio_sum(report->rows.stats, filter);
+	const struct gpuio_buckets *edges = view->status->edges;
+	uint64_t counts[GPUIO_MAX_BUCKETS];
+
+	for (const struct counter *counter = counters; counter->name; counter++)
+		if (!report->interval || counter->kind != COUNTER_EXTREME)
+			put_number(json, counter->name, *counter_in(&sum, counter));
+	put_number(json, "bytes_per_sec", per_second(report, &sum, sum.bytes) + 0.5);
+	put_number(json, "ops_per_sec", per_second(report, &sum, sum.ops) + 0.5);
+	put_number(json, "bytes_per_latency_sec", bytes_per_latency(&sum) + 0.5);
+	if (view->options->level < 2)
+		return;
+	gpuio_sum_hist(report->rows.stats, filter, GPUIO_HIST_SIZE, counts);
+	put_numbers(json, "size_hist", counts, edges[GPUIO_HIST_SIZE].count);
+	gpuio_sum_hist(report->rows.stats, filter, GPUIO_HIST_LATENCY, counts);
+	put_numbers(json, "latency_hist", counts, edges[GPUIO_HIST_LATENCY].count);
+	put_number(json, "latency_p50_ns", latency_percentile(view->status, counts, &sum, 50));
+	put_number(json, "latency_p99_ns", latency_percentile(view->status, counts, &sum, 99));
+}
+
+static void put_path(struct json_object *parent, const char *key, const struct view *view,
+		     const struct report *report, int path, int source)
+{
+	struct json_object *json;
+
+	if (!report_measures(report, path)) {
+		put(parent, key, NULL);
+		return;
+	}
+	json = put_object(parent, key);
+	for_each_direction(direction) {
+		struct gpuio_filter filter = report_filter(report, path, direction);
+
+		filter.source = source;
+		put_transfers(put_object(json, gpuio_name(GPUIO_NAMES_DIRECTION, direction)), view,
+			      report, &filter);
+	}
+}
+
+static void put_route(struct json_object *json, const struct view *view,
+		      const struct gpuio_row *route)
+{
+	const struct gpu *gpu = view_gpu(view, route->gpu);
+	char name[PATH_MAX];
+
+	put_text(json, "gpu", gpu_name(route->gpu).s);
+	put_text(json, "storage", gpuio_storage_name(route, name, sizeof(name)));
+	put_text(json, "device", route->device ?
+		 text_of("%u:%u", major(route->device), minor(route->device)).s : NULL);
+	put_text(json, "filesystem", *route->filesystem ? route->filesystem : NULL);
+	put_name(json, "pcie", GPUIO_NAMES_RELATION,
+		 gpuio_pcie_relation(gpu ? gpu->record->pci : "", route->device));
+	put_name(json, "path", GPUIO_NAMES_PATH, route->path);
+	put_name(json, "source", GPUIO_NAMES_SOURCE, route->source);
+	put_name(json, "direction", GPUIO_NAMES_DIRECTION, route->direction);
+	put_name(json, "reason", GPUIO_NAMES_REASON, route->reason);
+	put_name(json, "errno", GPUIO_NAMES_ERRNO, route->error ?: GPUIO_NONE);
+	put_amounts(json, &route->counters);
+}
+
+static void put_routes(struct json_object *array, const struct view *view,
+		       const struct report *report, bool only_errors)
+{
+	struct gpuio_row *routes = rows_group(report->rows.routes,
+					      report_filter(report, GPUIO_ANY, GPUIO_ANY), BY_ALL);
+
+	for (const struct gpuio_row *route = routes; route; route = route->next)
+		if (route->counters.errors || !only_errors)
+			put_route(put_object(array, NULL), view, route);
+	rows_free(routes);
+}
+
+static void put_reasons(struct json_object *array, const struct report *report)
+{
+	struct gpuio_row *reasons = report_reasons(report, 0);
+	struct gpuio_row *errors = report_reasons(report, BY_ERROR);
+
+	for (const struct gpuio_row *reason = reasons; reason; reason = reason->next) {
+		struct json_object *json = put_object(array, NULL);
+		const struct gpuio_row *main = errors;
+
+		while (main->reason != reason->reason)
+			main = main->next;
+		put_name(json, "reason", GPUIO_NAMES_REASON, reason->reason);
+		put_number(json, "ops", reason->counters.ops);
+		put_number(json, "bytes", reason->counters.bytes);
+		put_text(json, "remedy", explain_reason(reason->reason, main->error).remedy);
+	}
+	rows_free(reasons);
+	rows_free(errors);
+}
+
+static void put_events(struct json_object *parent, const struct report *report)
+{
+	struct gpuio_row *events = rows_group(report->rows.events,
+					      report_filter(report, GPUIO_ANY, GPUIO_ANY), BY_EVENT);
+
+	for (const struct gpuio_row *event = events; event; event = event->next) {
+		struct json_object *json = put_object(parent,
+						      gpuio_name(GPUIO_NAMES_EVENT, event->event));
+
+		put_amounts(json, &event->counters);
+		put_number(json, "latency_ns", event->counters.latency_sum);
+	}
+	rows_free(events);
+}
+
+static void put_counters(struct json_object *json, const struct view *view,
+			 const struct report *report)
+{
+	struct gpuio_row *sources =
+		rows_group(report->rows.stats,
+			   report_filter(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY), BY_SOURCE);
+	struct share share = report_share(report);
+	struct json_object *by_source;
+
+	if (share.total && share.certainty != SHARE_UNKNOWN)
+		put_percent(json, "fastpath_percent", (__uint128_t)share.fast * 1000000 / share.total);
+	else
+		put(json, "fastpath_percent", NULL);
+	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
+		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, report, path, GPUIO_ANY);
+
+	by_source = put_object(json, "fastpath_sources");
+	for (const struct gpuio_row *row = sources; row; row = row->next)
+		put_path(by_source, gpuio_name(GPUIO_NAMES_SOURCE, row->source), view, report,
+			 GPUIO_ACCT_PATH_FASTPATH, row->source);
+	rows_free(sources);
+
+	if (report_measures(report, GPUIO_ACCT_PATH_FALLBACK))
+		put_reasons(put_array(json, "reasons"), report);
+	else
+		put(json, "reasons", NULL);
+	put_routes(put_array(json, "failures"), view, report, true);
+	put_events(put_object(json, "events"), report);
+}
+
+static void put_gpu_identity(struct json_object *json, const struct view *view, int number)
+{
+	const struct gpu *gpu = view_gpu(view, number);
+
+	put_text(json, "name", gpu_name(number).s);
+	put_text(json, "pci", gpu ? gpu->record->pci : NULL);
+	put_text(json, "uuid", gpu && *gpu->uuid ? gpu->uuid : NULL);
+	if (gpu)
+		put_bool(json, "present", gpu->record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT);
+}
+
+static void put_gpus(struct json_object *array, const struct view *view,
+		     const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
+		struct json_object *json = put_object(array, NULL);
+
+		put_gpu_identity(json, view, part.gpu);
+		put_counters(json, view, &part);
+		put_routes(put_array(json, "routes"), view, &part, false);
+	}
+}
+
+static void put_coverage(struct json_object *parent, const struct gpuio_coverage coverage[2])
+{
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		struct json_object *json = put_object(parent, gpuio_name(GPUIO_NAMES_PATH, path));
+
+		put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage[path].state);
+		put_number(json, "since_ns", coverage[path].since);
+		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+			continue;
+		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage[path].cause);
+		put_text(json, "remedy", explain_cause(coverage[path].cause).remedy);
+	}
+}
+
+static void put_task(struct json_object *json, const struct gpuio_record *task)
+{
+	put_number(json, "pid", task->pid);
+	if (task->tid)
+		put_number(json, "tid", task->tid);
+	put_text(json, "comm", task->comm);
+	put_number(json, "uid", task->uid);
+	if (task->exit_code == GPUIO_NONE)
+		return;
+	if (WIFSIGNALED(task->exit_code))
+		put_number(json, "signal", WTERMSIG(task->exit_code));
+	put_number(json, "exit_code", WIFSIGNALED(task->exit_code) ?
+		   128 + WTERMSIG(task->exit_code) : WEXITSTATUS(task->exit_code));
+}
+
+static void put_report(struct json_object *json, const struct view *view,
+		       const struct report *report)
+{
+	static const char *const scopes[] = {
+		[GPUIO_SYSTEM] = "system", [GPUIO_GPU] = "gpu", [GPUIO_PROCESS] = "process",
+		[GPUIO_THREAD] = "thread", [GPUIO_CGROUP] = "cgroup", [GPUIO_WATCH] = "command",
+	};
+	const struct gpuio_record *record = report->record;
+	bool task = report->scope != GPUIO_SYSTEM && report->scope != GPUIO_GPU &&
+		    report->scope != GPUIO_CGROUP;
+
+	put_text(json, "scope", scopes[report->scope]);
+	if (task)
+		put_task(json, record);
+	if (report->scope == GPUIO_WATCH)
+		put_number(json, "running", record->members);
+	if (task || report->scope == GPUIO_CGROUP)
+		put_number(json, "cgroup_id", record->cgroup_id);
+	if (*record->cgroup_path || report->scope == GPUIO_CGROUP)
+		put_text(json, "cgroup",
+			 *record->cgroup_path ? record->cgroup_path : view->options->argument);
+	if (report->gpu != GPUIO_ANY)
+		put_gpu_identity(put_object(json, "gpu"), view, report->gpu);
+	put_number(json, "start_time_ns", record->start_time);
+	if (record->end_time)
+		put_number(json, "end_time_ns", record->end_time);
+	if (report->interval)
+		put_number(json, "interval_ns", report->interval);
+	put_coverage(put_object(json, "coverage"), record->coverage);
+	put_counters(json, view, report);
+	if (view->options->level >= 3)
+		put_gpus(put_array(json, "gpus"), view, report);
+}
+
+static void put_module(struct json_object *json, const struct view *view)
+{
+	struct json_object *sources = put_object(json, "sources");
+	struct json_object *losses = put_object(json, "losses");
+
+	for (const struct gpuio_source *at = view->status->sources; at; at = at->next) {
+		struct json_object *source = put_object(sources, escaped(at->name).s);
+
+		put_name(source, "state", GPUIO_NAMES_SOURCE_STATE, at->state);
+		put_number(source, "since_ns", at->since);
+		put_text(source, "detail", *at->detail ? at->detail : NULL);
+	}
+	for (int kind = 0; kind <= GPUIO_ACCT_LOSS_KIND_RECORDS; kind++)
+		put_number(losses, gpuio_name(GPUIO_NAMES_LOSS_KIND, kind), 0);
+	for (const struct gpuio_loss *at = view->status->losses; at; at = at->next)
+		put_number(losses, gpuio_name(GPUIO_NAMES_LOSS_KIND, at->kind), at->count);
+}
+
+static void put_verdict(struct json_object *json, const struct report *report, uint32_t required)
+{
+	static const char *const results[] = {
+		[VERDICT_MET] = "met", [VERDICT_TOO_LOW] = "too-low",
+		[VERDICT_NO_IO] = "no-io", [VERDICT_UNKNOWN] = "unknown",
+	};
+
+	put_text(json, "result", results[verdict_on(report_share(report), required)]);
+	put_percent(json, "required_percent", required);
+	put_text(json, "detail", explain_verdict(report, required).s);
+}
+
+static void put_members(struct json_object *array, const struct view *view)
+{
+	for (size_t i = 0; i < view->member_count; i++) {
+		struct report member = view_member(view, i);
+
+		if (!report_is_idle(&member) || (!view->rates && view->gpu == GPUIO_ANY))
+			put_report(put_object(array, NULL), view, &member);
+	}
+}
+
+static struct json_object *document(void)
+{
+	struct json_object *json = must(json_object_new_object());
+
+	put_number(json, "schema", SCHEMA);
+	return json;
+}
+
+static struct json_object *document_on(const struct view *view, const struct report *report)
+{
+	const struct gpuio_buckets *edges = view->status->edges;
+	struct json_object *json = document();
+
+	put_text(json, "load_id", text_of("%016" PRIx64, view->status->load_id).s);
+	put_number(json, "level", view->options->level);
+	put_number(json, "time_ns", report->record->time);
+	put_number(json, "unix_time_ms", (view->epoch + report->record->time) / NS_PER_MS);
+	put_report(json, view, report);
+	if (view->options->level >= 2) {
+		put_numbers(json, "size_edges", edges[GPUIO_HIST_SIZE].value,
+			    edges[GPUIO_HIST_SIZE].count);
+		put_numbers(json, "latency_edges_ns", edges[GPUIO_HIST_LATENCY].value,
+			    edges[GPUIO_HIST_LATENCY].count);
+	}
+	return json;
+}
+
+/* One line each, so that a stream of them is JSON Lines. */
+static void emit(struct json_object *json)
+{
+	const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	fprintf(out, "%s\n", (char *)must((void *)text));
+	json_object_put(json);
+}
+
+static void print_view(const struct view *view, const struct report *report)
+{
+	struct json_object *json = document_on(view, report), *part;
+	const struct options *options = view->options;
+
+	if (options->mode == MODE_LAUNCH) {
+		part = put_array(json, "command");
+		for (char **word = options->operands; *word; word++)
+			put_text(part, NULL, *word);
+	}
+	if (options->mode == MODE_ALL || options->threads)
+		put_members(put_array(json, options->threads ? "threads" : "processes"), view);
+	if (view->unowned) {
+		struct report unowned = { GPUIO_UNOWNED, view->unowned, rows_of(view->unowned),
+					  view->gpu };
+
+		put_number(json, "unowned_bytes", report_share(&unowned).total);
+	}
+	if (view->has_io && !report->interval) {
+		part = put_object(json, "ordinary_io");
+		for (size_t i = 0; i < IO_COUNTERS; i++)
+			put_number(part, io_names[i], view->io[i]);
+	}
+	if (view->unwatched)
+		put_text(json, "unwatched_library", view->unwatched);
+	if (options->require)
+		put_verdict(put_object(json, "verdict"), report, options->required);
+	put_module(json, view);
+	emit(json);
+}
+
+static void print_totals(const struct view *view)
+{
+	struct report report = view_totals(view);
+
+	print_view(view, &report);
+}
+
+static void print_rates(const struct view *view, __attribute__((unused)) uint64_t index)
+{
+	struct report report = view_change(view);
+
+	print_view(view, &report);
+}
+
+static void print_ended(const struct view *view, const struct report *report)
+{
+	struct json_object *json = document_on(view, report);
+
+	put_number(json, "lost", report->record->lost);
+	emit(json);
+}
+
+static void print_lost(uint64_t count)
+{
+	struct json_object *json = document();
+
+	put_text(json, "scope", "lost");
+	put_number(json, "lost", count);
+	emit(json);
+}
+
+const struct printer json_printer = { print_totals, print_rates, print_ended, print_lost };

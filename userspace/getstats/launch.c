@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Launch mode. Whatever goes wrong with the counting, the command runs and its status is ours. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "attach/attach.h"
+#include "report.h"
+
+/* As in the shell. */
+#define STATUS_CANNOT_EXECUTE	126
+#define STATUS_NO_COMMAND	127
+
+#define QUIET_WAIT		(2 * NS_PER_SEC)
+
+/**
+ * struct job - The launched command
+ * @signals: those that we take instead of their usual action
+ * @pid: its first process
+ * @gate: a pipe; the process execs when this is closed
+ * @failure: a pipe, on which it sends a byte if the exec fails
+ * @running: it has not been reaped
+ * @stopping: it was told to end, so what it leaves behind is not waited for
+ * @status: its wait status
+ */
+struct job {
+	sigset_t signals;
+	pid_t pid;
+	int gate;
+	int failure;
+	bool running;
+	bool stopping;
+	int status;
+};
+
+static void become(char **command, int gate, int failure)
+{
+	char byte = 0;
+	int error;
+
+	while (read(gate, &byte, 1) < 0 && errno == EINTR)
+		;
+	execvp(command[0], command);
+	error = errno;
+	complain(0, "cannot run '%s': %s", command[0], strerror(error));
+	if (write(failure, &byte, 1) < 0 || error != ENOENT)
+		_exit(STATUS_CANNOT_EXECUTE);
+	_exit(STATUS_NO_COMMAND);
+}
+
+static int job_fork(struct job *job, char **command)
+{
+	static const int taken[] = {
+		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU,
+	};
+	/* Where SIGCHLD is ignored, the status would be lost. */
+	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+	int gate[2], failure[2];
+	sigset_t mask;
+
+	sigemptyset(&job->signals);
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		sigaddset(&job->signals, taken[i]);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(&job->signals, number);
+	sigprocmask(SIG_BLOCK, &job->signals, &mask);
+
+	if (pipe2(gate, O_CLOEXEC) || pipe2(failure, O_CLOEXEC | O_NONBLOCK))
+		return -1;
+	job->pid = fork();
+	if (job->pid < 0)
+		return -1;
+	if (!job->pid) {
+		signal(SIGCHLD, on_child);
+		sigprocmask(SIG_SETMASK, &mask, NULL);
+		close(gate[1]);
+		become(command, gate[0], failure[1]);
+	}
+	signal(SIGPIPE, SIG_IGN);
+	close(gate[0]);
+	close(failure[1]);
+	job->gate = gate[1];
+	job->failure = failure[0];
+	job->running = true;
+	return 0;
+}
+
+static void job_reap(struct job *job, struct view *view)
+{
+	siginfo_t info = { };
+
+	if (waitid(P_PID, job->pid, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
+		return;
+	view_read_io(view);
+	waitpid(job->pid, &job->status, 0);
+	job->running = false;
+}
+
+/* A terminal signals the whole foreground group, but its hangup only the session's leader. */
+static bool reached_command(const struct job *job, const siginfo_t *info)
+{
+	if (info->si_code != SI_KERNEL)
+		return info->si_pid == job->pid;
+	if (info->si_signo == SIGHUP && getsid(0) == getpid())
+		return false;
+	return info->si_signo != SIGALRM && getpgid(job->pid) == getpgrp();
+}
+
+/* Sleep until a time or a signal. Returns whether the signal was one that asks for an end. */
+static bool job_await(struct job *job, struct view *view, uint64_t until)
+{
+	siginfo_t info;
+	int signal = await_signal(&job->signals, until, &info);
+	bool end = signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+
+	job->stopping |= end;
+	if (signal == SIGCHLD && job->running)
+		job_reap(job, view);
+	else if (signal && job->running && !reached_command(job, &info))
+		kill(job->pid, signal);
+	return end;
+}
+
+static int await_descendants(struct job *job, struct view *view, struct ticker *ticker)
+{
+	uint64_t start = now();
+	bool ended, told = false;
+	unsigned int running;
+
+	for (;;) {
+		bool long_wait = now() - start > QUIET_WAIT;
+		int status = view_progress(view, &ended, &running);
+
+		if (status || (ended && !running) || (job->stopping && long_wait))
+			return status;
+		if (long_wait && !told)
+			complain(0, "waiting for %s; interrupt to report now",
+				 running ? "processes that the command left running" : "I/O to end");
+		told = long_wait;
+		if (job_await(job, view, next_poll(ticker, start)))
+			return STATUS_FINE;
+		status = ticker_tick(ticker, view, false);
+		if (status)
+			return status;
+	}
+}
+
+static int account(struct job *job, struct view *view)
+{
+	struct ticker ticker = ticker_start(view->options->interval);
+	int status = STATUS_FINE;
+	char byte;
+
+	while (job->running && !status) {
+		job_await(job, view, ticker.due);
+		status = ticker_tick(&ticker, view, false);
+	}
+	if (status || read(job->failure, &byte, 1) == 1)
+		return STATUS_OTHER;
+	return await_descendants(job, view, &ticker) ?: ticker_tick(&ticker, view, true) ?:
+	       view_update(view) ?: report_totals(view);
+}
+
+int run_launch(const struct options *options)
+{
+	struct attach_options attach = { options->json, options->allow_remote };
+	struct job job = { };
+	struct view view;
+	pid_t helper = 0;
+	int status;
+
+	out = stderr;
+	if (output_open(options))
+		complain(0, "the report will go to standard error");
+	attach_launch_prepare(&attach, options->operands);
+	if (job_fork(&job, options->operands))
+		return complain(STATUS_OTHER, "cannot start a process: %s", strerror(errno));
+
+	status = view_open(&view, options, job.pid);
+	if (!status)
+		helper = attach_launch_start(&attach, job.pid);
+	close(job.gate);
+	status = status ?: account(&job, &view);
+	while (job.running)
+		job_await(&job, &view, NEVER);
+	if (helper)
+		attach_launch_stop(helper);
+	view_close(&view);
+
+	if (WIFSIGNALED(job.status))
+		return die_of(WTERMSIG(job.status));
+	if (WEXITSTATUS(job.status) || !status || !options->require)
+		return WEXITSTATUS(job.status);
+	if (status != STATUS_CHECK_FAILED)
+		complain(0, "--require-fastpath failed: the share cannot be known");
+	return STATUS_CHECK_FAILED;
+}

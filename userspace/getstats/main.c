@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "attach/attach.h"
+#include "cli.h"
+#include "gpuio.h"
+
+FILE *out;
+
+int complain(int status, const char *format, ...)
+{
+	char text[1024], safe[4 * sizeof(text)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	fflush(out);
+	fprintf(stderr, PROGRAM ": %s\n", gpuio_escape(text, safe, sizeof(safe)));
+	return status;
+}
+
+void *must(void *memory)
+{
+	if (!memory)
+		exit(complain(STATUS_OTHER, "out of memory"));
+	return memory;
+}
+
+int output_open(const struct options *options)
+{
+	FILE *file;
+
+	if (!options->output)
+		return STATUS_FINE;
+	file = strcmp(options->output, "-") ? fopen(options->output, "we") : stdout;
+	if (!file)
+		return complain(STATUS_OTHER, "cannot write to %s: %s", options->output,
+				strerror(errno));
+	out = file;
+	return STATUS_FINE;
+}
+
+int output_flush(void)
+{
+	if (!fflush(out) && !ferror(out))
+		return STATUS_FINE;
+	clearerr(out);
+	return complain(STATUS_OTHER, "cannot write the report: %s", strerror(errno));
+}
+
+static int run(const struct options *options)
+{
+	struct attach_options attach = { options->json, options->allow_remote };
+
+	switch (options->mode) {
+	case MODE_LAUNCH:
+		return run_launch(options);
+	case MODE_TOP:
+		return run_top(options);
+	case MODE_LISTEN:
+		return run_listen(options);
+	case MODE_ATTACH:
+		return attach_add(&attach, options->operands);
+	case MODE_DETACH:
+		return attach_remove(&attach, options->operands);
+	case MODE_LIBRARIES:
+		return attach_list(&attach);
+	case MODE_FOLLOW:
+		return attach_follow(&attach);
+	case MODE_OPT_OUT:
+	case MODE_OPT_IN:
+		return attach_opt_out(options->argument, options->mode == MODE_OPT_OUT);
+	case MODE_CHECK:
+		return attach_check(&attach);
+	case MODE_SELF_CHECK:
+		return attach_self_check(&attach, options->argument);
+	default:
+		return run_report(options);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	int status;
+
+	out = stdout;
+	setlocale(LC_CTYPE, "");
+	options_parse(&options, argc, argv);
+	status = run(&options);
+	return options.mode == MODE_LAUNCH ? status : output_flush() ?: status;
+}

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "format.h"
+
+#define MIN_INTERVAL	(10 * NS_PER_MS)
+#define MAX_INTERVAL	(86400 * NS_PER_SEC)
+
+#define usage_error(...) exit(complain(STATUS_USAGE, __VA_ARGS__))
+
+static const char help[] =
+"Usage: " PROGRAM " [OPTION]...\n"
+"       " PROGRAM " [OPTION]... -- COMMAND [ARGUMENT]...\n"
+"Report how much GPU storage I/O took the fastpath, and why the rest did not.\n"
+"\n"
+"Whose I/O (by default, the whole system's):\n"
+"  -p, -t, --pid PID        a process; --threads also lists its threads\n"
+"      --tid TID            one thread\n"
+"  -C, --cgroup PATH        a cgroup and all below it, even if just removed\n"
+"      --all                every process that you may see\n"
+"  -- COMMAND...            run COMMAND; report on it and all its descendants\n"
+"  -d, --gpu GPU            only this GPU: gpu0, 0, a PCI address or a UUID\n"
+"\n"
+"When:\n"
+"  -i, --immediate          now (the default)\n"
+"      --wait               when the process of -p exits\n"
+"      --interval SECONDS   rates, again and again; --count N stops after N\n"
+"      --top                a live view of GPUs and processes\n"
+"      --listen             whenever a process exits or a cgroup is removed\n"
+"\n"
+"How:\n"
+"  -l, --level 1|2|3        1 totals, 2 also histograms, 3 also GPUs and routes\n"
+"      --json               print JSON\n"
+"  -o, --output FILE        write the report to FILE\n"
+"      --require-fastpath[=PERCENT]\n"
+"                           exit with 1 unless that share (100) took the fastpath\n"
+"\n"
+"Libraries (the fallback is measured only in a watched libcufile or libhipfile):\n"
+"      --attach [PATH]...   watch these, or all that are installed or mapped\n"
+"      --detach [PATH]...   stop watching these, or all\n"
+"      --libraries          list the watched libraries\n"
+"      --follow             keep watching new ones as processes map them\n"
+"      --allow-remote       also search FUSE and network filesystems\n"
+"      --opt-out CGROUP     keep probes out of a cgroup; --opt-in undoes it\n"
+"\n"
+"      --check              say what this machine can do and what is measured\n"
+"      --self-check FILE    read FILE; compare our counts with the vendor's\n"
+"  -h, --help               print this help\n"
+"  -V, --version            print the version\n"
+"\n"
+"Exit status: 0 fine, 1 check failed, 2 usage, 3 module not loaded, 4 no such\n"
+"process, GPU or cgroup, 5 not permitted, 6 other; with a COMMAND, its own.\n";
+
+enum {
+	OPERAND = 1,
+	OPT_THREADS = 256,
+	OPT_WAIT,
+	OPT_INTERVAL,
+	OPT_COUNT,
+	OPT_JSON,
+	OPT_REQUIRE,
+	OPT_ALLOW_REMOTE,
+	OPT_MODE,	/* plus an enum mode */
+};
+
+static const struct option long_options[] = {
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, OPT_MODE + MODE_THREAD },
+	{ "cgroup", required_argument, NULL, 'C' },
+	{ "all", no_argument, NULL, OPT_MODE + MODE_ALL },
+	{ "top", no_argument, NULL, OPT_MODE + MODE_TOP },
+	{ "listen", no_argument, NULL, OPT_MODE + MODE_LISTEN },
+	{ "attach", no_argument, NULL, OPT_MODE + MODE_ATTACH },
+	{ "detach", no_argument, NULL, OPT_MODE + MODE_DETACH },
+	{ "libraries", no_argument, NULL, OPT_MODE + MODE_LIBRARIES },
+	{ "follow", no_argument, NULL, OPT_MODE + MODE_FOLLOW },
+	{ "opt-out", required_argument, NULL, OPT_MODE + MODE_OPT_OUT },
+	{ "opt-in", required_argument, NULL, OPT_MODE + MODE_OPT_IN },
+	{ "check", no_argument, NULL, OPT_MODE + MODE_CHECK },
+	{ "self-check", required_argument, NULL, OPT_MODE + MODE_SELF_CHECK },
+	{ "gpu", required_argument, NULL, 'd' },
+	{ "threads", no_argument, NULL, OPT_THREADS },
+	{ "immediate", no_argument, NULL, 'i' },
+	{ "wait", no_argument, NULL, OPT_WAIT },
+	{ "interval", required_argument, NULL, OPT_INTERVAL },
+	{ "count", required_argument, NULL, OPT_COUNT },
+	{ "level", required_argument, NULL, 'l' },
+	{ "json", no_argument, NULL, OPT_JSON },
+	{ "output", required_argument, NULL, 'o' },
+	{ "require-fastpath", optional_argument, NULL, OPT_REQUIRE },
+	{ "allow-remote", no_argument, NULL, OPT_ALLOW_REMOTE },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{ }
+};
+
+#define IN(mode)	(1U << MODE_##mode)
+#define ONE_SCOPE	(IN(SYSTEM) | IN(PROCESS) | IN(THREAD) | IN(CGROUP))
+#define REPORTS		(ONE_SCOPE | IN(LAUNCH) | IN(ALL))
+
+/* The modes in which each option means something. */
+static const struct {
+	int option;
+	unsigned int modes;
+} uses[] = {
+	{ 'd', REPORTS | IN(TOP) },
+	{ 'i', ONE_SCOPE | IN(ALL) },
+	{ 'l', REPORTS | IN(LISTEN) },
+	{ 'o', REPORTS | IN(LISTEN) },
+	{ OPT_THREADS, IN(PROCESS) },
+	{ OPT_WAIT, IN(PROCESS) },
+	{ OPT_INTERVAL, REPORTS | IN(TOP) },
+	{ OPT_COUNT, ONE_SCOPE | IN(ALL) | IN(TOP) | IN(LISTEN) },
+	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN)) },
+	{ OPT_REQUIRE, ONE_SCOPE | IN(LAUNCH) },
+	{ OPT_ALLOW_REMOTE, IN(ATTACH) | IN(FOLLOW) | IN(LAUNCH) | IN(CHECK) | IN(SELF_CHECK) },
+};
+
+struct parser {
+	struct options *options;
+	const char *mode_name;
+	size_t operands;
+	bool seen[OPT_MODE];
+};
+
+static const char *name_of(int value)
+{
+	const struct option *option = long_options;
+
+	while (option->name && option->val != value)
+		option++;
+	return option->name;
+}
+
+/* A decimal number with at most @decimals places, scaled to an integer. */
+static uint64_t number(const char *text, int decimals, const char *unit, uint64_t min,
+		       uint64_t max, const char *expected)
+{
+	uint64_t value;
+
+	if (!parse_decimal(text, decimals, unit, &value) || value < min || value > max)
+		usage_error("'%s' is not %s", text, expected);
+	return value;
+}
+
+static uint32_t percentage(const char *text)
+{
+	return number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
+}
+
+static void choose(struct parser *parser, enum mode mode, const char *name)
+{
+	struct options *options = parser->options;
+
+	if (parser->mode_name && options->mode == mode)
+		usage_error("--%s may be given only once", name);
+	if (parser->mode_name)
+		usage_error("--%s cannot be combined with --%s", name, parser->mode_name);
+	parser->mode_name = name;
+	options->mode = mode;
+	options->argument = optarg;
+	if (mode == MODE_PROCESS || mode == MODE_THREAD)
+		options->pid = number(optarg, 0, "", 1, INT_MAX, mode == MODE_THREAD ?
+				      "a thread ID; find one with ps -L" :
+				      "a process ID; find one with pgrep or --all");
+}
+
+static void take(struct parser *parser, int option, int previous)
+{
+	struct options *options = parser->options;
+
+	switch (option) {
+	case OPERAND:
+		/* getopt gives an optional argument only after "=". */
+		if (previous == OPT_REQUIRE && strspn(optarg, "0123456789."))
+			options->required = percentage(optarg);
+		else
+			options->operands[parser->operands++] = optarg;
+		break;
+	case 'p':
+	case 't':
+		choose(parser, MODE_PROCESS, "pid");
+		break;
+	case 'C':
+		choose(parser, MODE_CGROUP, "cgroup");
+		break;
+	case 'd':
+		if (options->gpu)
+			usage_error("--gpu may be given only once; -l 3 shows every GPU");
+		options->gpu = optarg;
+		break;
+	case 'l':
+		options->level = number(optarg, 0, "", 1, 3, "a level; use 1, 2 or 3");
+		break;
+	case 'o':
+		options->output = optarg;
+		break;
+	case OPT_INTERVAL:
+		options->interval = number(optarg, 9, "s", MIN_INTERVAL, MAX_INTERVAL,
+					   "a number of seconds from 0.01 to 86400");
+		break;
+	case OPT_COUNT:
+		options->count = number(optarg, 0, "", 1, INT64_MAX, "a count of 1 or more");
+		break;
+	case OPT_REQUIRE:
+		options->required = percentage(optarg ?: "100");
+		break;
+	case 'h':
+		fputs(help, out);
+		exit(output_flush());
+	case 'V':
+		fputs(PROGRAM " " GPUIO_VERSION "\n", out);
+		exit(output_flush());
+	}
+	if (option >= OPT_MODE)
+		choose(parser, option - OPT_MODE, name_of(option));
+	else
+		parser->seen[option] = true;
+}
+
+static void take_operands(struct parser *parser, char **after_dashes)
+{
+	struct options *options = parser->options;
+
+	if (options->mode != MODE_ATTACH && options->mode != MODE_DETACH) {
+		if (parser->operands)
+			usage_error("unexpected '%s'; put -p before a PID, or -- before a command",
+				    options->operands[0]);
+		if (!after_dashes)
+			return;
+		if (parser->mode_name)
+			usage_error("--%s cannot be combined with a command", parser->mode_name);
+		if (!*after_dashes)
+			usage_error("a command must follow --");
+		options->mode = MODE_LAUNCH;
+	}
+	while (after_dashes && *after_dashes)
+		options->operands[parser->operands++] = *after_dashes++;
+}
+
+static void check_combination(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
+		const char *name = name_of(uses[i].option);
+
+		if (!parser->seen[uses[i].option] || uses[i].modes & 1U << options->mode)
+			continue;
+		if (options->mode == MODE_SYSTEM)
+			usage_error("--%s needs %s", name,
+				    uses[i].modes == IN(PROCESS) ? "-p PID" : "--attach");
+		if (options->mode == MODE_LAUNCH)
+			usage_error("--%s cannot be combined with a command", name);
+		usage_error("--%s cannot be combined with --%s", name, parser->mode_name);
+	}
+	if (options->wait && (parser->seen['i'] || options->threads || options->count))
+		usage_error("--wait cannot be combined with --%s",
+			    options->threads ? "threads" : options->count ? "count" : "immediate");
+	if (options->count && !options->interval &&
+	    options->mode != MODE_LISTEN && options->mode != MODE_TOP)
+		usage_error("--count needs --interval SECONDS");
+}
+
+void options_parse(struct options *options, int argc, char **argv)
+{
+	struct parser parser = { options };
+	int option, previous = 0, next = 1;
+
+	*options = (struct options){ .level = 1 };
+	options->operands = must(calloc(argc + 1, sizeof(*options->operands)));
+	while ((option = getopt_long(argc, argv, "-:p:t:C:d:l:o:ihV", long_options, NULL)) != -1) {
+		if (option == ':')
+			usage_error("%s needs a value; see --help", argv[next]);
+		if (option == '?')
+			usage_error("cannot understand the option '%s'; see --help", argv[next]);
+		take(&parser, option, previous);
+		previous = option;
+		next = optind;
+	}
+	options->threads = parser.seen[OPT_THREADS];
+	options->wait = parser.seen[OPT_WAIT];
+	options->json = parser.seen[OPT_JSON];
+	options->require = parser.seen[OPT_REQUIRE];
+	options->allow_remote = parser.seen[OPT_ALLOW_REMOTE];
+	/* Only "--" is passed over without being returned. */
+	take_operands(&parser, next < argc ? argv + optind : NULL);
+	check_combination(&parser);
+}

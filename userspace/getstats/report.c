@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reports on what runs already: now, at intervals, or at its exit. */
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "explain.h"
+#include "print.h"
+#include "report.h"
+
+#define SHORTEST_POLL	(2 * NS_PER_MS)
+#define LONGEST_POLL	(200 * NS_PER_MS)
+
+uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
+}
+
+int await_signal(const sigset_t *signals, uint64_t until, siginfo_t *info)
+{
+	uint64_t time = now(), left = until > time ? until - time : 0;
+	struct timespec timeout = { left / NS_PER_SEC, left % NS_PER_SEC };
+	int signal = sigtimedwait(signals, info, until == NEVER ? NULL : &timeout);
+
+	return signal > 0 ? signal : 0;
+}
+
+int die_of(int number)
+{
+	sigset_t one;
+
+	fflush(NULL);
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&one);
+	sigaddset(&one, number);
+	sigprocmask(SIG_UNBLOCK, &one, NULL);
+	raise(number);
+	return 128 + number;
+}
+
+struct ticker ticker_start(uint64_t interval)
+{
+	return (struct ticker){ interval ? now() + interval : NEVER };
+}
+
+void ticker_advance(struct ticker *ticker, uint64_t interval)
+{
+	uint64_t time = now();
+
+	ticker->done++;
+	ticker->due += interval;
+	if (ticker->due <= time)
+		ticker->due = time + interval;
+}
+
+int ticker_tick(struct ticker *ticker, struct view *view, bool last)
+{
+	int status;
+
+	if (ticker->due == NEVER || (!last && now() < ticker->due))
+		return STATUS_FINE;
+	status = view_update(view);
+	if (status)
+		return status;
+	printer_of(view)->rates(view, ticker->done);
+	ticker_advance(ticker, view->options->interval);
+	return output_flush();
+}
+
+uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since)
+{
+	uint64_t time = now(), pause = SHORTEST_POLL + (time - waiting_since) / 2;
+
+	time += pause < LONGEST_POLL ? pause : LONGEST_POLL;
+	return time < ticker->due ? time : ticker->due;
+}
+
+static int judge(const struct options *options, const struct report *report)
+{
+	struct text why = { };
+	struct gpuio_row *reasons;
+
+	if (!options->require || verdict_on(report_share(report), options->required) == VERDICT_MET)
+		return STATUS_FINE;
+	reasons = report_reasons(report, 0);
+	for (const struct gpuio_row *row = reasons; row; row = row->next)
+		why = text_of("%s%s %s (%s)", why.s, row == reasons ? "; fell back:" : ",",
+			      gpuio_name(GPUIO_NAMES_REASON, row->reason),
+			      human_bytes(row->counters.bytes).s);
+	rows_free(reasons);
+	return complain(STATUS_CHECK_FAILED, "--require-fastpath failed: %s%s",
+			explain_verdict(report, options->required).s, why.s);
+}
+
+int report_totals(const struct view *view)
+{
+	struct report report = view_totals(view);
+
+	printer_of(view)->totals(view);
+	return output_flush() ?: judge(view->options, &report);
+}
+
+/* Returns at the end of the target or of --count, or with a signal in @signal. */
+static int follow(struct view *view, int *signal)
+{
+	struct ticker ticker = ticker_start(view->options->interval);
+	uint64_t count = view->options->count ?: NEVER, start = now();
+	bool watch = view->scope == GPUIO_WATCH, ended = false;
+	int status = STATUS_FINE;
+	unsigned int running;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	while (!status && !ended && ticker.done < count) {
+		*signal = await_signal(&signals, watch ? next_poll(&ticker, start) : ticker.due, NULL);
+		if (*signal)
+			break;
+		if (watch)
+			status = view_progress(view, &ended, &running);
+		status = status ?: ticker_tick(&ticker, view, ended);
+		if (view->scope == GPUIO_CGROUP)
+			ended = view->whole.record->end_time;
+	}
+	return status;
+}
+
+static int report_at_exit(struct view *view)
+{
+	int signal, status = follow(view, &signal) ?: view_update(view);
+
+	view_read_io(view);
+	status = status ?: report_totals(view);
+	return signal ? die_of(signal) : status;
+}
+
+/* The verdict is on all the intervals together. */
+static int report_rates(struct view *view)
+{
+	struct rows first = change_between((struct rows){ }, view_totals(view).rows);
+	int signal, status = follow(view, &signal);
+	struct report observed = view_totals(view);
+
+	observed.rows = change_between(first, observed.rows);
+	status = status ?: judge(view->options, &observed);
+	change_free(observed.rows);
+	change_free(first);
+	return status;
+}
+
+int run_report(const struct options *options)
+{
+	struct view view;
+	int status = view_open(&view, options, 0) ?: output_open(options);
+
+	if (!status && options->wait)
+		status = report_at_exit(&view);
+	else if (!status && options->interval)
+		status = report_rates(&view);
+	else if (!status)
+		status = report_totals(&view);
+	view_close(&view);
+	return status;
+}

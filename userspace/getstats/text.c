@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Text reports: what they are about, and which sections they have. */
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "explain.h"
+#include "print.h"
+
+/* For the long texts that would not fit a struct text. */
+#define ESCAPED_PATH(path) gpuio_escape(path, (char [4 * PATH_MAX]){ 0 }, 4 * PATH_MAX)
+
+static struct text share_text(const struct report *report)
+{
+	struct share share = report_share(report);
+	bool fast = report_measures(report, GPUIO_ACCT_PATH_FASTPATH);
+
+	if (share.certainty == SHARE_UNKNOWN && !share.total)
+		return text_of("unknown, as the %s is not measured", fast ? "fallback" : "fastpath");
+	if (share.certainty == SHARE_UNKNOWN && fast)
+		return text_of("unknown; %s took it, but the fallback is not measured",
+			       human_bytes(share.fast).s);
+	if (share.certainty == SHARE_UNKNOWN)
+		return text_of("unknown, as the fastpath is not measured");
+	if (!share.total)
+		return text_of("no %s%s", report_is_idle(report) ? "GPU I/O" : "bytes moved",
+			       share.certainty == SHARE_EXACT ? "" : " while it was measured");
+	return text_of("%s%s of %s%s", share.certainty == SHARE_AT_LEAST && share.fast < share.total ?
+		       "at least " : "", human_percent(share.fast, share.total).s,
+		       human_bytes(share.total).s,
+		       share.certainty == SHARE_EXACT ? "" : " that was measured");
+}
+
+static struct text life_text(const struct gpuio_record *task)
+{
+	struct text age = human_time((task->end_time ?: task->time) - task->start_time);
+	int status = task->exit_code;
+
+	if (!task->end_time)
+		return text_of("running for %s", age.s);
+	if (status != GPUIO_NONE && WIFSIGNALED(status))
+		return text_of("killed by signal %d after %s", WTERMSIG(status), age.s);
+	if (status != GPUIO_NONE)
+		return text_of("exited with %d after %s", WEXITSTATUS(status), age.s);
+	return text_of("ended after %s", age.s);
+}
+
+static struct text gpu_text(const struct view *view, int number)
+{
+	const struct gpu *gpu = view_gpu(view, number);
+
+	return text_of("%s%s%s", label_of_gpu(view, number).s, gpu && *gpu->uuid ? " " : "",
+		       gpu ? gpu->uuid : "");
+}
+
+static void print_subject(const struct view *view, const struct report *report)
+{
+	const struct gpuio_record *record = report->record;
+	struct text age = human_time(record->time - view->status->load_time);
+
+	switch (report->scope) {
+	case GPUIO_PROCESS:
+		paragraph(out, 2, "Process %d (%s) of %s, %s", record->pid, escaped(record->comm).s,
+			  user_name(record->uid).s, life_text(record).s);
+		break;
+	case GPUIO_THREAD:
+		paragraph(out, 2, "Thread %d (%s) of process %d, %s", record->tid,
+			  escaped(record->comm).s, record->pid, life_text(record).s);
+		break;
+	case GPUIO_WATCH:
+		paragraph(out, 2, "Command %s (process %d) and its descendants, %s",
+			  ESCAPED_PATH(view->options->operands[0]), record->pid, life_text(record).s);
+		if (record->members)
+			fprintf(out, "Processes that still run: %u\n", record->members);
+		break;
+	case GPUIO_CGROUP:
+		paragraph(out, 2, "Cgroup %s and all below it%s",
+			  ESCAPED_PATH(view->options->argument ?: record->cgroup_path),
+			  record->end_time ? text_of(", removed at %s",
+						     time_of_day(view, record->end_time).s).s : "");
+		break;
+	default:
+		fprintf(out, "All processes, in the %s since the module was loaded\n", age.s);
+	}
+	if (report->gpu != GPUIO_ANY)
+		paragraph(out, 2, "On %s", gpu_text(view, report->gpu).s);
+}
+
+static void print_line(const struct view *view, const char *label, const struct report *report)
+{
+	struct summary summary = report_summary(report, view->status);
+
+	fprintf(out, "%s\n", line_of(label, LABEL_WIDTH, &summary).s);
+}
+
+static void print_heading(const char *label, bool rates)
+{
+	fprintf(out, "%s\n", line_heading(label, LABEL_WIDTH, rates).s);
+}
+
+static void print_gpu_lines(const struct view *view, const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);)
+		print_line(view, label_of_gpu(view, part.gpu).s, &part);
+}
+
+/* Returns the number of lines. */
+static size_t print_member_lines(const struct view *view)
+{
+	size_t lines = 0;
+
+	for (size_t i = 0; i < view->member_count; i++) {
+		struct report member = view_member(view, i);
+
+		if (report_is_idle(&member))
+			continue;
+		print_line(view, label_of_task(member.record).s, &member);
+		lines++;
+	}
+	return lines;
+}
+
+static void print_gpu_blocks(const struct view *view, const struct report *report)
+{
+	struct report part;
+
+	if (report->gpu != GPUIO_ANY) {
+		text_routes(view, report);
+		return;
+	}
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
+		if (report_is_idle(&part))
+			continue;
+		fputc('\n', out);
+		paragraph(out, 3, "== %s", gpu_text(view, part.gpu).s);
+		fprintf(out, "Fastpath share: %s\n", share_text(&part).s);
+		text_transfers(&part);
+		text_routes(view, &part);
+		text_events(&part);
+	}
+}
+
+static void print_coverage(const struct view *view, const struct gpuio_coverage coverage[2])
+{
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		struct explanation cause = explain_cause(coverage[path].cause);
+		struct text state = text_of("not measured");
+
+		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+			continue;
+		if (coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_NONE)
+			state = text_of("partly measured (since %s)",
+					time_of_day(view, coverage[path].since).s);
+		fputc('\n', out);
+		paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
+			  cause.meaning);
+		fprintf(out, "  %s\n", cause.remedy);
+	}
+}
+
+static void print_unwatched(const struct view *view)
+{
+	if (!view->unwatched)
+		return;
+	fputc('\n', out);
+	paragraph(out, 2, "The process maps a library that is not watched: %s",
+		  ESCAPED_PATH(view->unwatched));
+	fprintf(out, "  %s\n", explain_cause(GPUIO_ACCT_CAUSE_NO_LIBRARY).remedy);
+}
+
+static void print_counters(const struct view *view, const struct report *report)
+{
+	fprintf(out, "Fastpath share: %s\n", share_text(report).s);
+	print_subject(view, report);
+	text_transfers(report);
+	if (report->scope == GPUIO_SYSTEM) {
+		fputc('\n', out);
+		print_heading("GPUs", false);
+		print_gpu_lines(view, report);
+		if (!view->gpu_count)
+			fputs("None was found; see " PROGRAM " --check.\n", out);
+	}
+	text_errors(report);
+	text_reasons(report, view->options->level >= 2);
+	text_events(report);
+	if (view->options->level >= 2)
+		text_histograms(view, report);
+	if (view->options->level >= 3)
+		print_gpu_blocks(view, report);
+}
+
+static void print_module(const struct view *view, const struct report *report)
+{
+	struct report unowned = { .record = view->unowned, .rows = rows_of(view->unowned) };
+	const char *title = "\nNot counted or not attributed\n";
+
+	fputs("\nSources\n", out);
+	for (const struct gpuio_source *at = view->status->sources; at; at = at->next)
+		paragraph(out, 11, "  %-8s %s%s%s", escaped(at->name).s,
+			  gpuio_name(GPUIO_NAMES_SOURCE_STATE, at->state), *at->detail ? ": " : "",
+			  escaped(at->detail).s);
+
+	unowned.gpu = report->gpu;
+	if (!report_is_idle(&unowned)) {
+		fprintf(out, "%s  %-12s %s\n", title, "no process",
+			human_bytes(report_share(&unowned).total).s);
+		title = "";
+	}
+	for (const struct gpuio_loss *at = view->status->losses; at; at = at->next) {
+		if (!at->count)
+			continue;
+		fprintf(out, "%s  %-12s %" PRIu64 "\n", title,
+			gpuio_name(GPUIO_NAMES_LOSS_KIND, at->kind), at->count);
+		title = "";
+	}
+}
+
+static void print_ordinary_io(const struct view *view)
+{
+	fprintf(out, "\n%-36s %8s %8s\n", "Ordinary and GPU I/O (/proc/PID/io)", "Read", "Written");
+	fprintf(out, "%-36s %8s %8s\n", "  by read and write calls",
+		human_bytes(view->io[IO_RCHAR]).s, human_bytes(view->io[IO_WCHAR]).s);
+	fprintf(out, "%-36s %8s %8s\n", "  on block devices",
+		human_bytes(view->io[IO_READ_BYTES]).s, human_bytes(view->io[IO_WRITE_BYTES]).s);
+}
+
+static void print_all(const struct view *view)
+{
+	size_t shown = 0;
+
+	if (view->options->level == 1) {
+		print_heading("    PID Command", false);
+		shown = print_member_lines(view);
+	}
+	for (size_t i = 0; view->options->level > 1 && i < view->member_count; i++) {
+		struct report process = view_member(view, i);
+
+		if (report_is_idle(&process))
+			continue;
+		if (shown++)
+			fputs("\n\n", out);
+		print_counters(view, &process);
+		print_coverage(view, process.record->coverage);
+	}
+	if (!shown)
+		fputs("No running process that you may see has done GPU I/O.\n", out);
+	if (!shown || view->options->level == 1)
+		print_coverage(view, view->status->coverage);
+}
+
+static void print_totals(const struct view *view)
+{
+	struct report report = view_totals(view);
+
+	if (view->options->mode == MODE_ALL) {
+		print_all(view);
+		return;
+	}
+	if (view->rates)
+		fputc('\n', out);
+	print_counters(view, &report);
+	if (view->options->threads) {
+		fputc('\n', out);
+		print_heading("    TID Live threads", false);
+		print_member_lines(view);
+	}
+	if (view->has_io)
+		print_ordinary_io(view);
+	if (view->unowned && report.scope == GPUIO_SYSTEM)
+		print_module(view, &report);
+	print_coverage(view, report.record->coverage);
+	print_unwatched(view);
+}
+
+static void print_rates(const struct view *view, uint64_t index)
+{
+	const struct options *options = view->options;
+	struct report report = view_change(view);
+	struct text now = time_of_day(view, report.record->time);
+	bool members = options->mode == MODE_ALL || options->threads;
+	bool gpus = report.gpu == GPUIO_ANY && (options->mode == MODE_SYSTEM || options->level == 3);
+
+	if (!index) {
+		fputs("Rates of GPU storage I/O\n", out);
+		print_coverage(view, report.record->coverage);
+		print_unwatched(view);
+	}
+	if (!index || members || gpus) {
+		fputc('\n', out);
+		print_heading(members || gpus ? now.s : "Time", true);
+	}
+	print_line(view, members || gpus ? "total" : now.s, &report);
+	if (gpus)
+		print_gpu_lines(view, &report);
+	print_member_lines(view);
+}
+
+static void print_ended(const struct view *view, const struct report *report)
+{
+	const struct gpuio_record *record = report->record;
+	struct summary summary = report_summary(report, view->status);
+
+	if (view->options->level > 1)
+		print_counters(view, report);
+	else
+		print_subject(view, report);
+	if (report->scope == GPUIO_PROCESS)
+		paragraph(out, 4, "%sStarted at %s in cgroup %s", view->options->level > 1 ? "" : "  ",
+			  time_of_day(view, record->start_time).s,
+			  ESCAPED_PATH(record->cgroup_path));
+	if (view->options->level > 1) {
+		print_coverage(view, record->coverage);
+		fputs("\n\n", out);
+		return;
+	}
+	paragraph(out, 4, "  Fastpath share: %s", share_text(report).s);
+	if (summary.measured)
+		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
+			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,
+			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,
+			  summary.both.ops, summary.both.errors,
+			  summary.reason < 0 ? "" : "; fell back: ",
+			  summary.reason < 0 ? "" : gpuio_name(GPUIO_NAMES_REASON, summary.reason));
+}
+
+static void print_lost(uint64_t count)
+{
+	fprintf(out, "Records lost so far, by reading too slowly: %" PRIu64 "\n", count);
+}
+
+const struct printer text_printer = { print_totals, print_rates, print_ended, print_lost };

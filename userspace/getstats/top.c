@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --top: rates of GPUs and processes on a full screen. */
+#include <curses.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "explain.h"
+#include "print.h"
+#include "report.h"
+
+#define BY_PID		(-1)
+#define USER_WIDTH	9
+#define MIN_LABEL	12
+#define MAX_LABEL	48
+
+/**
+ * struct top - The state of the screen
+ * @view: what it shows
+ * @sort: an index into columns[], or BY_PID
+ * @reverse: the smallest first, or the highest PID
+ * @scroll: processes that are above the screen
+ * @page: lines that there are for processes
+ * @label_width: what the figures leave of a line
+ */
+struct top {
+	struct view view;
+	int sort;
+	bool reverse;
+	int scroll;
+	int page;
+	int label_width;
+};
+
+struct entry {
+	const struct gpuio_record *record;
+	struct summary summary;
+};
+
+static int in_order(const void *left, const void *right, void *arg)
+{
+	const struct entry *a = left, *b = right;
+	const struct top *top = arg;
+	double ahead = b->record->pid - a->record->pid;
+
+	if (top->sort != BY_PID)
+		ahead = columns[top->sort].key(&a->summary) - columns[top->sort].key(&b->summary);
+	if (!ahead)
+		return a->record->pid - b->record->pid;
+	return (ahead > 0) != top->reverse ? -1 : 1;
+}
+
+/* Curses would wrap a long line. */
+static void put_line(int y, const char *text, attr_t attributes)
+{
+	attrset(attributes);
+	if (y < LINES)
+		mvaddstr(y, 0, fitted(text, COLS < 2 * PAGE_WIDTH ? COLS : 2 * PAGE_WIDTH).s);
+	attrset(A_NORMAL);
+}
+
+static void put_report(const struct top *top, int y, const char *label, const struct report *report)
+{
+	struct summary summary = report_summary(report, top->view.status);
+
+	put_line(y, line_of(label, top->label_width, &summary).s, A_NORMAL);
+}
+
+static int draw_gpus(const struct top *top, int y)
+{
+	const struct view *view = &top->view;
+	struct report whole = view_change(view), part;
+
+	put_line(y++, line_heading("GPU", top->label_width, true).s, A_REVERSE);
+	if (whole.gpu == GPUIO_ANY)
+		put_report(top, y++, "total", &whole);
+	/* Half the screen is kept for processes. */
+	for (size_t cursor = 0; y < LINES / 2 + 2 && view_next_gpu(view, &whole, &cursor, &part);)
+		put_report(top, y++, label_of_gpu(view, part.gpu).s, &part);
+	return y;
+}
+
+static int draw_coverage(const struct top *top, int y)
+{
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		const struct gpuio_coverage *coverage = &top->view.status->coverage[path];
+
+		if (coverage->state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+			put_line(y++, text_of("The %s is %s measured. %s",
+					      gpuio_name(GPUIO_NAMES_PATH, path),
+					      coverage->state == GPUIO_ACCT_COVERAGE_STATE_NONE ?
+					      "not" : "partly",
+					      explain_cause(coverage->cause).remedy).s, A_BOLD);
+	}
+	return y;
+}
+
+static struct text with_user(const struct top *top, struct text label, const char *user)
+{
+	if (top->label_width < LABEL_WIDTH + USER_WIDTH)
+		return label;
+	return text_of("%s %s", fitted(label.s, top->label_width - USER_WIDTH).s, user);
+}
+
+static void draw_process_heading(const struct top *top, int y)
+{
+	struct text label = with_user(top, text_of("    PID Command"), "User");
+	int x = top->sort == BY_PID ? 0 : top->label_width;
+
+	put_line(y, line_heading(label.s, top->label_width, true).s, A_REVERSE);
+	for (int i = 0; i < top->sort; i++)
+		x += abs(columns[i].width);
+	mvchgat(y, x, top->sort == BY_PID ? 7 : abs(columns[top->sort].width), A_BOLD | A_UNDERLINE,
+		0, NULL);
+}
+
+static void draw_processes(struct top *top, int y)
+{
+	const struct view *view = &top->view;
+	struct entry *entries = must(calloc(view->member_count + 1, sizeof(*entries)));
+	int count = 0;
+
+	for (size_t i = 0; i < view->member_count; i++) {
+		struct report process = view_member(view, i), ever = process;
+
+		ever.rows = rows_of(process.record);
+		if (!report_is_idle(process.record->end_time ? &process : &ever))
+			entries[count++] = (struct entry){ process.record,
+							   report_summary(&process, view->status) };
+	}
+	qsort_r(entries, count, sizeof(*entries), in_order, top);
+
+	draw_process_heading(top, y++);
+	top->page = LINES - 1 - y;
+	if (top->scroll > count - top->page)
+		top->scroll = count - top->page;
+	if (top->scroll < 0)
+		top->scroll = 0;
+	for (int i = top->scroll; i < count && i < top->scroll + top->page; i++) {
+		const struct gpuio_record *record = entries[i].record;
+		struct text label = with_user(top, label_of_task(record), user_name(record->uid).s);
+
+		put_line(y++, line_of(label.s, top->label_width, &entries[i].summary).s,
+			 record->end_time ? A_DIM : A_NORMAL);
+	}
+	if (!count)
+		put_line(y, "No running process that you may see has done GPU I/O.", A_NORMAL);
+	free(entries);
+}
+
+static void draw(struct top *top)
+{
+	const struct view *view = &top->view;
+	int width = COLS - (PAGE_WIDTH - LABEL_WIDTH);
+
+	top->label_width = width < MIN_LABEL ? MIN_LABEL : width > MAX_LABEL ? MAX_LABEL : width;
+	erase();
+	put_line(0, text_of("GPU storage I/O at %s, by %s, %s first",
+			    time_of_day(view, view->whole.record->time).s,
+			    top->sort == BY_PID ? "PID" : columns[top->sort].title[true],
+			    top->reverse != (top->sort == BY_PID) ? "lowest" : "highest").s, A_BOLD);
+	if (view->interval)
+		draw_processes(top, draw_gpus(top, draw_coverage(top, 1)) + 1);
+	else
+		put_line(1, "Measuring...", A_NORMAL);
+	if (LINES > 1)
+		put_line(LINES - 1, "q quit   < > sort column   r reverse   Up Down scroll", A_NORMAL);
+	refresh();
+}
+
+static void press(struct top *top, int key)
+{
+	switch (key) {
+	case '<':
+	case KEY_LEFT:
+		top->sort = top->sort == BY_PID ? COLUMN_COUNT - 1 : top->sort - 1;
+		break;
+	case '>':
+	case KEY_RIGHT:
+		top->sort = top->sort == COLUMN_COUNT - 1 ? BY_PID : top->sort + 1;
+		break;
+	case 'r':
+	case 'R':
+		top->reverse = !top->reverse;
+		break;
+	case KEY_UP:
+	case KEY_PPAGE:
+		top->scroll -= key == KEY_UP ? 1 : top->page;
+		break;
+	case KEY_DOWN:
+	case KEY_NPAGE:
+		top->scroll += key == KEY_DOWN ? 1 : top->page;
+		break;
+	case KEY_HOME:
+		top->scroll = 0;
+		break;
+	}
+}
+
+/* An error must be printed after the screen is restored, so hold it back until then. */
+static int update(struct top *top, FILE *held)
+{
+	FILE *terminal = stderr;
+	int status;
+
+	stderr = held;
+	status = view_update(&top->view);
+	stderr = terminal;
+	return status;
+}
+
+static int interact(struct top *top, FILE *held)
+{
+	const struct options *options = top->view.options;
+	uint64_t interval = options->interval ?: NS_PER_SEC;
+	struct ticker ticker = ticker_start(interval);
+	int status = STATUS_FINE, key = ERR;
+
+	/* Once the terminal has gone, getch() would fail without waiting. */
+	while (!status && key != 'q' && key != 'Q' && isatty(STDIN_FILENO)) {
+		uint64_t time;
+
+		press(top, key);
+		draw(top);
+		time = now();
+		timeout(time < ticker.due ? (ticker.due - time) / NS_PER_MS + 1 : 0);
+		key = getch();
+		if (now() < ticker.due)
+			continue;
+		if (options->count && ticker.done == options->count)
+			break;
+		status = update(top, held);
+		ticker_advance(&ticker, interval);
+	}
+	return status;
+}
+
+static int show(struct top *top)
+{
+	SCREEN *screen = newterm(NULL, stdout, stdin);
+	char message[1024] = "";
+	FILE *held;
+	int status;
+
+	if (!screen)
+		return complain(STATUS_OTHER, "cannot drive the terminal '%s'; set TERM",
+				getenv("TERM") ?: "");
+	held = must(fmemopen(message, sizeof(message) - 1, "w"));
+	cbreak();
+	noecho();
+	curs_set(0);
+	keypad(stdscr, true);
+	status = interact(top, held);
+	endwin();
+	delscreen(screen);
+	fclose(held);
+	fputs(message, stderr);
+	return status;
+}
+
+int run_top(const struct options *options)
+{
+	struct top top = { };
+	int status = view_open(&top.view, options, 0);
+
+	if (!status && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
+		status = complain(STATUS_USAGE, "--top needs a terminal; use --all --interval 1");
+	status = status ?: show(&top);
+	view_close(&top.view);
+	return status;
+}
