@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Markers and fixtures for every suite. Plain helpers are in guest.py."""
 
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import guest
@@ -34,26 +34,19 @@ def module():
     guest.unload_module()
 
 
+@pytest.fixture(scope="module")
+def shared_module():
+    """gpuio_acct, loaded once for a file of tests that compare before and after."""
+    guest.load_module()
+    yield
+    guest.unload_module()
+
+
 @pytest.fixture
 def filesystem():
-    """filesystem(kind, device) makes and mounts a file system in which anyone may write."""
-    mounted = []
-
-    def mount(kind="ext4", device=None):
-        device = device or guest.drive("near")
-        quick = {"ext4": ["-F", "-b4096", "-Enodiscard", "-Jsize=4"],
-                 "xfs": ["-f", "-K"]}
-        guest.run(f"mkfs.{kind}", "-q", *quick[kind], device)
-        directory = Path(tempfile.mkdtemp(prefix=kind))
-        guest.run("mount", "-t", kind, device, directory)
-        mounted.append(directory)
-        directory.chmod(0o1777)
-        return directory
-
-    yield mount
-    for directory in reversed(mounted):
-        guest.run("umount", directory)
-        directory.rmdir()
+    """filesystem(kind, device) is guest.mounted() until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **named: stack.enter_context(guest.mounted(*arguments, **named))
 
 
 @pytest.fixture

@@ -5,8 +5,10 @@ import json
 import mmap
 import os
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,6 +87,22 @@ def wait_for[T](condition: Callable[[], T], what: str = "the condition") -> T:
     return value
 
 
+@contextmanager
+def mounted(kind: str = "ext4", device: str | Path | None = None) -> Iterator[Path]:
+    """A new file system, by default on the near drive, in which anyone may write."""
+    device = device or drive("near")
+    quick = {"ext4": ["-F", "-b4096", "-Enodiscard", "-Jsize=4"], "xfs": ["-f", "-K"]}
+    run(f"mkfs.{kind}", "-q", *quick[kind], device)
+    directory = Path(tempfile.mkdtemp(prefix=kind))
+    run("mount", "-t", kind, device, directory)
+    try:
+        directory.chmod(0o1777)
+        yield directory
+    finally:
+        run("umount", directory)
+        directory.rmdir()
+
+
 def load_module(*parameters: str) -> None:
     """Load gpuio_acct afresh, so that every counter is zero and no library is attached."""
     unload_module()
@@ -119,6 +137,10 @@ def fio_command(*jobs: Json) -> list[str]:
 
 def fio(*jobs: Json, check: bool = True, user: int | None = None) -> list[Json]:
     """Run fio_command(*jobs) and return fio's own report on each job."""
-    output = run(*fio_command(*jobs), check=check, user=user).stdout
+    return fio_reports(run(*fio_command(*jobs), check=check, user=user).stdout)
+
+
+def fio_reports(output: str) -> list[Json]:
+    """The report on each job, from what fio_command() printed."""
     reports: list[Json] = json.loads(output[output.index("{"):])["jobs"]
     return reports

@@ -23,6 +23,10 @@ static long bad_sector = -1;
 module_param(bad_sector, long, 0644);
 MODULE_PARM_DESC(bad_sector, "Fail the request, or the part of one, that covers this sector");
 
+static bool copy = true;
+module_param(copy, bool, 0644);
+MODULE_PARM_DESC(copy, "Move the data, which with a real drive costs no instructions");
+
 static bool hang;
 
 static int hang_set(const char *value, const struct kernel_param *kp)
@@ -69,7 +73,8 @@ static blk_status_t standin_disk_queue_rq(struct blk_mq_hw_ctx *hctx,
 		return BLK_STS_NOTSUPP;
 
 	blk_mq_start_request(rq);
-	transfer(rq);
+	if (READ_ONCE(copy))
+		transfer(rq);
 	do {
 		sectors = min_not_zero(READ_ONCE(part_sectors), blk_rq_sectors(rq));
 		to_bad = READ_ONCE(bad_sector) - blk_rq_pos(rq);
