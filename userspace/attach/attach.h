@@ -59,11 +59,11 @@ int attach_follow(const struct attach_options *options);
 /**
  * attach_opt_out() - keep library probes out of a cgroup (--opt-out, --opt-in)
  * @cgroup: an absolute path, or one from the root of the cgroup filesystem
- * @out: false lets the probes in again
+ * @opt_out: false lets the probes in again
  *
  * Return: the exit status.
  */
-int attach_opt_out(const char *cgroup, bool out);
+int attach_opt_out(const char *cgroup, bool opt_out);
 
 /**
  * attach_check() - say what this machine can do and what is measured (--check)

@@ -160,7 +160,7 @@ static void describe_drivers(struct check *check)
 	struct json_object *drivers = put_array(check->report, "drivers");
 	char text[256] = "", version[SYSFS_TEXT];
 
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		struct json_object *driver;
 
 		if (!sysfs_exists("/sys/module/%s", names[i]))
@@ -188,7 +188,7 @@ static void describe_fastpaths(struct check *check, const struct gpuio_status *s
 	     source = source->next)
 		if (source->id == GPUIO_ACCT_SOURCE_AIS)
 			offered[source->id] = source->state == GPUIO_ACCT_SOURCE_STATE_ACTIVE;
-	for (size_t id = 0; id < sizeof(offered) / sizeof(*offered); id++) {
+	for (size_t id = 0; id < ARRAY_SIZE(offered); id++) {
 		const char *name = gpuio_name(GPUIO_NAMES_SOURCE, id);
 
 		if (!offered[id])

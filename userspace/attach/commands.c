@@ -43,7 +43,7 @@ static void tell_added(const struct finding *finding, void *arg)
 	if (!command->options->json || finding_is_trouble(finding))
 		finding_print(finding);
 	if (finding->verdict == VERDICT_FAILED || (finding->named && finding_is_trouble(finding)))
-		command->status = status_of(finding->error ?: -ENOEXEC);
+		command->status = status_of(finding->error);
 }
 
 int attach_add(const struct attach_options *options, char *const paths[])
@@ -199,7 +199,7 @@ int attach_remove(const struct attach_options *options, char *const paths[])
 	return command_end(&command, "nothing to detach");
 }
 
-int attach_opt_out(const char *cgroup, bool out)
+int attach_opt_out(const char *cgroup, bool opt_out)
 {
 	int status = 0, err, fd;
 	struct gpuio *conn;
@@ -213,7 +213,7 @@ int attach_opt_out(const char *cgroup, bool out)
 	} else if (fd < 0) {
 		status = failure(fd, cgroup, strerror(-fd));
 	} else {
-		err = gpuio_cgroup_set(conn, fd, out);
+		err = gpuio_cgroup_set(conn, fd, opt_out);
 		if (err)
 			status = failure(err, cgroup, gpuio_error(conn));
 		close(fd);

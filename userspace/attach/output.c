@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <err.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -23,16 +22,30 @@ int connect_privileged(struct gpuio **conn)
 int connect_failed(int err)
 {
 	if (err == -EPERM)
-		warnx("not permitted: library probes need root (CAP_SYS_ADMIN on the host); use sudo");
-	else
-		warnx("%s", gpuio_strerror(err));
-	return status_of(err);
+		return complain(STATUS_NOT_PERMITTED,
+				"library probes need CAP_SYS_ADMIN on the host; use sudo");
+	return complain(status_of(err), "%s%s", gpuio_strerror(err),
+			err == -ENOPKG ? "; run: sudo modprobe gpuio_acct" : "");
+}
+
+int status_of(int err)
+{
+	switch (-err) {
+	case ENOPKG:
+		return STATUS_NO_MODULE;
+	case ESRCH:
+		return STATUS_NOT_FOUND;
+	case EPERM:
+	case EACCES:
+		return STATUS_NOT_PERMITTED;
+	default:
+		return STATUS_OTHER;
+	}
 }
 
 int failure(int err, const char *subject, const char *reason)
 {
-	warnx("%s: %s", safe(subject), reason);
-	return status_of(err);
+	return complain(status_of(err), "%s: %s", subject, reason);
 }
 
 bool finding_is_trouble(const struct finding *finding)

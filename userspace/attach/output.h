@@ -3,21 +3,16 @@
 #ifndef GPUIO_ATTACH_OUTPUT_H
 #define GPUIO_ATTACH_OUTPUT_H
 
-#include <errno.h>
 #include <gpuio.h>
 #include <json-c/json.h>
 
+#include "getstats/cli.h"
 #include "search.h"
 
 /* Room for any path after gpuio_escape(). */
 #define SAFE_PATH	(4 * PATH_MAX + 1)
 /* A user's text, safe to print until the end of the enclosing block. */
 #define safe(text)	gpuio_escape(text, (char [SAFE_PATH]){}, SAFE_PATH)
-
-static inline int status_of(int err)
-{
-	return err == -ENOPKG ? 3 : err == -ESRCH ? 4 : err == -EPERM || err == -EACCES ? 5 : 6;
-}
 
 /**
  * connect_privileged() - connect, and ask the module whether we may place probes
@@ -36,8 +31,16 @@ int connect_privileged(struct gpuio **conn);
 int connect_failed(int err);
 
 /**
+ * status_of() - choose an exit status
+ * @err: a negative errno, or 0 for a failure that has none
+ *
+ * Return: the status.
+ */
+int status_of(int err);
+
+/**
  * failure() - print one line of error
- * @err: a negative errno
+ * @err: as for status_of()
  * @subject: a user's text that the line is about
  * @reason: what is wrong with it
  *

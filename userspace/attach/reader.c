@@ -2,20 +2,21 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gpuio_levels.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "getstats/cli.h"
 #include "reader.h"
 
 #define BUFFER_BYTES		(16 << 20)
 #define HANDLE_IS_FD		1
 #define HIP_DEVICE_TO_HOST	2
-#define STATS_GPUS		16
 
-/* Calls a function that both vendors, or just one, have under a name. */
+/* Calls what dlsym() found. */
 #define CALL(type, function, parameters, ...)	((type (*)parameters)(function))(__VA_ARGS__)
 
 struct vendor {
@@ -53,27 +54,6 @@ struct file_description {
 		void *handle;
 	};
 	const void *operations;
-};
-
-struct level1 {
-	struct {
-		uint64_t ok, failed;
-	} reads, writes, handles, handles_freed, buffers, buffers_freed;
-	uint64_t read_bytes;
-	uint64_t rest[51];
-};
-
-/* cuFile's alone; hipFile leaves its paths at zero. */
-struct level3 {
-	struct level1 totals;
-	uint64_t histograms[64];
-	uint32_t gpu_count;
-	struct {
-		char uuid[16];
-		uint64_t bytes_and_times[4];
-		uint64_t reads, p2p_reads, nvfs_reads, posix_reads;
-		uint64_t rest[21];
-	} gpus[STATS_GPUS];
 };
 
 static __attribute__((__format__(__printf__, 2, 3)))
@@ -114,7 +94,7 @@ bool reader_load(struct reader *reader)
 	/* cuFile would leave a log in the working directory. */
 	setenv("CUFILE_LOGFILE_PATH", "/dev/null", 0);
 	fail(reader, "found no libcufile.so.0 or libhipfile.so.0; set LD_LIBRARY_PATH");
-	for (size_t i = 0; i < sizeof(vendors) / sizeof(*vendors); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(vendors); i++) {
 		Dl_info where;
 
 		reader->vendor = &vendors[i];
@@ -154,7 +134,7 @@ static int control(const struct reader *reader, const char *suffix, uintptr_t a,
 			: -1;
 }
 
-static bool must(struct reader *reader, const char *suffix, uintptr_t a, uintptr_t b)
+static bool succeeds(struct reader *reader, const char *suffix, uintptr_t a, uintptr_t b)
 {
 	int code = control(reader, suffix, a, b);
 
@@ -174,30 +154,36 @@ static bool same_data(const struct reader *reader, void *buffer, int fd, size_t 
 	return same;
 }
 
-/* Later releases may add members. Our own registrations and the sums show that they have not. */
+/*
+ * libgpuio's structs have the vendors' layout. Later releases may add members;
+ * our own registrations, and the sums, show that they have not.
+ */
 static void collect_statistics(struct reader *reader)
 {
 	static union {
-		struct level3 known;
+		struct gpuio_stats_l3 known;
 		char room[1 << 16];
 	} stats;
-	const struct level3 *known = &stats.known;
+	const struct gpuio_stats_l1 *totals = &stats.known.detailed.basic;
 	uint64_t slices = 0;
 
 	if (control(reader, "GetStatsL1", (uintptr_t)&stats, 0) ||
-	    known->totals.handles.ok != 1 || known->totals.buffers.ok != 1)
+	    totals->hdl_register_ops.ok != 1 || totals->buf_register_ops.ok != 1)
 		return;
 	reader->has_totals = true;
-	reader->own_calls = known->totals.reads.ok;
-	reader->own_bytes = known->totals.read_bytes;
+	reader->own_calls = totals->read_ops.ok;
+	reader->own_bytes = totals->read_bytes;
 
-	if (!reader->vendor->runtime || control(reader, "GetStatsL3", (uintptr_t)&stats, 0))
+	if (control(reader, "GetStatsL3", (uintptr_t)&stats, 0))
 		return;
-	for (size_t i = 0; i < known->gpu_count && i < STATS_GPUS; i++) {
-		slices += known->gpus[i].reads;
-		reader->own_direct += known->gpus[i].p2p_reads + known->gpus[i].nvfs_reads;
-		reader->own_posix += known->gpus[i].posix_reads;
+	for (size_t i = 0; i < stats.known.num_gpus && i < GPUIO_MAX_GPUS; i++) {
+		const struct gpuio_gpu_stats *gpu = &stats.known.per_gpu_stats[i];
+
+		slices += gpu->n_total_reads;
+		reader->own_direct += gpu->n_p2p_reads + gpu->n_nvfs_reads;
+		reader->own_posix += gpu->n_posix_reads;
 	}
+	/* hipFile leaves n_p2p_reads at zero. */
 	reader->has_paths = slices && slices == reader->own_direct + reader->own_posix;
 }
 
@@ -216,15 +202,15 @@ bool reader_run(struct reader *reader, const char *path)
 	if (!buffer)
 		return false;
 	control(reader, "SetStatsLevel", 3, 0);
-	if (!must(reader, "DriverOpen", 0, 0))
+	if (!succeeds(reader, "DriverOpen", 0, 0))
 		return false;
 	control(reader, "StatsStart", 0, 0);
-	if (!must(reader, "HandleRegister", (uintptr_t)&handle, (uintptr_t)&file) ||
-	    !must(reader, "BufRegister", (uintptr_t)buffer, BUFFER_BYTES))
+	if (!succeeds(reader, "HandleRegister", (uintptr_t)&handle, (uintptr_t)&file) ||
+	    !succeeds(reader, "BufRegister", (uintptr_t)buffer, BUFFER_BYTES))
 		return false;
 
 	/* cuFile counts a short read as the size that was asked for, so none is made. */
-	for (size_t i = 0; i < sizeof(reads) / sizeof(*reads); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(reads); i++) {
 		ssize_t got;
 
 		if (reads[i].offset + (off_t)reads[i].size > end)

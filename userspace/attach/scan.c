@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "getstats/cli.h"
 #include "scan.h"
 
 #if defined(__x86_64__)
@@ -20,7 +21,7 @@
 /* Bounds the memory and time that a sparse file can claim. */
 #define MAX_TABLE_BYTES	(512 << 20)
 #define MAX_SEGMENTS	256
-#define ENTRY_POINTS	(sizeof(entry_points) / sizeof(entry_points[0]))
+#define ENTRY_POINTS	ARRAY_SIZE(entry_points)
 
 static const char *const prefixes[SCAN_APIS] = {
 	[GPUIO_ACCT_API_CUFILE] = "cuFile",

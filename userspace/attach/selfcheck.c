@@ -57,8 +57,8 @@ static int await_step(struct self_check *self, int step)
 		if (self->shared->steps == step)
 			return 0;
 	self->child = 0;
-	return failure(-EIO, self->file, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
-							       safe(self->shared->reader.error));
+	return failure(0, self->file, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
+							    self->shared->reader.error);
 }
 
 static void keep_finding(const struct finding *finding, void *self)
@@ -79,7 +79,7 @@ static int watch_library(struct self_check *self)
 	if (library->verdict == VERDICT_UNWATCHED)
 		return connect_failed(-EPERM);
 	if (finding_is_trouble(library))
-		return failure(library->error ?: -ENOEXEC, library->path, library->reason);
+		return failure(library->error, library->path, library->reason);
 	return 0;
 }
 
@@ -189,7 +189,7 @@ static int judge(struct self_check *self)
 	put_flag(result, "agree", self->agree);
 	check_line(&self->check, "Result", "%s", self->agree ? "the counts agree" :
 		   "the counts DIFFER; please send this whole report with a bug report");
-	return self->agree ? 0 : 1;
+	return self->agree ? STATUS_FINE : STATUS_CHECK_FAILED;
 }
 
 static int run(struct self_check *self)

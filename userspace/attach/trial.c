@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "getstats/cli.h"
 #include "notes.h"
 #include "process.h"
 #include "sysfs.h"
@@ -48,7 +49,7 @@ static int confine(void)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
-	struct sock_fprog filter = { sizeof(rules) / sizeof(*rules), rules };
+	struct sock_fprog filter = { ARRAY_SIZE(rules), rules };
 
 	/* Its death is to leave no core dump. */
 	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))

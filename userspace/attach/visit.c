@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "getstats/cli.h"
 #include "notes.h"
 #include "worker.h"
 
@@ -31,8 +32,6 @@ static const char *const prefixes[] = {
 static const char *const prefix_variables[] = {
 	"CUDA_HOME", "CUDA_PATH", "ROCM_PATH", "CONDA_PREFIX", "VIRTUAL_ENV",
 };
-
-#define COUNT(array)	(sizeof(array) / sizeof((array)[0]))
 
 void visit_send(const struct finding *finding)
 {
@@ -135,7 +134,7 @@ static void visit_path(struct visit *visit, const char *path)
 /* @prefix is a pattern. */
 static void visit_prefix(struct visit *visit, const char *prefix)
 {
-	for (size_t i = 0; i < COUNT(folders); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
 		char pattern[2 * PATH_MAX + 256];
 		glob_t found;
 
@@ -177,9 +176,9 @@ static void visit_installed(struct visit *visit)
 	}
 	if (cache)
 		pclose(cache);
-	for (size_t i = 0; i < COUNT(prefixes); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		visit_prefix(visit, prefixes[i]);
-	for (size_t i = 0; i < COUNT(prefix_variables); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(prefix_variables); i++)
 		visit_literal_prefix(visit, getenv(prefix_variables[i]));
 }
 
