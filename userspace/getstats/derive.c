@@ -276,15 +276,15 @@ struct share report_share(const struct report *report)
 	return share;
 }
 
-enum verdict verdict_on(struct share share, uint32_t millionths)
+enum outcome verdict_on(struct share share, uint32_t millionths)
 {
 	if (share.certainty >= SHARE_PARTIAL)
-		return VERDICT_UNKNOWN;
+		return OUTCOME_UNKNOWN;
 	if (share.total && (__uint128_t)share.fast * 1000000 >= (__uint128_t)share.total * millionths)
-		return VERDICT_MET;
+		return OUTCOME_MET;
 	if (share.certainty == SHARE_AT_LEAST)
-		return VERDICT_UNKNOWN;
-	return share.total ? VERDICT_TOO_LOW : VERDICT_NO_IO;
+		return OUTCOME_UNKNOWN;
+	return share.total ? OUTCOME_TOO_LOW : OUTCOME_NO_IO;
 }
 
 struct summary report_summary(const struct report *report, const struct gpuio_status *status)

@@ -145,9 +145,9 @@ struct share {
 
 struct share report_share(const struct report *report);
 
-enum verdict { VERDICT_MET, VERDICT_TOO_LOW, VERDICT_NO_IO, VERDICT_UNKNOWN };
+enum outcome { OUTCOME_MET, OUTCOME_TOO_LOW, OUTCOME_NO_IO, OUTCOME_UNKNOWN };
 
-enum verdict verdict_on(struct share share, uint32_t millionths);
+enum outcome verdict_on(struct share share, uint32_t millionths);
 
 /**
  * struct summary - A report in one line

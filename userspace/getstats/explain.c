@@ -119,11 +119,11 @@ static struct text why_unknown(const struct report *report, struct share share)
 struct text explain_verdict(const struct report *report, uint32_t millionths)
 {
 	struct share share = report_share(report);
-	enum verdict verdict = verdict_on(share, millionths);
+	enum outcome verdict = verdict_on(share, millionths);
 
-	if (verdict == VERDICT_UNKNOWN)
+	if (verdict == OUTCOME_UNKNOWN)
 		return why_unknown(report, share);
-	if (verdict == VERDICT_NO_IO)
+	if (verdict == OUTCOME_NO_IO)
 		return text_of("there was no GPU I/O%s",
 			       report_is_idle(report) ? "" : " that moved any bytes");
 	return text_of("%s of %s took the fastpath, and %g%% is required",

@@ -2,61 +2,24 @@
 /* JSON reports. Documentation/usage.md lists the keys; none may change its meaning. */
 #include <inttypes.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 
-#include <json.h>
-
+#include "attach/output.h"
 #include "explain.h"
 #include "print.h"
 
-#define SCHEMA 1
-
-static struct json_object *put(struct json_object *parent, const char *key,
-			       struct json_object *value)
+static void put_null(struct json_object *parent, const char *key)
 {
-	if (key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value))
-		must(NULL);
-	return value;
-}
-
-/* Without a key, these append to an array. */
-static struct json_object *put_object(struct json_object *parent, const char *key)
-{
-	return put(parent, key, must(json_object_new_object()));
-}
-
-static struct json_object *put_array(struct json_object *parent, const char *key)
-{
-	return put(parent, key, must(json_object_new_array()));
-}
-
-static void put_number(struct json_object *parent, const char *key, uint64_t value)
-{
-	put(parent, key, must(json_object_new_uint64(value)));
-}
-
-static void put_bool(struct json_object *parent, const char *key, bool value)
-{
-	put(parent, key, must(json_object_new_boolean(value)));
+	json_object_object_add(parent, key, NULL);
 }
 
 static void put_percent(struct json_object *parent, const char *key, uint32_t millionths)
 {
-	put(parent, key, must(json_object_new_double_s(millionths / 1e4,
-						       text_of("%g", millionths / 1e4).s)));
-}
+	double percent = millionths / 1e4;
 
-/* NULL gives null. */
-static void put_text(struct json_object *parent, const char *key, const char *text)
-{
-	size_t size = text ? 4 * strlen(text) + 1 : 1;
-	char *safe = must(malloc(size));
-
-	put(parent, key, text ? must(json_object_new_string(gpuio_escape(text, safe, size))) : NULL);
-	free(safe);
+	json_object_object_add(parent, key,
+			       json_object_new_double_s(percent, text_of("%g", percent).s));
 }
 
 static void put_name(struct json_object *parent, const char *key, enum gpuio_names names, int value)
@@ -70,7 +33,7 @@ static void put_numbers(struct json_object *parent, const char *key, const uint6
 	struct json_object *array = put_array(parent, key);
 
 	for (size_t i = 0; i < count; i++)
-		put_number(array, NULL, values[i]);
+		json_object_array_add(array, json_object_new_uint64(values[i]));
 }
 
 static void put_amounts(struct json_object *json, const struct gpuio_counters *sum)
@@ -109,7 +72,7 @@ static void put_path(struct json_object *parent, const char *key, const struct v
 	struct json_object *json;
 
 	if (!report_measures(report, path)) {
-		put(parent, key, NULL);
+		put_null(parent, key);
 		return;
 	}
 	json = put_object(parent, key);
@@ -132,7 +95,7 @@ static void put_route(struct json_object *json, const struct view *view,
 	put_text(json, "storage", gpuio_storage_name(route, name, sizeof(name)));
 	put_text(json, "device", route->device ?
 		 text_of("%u:%u", major(route->device), minor(route->device)).s : NULL);
-	put_text(json, "filesystem", *route->filesystem ? route->filesystem : NULL);
+	put_text(json, "filesystem", route->filesystem);
 	put_name(json, "pcie", GPUIO_NAMES_RELATION,
 		 gpuio_pcie_relation(gpu ? gpu->record->pci : "", route->device));
 	put_name(json, "path", GPUIO_NAMES_PATH, route->path);
@@ -151,7 +114,7 @@ static void put_routes(struct json_object *array, const struct view *view,
 
 	for (const struct gpuio_row *route = routes; route; route = route->next)
 		if (route->counters.errors || !only_errors)
-			put_route(put_object(array, NULL), view, route);
+			put_route(push_object(array), view, route);
 	rows_free(routes);
 }
 
@@ -161,7 +124,7 @@ static void put_reasons(struct json_object *array, const struct report *report)
 	struct gpuio_row *errors = report_reasons(report, BY_ERROR);
 
 	for (const struct gpuio_row *reason = reasons; reason; reason = reason->next) {
-		struct json_object *json = put_object(array, NULL);
+		struct json_object *json = push_object(array);
 		const struct gpuio_row *main = errors;
 
 		while (main->reason != reason->reason)
@@ -202,7 +165,7 @@ static void put_counters(struct json_object *json, const struct view *view,
 	if (share.total && share.certainty != SHARE_UNKNOWN)
 		put_percent(json, "fastpath_percent", (__uint128_t)share.fast * 1000000 / share.total);
 	else
-		put(json, "fastpath_percent", NULL);
+		put_null(json, "fastpath_percent");
 	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
 		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, report, path, GPUIO_ANY);
 
@@ -215,7 +178,7 @@ static void put_counters(struct json_object *json, const struct view *view,
 	if (report_measures(report, GPUIO_ACCT_PATH_FALLBACK))
 		put_reasons(put_array(json, "reasons"), report);
 	else
-		put(json, "reasons", NULL);
+		put_null(json, "reasons");
 	put_routes(put_array(json, "failures"), view, report, true);
 	put_events(put_object(json, "events"), report);
 }
@@ -226,9 +189,9 @@ static void put_gpu_identity(struct json_object *json, const struct view *view, 
 
 	put_text(json, "name", gpu_name(number).s);
 	put_text(json, "pci", gpu ? gpu->record->pci : NULL);
-	put_text(json, "uuid", gpu && *gpu->uuid ? gpu->uuid : NULL);
+	put_text(json, "uuid", gpu ? gpu->uuid : NULL);
 	if (gpu)
-		put_bool(json, "present", gpu->record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT);
+		put_flag(json, "present", gpu->record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT);
 }
 
 static void put_gpus(struct json_object *array, const struct view *view,
@@ -237,7 +200,7 @@ static void put_gpus(struct json_object *array, const struct view *view,
 	struct report part;
 
 	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
-		struct json_object *json = put_object(array, NULL);
+		struct json_object *json = push_object(array);
 
 		put_gpu_identity(json, view, part.gpu);
 		put_counters(json, view, &part);
@@ -318,7 +281,7 @@ static void put_module(struct json_object *json, const struct view *view)
 
 		put_name(source, "state", GPUIO_NAMES_SOURCE_STATE, at->state);
 		put_number(source, "since_ns", at->since);
-		put_text(source, "detail", *at->detail ? at->detail : NULL);
+		put_text(source, "detail", at->detail);
 	}
 	for (int kind = 0; kind <= GPUIO_ACCT_LOSS_KIND_RECORDS; kind++)
 		put_number(losses, gpuio_name(GPUIO_NAMES_LOSS_KIND, kind), 0);
@@ -329,8 +292,8 @@ static void put_module(struct json_object *json, const struct view *view)
 static void put_verdict(struct json_object *json, const struct report *report, uint32_t required)
 {
 	static const char *const results[] = {
-		[VERDICT_MET] = "met", [VERDICT_TOO_LOW] = "too-low",
-		[VERDICT_NO_IO] = "no-io", [VERDICT_UNKNOWN] = "unknown",
+		[OUTCOME_MET] = "met", [OUTCOME_TOO_LOW] = "too-low",
+		[OUTCOME_NO_IO] = "no-io", [OUTCOME_UNKNOWN] = "unknown",
 	};
 
 	put_text(json, "result", results[verdict_on(report_share(report), required)]);
@@ -344,22 +307,14 @@ static void put_members(struct json_object *array, const struct view *view)
 		struct report member = view_member(view, i);
 
 		if (!report_is_idle(&member) || (!view->rates && view->gpu == GPUIO_ANY))
-			put_report(put_object(array, NULL), view, &member);
+			put_report(push_object(array), view, &member);
 	}
-}
-
-static struct json_object *document(void)
-{
-	struct json_object *json = must(json_object_new_object());
-
-	put_number(json, "schema", SCHEMA);
-	return json;
 }
 
 static struct json_object *document_on(const struct view *view, const struct report *report)
 {
 	const struct gpuio_buckets *edges = view->status->edges;
-	struct json_object *json = document();
+	struct json_object *json = report_new();
 
 	put_text(json, "load_id", text_of("%016" PRIx64, view->status->load_id).s);
 	put_number(json, "level", view->options->level);
@@ -392,7 +347,7 @@ static void print_view(const struct view *view, const struct report *report)
 	if (options->mode == MODE_LAUNCH) {
 		part = put_array(json, "command");
 		for (char **word = options->operands; *word; word++)
-			put_text(part, NULL, *word);
+			json_object_array_add(part, json_object_new_string(safe(*word)));
 	}
 	if (options->mode == MODE_ALL || options->threads)
 		put_members(put_array(json, options->threads ? "threads" : "processes"), view);
@@ -439,7 +394,7 @@ static void print_ended(const struct view *view, const struct report *report)
 
 static void print_lost(uint64_t count)
 {
-	struct json_object *json = document();
+	struct json_object *json = report_new();
 
 	put_text(json, "scope", "lost");
 	put_number(json, "lost", count);

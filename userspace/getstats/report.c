@@ -83,7 +83,7 @@ static int judge(const struct options *options, const struct report *report)
 	struct text why = { };
 	struct gpuio_row *reasons;
 
-	if (!options->require || verdict_on(report_share(report), options->required) == VERDICT_MET)
+	if (!options->require || verdict_on(report_share(report), options->required) == OUTCOME_MET)
 		return STATUS_FINE;
 	reasons = report_reasons(report, 0);
 	for (const struct gpuio_row *row = reasons; row; row = row->next)

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Text reports: what they are about, and which sections they have. */
 #include <inttypes.h>
-#include <limits.h>
-#include <string.h>
 #include <sys/wait.h>
 
+#include "attach/output.h"
 #include "explain.h"
 #include "print.h"
-
-/* For the long texts that would not fit a struct text. */
-#define ESCAPED_PATH(path) gpuio_escape(path, (char [4 * PATH_MAX]){ 0 }, 4 * PATH_MAX)
 
 static struct text share_text(const struct report *report)
 {
@@ -70,13 +66,13 @@ static void print_subject(const struct view *view, const struct report *report)
 		break;
 	case GPUIO_WATCH:
 		paragraph(out, 2, "Command %s (process %d) and its descendants, %s",
-			  ESCAPED_PATH(view->options->operands[0]), record->pid, life_text(record).s);
+			  safe(view->options->operands[0]), record->pid, life_text(record).s);
 		if (record->members)
 			fprintf(out, "Processes that still run: %u\n", record->members);
 		break;
 	case GPUIO_CGROUP:
 		paragraph(out, 2, "Cgroup %s and all below it%s",
-			  ESCAPED_PATH(view->options->argument ?: record->cgroup_path),
+			  safe(view->options->argument ?: record->cgroup_path),
 			  record->end_time ? text_of(", removed at %s",
 						     time_of_day(view, record->end_time).s).s : "");
 		break;
@@ -167,7 +163,7 @@ static void print_unwatched(const struct view *view)
 		return;
 	fputc('\n', out);
 	paragraph(out, 2, "The process maps a library that is not watched: %s",
-		  ESCAPED_PATH(view->unwatched));
+		  safe(view->unwatched));
 	fprintf(out, "  %s\n", explain_cause(GPUIO_ACCT_CAUSE_NO_LIBRARY).remedy);
 }
 
@@ -310,7 +306,7 @@ static void print_ended(const struct view *view, const struct report *report)
 	if (report->scope == GPUIO_PROCESS)
 		paragraph(out, 4, "%sStarted at %s in cgroup %s", view->options->level > 1 ? "" : "  ",
 			  time_of_day(view, record->start_time).s,
-			  ESCAPED_PATH(record->cgroup_path));
+			  safe(record->cgroup_path));
 	if (view->options->level > 1) {
 		print_coverage(view, record->coverage);
 		fputs("\n\n", out);
