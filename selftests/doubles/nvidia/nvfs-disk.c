@@ -108,6 +108,19 @@ static void *copy(struct request *rq, void *at, void *buffer, size_t len)
 	return at + len;
 }
 
+/*
+ * nvidia-fs 2.19.7 sets current->plug to NULL while it maps memory. Later
+ * kernels oops if the task is switched out then with a time cached in the plug.
+ */
+static void drop_cached_time(void)
+{
+#ifdef PF_BLOCK_TS
+	if (current->plug)
+		current->plug->cur_ktime = 0;
+	current->flags &= ~PF_BLOCK_TS;
+#endif
+}
+
 static blk_status_t transfer(struct request *rq, struct command *cmd)
 {
 	unsigned long offset = blk_rq_pos(rq) << SECTOR_SHIFT;
@@ -129,6 +142,7 @@ static blk_status_t transfer(struct request *rq, struct command *cmd)
 		return BLK_STS_OK;
 	}
 
+	drop_cached_time();
 	if (nents < 0 || offset + blk_rq_bytes(rq) > READ_ONCE(bad_from) ||
 	    ops->map_dma(&controller->dev, cmd->sg, nents, rq_dma_dir(rq), 0) != nents)
 		return BLK_STS_IOERR;

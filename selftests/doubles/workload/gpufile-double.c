@@ -2,6 +2,8 @@
 /*
  * The entry points of a cuFile or hipFile double; VENDOR is their prefix.
  * Batch entries and stream-ordered calls run on other threads, as in hipFile.
+ *
+ * With DOUBLE_OVERSTATES in the environment, results claim far too many bytes.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -62,7 +64,9 @@ static ssize_t run(void *handle, bool write, char *buffer, size_t size, off_t of
 
 	if (!handle)
 		return -GPUFILE_HANDLE_NOT_REGISTERED;
-	return offset < 0 || skip < 0 ? -GPUFILE_INVALID_VALUE : gpufile_run(&io);
+	if (offset < 0 || skip < 0)
+		return -GPUFILE_INVALID_VALUE;
+	return gpufile_run(&io) * (getenv("DOUBLE_OVERSTATES") ? 1000000 : 1);
 }
 
 static ssize_t run_params(const struct gpufile_params *p)
