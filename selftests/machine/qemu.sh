@@ -127,7 +127,7 @@ boot() {
 
 # verdict JOB QEMU_STATUS
 verdict() {
-	[[ $out ]] && cp "$1/console" "$out/console-$kernel.log"
+	[[ $out ]] && cp --backup=numbered "$1/console" "$out/console-$kernel.log"
 	if grep -aqE "$WARNINGS" "$1/console"; then
 		grep -aE -m1 -B5 -A150 "$WARNINGS" "$1/console" >&2
 		die "Linux $release warned"
