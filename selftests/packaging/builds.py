@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds for the tests of packages. As a program, it prepares the guest of test_install.py."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from guest import TOP, run
+
+VERSION = re.findall(r'^PACKAGE_VERSION="(.*)"', (TOP / "dkms.conf").read_text(), re.MULTILINE)[0]
+NEXT_VERSION = VERSION + ".1"
+RELEASES = Path("/opt/releases")
+SECOND_KERNEL = Path("/opt/debs")
+# Every compiler runs through ccache. What was built at full speed is then quick under emulation.
+ENVIRONMENT = os.environ | {
+    "PATH": "/usr/lib/ccache:" + os.environ["PATH"],
+    "CCACHE_DIR": "/cache/ccache",
+    "CCACHE_MAXSIZE": "2G",
+    "CCACHE_NOHASHDIR": "1",
+    "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
+    # The second kernel is never booted.
+    "INITRD": "No",
+}
+
+
+def slow(*command: object, cwd: Path | None = None) -> str:
+    """Run a command that may compile, and return its output."""
+    return run(*command, cwd=cwd, env=ENVIRONMENT, timeout=3600).stdout
+
+
+def make(tree: Path, *arguments: str) -> None:
+    slow("make", f"-j{os.cpu_count()}", *arguments, cwd=tree)
+
+
+def clone(target: Path) -> Path:
+    """A clone of the working tree as it is now, whether or not that is committed."""
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org",
+           f"--git-dir={target}.git", f"--work-tree={TOP}"]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for arguments in ["init"], ["add", "--all"], ["commit", "--message=test"]:
+        run(*git, *arguments)
+    run("git", "clone", f"{target}.git", target)
+    return target
+
+
+def debs(version: str) -> list[Path]:
+    return sorted((RELEASES / version).glob("*.deb"))
+
+
+def kernel_debs(*parts: str) -> list[Path]:
+    return [deb for part in parts for deb in SECOND_KERNEL.glob(f"linux-{part}_*.deb")]
+
+
+def install_second_kernel() -> str:
+    """Install its image, without the drivers, and its headers. Return its release."""
+    [image] = kernel_debs("image-*")
+    slow("dpkg", "--path-exclude=*/lib/modules/*/kernel/*", "--install", image,
+         *kernel_debs("headers-*-amd64"))
+    return image.name.split("_")[0].removeprefix("linux-image-")
+
+
+def purge(*packages: Path) -> None:
+    slow("dpkg", "--purge", *(deb.name.split("_")[0] for deb in packages))
+
+
+def prepare() -> None:
+    """Build two releases, and rehearse the guest's DKMS builds to fill ccache."""
+    tree = clone(Path("/tmp/release"))
+    for version in VERSION, NEXT_VERSION:
+        for path in tree / "dkms.conf", tree / "debian/changelog":
+            path.write_text(path.read_text().replace(VERSION, version, 1))
+        make(tree, "deb")
+        shutil.move(tree / "build/packages", RELEASES / version)
+
+    slow("dpkg", "--install", *kernel_debs("kbuild-*", "headers-*-common"))
+    sources = [deb for version in (VERSION, NEXT_VERSION) for deb in debs(version)
+               if "dkms" in deb.name]
+    slow("dpkg", "--install", sources[0])
+    install_second_kernel()
+    purge(*kernel_debs("image-*", "headers-*-amd64"))
+    slow("dpkg", "--install", sources[1])
+    purge(sources[1])
+
+
+if __name__ == "__main__":
+    prepare()

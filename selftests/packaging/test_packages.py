@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The tarball and the packages, in the test machine's root without a boot."""
+
+import os
+from pathlib import Path
+
+import pytest
+from builds import VERSION, clone, make, slow
+from guest import run
+
+KERNEL = os.environ["KVER"]
+# The same in every run, so that ccache knows the builds again.
+WORK = Path("/tmp/packages")
+RESULTS = "build/packages"
+
+
+@pytest.fixture(scope="module")
+def checkout():
+    return clone(WORK / "clone")
+
+
+@pytest.fixture(scope="module")
+def unpacked(checkout):
+    (checkout / "stray").touch()
+    make(checkout, "dist")
+    run("tar", "-C", WORK, "-xf", checkout / RESULTS / f"gpuio-acct-{VERSION}.tar.gz")
+    return WORK / f"gpuio-acct-{VERSION}"
+
+
+@pytest.fixture(scope="module")
+def debs(unpacked):
+    make(unpacked, "deb")
+    return {path.name.split("_")[0]: path for path in (unpacked / RESULTS).glob("*.deb")}
+
+
+def files(directory):
+    return {str(path.relative_to(directory)) for path in directory.rglob("*") if not path.is_dir()}
+
+
+def dkms_module(tree):
+    """The code of the module that `dkms install .` installs from this tree."""
+    slow("dkms", "install", ".", "-k", KERNEL, cwd=tree)
+    try:
+        assert run("modinfo", "-k", KERNEL, "-Fversion", "gpuio_acct").stdout.strip() == VERSION
+        installed = run("modinfo", "-k", KERNEL, "-n", "gpuio_acct").stdout.strip()
+        slow("sh", "-c", 'xz -dcf "$0" >module.ko && objcopy -Obinary -j.text module.ko code',
+             installed, cwd=WORK)
+        return (WORK / "code").read_bytes()
+    finally:
+        slow("dkms", "remove", f"gpuio_acct/{VERSION}", "--all")
+        run("rm", "-r", f"/usr/src/gpuio_acct-{VERSION}")
+
+
+def test_the_tarball_holds_what_git_tracks(checkout, unpacked):
+    assert files(unpacked) == {*run("git", "ls-files", cwd=checkout).stdout.split(), "MANIFEST"}
+
+
+def test_clone_tarball_and_package_give_one_module(checkout, unpacked, debs):
+    run("dpkg-deb", "--extract", debs["gpuio-acct-dkms"], WORK / "deb")
+    code = dkms_module(checkout)
+    assert code
+    assert dkms_module(unpacked) == code
+    assert dkms_module(WORK / f"deb/usr/src/gpuio_acct-{VERSION}") == code
+
+
+def test_clone_and_tarball_install_the_same_tools(checkout, unpacked, tmp_path):
+    for tree in checkout, unpacked:
+        make(tree, "install", f"DESTDIR={tmp_path / tree.name}")
+        for tool in "gpuio-getstats", "gpuio-exporter":
+            assert VERSION in run(tmp_path / tree.name / "usr/local/bin" / tool, "--version").stdout
+    assert files(tmp_path / checkout.name) == files(tmp_path / unpacked.name)
+
+
+def test_the_debs_are_lintian_clean(unpacked, debs):
+    assert debs.keys() >= {"gpuio-acct-dkms", "gpuio-tools", "gpuio-exporter", "libgpuio0",
+                           "libgpuio-dev"}
+    [changes] = (unpacked / RESULTS).glob("*.changes")
+    assert slow("lintian", "--allow-root", "--fail-on=error,warning", changes) == ""
+
+
+def test_rpmbuild_builds_the_spec(checkout):
+    # RPM's database knows nothing of what Debian has installed.
+    make(checkout, "rpm", "RPMFLAGS=--nodeps")
+    contents = {run("rpm", "-qp", "--queryformat=%{NAME}", path).stdout:
+                run("rpm", "-qlp", path).stdout.split()
+                for path in (checkout / RESULTS).glob("*/*.rpm")}
+    assert f"/usr/src/gpuio_acct-{VERSION}/dkms.conf" in contents["gpuio-acct-dkms"]
+    assert "/usr/bin/gpuio-getstats" in contents["gpuio-tools"]
+    assert "/usr/bin/gpuio-exporter" in contents["gpuio-exporter"]
+    assert "/usr/lib64/libgpuio.so.0" in contents["libgpuio"]
+    assert "/usr/include/gpuio.h" in contents["libgpuio-devel"]
