@@ -9,6 +9,7 @@ A program lives, and can be asked about by its pid, until it is closed. Its comm
 the top of script.h, memory.h and its own source in doubles/workload.
 """
 
+import mmap
 import os
 import select
 import subprocess
@@ -17,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from guest import PATIENCE_S, as_user, drive, run
+from guest import MIB, PATIENCE_S, as_user, drive, run, wait_for
 
 DOUBLES = Path("/opt/doubles")
 # NVIDIA's own. It takes its fallback, but for ext4 (data=ordered) on NVFS_DISK in nvidia_fs().
@@ -26,6 +27,16 @@ CUFILE = Path("/usr/lib/x86_64-linux-gnu/libcufile.so.0")
 CUFILE_P2PDMA = DOUBLES / "libcufile.so.0"
 HIPFILE = DOUBLES / "libhipfile.so.0"
 NVFS_DISK = "/dev/nvme99n1"
+
+
+def insert(module: Path, without: str) -> None:
+    """Load a module. The function named by without gets another name, as if it were inlined."""
+    if without:
+        name, image = without.encode() + b"\0", module.read_bytes()
+        assert name in image
+        module = Path("/tmp", module.name)
+        module.write_bytes(image.replace(name, name.upper()))
+    run("insmod", module)
 
 
 @contextmanager
@@ -39,11 +50,11 @@ def nvidia() -> Iterator[None]:
 
 
 @contextmanager
-def nvidia_fs() -> Iterator[None]:
+def nvidia_fs(without: str = "") -> Iterator[None]:
     """NVIDIA's own nvidia-fs.ko, and NVFS_DISK, the one drive that works with it. In nvidia()."""
     wwid = Path("/sys/block", Path(drive("near")).name, "wwid").read_text().strip()
     run("modprobe", "nvfs-disk", f"wwid={wwid}")
-    run("modprobe", "nvidia-fs")
+    insert(Path("/lib/modules", os.uname().release, "extra/nvidia-fs.ko"), without)
     try:
         os.chmod(NVFS_DISK, 0o666)
         yield
@@ -52,9 +63,9 @@ def nvidia_fs() -> Iterator[None]:
 
 
 @contextmanager
-def amdgpu(variant: str = "current") -> Iterator[None]:
+def amdgpu(variant: str = "current", without: str = "") -> Iterator[None]:
     """The double of amdgpu.ko: current, early (kfd_ais_rw_file has 4 arguments) or mainline."""
-    run("insmod", DOUBLES / f"amdgpu-{variant}.ko")
+    insert(DOUBLES / f"amdgpu-{variant}.ko", without)
     try:
         yield
     finally:
@@ -63,6 +74,24 @@ def amdgpu(variant: str = "current") -> Iterator[None]:
 
 def parameter(module: str, name: str) -> Path:
     return Path("/sys/module", module, "parameters", name)
+
+
+@contextmanager
+def setting(module: str, **values: object) -> Iterator[None]:
+    """Change a module's parameters for a while."""
+    before = {name: parameter(module, name).read_text() for name in values}
+    try:
+        for name, value in values.items():
+            parameter(module, name).write_text(str(value))
+        yield
+    finally:
+        for name, text in before.items():
+            parameter(module, name).write_text(text)
+
+
+def wait_until_held(module: str, count: int = 1) -> None:
+    """Wait until amdgpu or nvfs_disk, with hold=1, keeps this many transfers from ending."""
+    wait_for(lambda: int(parameter(module, "held").read_text()) == count, f"{count} held")
 
 
 class Workload:
@@ -135,6 +164,19 @@ class Library(Workload):
         """A handle, with O_DIRECT unless how is "buffered". For CUFILE, see describe_to_udev()."""
         return self.checked("open", path, *how)
 
+    def batch(self, *entries: Sequence[object]) -> dict[int, int]:
+        """Run entries, each the words of a "queue", as one batch. Returns results by cookie."""
+        batch = self.checked("setup", len(entries))
+        self.submit(batch, *entries)
+        events = self("reap", batch, len(entries))
+        self("destroy", batch)
+        return dict(zip(events[::3], events[2::3]))
+
+    def submit(self, batch: int, *entries: Sequence[object]) -> None:
+        for entry in entries:
+            self("queue", *entry)
+        assert self("submit", batch) == [0]
+
 
 class NvidiaFs(Workload):
     """A program that makes nvidia-fs's ioctls itself, in nvidia_fs()."""
@@ -153,3 +195,20 @@ class NvidiaFs(Workload):
 def describe_to_udev(mount_point: Path | str) -> None:
     """The real libcufile takes no file from a filesystem until this is done."""
     run("describe-to-udev", mount_point)
+
+
+def attach(*libraries: Path) -> None:
+    """Watch these libraries. It also names the GPUs, so load their drivers first."""
+    run("gpuio-getstats", "--attach", *libraries)
+
+
+def data_file(directory: Path, size: int) -> Path:
+    """A file without holes, on the drive and not in the page cache."""
+    path = directory / f"data-{size}"
+    fd = os.open(path, os.O_CREAT | os.O_WRONLY | os.O_DIRECT, 0o666)
+    with open(fd, "wb", buffering=0) as file, mmap.mmap(-1, MIB) as block:
+        block.write(os.urandom(MIB))
+        for _ in range(0, size, MIB):
+            file.write(block)
+        file.truncate(size)
+    return path

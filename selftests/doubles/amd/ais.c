@@ -48,7 +48,7 @@ static int ais_check_storage(struct amdgpu_device *adev, struct file *file, stru
 	    !IS_ALIGNED(in->file_offset | in->size, bdev_logical_block_size(bdev)))
 		return -EINVAL;
 
-	for (dev = &bdev->bd_device; dev && !dev_is_pci(dev); dev = dev->parent)
+	for (dev = disk_to_dev(bdev->bd_disk); dev && !dev_is_pci(dev); dev = dev->parent)
 		;
 	return dev && pci_p2pdma_distance(adev->pdev, dev, false) >= 0 ? 0 : -ENODEV;
 }
@@ -66,7 +66,7 @@ static int ais_transfer(struct file *file, struct amdgpu_bo *bo, struct ais_in *
 	struct kiocb kiocb;
 	ssize_t done = 1;
 
-	iov_iter_bvec(&iter, read ? ITER_DEST : ITER_SOURCE, &bvec, 1, size);
+	iov_iter_bvec(&iter, read ? READ : WRITE, &bvec, 1, size);
 	init_sync_kiocb(&kiocb, file);
 	kiocb.ki_pos = in->file_offset;
 	for (*size_copied = 0; done && *size_copied < size; *size_copied += done) {

@@ -7,7 +7,7 @@ NVFS_CONFIG := /cache/$(notdir $(NVFS_SOURCE))-$(KVER).h
 
 all: $(MODULES) nvfs/nvidia-fs.ko libcuda.so.1 libcufile.so.0 cufile-read
 
-$(MODULES) &: Kbuild $(wildcard nv*.[ch] uvm*.[ch]) abi.h $(KDIR)/Module.symvers
+$(MODULES) &: Kbuild $(wildcard nv*.[ch] uvm*.[ch]) abi.h disk-compat.h $(KDIR)/Module.symvers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 	touch $(MODULES)
 

@@ -12,6 +12,8 @@
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
+#include "disk-compat.h"
+
 #define DISK_SIZE	(96 * SZ_1M)
 #define MAX_SEGMENTS	32
 
