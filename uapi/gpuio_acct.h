@@ -396,6 +396,8 @@ enum {
 	GPUIO_ACCT_A_LIBRARY_MAPPED,
 	/* It was watched already. */
 	GPUIO_ACCT_A_LIBRARY_EXISTING,
+	/* A process that maps the file but is known to have made no call. */
+	GPUIO_ACCT_A_LIBRARY_HELD,
 
 	__GPUIO_ACCT_A_LIBRARY_MAX,
 	GPUIO_ACCT_A_LIBRARY_MAX = (__GPUIO_ACCT_A_LIBRARY_MAX - 1)

@@ -360,6 +360,9 @@ attribute-sets:
       - {name: attach-time, type: u64}
       - {name: mapped, type: flag, doc: Some process maps it now.}
       - {name: existing, type: flag, doc: It was watched already.}
+      - name: held
+        type: u32
+        doc: A process that maps the file but is known to have made no call.
   - name: probe
     attributes:
       - {name: pad, type: pad}
@@ -478,7 +481,7 @@ operations:
       attribute-set: library
       do:
         request:
-          attributes: [fd, api, path, probe, uid]
+          attributes: [fd, api, path, probe, uid, held]
         reply: &library-reply
           attributes: [id, api, path, uid, attach-time, mapped, existing]
     - name: library-del
