@@ -45,7 +45,7 @@ def clone(target: Path) -> Path:
 
 
 def debs(version: str) -> list[Path]:
-    return sorted((RELEASES / version).glob("*.deb"))
+    return sorted(deb for deb in (RELEASES / version).glob("*.deb") if "dbgsym" not in deb.name)
 
 
 def kernel_debs(*parts: str) -> list[Path]:
@@ -66,6 +66,8 @@ def purge(*packages: Path) -> None:
 
 def prepare() -> None:
     """Build two releases, and rehearse the guest's DKMS builds to fill ccache."""
+    # Indexing manual pages would take the guest half a minute at each step.
+    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
     tree = clone(Path("/tmp/release"))
     for version in VERSION, NEXT_VERSION:
         for path in tree / "dkms.conf", tree / "debian/changelog":

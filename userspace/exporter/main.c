@@ -124,6 +124,6 @@ int main(int argc, char **argv)
 	else if (textfile)
 		textfile_serve(&options, textfile, interval ?: DEFAULT_INTERVAL, &stop);
 	else
-		http_serve(&options, address ?: DEFAULT_HOST, &stop);
+		http_serve(&options, address ?: DEFAULT_HOST ":" DEFAULT_PORT, &stop);
 	return 0;
 }
