@@ -59,7 +59,7 @@ int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid
 	if (uid != (uid_t)-1)
 		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, uid);
 	if (held)
-		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_EXISTING + 1, held);
+		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_HELD, held);
 	for (size_t i = 0; i < count; i++)
 		put_probe(&request, &probes[i]);
 	return read_libraries(&request, fn, arg);

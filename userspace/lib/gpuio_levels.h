@@ -58,7 +58,7 @@ struct gpuio_op_counter {
  * @read_lat_sum_us: over successes
  * @write_lat_sum_us: likewise
  * @batch_submit_ops: calls of BatchIOSubmit
- * @batch_complete_ops: calls of BatchIOGetStatus
+ * @batch_complete_ops: submissions whose entries have all succeeded; partial while any has not
  * @batch_setup_ops: calls of BatchIOSetUp
  * @batch_cancel_ops: calls of BatchIOCancel
  * @batch_destroy_ops: calls of BatchIODestroy
@@ -71,7 +71,7 @@ struct gpuio_op_counter {
  * @batch_aio_submit_ops: never valid
  * @batch_iouring_submit_ops: never valid
  * @batch_mixed_io_submit_ops: never valid
- * @batch_total_submit_ops: as @batch_submit_ops
+ * @batch_total_submit_ops: as @batch_enqueued_ops
  * @batch_read_bytes: moved by entries
  * @batch_write_bytes: likewise
  * @batch_read_bw_bytes: bytes over the entries' summed latency
@@ -134,7 +134,7 @@ struct gpuio_stats_l1 {
 /**
  * struct gpuio_stats_l2 - Totals and histograms
  * @basic: level 1
- * @read_size_kb_hist: @basic.read_ops by size: below 4 KiB, below 8 KiB, ... 64 MiB and more
+ * @read_size_kb_hist: reads and batch entries below 4 KiB, below 8 KiB, ... from 64 MiB
  * @write_size_kb_hist: likewise; the last 16 buckets of both are always 0
  */
 struct gpuio_stats_l2 {

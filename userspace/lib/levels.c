@@ -104,7 +104,7 @@ static void fill_direction(struct fill *fill, int direction)
 	struct gpuio_filter filter = rows_on(path, direction, GPUIO_ANY);
 	struct gpuio_stats_l2 *l2 = &fill->stats.detailed;
 	struct gpuio_stats_l1 *l1 = &l2->basic;
-	uint64_t sizes[GPUIO_MAX_BUCKETS];
+	uint64_t sizes[GPUIO_MAX_BUCKETS], entries[GPUIO_MAX_BUCKETS];
 
 	set_ops(fill, EITHER(l1->read_ops, l1->write_ops), sum, validity);
 	set(fill, EITHER(l1->read_bytes, l1->write_bytes), sum.bytes, validity);
@@ -118,9 +118,11 @@ static void fill_direction(struct fill *fill, int direction)
 	    validity);
 
 	gpuio_sum_hist(fill->record->stats, &filter, GPUIO_HIST_SIZE, sizes);
+	filter.path = GPUIO_ACCT_PATH_BATCH;
+	gpuio_sum_hist(fill->record->stats, &filter, GPUIO_HIST_SIZE, entries);
 	for (int i = 0; i < GPUIO_SIZE_BUCKETS; i++)
-		set(fill, EITHER(l2->read_size_kb_hist[i], l2->write_size_kb_hist[i]), sizes[i],
-		    validity);
+		set(fill, EITHER(l2->read_size_kb_hist[i], l2->write_size_kb_hist[i]),
+		    sizes[i] + entries[i], validity);
 
 	sum = transfers(fill, GPUIO_ACCT_PATH_BATCH, direction, GPUIO_ANY);
 	set(fill, EITHER(l1->batch_read_bytes, l1->batch_write_bytes), sum.bytes, fill->library);
@@ -128,11 +130,24 @@ static void fill_direction(struct fill *fill, int direction)
 	    ratio(sum.bytes, NS_PER_SEC, sum.latency_sum), fill->library);
 }
 
+/* The module counts entries, and each one that is not collected may hold up another batch. */
+static void fill_completions(struct fill *fill, uint64_t submits, struct gpuio_counters entries)
+{
+	uint64_t enqueued = events(fill, GPUIO_ACCT_EVENT_BATCH_ENQUEUE, GPUIO_ANY).ops;
+	uint64_t open = enqueued > entries.ops ? enqueued - entries.ops : 0;
+	struct gpuio_counters done = { .ops = submits > open ? submits - open : 0 };
+	enum gpuio_validity validity = lowered(fill->library, open);
+	struct gpuio_stats_l1 *l1 = &fill->stats.detailed.basic;
+
+	set_ops(fill, &l1->batch_complete_ops, done, validity);
+	set(fill, &l1->batch_complete_ops_per_sec, ratio(done.ops, NS_PER_SEC, wall_time(entries)),
+	    validity);
+}
+
 static void fill_operations(struct fill *fill)
 {
 	struct gpuio_counters entries = transfers(fill, GPUIO_ACCT_PATH_BATCH, GPUIO_ANY, GPUIO_ANY);
 	struct gpuio_counters submits = events(fill, GPUIO_ACCT_EVENT_BATCH_SUBMIT, GPUIO_ANY);
-	struct gpuio_counters polls = events(fill, GPUIO_ACCT_EVENT_BATCH_STATUS, GPUIO_ANY);
 	struct gpuio_stats_l1 *l1 = &fill->stats.detailed.basic;
 	enum gpuio_validity validity = fill->library;
 	const struct {
@@ -144,14 +159,13 @@ static void fill_operations(struct fill *fill)
 		{ &l1->buf_register_ops, GPUIO_ACCT_EVENT_BUF_REGISTER },
 		{ &l1->buf_deregister_ops, GPUIO_ACCT_EVENT_BUF_DEREGISTER },
 		{ &l1->batch_submit_ops, GPUIO_ACCT_EVENT_BATCH_SUBMIT },
-		{ &l1->batch_complete_ops, GPUIO_ACCT_EVENT_BATCH_STATUS },
 		{ &l1->batch_setup_ops, GPUIO_ACCT_EVENT_BATCH_SETUP },
 		{ &l1->batch_cancel_ops, GPUIO_ACCT_EVENT_BATCH_CANCEL },
 		{ &l1->batch_destroy_ops, GPUIO_ACCT_EVENT_BATCH_DESTROY },
 		{ &l1->batch_enqueued_ops, GPUIO_ACCT_EVENT_BATCH_ENQUEUE },
 		{ &l1->batch_posix_enqueued_ops, GPUIO_ACCT_EVENT_BATCH_FALLBACK },
 		{ &l1->batch_posix_processed_ops, GPUIO_ACCT_EVENT_BATCH_FALLBACK },
-		{ &l1->batch_total_submit_ops, GPUIO_ACCT_EVENT_BATCH_SUBMIT },
+		{ &l1->batch_total_submit_ops, GPUIO_ACCT_EVENT_BATCH_ENQUEUE },
 	};
 
 	for (size_t i = 0; i < sizeof(counted) / sizeof(*counted); i++)
@@ -165,8 +179,7 @@ static void fill_operations(struct fill *fill)
 	    ratio(l1->batch_completion_lat_sum_us, 1, entries.ops), validity);
 	set(fill, &l1->batch_submit_ops_per_sec, ratio(submits.ops, NS_PER_SEC, wall_time(entries)),
 	    validity);
-	set(fill, &l1->batch_complete_ops_per_sec, ratio(polls.ops, NS_PER_SEC, wall_time(entries)),
-	    validity);
+	fill_completions(fill, submits.ops, entries);
 }
 
 /* Some transfers on @path may be this GPU's, though they are not in its row. */
