@@ -10,8 +10,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct gpuio;
-
 /**
  * struct attach_options - what the command line adds to a command
  * @json: print the report as JSON
@@ -83,14 +81,14 @@ int attach_check(const struct attach_options *options);
 int attach_self_check(const struct attach_options *options, const char *file);
 
 /**
- * attach_unwatched() - find a libcufile or libhipfile whose calls are not counted
- * @gpuio: a connection
+ * attach_find_unwatched() - find a libcufile or libhipfile whose calls are not counted
  * @pid: a process that the caller may see; no privilege is needed
  *
  * Return: the path, as the process maps it, of the first such library, to be
  * freed; or NULL. It may hold any bytes. "gpuio-getstats --attach" is the remedy.
  */
-char *attach_unwatched(struct gpuio *gpuio, pid_t pid);
+char *attach_find_unwatched(pid_t pid);
+#define attach_unwatched(conn, pid) attach_find_unwatched(pid)
 
 /**
  * attach_launch_prepare() - watch the libraries that a command is known to bring

@@ -82,7 +82,7 @@ static void describe_module(struct check *check, const struct gpuio_status *stat
 	put_text(module, "version", status->version);
 	put_number(module, "memory_used", status->memory_used);
 	put_number(module, "memory_limit", status->memory_limit);
-	check_line(check, "Module", "gpuio_acct %s (tools %s), using %" PRIu64 " of %" PRIu64 " KiB",
+	check_line(check, "Module", "%s (tools %s), using %" PRIu64 " of %" PRIu64 " KiB",
 		   status->version, GPUIO_VERSION, status->memory_used >> 10,
 		   status->memory_limit >> 10);
 }
@@ -141,7 +141,8 @@ static void describe_pci_gpus(struct list *gpus)
 	globfree(&devices);
 }
 
-static PRINTF(3) void append(char *text, size_t size, const char *format, ...)
+static __attribute__((format(printf, 3, 4)))
+void append(char *text, size_t size, const char *format, ...)
 {
 	size_t length = strlen(text);
 	va_list arguments;
@@ -259,7 +260,7 @@ static int describe_libraries(struct check *check, struct gpuio *conn)
 		check_line(check, "Libraries", "and %zu more; --json has them all",
 			   total - LIBRARY_LINES);
 	if (libraries.count && conn)
-		check_line(check, "Libraries", "to measure the fallback: sudo gpuio-getstats --attach");
+		check_line(check, "Libraries", "to watch all: sudo gpuio-getstats --attach");
 	return err;
 }
 

@@ -25,7 +25,8 @@ struct check {
  * @format: the rest, as for printf()
  * @...: for @format
  */
-PRINTF(3) void check_line(struct check *check, const char *title, const char *format, ...);
+__attribute__((format(printf, 3, 4)))
+void check_line(struct check *check, const char *title, const char *format, ...);
 
 /**
  * check_machine() - describe the kernel, module, GPUs, drivers, libraries, sources and losses

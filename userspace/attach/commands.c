@@ -143,7 +143,7 @@ static int choose(const struct gpuio_library *library, void *arg)
 	return 0;
 }
 
-/* Removes the entries of a file, or else those that @name chooses. Returns how many, or an error. */
+/* Removes a file's entries, or else those that @name chooses. Returns how many, or an error. */
 static int remove_entries(struct command *command, struct gpuio *conn, int fd, const char *name)
 {
 	for (int count = 0; ; count++) {
@@ -178,7 +178,7 @@ static void remove_named(struct command *command, struct gpuio *conn, const char
 		command->status = failure(count, name ?: "detaching", gpuio_error(conn));
 	else if (!count && name && fd < 0)
 		command->status = failure(-error, name, error != ENOENT ? strerror(error) :
-					   "neither a file nor an ID or path that --libraries lists");
+					  "neither a file nor listed by --libraries");
 }
 
 int attach_remove(const struct attach_options *options, char *const paths[])
@@ -226,11 +226,12 @@ static void keep_unwatched(const struct finding *finding, void *arg)
 {
 	char **path = arg;
 
-	if (!*path && (finding->verdict == VERDICT_UNWATCHED || finding->verdict == VERDICT_SKIPPED))
+	if (!*path &&
+	    (finding->verdict == VERDICT_UNWATCHED || finding->verdict == VERDICT_SKIPPED))
 		*path = strdup(finding->path);
 }
 
-char *attach_unwatched(struct gpuio *gpuio __attribute__((__unused__)), pid_t pid)
+char *attach_find_unwatched(pid_t pid)
 {
 	char *path = NULL;
 	struct search search = { .dry = true, .report = keep_unwatched, .arg = &path };

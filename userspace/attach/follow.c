@@ -103,10 +103,11 @@ static bool begins(const char *text, const char *start)
 static int read_uevents(struct follower *follower)
 {
 	bool afresh = false, drivers = false;
+	int fd = follower->fds[UEVENTS].fd;
 	char text[256];
 
 	for (;;) {
-		ssize_t size = recv(follower->fds[UEVENTS].fd, text, sizeof(text) - 1, MSG_DONTWAIT);
+		ssize_t size = recv(fd, text, sizeof(text) - 1, MSG_DONTWAIT);
 
 		if (size < 0 && errno != ENOBUFS)
 			return afresh || drivers ? catch_up(follower, afresh) : 0;

@@ -36,7 +36,7 @@ static int collect(struct gpuio_record *record, void *arg)
 		struct gpu *gpu = &gpus->gpu[gpus->count++];
 
 		gpu->number = record->gpu;
-		strcpy(gpu->pci, record->pci);
+		snprintf(gpu->pci, sizeof(gpu->pci), "%s", record->pci);
 	}
 	return 0;
 }

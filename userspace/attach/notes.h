@@ -15,7 +15,7 @@ enum note {
 	NOTE_HELD,		/* device, inode: a thread was held for it */
 	NOTE_REPORTED,		/* identity, verdict */
 	NOTE_STUCK,		/* an obstacle of &struct progress: it did not answer */
-	NOTE_TRIAL_PASSED,
+	NOTE_TRIAL,		/* whether its child was killed */
 };
 
 /**

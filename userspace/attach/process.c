@@ -14,6 +14,7 @@
 #include "process.h"
 
 #define PAGE_PRESENT_OR_SWAPPED	(3ULL << 62)
+#define EXECUTABLE_MAPPING	"%" SCNx64 "-%" SCNx64 " %*2cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n"
 
 static int proc_open(pid_t pid, const char *name)
 {
@@ -46,7 +47,7 @@ void process_mappings(pid_t pid, void (*fn)(const struct mapping *mapping, void 
 	while (getline(&line, &size, maps) > 0) {
 		int path = 0;
 
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*2cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
+		if (sscanf(line, EXECUTABLE_MAPPING,
 			   &mapping.start, &mapping.end, &mapping.offset, &major, &minor,
 			   &mapping.inode, &path) != 6 || line[path] != '/')
 			continue;

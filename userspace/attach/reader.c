@@ -21,7 +21,8 @@
 
 struct vendor {
 	const char *prefix;
-	const char *libraries[3];
+	const char *library;
+	const char *usual_path;
 	const char *runtime;	/* NULL if the library brings it along */
 	const char *init;
 	const char *allocate;
@@ -29,9 +30,9 @@ struct vendor {
 };
 
 static const struct vendor vendors[] = {
-	{ "cuFile", { "libcufile.so.0", "/usr/local/cuda/lib64/libcufile.so.0" },
+	{ "cuFile", "libcufile.so.0", "/usr/local/cuda/lib64/libcufile.so.0",
 	  "libcuda.so.1", "cuInit", "cuMemAlloc_v2", "cuMemcpyDtoH_v2" },
-	{ "hipFile", { "libhipfile.so.0", "/opt/rocm/lib/libhipfile.so.0" },
+	{ "hipFile", "libhipfile.so.0", "/opt/rocm/lib/libhipfile.so.0",
 	  NULL, "hipInit", "hipMalloc", "hipMemcpy" },
 };
 
@@ -56,7 +57,7 @@ struct file_description {
 	const void *operations;
 };
 
-static __attribute__((__format__(__printf__, 2, 3)))
+static __attribute__((format(printf, 2, 3)))
 bool fail(struct reader *reader, const char *format, ...)
 {
 	va_list arguments;
@@ -98,9 +99,8 @@ bool reader_load(struct reader *reader)
 		Dl_info where;
 
 		reader->vendor = &vendors[i];
-		reader->handle = NULL;
-		for (const char *const *name = vendors[i].libraries; *name && !reader->handle; name++)
-			reader->handle = dlopen(*name, RTLD_NOW);
+		reader->handle = dlopen(vendors[i].library, RTLD_NOW) ?:
+				 dlopen(vendors[i].usual_path, RTLD_NOW);
 		if (reader->handle && dladdr(library_function(reader, "Read"), &where) &&
 		    load_runtime(reader) && realpath(where.dli_fname, reader->library))
 			return true;
@@ -130,8 +130,9 @@ static int control(const struct reader *reader, const char *suffix, uintptr_t a,
 {
 	void *function = library_function(reader, suffix);
 
-	return function ? CALL(struct file_error, function, (uintptr_t, uintptr_t, int), a, b, 0).code
-			: -1;
+	if (!function)
+		return -1;
+	return CALL(struct file_error, function, (uintptr_t, uintptr_t, int), a, b, 0).code;
 }
 
 static bool succeeds(struct reader *reader, const char *suffix, uintptr_t a, uintptr_t b)
@@ -143,10 +144,11 @@ static bool succeeds(struct reader *reader, const char *suffix, uintptr_t a, uin
 
 static bool same_data(const struct reader *reader, void *buffer, int fd, size_t size, off_t offset)
 {
+	void *copy = dlsym(reader->runtime, reader->vendor->copy);
 	char *theirs = malloc(size), *ours = malloc(size);
 	bool same = theirs && ours && pread(fd, ours, size, offset) == (ssize_t)size &&
-		    !CALL(int, dlsym(reader->runtime, reader->vendor->copy),
-			  (void *, void *, size_t, int), theirs, buffer, size, HIP_DEVICE_TO_HOST) &&
+		    !CALL(int, copy, (void *, void *, size_t, int), theirs, buffer, size,
+			  HIP_DEVICE_TO_HOST) &&
 		    !memcmp(theirs, ours, size);
 
 	free(theirs);

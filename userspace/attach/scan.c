@@ -3,6 +3,7 @@
  * A probe at a wrong offset corrupts the program, and any user can have a file
  * scanned by mapping it. So whatever is doubtful is refused.
  */
+#include <assert.h>
 #include <libelf.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@
 #endif
 
 /* Bounds the memory and time that a sparse file can claim. */
-#define MAX_TABLE_BYTES	(512 << 20)
+#define MAX_TABLE_BYTES	(256 << 20)
 #define MAX_SEGMENTS	256
 #define ENTRY_POINTS	ARRAY_SIZE(entry_points)
 
@@ -49,7 +50,7 @@ static const struct {
 	{ "Writev", GPUIO_ACCT_FUNCTION_OTHER_IO },
 };
 
-_Static_assert(ENTRY_POINTS <= SCAN_PROBES, "struct scan holds every entry point");
+static_assert(ENTRY_POINTS <= SCAN_PROBES, "struct scan holds every entry point");
 
 struct image {
 	Elf *elf;

@@ -16,7 +16,7 @@
 #include "notes.h"
 #include "worker.h"
 
-#define MAX_QUEUED		(1 << 20)
+#define MAX_QUEUED		1000000
 /* A worker that waits for a FUSE server outlives SIGKILL. A user may tie up this many. */
 #define MAX_ABANDONED		4
 #define RECENT_LEADS		16
@@ -185,10 +185,13 @@ static void work(const struct search *search, const struct worker *worker, int f
 
 	err = gpuio_open(&visit.conn);
 	if (err && !search->dry) {
-		struct finding finding = { .verdict = VERDICT_FAILED, .error = err };
+		struct finding finding = {
+			.verdict = VERDICT_FAILED,
+			.error = err,
+			.api = GPUIO_NONE,
+			.path = "gpuio_acct",
+		};
 
-		finding.api = GPUIO_NONE;
-		strcpy(finding.path, "gpuio_acct");
 		snprintf(finding.reason, sizeof(finding.reason), "%s", gpuio_strerror(err));
 		visit_send(&finding);
 		return;

@@ -15,9 +15,9 @@
 
 enum lead_kind {
 	LEAD_PATH,		/* a file or directory that the administrator named */
-	LEAD_INSTALLED,		/* the loader's cache, and the vendors' and Python's folders */
+	LEAD_INSTALLED,		/* the loader's cache, vendors' and Python's folders */
 	LEAD_COMMAND,		/* a program, and the Python environment that it is in */
-	LEAD_MAPPED_BY_NAME,	/* what a process maps under a name with "cufile" or "hipfile" */
+	LEAD_MAPPED_BY_NAME,	/* what a process maps under a library's name */
 	LEAD_PROGRAM,		/* that, and the process's executable */
 	LEAD_MAPPED,		/* all that a process maps */
 };

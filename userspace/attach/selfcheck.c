@@ -69,12 +69,12 @@ static void keep_finding(const struct finding *finding, void *self)
 static int watch_library(struct self_check *self)
 {
 	struct search search = { .dry = !self->privileged, .report = keep_finding, .arg = self };
+	struct lead lead = { LEAD_PATH, self->shared->reader.library, self->child, true };
 	struct finding *library = &self->library;
 
 	if (self->privileged)
 		gpus_announce(self->conn);
-	search_add(&search, &(struct lead){ LEAD_PATH, self->shared->reader.library, self->child,
-					    true });
+	search_add(&search, &lead);
 	search_finish(&search);
 	if (library->verdict == VERDICT_UNWATCHED)
 		return connect_failed(-EPERM);
@@ -230,8 +230,8 @@ int attach_self_check(const struct attach_options *options, const char *file)
 
 	if (stat(file, &status))
 		return failure(-errno, file, strerror(errno));
-	if (!S_ISBLK(status.st_mode) && (!S_ISREG(status.st_mode) || status.st_size < SMALLEST_FILE))
-		return failure(-EINVAL, file, "need a file of at least 4 KiB, best 16 MiB, or a drive");
+	if (S_ISREG(status.st_mode) ? status.st_size < SMALLEST_FILE : !S_ISBLK(status.st_mode))
+		return failure(0, file, "need a drive, or a file of 4 KiB (better 16 MiB) or more");
 	err = connect_privileged(&self.conn);
 	self.privileged = !err;
 	if (err == -EPERM)

@@ -7,7 +7,6 @@
 #include <stddef.h>
 
 #define SYSFS_TEXT	128
-#define PRINTF(at)	__attribute__((__format__(__printf__, at, (at) + 1)))
 
 /**
  * sysfs_field() - read the rest of the first line that begins with a key
@@ -18,7 +17,8 @@
  *
  * Return: whether there is such a line.
  */
-PRINTF(3) bool sysfs_field(char *text, const char *key, const char *path, ...);
+__attribute__((format(printf, 3, 4)))
+bool sysfs_field(char *text, const char *key, const char *path, ...);
 
 /**
  * sysfs_value() - read a field as a number
@@ -28,7 +28,8 @@ PRINTF(3) bool sysfs_field(char *text, const char *key, const char *path, ...);
  *
  * Return: the number, or -1.
  */
-PRINTF(2) long sysfs_value(const char *key, const char *path, ...);
+__attribute__((format(printf, 2, 3)))
+long sysfs_value(const char *key, const char *path, ...);
 
 /* Read a file that holds one number. */
 #define sysfs_number(...)	sysfs_value("", __VA_ARGS__)
@@ -40,6 +41,7 @@ PRINTF(2) long sysfs_value(const char *key, const char *path, ...);
  *
  * Return: whether it is there.
  */
-PRINTF(1) bool sysfs_exists(const char *path, ...);
+__attribute__((format(printf, 1, 2)))
+bool sysfs_exists(const char *path, ...);
 
 #endif

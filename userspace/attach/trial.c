@@ -24,9 +24,9 @@
 #include "trial.h"
 
 #define UPROBE_RETPROBE		1
-#define REMEMBER_SECONDS	86400
+#define REMEMBER_SECONDS	3600
 
-static __attribute__((__noinline__)) void subject(void)
+static __attribute__((noinline)) void subject(void)
 {
 	asm volatile("nop");
 }
@@ -58,7 +58,7 @@ static int confine(void)
 	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) && errno != EINVAL ? -1 : 0;
 }
 
-/* Returns 0 if the probe fired and we live, or the errno that kept us from trying. */
+/* Returns 0 if the probe fired and we live, or the negative errno that kept us from trying. */
 static int undergo(void)
 {
 	struct perf_event_attr attr = {
@@ -71,38 +71,37 @@ static int undergo(void)
 	int event;
 
 	if (type < 0)
-		return EOPNOTSUPP;
+		return -EOPNOTSUPP;
 	attr.type = type;
 	process_mappings(getpid(), find_subject, &attr);
 	if (!attr.probe_offset)
-		return ENOENT;
+		return -ENOENT;
 	event = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 	if (event < 0 || confine())
-		return errno;
+		return -errno;
 	subject();
-	return read(event, &hits, sizeof(hits)) == sizeof(hits) && hits ? 0 : ENODATA;
+	return read(event, &hits, sizeof(hits)) == sizeof(hits) && hits ? 0 : -ENODATA;
 }
 
 const char *trial_objection(void)
 {
+	static const char deadly[] =
+		"on this kernel a return probe kills programs that run under seccomp; update it";
 	static char text[128];
-	int status, error;
+	int status = 0, error;
 	pid_t child;
 
-	if (noted(NOTE_TRIAL_PASSED, 0, 0))
+	if (noted(NOTE_TRIAL, true, 0))
+		return deadly;
+	if (noted(NOTE_TRIAL, false, 0))
 		return NULL;
 	child = fork();
 	if (!child)
-		_exit(undergo());
-	if (child < 0 || waitpid(child, &status, 0) < 0)
-		error = errno;
-	else if (WIFSIGNALED(status))
-		return "on this kernel a return probe kills programs that run under seccomp; update the kernel";
-	else
-		error = WEXITSTATUS(status);
+		_exit(-undergo());
+	error = child < 0 || waitpid(child, &status, 0) < 0 ? errno : WEXITSTATUS(status);
 	if (!error) {
-		note(NOTE_TRIAL_PASSED, 0, 0, REMEMBER_SECONDS);
-		return NULL;
+		note(NOTE_TRIAL, WIFSIGNALED(status), 0, REMEMBER_SECONDS);
+		return WIFSIGNALED(status) ? deadly : NULL;
 	}
 	snprintf(text, sizeof(text), "cannot try whether return probes are safe under seccomp: %s",
 		 strerror(error));

@@ -102,7 +102,7 @@ static bool visit_file(struct visit *visit, const char *path, bool named)
 
 static void visit_directory(struct visit *visit, const char *path)
 {
-	char *roots[] = { (char *)path, NULL };
+	char *roots[2] = { (char *)path, NULL };
 	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, NULL);
 	bool found = false;
 	FTSENT *entry;
@@ -164,9 +164,11 @@ static void visit_literal_prefix(struct visit *visit, const char *prefix)
 
 static void visit_installed(struct visit *visit)
 {
-	FILE *cache = enter_path(visit, "/etc/ld.so.cache") ? popen("/sbin/ldconfig -p", "re") : NULL;
 	char line[PATH_MAX + 256];
+	FILE *cache = NULL;
 
+	if (enter_path(visit, "/etc/ld.so.cache"))
+		cache = popen("/sbin/ldconfig -p", "re");
 	while (cache && fgets(line, sizeof(line), cache)) {
 		const char *arrow = strstr(line, " => ");
 
