@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that differs between kernels. Distributions backport, so nothing here
+ * goes by version: conftest.in has the compile test behind each HAVE_ macro.
+ */
+#ifndef GPUIO_COMPAT_H
+#define GPUIO_COMPAT_H
+
+#include <linux/blk-mq.h>
+#include <linux/mm.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/uprobes.h>
+#include <net/genetlink.h>
+
+#include "conftest.h"
+
+#ifdef CONFIG_PREEMPT_RT
+#error "gpuio_acct locks and allocates with interrupts off, which PREEMPT_RT forbids"
+#endif
+
+#ifndef HAVE_DMABUF_BIOS
+#define op_is_dmabuf(opf) false
+#endif
+
+#ifndef HAVE_FOLL_PCI_P2PDMA
+#define FOLL_PCI_P2PDMA 0
+#endif
+
+#ifndef HAVE_INODE_GET_MTIME
+#define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
+#ifndef HAVE_MM_FLAGS_TEST
+#define mm_flags_test(flag, mm) test_bit(flag, &(mm)->flags)
+#endif
+
+static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
+{
+#ifdef HAVE_GENL_INFO_DUMP
+	return genl_info_dump(cb)->attrs;
+#else
+	return genl_dumpit_info(cb)->attrs;
+#endif
+}
+
+/* Without the argument, two threads that exit together can both look last. */
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define GPUIO_EXIT_ARGS			struct task_struct *task, bool group_dead
+#define gpuio_exit_is_last(task)	group_dead
+#else
+#define GPUIO_EXIT_ARGS			struct task_struct *task
+#define gpuio_exit_is_last(task)	(!atomic_read(&(task)->signal->live))
+#endif
+
+/*
+ * Whether its own user may inspect a task. Some kernels forget when the task
+ * exits, and then the answer is @before. Needs RCU.
+ */
+#ifdef HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
+{
+	struct task_exec_state *state = rcu_dereference(task->exec_state);
+
+	return state && READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
+}
+#else
+static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
+{
+	bool dumpable = before;
+
+	/* A hook may not take the task's lock, and has no need to. */
+	if (task == current && task->mm)
+		return get_dumpable(task->mm) == SUID_DUMP_USER;
+
+	task_lock(task);
+#ifdef HAVE_USER_DUMPABLE
+	dumpable = task->user_dumpable;
+#endif
+	if (task->mm)
+		dumpable = get_dumpable(task->mm) == SUID_DUMP_USER;
+	task_unlock(task);
+	return dumpable;
+}
+#endif
+
+#ifdef HAVE_UPROBE_COOKIE
+#define GPUIO_UPROBE_REGS	struct pt_regs *regs, __u64 *cookie
+#else
+#define GPUIO_UPROBE_REGS	struct pt_regs *regs
+#endif
+
+#ifdef HAVE_UPROBE_FILTER_MM
+#define GPUIO_UPROBE_MM		struct mm_struct *mm
+#else
+#define GPUIO_UPROBE_MM		enum uprobe_filter_ctx ctx, struct mm_struct *mm
+#endif
+
+#ifdef HAVE_UPROBE_HANDLE
+static inline struct uprobe *gpuio_uprobe_register(struct inode *inode, loff_t offset,
+						   struct uprobe_consumer *consumer)
+{
+	return uprobe_register(inode, offset, 0, consumer);
+}
+
+static inline void gpuio_uprobe_unregister(struct uprobe *uprobe, struct inode *inode,
+					   loff_t offset, struct uprobe_consumer *consumer)
+{
+	uprobe_unregister_nosync(uprobe, consumer);
+}
+#else
+static inline struct uprobe *gpuio_uprobe_register(struct inode *inode, loff_t offset,
+						   struct uprobe_consumer *consumer)
+{
+	return ERR_PTR(uprobe_register(inode, offset, consumer));
+}
+
+static inline void gpuio_uprobe_unregister(struct uprobe *uprobe, struct inode *inode,
+					   loff_t offset, struct uprobe_consumer *consumer)
+{
+	uprobe_unregister(inode, offset, consumer);
+}
+
+static inline void uprobe_unregister_sync(void)
+{
+}
+#endif
+
+#endif /* GPUIO_COMPAT_H */

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Memory under a cap that no one user can use up. */
+#ifndef GPUIO_MEMORY_H
+#define GPUIO_MEMORY_H
+
+#include <linux/cred.h>
+#include <linux/slab.h>
+
+/* A payer is a user, hashed to a number below this. Root alone has 0. */
+#define GPUIO_NR_PAYERS		1024
+/* Pays for what lives no longer than a request, which the cap leaves out. */
+#define GPUIO_PAYER_NONE	GPUIO_NR_PAYERS
+/* Added to a payer where a refusal would keep other memory from being freed. */
+#define GPUIO_PAYER_OVERDRAW	(2 * GPUIO_NR_PAYERS)
+
+/* Hooks neither sleep nor draw on the reserves that I/O needs. */
+#define GPUIO_GFP_HOOK		(GFP_NOWAIT | __GFP_NOWARN)
+
+/**
+ * gpuio_payer() - Who pays for a task's records.
+ * @cred: The task's credentials.
+ *
+ * Return: The payer. All IDs in a user's own namespaces count as that user.
+ */
+unsigned int gpuio_payer(const struct cred *cred);
+
+/**
+ * gpuio_alloc() - Allocate zeroed memory and charge it.
+ * @size: In bytes.
+ * @payer: Who pays.
+ * @gfp: As for kzalloc().
+ *
+ * Return: The memory, or NULL. A payer may hold as much as remains free.
+ */
+void *gpuio_alloc(size_t size, unsigned int payer, gfp_t gfp);
+
+/**
+ * gpuio_uncharge() - Undo the charge of gpuio_alloc(). The caller frees the memory.
+ * @size: As it was allocated.
+ * @payer: Who paid.
+ */
+void gpuio_uncharge(size_t size, unsigned int payer);
+
+static inline void gpuio_free(void *memory, size_t size, unsigned int payer)
+{
+	gpuio_uncharge(size, payer);
+	kfree(memory);
+}
+
+u64 gpuio_memory_used(void);
+u64 gpuio_memory_limit(void);
+
+#endif /* GPUIO_MEMORY_H */

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Dumps of GPUs, processes, threads and cgroups. Between two buffers no lock is held. */
+
+#include <linux/sched/task.h>
+
+#include "../cgroup.h"
+#include "../compat.h"
+#include "../driver.h"
+#include "../totals.h"
+#include "family.h"
+
+#define ATTR(name)	(attrs[GPUIO_ACCT_A_RECORD_##name])
+
+/**
+ * struct dump - A dump in progress.
+ * @next: Reads the next record. It returns 0, -ENOENT at the end, or -ENOMEM;
+ *        or -ESRCH or -EPERM for a subject that is to be passed over.
+ * @command: What is being answered.
+ * @viewer: Who asked.
+ * @record: The one that was read last.
+ * @unsent: Whether @record, from @row on, is still to be sent.
+ * @row: Its next row.
+ * @cursor: For @next.
+ * @since: For processes.
+ * @pid: For threads: their process.
+ * @share: For cgroups.
+ */
+struct dump {
+	int (*next)(struct dump *dump);
+	u8 command;
+	struct gpuio_viewer viewer;
+	struct gpuio_record record;
+	bool unsent;
+	const struct gpuio_row *row;
+	struct gpuio_cursor cursor;
+	u64 since;
+	struct pid *pid;
+	enum gpuio_acct_share share;
+};
+
+/* All GPUs come from one reading, so that they add up. */
+static int next_of_gpus(struct dump *dump)
+{
+	unsigned int number = dump->cursor.serial++;
+
+	if (!gpuio_record_pick_gpu(&dump->record, number))
+		return -ENOENT;
+	return number ? 0 : gpuio_system_read(false, &dump->record);
+}
+
+static int next_of_processes(struct dump *dump)
+{
+	struct gpuio_process *process = gpuio_process_after(&dump->cursor, dump->since);
+
+	gpuio_record_reset(&dump->record);
+	return process ? gpuio_process_read(process, &dump->record) : -ENOENT;
+}
+
+static int next_of_threads(struct dump *dump)
+{
+	struct task_struct *task = gpuio_thread_after(dump->pid, &dump->cursor);
+	int err;
+
+	if (!task)
+		return -ENOENT;
+	gpuio_record_reset(&dump->record);
+	err = gpuio_thread_read(task, &dump->record);
+	put_task_struct(task);
+	return err;
+}
+
+static int next_of_cgroups(struct dump *dump)
+{
+	struct gpuio_cgroup *cgroup = gpuio_cgroup_after(&dump->cursor);
+
+	gpuio_record_reset(&dump->record);
+	return cgroup ? gpuio_cgroup_read(cgroup->id, dump->share, &dump->record) : -ENOENT;
+}
+
+static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
+	struct gpuio_record probe;
+	int err = 0;
+
+	if (ATTR(TID) || (ATTR(PID) && ATTR(SINCE)))
+		return gpuio_refuse(extack, -EINVAL, "a dump takes either pid or since, and no tid");
+	dump->next = ATTR(PID) ? next_of_threads : next_of_processes;
+
+	mutex_lock(&gpuio_lock);
+	if (ATTR(PID)) {
+		dump->pid = gpuio_find_process(ATTR(PID));
+		gpuio_record_init(&probe, &dump->viewer, GPUIO_ACCT_WANT_NO_COUNTERS);
+		err = gpuio_explain(extack, dump->pid ? gpuio_pid_read(dump->pid, &probe) : -ESRCH);
+		gpuio_record_free(&probe);
+	} else if (ATTR(SINCE)) {
+		dump->since = nla_get_u64(ATTR(SINCE));
+		if (!gpuio_tasks_remember(dump->since))
+			err = gpuio_refuse(extack, -ESTALE,
+					   "a process that ended since then was forgotten");
+	}
+	mutex_unlock(&gpuio_lock);
+	return err;
+}
+
+static int start(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
+	switch (dump->command) {
+	case GPUIO_ACCT_CMD_GPU_GET:
+		dump->next = next_of_gpus;
+		return ATTR(GPU) ? gpuio_refuse(extack, -EINVAL, "a dump takes no gpu") : 0;
+	case GPUIO_ACCT_CMD_TASK_GET:
+		return start_tasks(dump, attrs, extack);
+	default:
+		if (ATTR(CGROUP_ID))
+			return gpuio_refuse(extack, -EINVAL, "a dump takes no cgroup-id");
+		dump->next = next_of_cgroups;
+		dump->share = gpuio_u32_or_0(ATTR(SHARE));
+		return gpuio_need_reader(&dump->viewer, extack);
+	}
+}
+
+int gpuio_dump_start(struct netlink_callback *cb)
+{
+	struct dump *dump = kzalloc(sizeof(*dump), GFP_KERNEL_ACCOUNT);
+	const struct genlmsghdr *header = nlmsg_data(cb->nlh);
+	struct nlattr **attrs = gpuio_dump_attrs(cb);
+	int err;
+
+	if (!dump)
+		return -ENOMEM;
+	cb->args[0] = (long)dump;
+	cb->min_dump_alloc = GPUIO_MIN_DUMP_SIZE;
+	dump->command = header->cmd;
+	gpuio_viewer_get(&dump->viewer, cb->skb);
+	gpuio_record_init(&dump->record, &dump->viewer, gpuio_u32_or_0(ATTR(WANT)));
+	gpuio_drivers_count_missed();
+
+	err = start(dump, attrs, cb->extack);
+	if (err)
+		gpuio_dump_done(cb);
+	return err;
+}
+
+static int fill(struct dump *dump, struct sk_buff *skb, struct netlink_callback *cb)
+{
+	int err;
+
+	for (;;) {
+		while (!dump->unsent) {
+			cond_resched();
+			err = dump->next(dump);
+			if (err == -ESRCH || err == -EPERM)
+				continue;
+			if (err)
+				return err == -ENOENT ? 0 : err;
+			dump->record.time = gpuio_now();
+			dump->row = dump->record.sum.newest;
+			dump->unsent = true;
+		}
+		if (gpuio_put_record(skb, &dump->record, NETLINK_CB(cb->skb).portid,
+				     cb->nlh->nlmsg_seq, dump->command, &dump->row))
+			return skb->len ?: -EMSGSIZE;
+		dump->unsent = dump->row;
+	}
+}
+
+int gpuio_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	int result;
+
+	mutex_lock(&gpuio_lock);
+	result = fill((struct dump *)cb->args[0], skb, cb);
+	mutex_unlock(&gpuio_lock);
+	return result;
+}
+
+int gpuio_dump_done(struct netlink_callback *cb)
+{
+	struct dump *dump = (struct dump *)cb->args[0];
+
+	put_pid(dump->pid);
+	gpuio_record_free(&dump->record);
+	gpuio_viewer_put(&dump->viewer);
+	kfree(dump);
+	return 0;
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "pending.h"
+
+unsigned long gpuio_pending[1 << GPUIO_PENDING_BITS];
+
+/* Return: the bucket's list. Interrupts are off, so nothing preempts the holder. */
+static __always_inline struct gpuio_op *lock_bucket(unsigned long *bucket)
+{
+	while (unlikely(test_and_set_bit_lock(0, bucket)))
+		cpu_relax();
+	return (struct gpuio_op *)(READ_ONCE(*bucket) & ~GPUIO_PENDING_LOCK);
+}
+
+static __always_inline void unlock_bucket(unsigned long *bucket, struct gpuio_op *list)
+{
+	/* Stores the list and clears the lock in one. */
+	smp_store_release(bucket, (unsigned long)list);
+}
+
+/* Return: the link to the op with this ID, or the link that ends the list. */
+static __always_inline struct gpuio_op **find(struct gpuio_op **link, unsigned long id)
+{
+	while (*link && (*link)->id != id)
+		link = &(*link)->next_pending;
+	return link;
+}
+
+void gpuio_pending_add(unsigned long id, struct gpuio_op *op)
+{
+	unsigned long flags, *bucket = gpuio_pending_bucket(id);
+	struct gpuio_op *list, *stale, **link;
+
+	op->id = id;
+	local_irq_save(flags);
+	list = lock_bucket(bucket);
+	link = find(&list, id);
+	stale = *link;
+	op->next_pending = stale ? stale->next_pending : NULL;
+	*link = op;
+	unlock_bucket(bucket, list);
+	local_irq_restore(flags);
+
+	if (unlikely(stale))
+		gpuio_op_abandon(stale, GPUIO_ACCT_CAUSE_LOST);
+}
+
+struct gpuio_op *gpuio_pending_advance(unsigned long id, u64 bytes, unsigned int error)
+{
+	unsigned long flags, *bucket = gpuio_pending_bucket(id);
+	struct gpuio_op *list, *op, **link;
+
+	local_irq_save(flags);
+	list = lock_bucket(bucket);
+	link = find(&list, id);
+	op = *link;
+	if (op && error && !op->error)
+		op->error = error;
+	if (op && bytes < op->left) {
+		op->left -= bytes;
+		op = NULL;
+	} else if (op) {
+		*link = op->next_pending;
+	}
+	unlock_bucket(bucket, list);
+	local_irq_restore(flags);
+	return op;
+}
+
+struct gpuio_op *gpuio_pending_peek(unsigned long id)
+{
+	unsigned long flags, *bucket = gpuio_pending_bucket(id);
+	struct gpuio_op *list, *op;
+
+	local_irq_save(flags);
+	list = lock_bucket(bucket);
+	op = *find(&list, id);
+	unlock_bucket(bucket, list);
+	local_irq_restore(flags);
+	return op;
+}
+
+struct gpuio_op *gpuio_pending_take(unsigned long id)
+{
+	return gpuio_pending_advance(id, U64_MAX, 0);
+}
+
+void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause cause,
+			   bool (*stale)(const struct gpuio_op *op))
+{
+	struct gpuio_op *list, *op, **link;
+	unsigned long *bucket;
+
+	for (bucket = gpuio_pending; bucket < gpuio_pending + ARRAY_SIZE(gpuio_pending); bucket++) {
+		if (!READ_ONCE(*bucket))
+			continue;
+		local_irq_disable();
+		list = lock_bucket(bucket);
+		for (link = &list; (op = *link);) {
+			if (op->row->key.source == source && (!stale || stale(op))) {
+				*link = op->next_pending;
+				gpuio_op_abandon(op, cause);
+			} else {
+				link = &op->next_pending;
+			}
+		}
+		unlock_bucket(bucket, list);
+		local_irq_enable();
+		cond_resched();
+	}
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Ops by the address of the kernel's own object for the transfer, so that the
+ * hook at its end can find them. Each bucket is a list with a lock in bit 0.
+ */
+#ifndef GPUIO_PENDING_H
+#define GPUIO_PENDING_H
+
+#include <linux/bit_spinlock.h>
+#include <linux/hash.h>
+
+#include "op.h"
+
+#define GPUIO_PENDING_BITS	14
+#define GPUIO_PENDING_LOCK	1UL
+
+extern unsigned long gpuio_pending[1 << GPUIO_PENDING_BITS];
+
+/* Addresses are aligned, which leaves room to keep the sources apart. */
+static inline unsigned long gpuio_pending_id(enum gpuio_acct_source source, const void *object)
+{
+	return (unsigned long)object | source;
+}
+
+static inline unsigned long *gpuio_pending_bucket(unsigned long id)
+{
+	return &gpuio_pending[hash_long(id, GPUIO_PENDING_BITS)];
+}
+
+/* Whether an op that was added before now can have this ID. Writes nothing. */
+static inline bool gpuio_pending_possible(unsigned long id)
+{
+	return READ_ONCE(*gpuio_pending_bucket(id));
+}
+
+/**
+ * gpuio_pending_add() - File an op. One that has the same ID is abandoned.
+ * @id: From gpuio_pending_id().
+ * @op: The op.
+ */
+void gpuio_pending_add(unsigned long id, struct gpuio_op *op);
+
+/**
+ * gpuio_pending_peek() - Find an op that is filed under the current task.
+ * @id: From gpuio_pending_id().
+ *
+ * Context: A probe's handler. gpuio_pending_abandon() leaves such ops alone
+ * until the handlers are gone.
+ * Return: The op, which stays filed; or NULL.
+ */
+struct gpuio_op *gpuio_pending_peek(unsigned long id);
+
+/**
+ * gpuio_pending_take() - Remove an op.
+ * @id: From gpuio_pending_id().
+ *
+ * Return: The op, which the caller must end or file again; or NULL.
+ */
+struct gpuio_op *gpuio_pending_take(unsigned long id);
+
+/**
+ * gpuio_pending_advance() - Note that a part of a transfer has ended.
+ * @id: From gpuio_pending_id().
+ * @bytes: The size of the part, which is taken off op->left.
+ * @error: Its positive errno, or 0. op->error keeps the first.
+ *
+ * Return: The op, removed, if that was its last part; or NULL.
+ */
+struct gpuio_op *gpuio_pending_advance(unsigned long id, u64 bytes, unsigned int error);
+
+/**
+ * gpuio_pending_abandon() - Give up on a source's ops. Sleeps.
+ * @source: Whose.
+ * @cause: Why.
+ * @stale: Picks the ops; NULL for all, once the source's hooks are gone.
+ */
+void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause cause,
+			   bool (*stale)(const struct gpuio_op *op));
+
+#endif /* GPUIO_PENDING_H */

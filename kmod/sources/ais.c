@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* AMD's AIS: one synchronous ioctl on /dev/kfd for each transfer. */
+
+#include "../coverage.h"
+#include "../driver.h"
+#include "../library/request.h"
+#include "../pending.h"
+#include "../source.h"
+#include "../storage.h"
+#include "amdgpu.h"
+
+#define AIS_READ	1
+#define AIS_WRITE	2
+
+/* kfd_ais_in_args. The driver overwrites the first word with the bytes that it moved. */
+struct ais_args {
+	u64 handle;
+	u64 handle_offset;
+	u64 file_offset;
+	u64 size;
+	u32 op;
+	s32 fd;
+};
+
+/* KFD's IDs as the driver has resolved them: ID << 32 | GPU + 1. Only a hint. */
+static u64 known_ids[256];
+
+static u64 *known_id(u32 id)
+{
+	return &known_ids[hash_32(id, ilog2(ARRAY_SIZE(known_ids)))];
+}
+
+static unsigned int gpu_of_id(u32 id)
+{
+	u64 known = READ_ONCE(*known_id(id));
+
+	if (known && upper_32_bits(known) == id)
+		return lower_32_bits(known) - 1;
+	return gpuio_gpu_by_kfd_id(id);
+}
+
+static unsigned long own_id(void)
+{
+	return gpuio_pending_id(GPUIO_ACCT_SOURCE_AIS, current);
+}
+
+static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	void *data = (void *)regs_get_kernel_argument(regs, 2);
+	struct gpuio_storage storage;
+	struct ais_args args;
+	struct gpuio_op *op;
+
+	if (copy_from_kernel_nofault(&args, data, sizeof(args))) {
+		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
+		return 1;
+	}
+	/* The driver refuses it, and it has no direction to be counted in. */
+	if (args.op != AIS_READ && args.op != AIS_WRITE)
+		return 1;
+	/* The CPU would copy through the page cache. */
+	if (gpuio_storage_of(args.fd, &storage) && !storage.direct) {
+		gpuio_request_note_buffered();
+		return 1;
+	}
+
+	op = gpuio_op_begin(gpuio_fast_route(GPUIO_ACCT_SOURCE_AIS, args.op == AIS_WRITE,
+					     gpu_of_id(upper_32_bits(args.handle)), &storage),
+			    args.size,
+			    gpuio_unaligned(args.size | args.file_offset | args.handle_offset));
+	if (!op)
+		return 1;
+	op->size = args.size;
+	op->left = upper_32_bits(args.handle);
+	gpuio_pending_add(own_id(), op);
+	*(void **)instance->data = data;
+	return 0;
+}
+
+/* Only its first argument, the device, is the same in all versions. */
+static int hit_rw_file(struct kprobe *probe, struct pt_regs *regs)
+{
+	unsigned int gpu = gpuio_amdgpu_gpu(regs_get_kernel_argument(regs, 0));
+	struct gpuio_op *op = gpuio_pending_peek(own_id());
+
+	if (op && gpu != op->row->key.gpu && gpu != GPUIO_GPU_UNKNOWN) {
+		WRITE_ONCE(*known_id(op->left), op->left << 32 | (gpu + 1));
+		gpuio_op_set_gpu(op, gpu);
+	}
+	return 0;
+}
+
+static int leave_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct gpuio_op *op = gpuio_pending_take(own_id());
+	int result = regs_return_value(regs);
+	u64 moved;
+
+	if (!op)
+		return 0;
+	if (copy_from_kernel_nofault(&moved, *(void **)instance->data, sizeof(moved)) ||
+	    moved > op->size || result > 0) {
+		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
+		gpuio_op_cancel(op);
+	} else {
+		gpuio_op_end(op, moved, -result);
+	}
+	return 0;
+}
+
+enum { IOCTL, RW_FILE };
+
+/* Both are optional, so that changed() can tell a driver without AIS from one that differs. */
+static struct gpuio_kprobe probes[] = {
+	[IOCTL] = { "kfd_ioctl_ais", .enter = enter_ioctl, .leave = leave_ioctl,
+		    .data_size = sizeof(void *), .optional = true },
+	[RW_FILE] = { "kfd_ais_rw_file", .hit = hit_rw_file, .optional = true },
+	{}
+};
+
+#define report(state, ...) \
+	gpuio_source_report(GPUIO_ACCT_SOURCE_AIS, GPUIO_ACCT_SOURCE_STATE_##state, __VA_ARGS__)
+
+static void changed(struct gpuio_driver *driver)
+{
+	if (!driver->loaded)
+		report(IDLE, "amdgpu is not loaded");
+	else if (probes[IOCTL].error == -ENOENT && probes[RW_FILE].error == -ENOENT)
+		report(IDLE, "this amdgpu has no AIS: it lacks %s", probes[IOCTL].function);
+	else if (probes[IOCTL].error)
+		report(FAILED, "cannot probe amdgpu's %s: %pe", probes[IOCTL].function,
+		       ERR_PTR(probes[IOCTL].error));
+	else if (probes[RW_FILE].error)
+		report(ACTIVE, "watching amdgpu without %s: GPUs are known only after --attach",
+		       probes[RW_FILE].function);
+	else
+		report(ACTIVE, "watching amdgpu");
+}
+
+static void removed(void)
+{
+	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_AIS, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
+	memset(known_ids, 0, sizeof(known_ids));
+}
+
+static void missed(void)
+{
+	gpuio_coverage_blip(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_LOST);
+}
+
+static struct gpuio_driver driver = { "amdgpu", probes, changed, removed, missed };
+
+static void start(void)
+{
+	gpuio_driver_follow(&driver);
+}
+
+static void stop(void)
+{
+	gpuio_driver_unfollow(&driver);
+}
+
+const struct gpuio_source gpuio_ais_source = { "ais", start, stop };

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Block I/O whose pages lie in a GPU's BAR.
+ *
+ * An op is a bio as it was submitted. Its pieces complete in any order, through
+ * requests or without one, and each takes its bytes off the op. Only the
+ * submission looks at pages: at completion they may be anything.
+ */
+
+#include <linux/blk-cgroup.h>
+#include <linux/memremap.h>
+#include <trace/events/block.h>
+
+#include "../compat.h"
+#include "../coverage.h"
+#include "../gpu.h"
+#include "../pending.h"
+#include "../source.h"
+#include "../task.h"
+#include "../tracepoint.h"
+
+/* The end_io of a piece that was split off a bio. The kernel does not export it. */
+static bio_end_io_t *chain_end_io __read_mostly;
+
+static unsigned long id_of(const struct bio *bio)
+{
+	return gpuio_pending_id(GPUIO_ACCT_SOURCE_P2PDMA, bio);
+}
+
+/* Only the bio still knows for whom a kernel worker submits it, as under io.max. */
+static noinline struct gpuio_op *begin_deferred(struct bio *bio, struct gpuio_key key,
+						bool unaligned)
+{
+	struct cgroup_subsys_state *css = bio_blkcg_css(bio);
+	struct cgroup *cgrp = &cgrp_dfl_root.cgrp;
+
+	if (css && css->cgroup->root == &cgrp_dfl_root)
+		cgrp = css->cgroup;
+	return gpuio_op_begin_unowned(cgrp, key, bio->bi_iter.bi_size, unaligned);
+}
+
+static noinline void track(struct bio *bio, const struct bio_vec *first)
+{
+	u32 size = bio->bi_iter.bi_size;
+	struct gpuio_key key = {
+		.kind = GPUIO_ROW_ROUTE,
+		.path = GPUIO_ACCT_PATH_FASTPATH,
+		.source = GPUIO_ACCT_SOURCE_P2PDMA,
+		.direction = op_is_write(bio_op(bio)),
+		.device = bio_dev(bio),
+	};
+	struct gpuio_op *op;
+	bool unaligned;
+
+	if (!size || !is_pci_p2pdma_page(first->bv_page))
+		return;
+	preempt_disable();
+	key.gpu = gpuio_gpu_by_page(first->bv_page);
+	preempt_enable();
+	/* A drive's own buffer is P2P memory too. */
+	if (key.gpu == GPUIO_GPU_UNKNOWN)
+		return;
+
+	unaligned = gpuio_unaligned(size | first->bv_offset | bio->bi_iter.bi_sector << SECTOR_SHIFT);
+	if (likely(gpuio_current_is_owner()))
+		op = gpuio_op_begin(key, size, unaligned);
+	else
+		op = begin_deferred(bio, key, unaligned);
+	if (unlikely(!op))
+		return;
+
+	op->size = size;
+	op->left = size;
+	op->error = 0;
+	gpuio_pending_add(id_of(bio), op);
+}
+
+static void on_queue(void *data, struct bio *bio)
+{
+	if (bio_op(bio) > REQ_OP_WRITE && bio_op(bio) != REQ_OP_ZONE_APPEND)
+		return;
+	/* Such a bio has no pages, and nothing says whose memory it has instead. */
+	if (op_is_dmabuf(bio->bi_opf)) {
+		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
+		return;
+	}
+	/* A clone is md's or dm's copy of a bio that was counted, or it is AIS's. */
+	if (bio_flagged(bio, BIO_CLONED) || !bio->bi_vcnt)
+		return;
+	if (unlikely(is_zone_device_page(bio->bi_io_vec->bv_page)))
+		track(bio, bio->bi_io_vec);
+}
+
+/* The bio that @bio was split from, which outlives its pieces; or @bio. */
+static struct bio *whole_of(struct bio *bio)
+{
+	while (bio_flagged(bio, BIO_CLONED) && bio->bi_end_io == chain_end_io)
+		bio = bio->bi_private;
+	return bio;
+}
+
+static void advance(struct bio *whole, u64 bytes, blk_status_t status)
+{
+	unsigned int error = unlikely(status) ? -blk_status_to_errno(status) : 0;
+	struct gpuio_op *op = gpuio_pending_advance(id_of(whole), bytes, error);
+
+	if (!op)
+		return;
+	/* The submitter of a NOWAIT bio that would block tries again with a new one. */
+	if (unlikely(op->error == EAGAIN))
+		gpuio_op_cancel(op);
+	else
+		gpuio_op_end(op, op->error ? 0 : op->size, op->error);
+}
+
+static noinline void complete_bios(struct bio *bio, blk_status_t status, unsigned int bytes)
+{
+	unsigned int part;
+	struct bio *whole;
+
+	for (; bio && bytes; bio = bio->bi_next, bytes -= part) {
+		part = min(bytes, bio->bi_iter.bi_size);
+		whole = whole_of(bio);
+		if (gpuio_pending_possible(id_of(whole)))
+			advance(whole, part, status);
+	}
+}
+
+/* A request may hold the bios of many tasks, and may complete in parts. */
+static void on_request_complete(void *data, struct request *rq, blk_status_t status,
+				unsigned int bytes)
+{
+	struct bio *bio = rq->bio;
+
+	if (bio && (bio->bi_next || bio_flagged(bio, BIO_CLONED) ||
+		    gpuio_pending_possible(id_of(bio))))
+		complete_bios(bio, status, bytes);
+}
+
+/* For a bio that had no request: it failed early, or its device works on bios. */
+static void on_bio_complete(void *data, struct request_queue *queue, struct bio *bio)
+{
+	struct bio *whole = whole_of(bio);
+
+	if (!gpuio_pending_possible(id_of(whole)))
+		return;
+	/* NVMe multipath adds an event, on its head's queue, before the request's own. */
+	if (queue != bdev_get_queue(bio->bi_bdev))
+		return;
+	advance(whole, bio == whole ? U64_MAX : bio->bi_iter.bi_size, bio->bi_status);
+}
+
+/* Ends before beginnings, so that no op is left waiting. */
+static struct gpuio_tracepoint tracepoints[] = {
+	GPUIO_TRACEPOINT(block_rq_complete, on_request_complete),
+	GPUIO_TRACEPOINT(block_bio_complete, on_bio_complete),
+	GPUIO_TRACEPOINT(block_bio_queue, on_queue),
+	{}
+};
+
+static void start(void)
+{
+	struct bio piece = {}, whole = {};
+	int err;
+
+	if (!IS_ENABLED(CONFIG_PCI_P2PDMA)) {
+		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
+				    "this kernel was built without CONFIG_PCI_P2PDMA");
+		return;
+	}
+
+	bio_chain(&piece, &whole);
+	chain_end_io = piece.bi_end_io;
+
+	err = gpuio_tracepoints_attach(tracepoints);
+	if (err)
+		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_FAILED,
+				    "cannot attach to the block tracepoints: %pe", ERR_PTR(err));
+	else
+		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_ACTIVE,
+				    "watching the block layer");
+}
+
+static void stop(void)
+{
+	gpuio_tracepoints_detach(tracepoints);
+	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
+}
+
+const struct gpuio_source gpuio_p2pdma_source = { "p2pdma", start, stop };

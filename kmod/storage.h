@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where a file lives, and what that says about the fastpath. Nothing here sleeps. */
+#ifndef GPUIO_STORAGE_H
+#define GPUIO_STORAGE_H
+
+#include <linux/types.h>
+
+/**
+ * struct gpuio_storage - The storage behind a file. All zeros if it is unknown.
+ * @device: The block device, or the mount's anonymous one.
+ * @filesystem: For gpuio_filesystem_name(); 0 for a raw device.
+ * @direct: The file is open with O_DIRECT.
+ * @slow_filesystem: Its filesystem has no fastpath with any driver.
+ * @no_p2pdma: Its block device refuses P2PDMA pages.
+ * @stacked: Its block device is device-mapper's or a loop device.
+ * @user_space: The program does the I/O itself, as by RDMA.
+ * @block_size: The alignment that direct I/O needs in the file, or 0.
+ * @memory_align: The alignment that it needs in memory, or 0.
+ */
+struct gpuio_storage {
+	dev_t device;
+	u8 filesystem;
+	u8 direct:1;
+	u8 slow_filesystem:1;
+	u8 no_p2pdma:1;
+	u8 stacked:1;
+	u8 user_space:1;
+	u32 block_size;
+	u32 memory_align;
+};
+
+/**
+ * gpuio_storage_of() - Describe one of the current task's files.
+ * @fd: Its descriptor.
+ * @storage: The result.
+ *
+ * Return: False if @fd is not open.
+ */
+bool gpuio_storage_of(int fd, struct gpuio_storage *storage);
+
+/**
+ * gpuio_filesystem_name() - Name a filesystem's type.
+ * @filesystem: From a struct gpuio_storage; not 0.
+ *
+ * Return: The name, which stays valid.
+ */
+const char *gpuio_filesystem_name(unsigned int filesystem);
+
+#define GPUIO_FILESYSTEM_NAME_SIZE	16
+
+#endif /* GPUIO_STORAGE_H */

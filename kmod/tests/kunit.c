@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Seeded property tests of the arithmetic. Whatever needs I/O is tested in selftests/. */
+
+#include <kunit/test.h>
+#include <linux/prandom.h>
+
+#include "../coverage.h"
+#include "../gpu.h"
+#include "../ledger.h"
+#include "../library/pool.h"
+#include "../memory.h"
+#include "../object.h"
+
+#define ROUNDS	2000
+
+static struct rnd_state random_state;
+
+static int seed(struct kunit *test)
+{
+	prandom_seed_state(&random_state, 0x6770756f);
+	return 0;
+}
+
+static u32 below(u32 limit)
+{
+	return prandom_u32_state(&random_state) % limit;
+}
+
+/* Spread evenly over the magnitudes. */
+static u64 any_value(void)
+{
+	return ((u64)prandom_u32_state(&random_state) << 32 | prandom_u32_state(&random_state)) >>
+	       below(64);
+}
+
+static void values_lie_between_their_bucket_edges(struct kunit *test)
+{
+	unsigned int i, bucket;
+	u64 value;
+
+	for (i = 0; i < ROUNDS; i++) {
+		value = i < 2 * GPUIO_LATENCY_BUCKETS ? gpuio_latency_edge(i / 2) - i % 2 :
+							any_value();
+		bucket = gpuio_latency_bucket(value);
+		KUNIT_ASSERT_LT(test, bucket, GPUIO_LATENCY_BUCKETS);
+		KUNIT_ASSERT_LE(test, gpuio_latency_edge(bucket), value);
+		if (bucket < GPUIO_LATENCY_BUCKETS - 1)
+			KUNIT_ASSERT_LT(test, value, gpuio_latency_edge(bucket + 1));
+
+		bucket = gpuio_size_bucket(value);
+		KUNIT_ASSERT_LT(test, bucket, GPUIO_SIZE_BUCKETS);
+		KUNIT_ASSERT_LE(test, gpuio_size_edge(bucket), value);
+		if (bucket < GPUIO_SIZE_BUCKETS - 1)
+			KUNIT_ASSERT_LT(test, value, gpuio_size_edge(bucket + 1));
+	}
+}
+
+static void latency_edges_are_a_quarter_apart_at_most(struct kunit *test)
+{
+	unsigned int i;
+
+	for (i = 2; i < GPUIO_LATENCY_BUCKETS; i++)
+		KUNIT_EXPECT_LE(test, 4 * gpuio_latency_edge(i), 5 * gpuio_latency_edge(i - 1));
+	KUNIT_EXPECT_GT(test, gpuio_latency_edge(i - 1), 10ULL * NSEC_PER_SEC);
+}
+
+static u64 bytes_in(struct gpuio_ledger *ledger, enum gpuio_row_kind kind)
+{
+	struct gpuio_row *row;
+	u64 bytes = 0;
+
+	gpuio_for_each_row(row, ledger)
+		bytes += row->key.kind == kind ? row->bytes : 0;
+	return bytes;
+}
+
+/* There are more routes than a ledger takes, so some are booked under unknown storage. */
+static void merging_loses_no_byte(struct kunit *test)
+{
+	struct gpuio_ledger part = GPUIO_LEDGER(GPUIO_PAYER_NONE), sum = part;
+	struct gpuio_row *row;
+	u64 bytes, total = 0;
+	unsigned int i;
+
+	for (i = 1; i <= 3 * GPUIO_MAX_ROWS; i++) {
+		struct gpuio_key key = { .gpu = below(3), .error = below(4), .device = below(4096) };
+
+		row = gpuio_ledger_get(&part, key, GFP_KERNEL);
+		KUNIT_ASSERT_NOT_NULL(test, row);
+		bytes = below(SZ_1M);
+		row->bytes += bytes;
+		row->stats->row.bytes += bytes;
+		total += bytes;
+		if (i % (GPUIO_MAX_ROWS / 2))
+			continue;
+		KUNIT_ASSERT_EQ(test, gpuio_ledger_merge(&sum, &part, GPUIO_WANT_ALL), 0);
+		gpuio_ledger_reset(&part, GPUIO_WANT_ALL);
+		KUNIT_EXPECT_EQ(test, bytes_in(&part, GPUIO_ROW_STATS), 0);
+	}
+	KUNIT_EXPECT_EQ(test, bytes_in(&sum, GPUIO_ROW_ROUTE), total);
+	KUNIT_EXPECT_EQ(test, bytes_in(&sum, GPUIO_ROW_STATS), total);
+	KUNIT_EXPECT_GE(test, sum.nr_rows, GPUIO_MAX_ROWS);
+	KUNIT_EXPECT_LE(test, sum.nr_rows, GPUIO_MAX_ROWS + 3 * 2);
+	gpuio_ledger_free(&part);
+	gpuio_ledger_free(&sum);
+}
+
+struct model_request {
+	bool open;
+	u64 mark;
+	u64 fast;
+	u64 slow;
+};
+
+/*
+ * Requests overlap at random, and each has bytes on either path. Stray bytes are
+ * moved only while none is open. The fallback must come out exact over each busy
+ * spell, and for each request unless some claim in the spell was contested.
+ */
+static void overlapping_requests_settle_exactly(struct kunit *test)
+{
+	u64 moved = 0, claimed = 0, slow = 0, counted = 0, rival;
+	struct model_request requests[4] = {}, *request, *other;
+	bool contested = false, inexact = false;
+	struct gpuio_claim claim;
+	unsigned int i, bytes;
+
+	for (i = 0; i < 20 * ROUNDS; i++) {
+		request = &requests[below(ARRAY_SIZE(requests))];
+		if (!request->open) {
+			*request = (struct model_request){ true, moved, 0, below(2) * below(8) };
+			continue;
+		}
+		if (!below(4)) {
+			bytes = below(8);
+			request->fast += bytes;
+			moved += bytes;
+			continue;
+		}
+
+		request->open = false;
+		rival = U64_MAX;
+		for (other = requests; other < requests + ARRAY_SIZE(requests); other++)
+			rival = other->open ? min(rival, other->mark) : rival;
+		claim = gpuio_pool_grant(&claimed, moved, request->mark, rival,
+					 request->fast + request->slow);
+		slow += request->slow;
+		counted += request->fast + request->slow - claim.bytes;
+		contested |= claim.contested;
+		inexact |= claim.bytes != request->fast;
+		if (rival != U64_MAX)
+			continue;
+
+		KUNIT_ASSERT_EQ(test, counted, slow);
+		KUNIT_ASSERT_TRUE(test, contested || !inexact);
+		contested = false;
+		inexact = false;
+		moved += below(2) * below(8);
+	}
+	KUNIT_EXPECT_GT(test, slow, 0);
+}
+
+#define MODEL_PAGES	64
+
+static void unbind_model(u8 *gpus, u8 *firsts, unsigned int first, unsigned int size)
+{
+	unsigned int i, j;
+
+	for (i = first; i < first + size; i++) {
+		u8 victim = firsts[i];
+
+		for (j = 0; victim && j < MODEL_PAGES; j++) {
+			if (firsts[j] == victim) {
+				firsts[j] = 0;
+				gpus[j] = GPUIO_GPU_UNKNOWN;
+			}
+		}
+	}
+}
+
+static void bindings_agree_with_a_flat_map(struct kunit *test)
+{
+	struct gpuio_object object = { .kind = GPUIO_OBJECT_BINDING }, found;
+	struct gpuio_objects *objects = kunit_kzalloc(test, sizeof(*objects), GFP_KERNEL);
+	u8 gpus[MODEL_PAGES], firsts[MODEL_PAGES] = {};
+	unsigned int i, page;
+
+	KUNIT_ASSERT_NOT_NULL(test, objects);
+	gpuio_objects_init(objects, GPUIO_PAYER_NONE);
+	memset(gpus, GPUIO_GPU_UNKNOWN, sizeof(gpus));
+
+	for (i = 0; i < ROUNDS; i++) {
+		object.key = below(MODEL_PAGES - 8);
+		object.size = 1 + below(8);
+		object.gpu = below(8);
+		gpuio_objects_unbind(objects, object.key, object.size);
+		unbind_model(gpus, firsts, object.key, object.size);
+		if (below(3)) {
+			gpuio_object_add(objects, &object);
+			memset(gpus + object.key, object.gpu, object.size);
+			memset(firsts + object.key, object.key + 1, object.size);
+		}
+
+		page = below(MODEL_PAGES);
+		found.gpu = GPUIO_GPU_UNKNOWN;
+		gpuio_object_find(objects, GPUIO_OBJECT_BINDING, page, &found);
+		KUNIT_EXPECT_EQ(test, found.gpu, gpus[page]);
+		KUNIT_EXPECT_FALSE(test, gpuio_object_find(objects, GPUIO_OBJECT_BUFFER, page, &found));
+	}
+	gpuio_objects_free(objects);
+}
+
+static void coverage_has_the_lowest_cause_and_the_first_time(struct kunit *test)
+{
+	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
+	unsigned int i, count, cause, lowest;
+	struct gpuio_coverage coverage;
+	u64 time, first;
+
+	for (i = 0; i < ROUNDS; i++) {
+		struct gpuio_gaps sum = {};
+
+		lowest = GPUIO_MEASURED;
+		first = U64_MAX;
+		for (count = 1 + below(4); count; count--) {
+			struct gpuio_gaps part = {};
+
+			cause = below(GPUIO_MEASURED);
+			time = 1 + below(1000);
+			gpuio_gaps_mark(&part, path, cause, time);
+			gpuio_gaps_merge(&sum, &part);
+			lowest = min(lowest, cause);
+			first = min(first, time);
+		}
+		KUNIT_EXPECT_EQ(test, gpuio_gaps_judge(&sum, path, 1).state,
+				GPUIO_ACCT_COVERAGE_STATE_NONE);
+
+		gpuio_gaps_mark(&sum, path, GPUIO_MEASURED, 1);
+		coverage = gpuio_gaps_judge(&sum, path, 1);
+		KUNIT_EXPECT_EQ(test, coverage.state, GPUIO_ACCT_COVERAGE_STATE_PARTIAL);
+		KUNIT_EXPECT_EQ(test, coverage.cause, lowest);
+		KUNIT_EXPECT_EQ(test, coverage.since, first);
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(values_lie_between_their_bucket_edges),
+	KUNIT_CASE(latency_edges_are_a_quarter_apart_at_most),
+	KUNIT_CASE(merging_loses_no_byte),
+	KUNIT_CASE(overlapping_requests_settle_exactly),
+	KUNIT_CASE(bindings_agree_with_a_flat_map),
+	KUNIT_CASE(coverage_has_the_lowest_cause_and_the_first_time),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "gpuio_acct",
+	.init = seed,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);

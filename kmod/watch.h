@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A watch keeps the totals of a process, or of a tree of them, beyond their exits. */
+#ifndef GPUIO_WATCH_H
+#define GPUIO_WATCH_H
+
+#include "record.h"
+
+/* Each watch on a process adds to the cost of its forks and its exit. */
+#define GPUIO_MAX_WATCHES	64
+
+struct gpuio_watch;
+
+/* Needs gpuio_lock, as does all below but the hooks. */
+
+/**
+ * gpuio_watch_new() - Start to watch.
+ * @pid: The process's thread group ID.
+ * @tree: Whether what it forks from now on joins.
+ * @viewer: Who watches. It must outlive the watch.
+ *
+ * Return: The watch, or ERR_PTR(): -ESRCH, -EPERM, -EUSERS or -ENOMEM.
+ */
+struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpuio_viewer *viewer);
+
+/**
+ * gpuio_watch_read() - Collect a watch's totals.
+ * @watch: Which.
+ * @record: A fresh one, for the watch's own viewer.
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record);
+
+void gpuio_watch_free(struct gpuio_watch *watch);
+
+/**
+ * gpuio_watches_settle() - Fold the members that have settled into their watches.
+ *
+ * Return: Whether some have ended and still wait.
+ */
+bool gpuio_watches_settle(void);
+
+/* Whether a watch still needs this process's record. */
+bool gpuio_watched(const struct pid *pid);
+
+/* Hooks. The second runs under RCU when a process's last thread exits. */
+void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child);
+void gpuio_watches_exit(struct task_struct *task);
+
+#endif /* GPUIO_WATCH_H */
