@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/hashtable.h>
+
 #include "client.h"
 #include "netlink/family.h"
 #include "watch.h"
 
-static LIST_HEAD(clients);
+static DEFINE_HASHTABLE(clients, 8);
 static LIST_HEAD(listeners);
 
 struct gpuio_client *gpuio_client_find(const struct sk_buff *request)
 {
 	struct gpuio_client *client;
 
-	list_for_each_entry(client, &clients, node) {
+	hash_for_each_possible(clients, client, node, (unsigned long)NETLINK_CB(request).sk) {
 		if (client->sk == NETLINK_CB(request).sk)
 			return client;
 	}
@@ -25,9 +27,6 @@ struct gpuio_client *gpuio_client_get(const struct sk_buff *request)
 
 	if (client)
 		return client;
-	/* Closed sockets must not pile up between two sweeps. */
-	gpuio_clients_sweep();
-
 	client = gpuio_alloc(sizeof(*client), payer, GFP_KERNEL);
 	if (!client)
 		return NULL;
@@ -35,7 +34,7 @@ struct gpuio_client *gpuio_client_get(const struct sk_buff *request)
 	sock_hold(client->sk);
 	client->payer = payer;
 	INIT_LIST_HEAD(&client->listening);
-	list_add(&client->node, &clients);
+	hash_add(clients, &client->node, (unsigned long)client->sk);
 	return client;
 }
 
@@ -104,16 +103,18 @@ static void free_client(struct gpuio_client *client)
 		gpuio_watch_free(client->watch);
 		gpuio_viewer_put(&client->watcher);
 	}
-	list_del(&client->node);
+	hash_del(&client->node);
 	sock_put(client->sk);
 	gpuio_free(client, sizeof(*client), client->payer);
 }
 
 void gpuio_clients_sweep(void)
 {
-	struct gpuio_client *client, *next;
+	struct gpuio_client *client;
+	struct hlist_node *next;
+	unsigned int bucket;
 
-	list_for_each_entry_safe(client, next, &clients, node) {
+	hash_for_each_safe(clients, bucket, next, client, node) {
 		if (sock_flag(client->sk, SOCK_DEAD))
 			free_client(client);
 	}
@@ -121,10 +122,12 @@ void gpuio_clients_sweep(void)
 
 void gpuio_clients_exit(void)
 {
-	struct gpuio_client *client, *next;
+	struct gpuio_client *client;
+	struct hlist_node *next;
+	unsigned int bucket;
 
 	mutex_lock(&gpuio_lock);
-	list_for_each_entry_safe(client, next, &clients, node)
+	hash_for_each_safe(clients, bucket, next, client, node)
 		free_client(client);
 	mutex_unlock(&gpuio_lock);
 }

@@ -9,7 +9,7 @@
 
 /**
  * struct gpuio_client - What the module keeps for a socket, until it is seen to be closed.
- * @node: In the list of all.
+ * @node: In the table by @sk.
  * @sk: The socket, held.
  * @payer: Who pays for it.
  * @watch: Its watch, or NULL.
@@ -20,7 +20,7 @@
  * @lost: Notifications that it has missed.
  */
 struct gpuio_client {
-	struct list_head node;
+	struct hlist_node node;
 	struct sock *sk;
 	unsigned int payer;
 	struct gpuio_watch *watch;

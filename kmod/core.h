@@ -4,9 +4,9 @@
 #define GPUIO_CORE_H
 
 #include <linux/atomic.h>
+#include <linux/ktime.h>
 #include <linux/mutex.h>
 #include <linux/spinlock.h>
-#include <linux/timekeeping.h>
 
 #include "../uapi/gpuio_acct.h"
 

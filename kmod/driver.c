@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/delay.h>
 #include <linux/module.h>
 
+#include "compat.h"
 #include "core.h"
 #include "driver.h"
 
@@ -38,6 +40,43 @@ void gpuio_drivers_count_missed(void)
 	rcu_read_unlock();
 }
 
+/*
+ * On x86 a probe that ftrace does not serve is a breakpoint until the kernel has
+ * made a jump of it. A breakpoint's handler runs as an NMI, and may take no lock.
+ */
+#define BREAKPOINT		0xcc
+#define BREAKPOINT_PATIENCE	(20 * HZ)
+
+static int on_hit(struct kprobe *kp, struct pt_regs *regs)
+{
+	if (likely(!in_nmi()))
+		return container_of(kp, struct gpuio_kprobe, probe.kp)->hit(kp, regs);
+	kp->nmissed++;
+	return 0;
+}
+
+static int on_enter(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct kretprobe *rp = get_kretprobe(instance);
+
+	if (unlikely(!rp))
+		return 1;
+	if (likely(!in_nmi()))
+		return container_of(rp, struct gpuio_kprobe, probe)->enter(instance, regs);
+	rp->nmissed++;
+	return 1;
+}
+
+static bool stays_a_breakpoint(const struct gpuio_kprobe *probe, unsigned long deadline)
+{
+	while (IS_ENABLED(CONFIG_X86) && READ_ONCE(*(u8 *)probe->probe.kp.addr) == BREAKPOINT) {
+		if (!IS_ENABLED(CONFIG_OPTPROBES) || time_after(jiffies, deadline))
+			return true;
+		msleep(20);
+	}
+	return false;
+}
+
 static int place(struct gpuio_driver *driver, struct gpuio_kprobe *probe)
 {
 	char *symbol = kasprintf(GFP_KERNEL, "%s:%s", driver->module, probe->function);
@@ -47,10 +86,10 @@ static int place(struct gpuio_driver *driver, struct gpuio_kprobe *probe)
 		return -ENOMEM;
 	probe->probe.kp.symbol_name = symbol;
 	if (probe->hit) {
-		probe->probe.kp.pre_handler = probe->hit;
+		probe->probe.kp.pre_handler = on_hit;
 		err = register_kprobe(&probe->probe.kp);
 	} else {
-		probe->probe.entry_handler = probe->enter;
+		probe->probe.entry_handler = on_enter;
 		probe->probe.handler = probe->leave;
 		probe->probe.data_size = probe->data_size;
 		probe->probe.maxactive = MAX_SLEEPERS + num_possible_cpus();
@@ -61,51 +100,64 @@ static int place(struct gpuio_driver *driver, struct gpuio_kprobe *probe)
 	return err;
 }
 
-/* Remove the probes before @end. Each removal waits for the handlers. */
-static void remove_probes(struct gpuio_driver *driver, struct gpuio_kprobe *end)
+/* It waits for the handlers. */
+static void remove_probe(struct gpuio_kprobe *probe)
 {
-	while (end-- != driver->probes) {
-		if (end->error)
-			continue;
-		if (end->hit)
-			unregister_kprobe(&end->probe.kp);
-		else
-			unregister_kretprobe(&end->probe);
-		kfree(end->probe.kp.symbol_name);
-	}
+	if (probe->error)
+		return;
+	if (probe->hit)
+		unregister_kprobe(&probe->probe.kp);
+	else
+		unregister_kretprobe(&probe->probe);
+	kfree(probe->probe.kp.symbol_name);
+}
+
+static void remove_probes(struct gpuio_driver *driver)
+{
+	struct gpuio_kprobe *probe = driver->probes;
+
+	while (probe->function)
+		probe++;
+	while (probe-- != driver->probes)
+		remove_probe(probe);
 	if (driver->removed)
 		driver->removed();
 }
 
 static void arm(struct gpuio_driver *driver)
 {
+	unsigned long deadline = jiffies + BREAKPOINT_PATIENCE;
 	struct gpuio_kprobe *probe;
 
 	driver->loaded = true;
-	driver->lacking = NULL;
 	atomic_long_set(&driver->missed_seen, 0);
 
 	for (probe = driver->probes; probe->function; probe++) {
 		memset(&probe->probe, 0, sizeof(probe->probe));
-		probe->error = place(driver, probe);
-		if (probe->error && !probe->optional) {
+		probe->error = driver->lacking ? -ECANCELED : place(driver, probe);
+		if (probe->error && !probe->optional && !driver->lacking)
 			driver->lacking = probe;
-			remove_probes(driver, probe);
-			return;
-		}
 	}
-	list_add_rcu(&driver->armed, &armed_drivers);
+	for (probe = driver->probes; probe->function && !driver->lacking; probe++) {
+		if (probe->error || !stays_a_breakpoint(probe, deadline))
+			continue;
+		remove_probe(probe);
+		probe->error = -EOPNOTSUPP;
+		if (!probe->optional)
+			driver->lacking = probe;
+	}
+
+	if (driver->lacking)
+		remove_probes(driver);
+	else
+		list_add_rcu(&driver->armed, &armed_drivers);
 }
 
 static void disarm(struct gpuio_driver *driver)
 {
-	struct gpuio_kprobe *end = driver->probes;
-
 	if (driver->loaded && !driver->lacking) {
 		list_del_rcu(&driver->armed);
-		while (end->function)
-			end++;
-		remove_probes(driver, end);
+		remove_probes(driver);
 		count_missed(driver);
 		synchronize_rcu();
 	}

@@ -56,6 +56,8 @@ void *gpuio_alloc(size_t size, unsigned int payer, gfp_t gfp)
 {
 	void *memory = NULL;
 
+	if (payer == GPUIO_PAYER_NONE)
+		gfp |= __GFP_ACCOUNT;
 	if (charge(roundup_pow_of_two(size), payer))
 		memory = kzalloc(size, gfp);
 	if (!memory)

@@ -8,7 +8,7 @@
 
 /* A payer is a user, hashed to a number below this. Root alone has 0. */
 #define GPUIO_NR_PAYERS		1024
-/* Pays for what lives no longer than a request, which the cap leaves out. */
+/* For what lives no longer than a request. The sender's memory cgroup pays instead. */
 #define GPUIO_PAYER_NONE	GPUIO_NR_PAYERS
 /* Added to a payer where a refusal would keep other memory from being freed. */
 #define GPUIO_PAYER_OVERDRAW	(2 * GPUIO_NR_PAYERS)

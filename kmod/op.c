@@ -17,7 +17,7 @@ static unsigned int covered_path(unsigned int path)
 static void count_lost(u64 size)
 {
 	gpuio_lose(GPUIO_ACCT_LOSS_KIND_OPS, 1);
-	gpuio_lose(GPUIO_ACCT_LOSS_KIND_BYTES, size);
+	gpuio_lose(GPUIO_ACCT_LOSS_KIND_BYTES, min(size, GPUIO_MAX_REQUEST_SIZE));
 }
 
 void gpuio_lose_op(enum gpuio_acct_path path, u64 size)

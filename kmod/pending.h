@@ -6,7 +6,6 @@
 #ifndef GPUIO_PENDING_H
 #define GPUIO_PENDING_H
 
-#include <linux/bit_spinlock.h>
 #include <linux/hash.h>
 
 #include "op.h"

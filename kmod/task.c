@@ -54,8 +54,9 @@ static struct gpuio_process *get_process(struct task_struct *task, unsigned int 
 		return NULL;
 	process->pid = get_pid(pid);
 	process->payer = payer;
+	/* Until a thread of its own says otherwise, it has no counts to hide. */
+	process->dumpable = true;
 	process->serial = ++last_serial;
-	process->dumpable = task == current && task->mm && gpuio_task_dumpable(task, false);
 	process->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
 	INIT_LIST_HEAD(&process->threads);
 	gpuio_objects_init(&process->objects, payer);
@@ -75,6 +76,7 @@ static struct gpuio_thread *new_thread(void)
 	thread = process ? gpuio_alloc(sizeof(*thread), process->payer, GPUIO_GFP_HOOK) : NULL;
 	if (!thread)
 		return NULL;
+	WRITE_ONCE(process->dumpable, current->mm && gpuio_task_dumpable(current, false));
 	thread->task = current;
 	thread->process = process;
 	thread->serial = ++last_serial;

@@ -156,7 +156,7 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpu
 		return ERR_PTR(-ESRCH);
 	if (!gpuio_may_see(viewer, &who))
 		return ERR_PTR(-EPERM);
-	if (count_members(pid) >= GPUIO_MAX_WATCHES)
+	if (!viewer->sees_all && count_members(pid) >= GPUIO_MAX_WATCHES)
 		return ERR_PTR(-EUSERS);
 
 	watch = gpuio_alloc(sizeof(*watch), payer, GFP_KERNEL);
