@@ -32,8 +32,8 @@ int view_fail(const struct view *view, int err)
 	if (err != -EPERM && err != -EACCES)
 		return complain(STATUS_OTHER, "%s", why);
 	if (options->pid)
-		return complain(STATUS_NOT_PERMITTED, "not permitted to see %s %d; " PRIVILEGE, task,
-				options->pid);
+		return complain(STATUS_NOT_PERMITTED, "not permitted to see %s %d; " PRIVILEGE,
+				task, options->pid);
 	return complain(STATUS_NOT_PERMITTED, "not permitted to %s; " PRIVILEGE,
 			options->mode == MODE_CGROUP ? "read cgroups" :
 			options->mode == MODE_LISTEN ? "listen for exits" : "read the counters");

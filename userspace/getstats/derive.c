@@ -220,6 +220,17 @@ bool report_is_idle(const struct report *report)
 	return counters_are_idle(&sum);
 }
 
+struct gpuio_row *report_events(const struct report *report)
+{
+	return rows_group(report->rows.events, report_filter(report, GPUIO_ANY, GPUIO_ANY),
+			  BY_EVENT);
+}
+
+struct gpuio_row *report_routes(const struct report *report, int by)
+{
+	return rows_group(report->rows.routes, report_filter(report, GPUIO_ANY, GPUIO_ANY), by);
+}
+
 struct gpuio_row *report_reasons(const struct report *report, int by)
 {
 	return rows_group(report->rows.routes,
@@ -276,11 +287,16 @@ struct share report_share(const struct report *report)
 	return share;
 }
 
+uint32_t share_millionths(struct share share)
+{
+	return (__uint128_t)share.fast * 1000000 / share.total;
+}
+
 enum outcome verdict_on(struct share share, uint32_t millionths)
 {
 	if (share.certainty >= SHARE_PARTIAL)
 		return OUTCOME_UNKNOWN;
-	if (share.total && (__uint128_t)share.fast * 1000000 >= (__uint128_t)share.total * millionths)
+	if (share.total && share_millionths(share) >= millionths)
 		return OUTCOME_MET;
 	if (share.certainty == SHARE_AT_LEAST)
 		return OUTCOME_UNKNOWN;

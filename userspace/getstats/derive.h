@@ -107,6 +107,10 @@ bool report_is_idle(const struct report *report);
  */
 struct gpuio_row *report_reasons(const struct report *report, int by);
 
+/* These too are as rows_group(). */
+struct gpuio_row *report_routes(const struct report *report, int by);
+struct gpuio_row *report_events(const struct report *report);
+
 bool counters_are_idle(const struct gpuio_counters *sum);
 
 /**
@@ -144,6 +148,8 @@ struct share {
 };
 
 struct share report_share(const struct report *report);
+/* Rounded down. There must be some bytes. */
+uint32_t share_millionths(struct share share);
 
 enum outcome { OUTCOME_MET, OUTCOME_TOO_LOW, OUTCOME_NO_IO, OUTCOME_UNKNOWN };
 

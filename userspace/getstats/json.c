@@ -109,8 +109,7 @@ static void put_route(struct json_object *json, const struct view *view,
 static void put_routes(struct json_object *array, const struct view *view,
 		       const struct report *report, bool only_errors)
 {
-	struct gpuio_row *routes = rows_group(report->rows.routes,
-					      report_filter(report, GPUIO_ANY, GPUIO_ANY), BY_ALL);
+	struct gpuio_row *routes = report_routes(report, BY_ALL);
 
 	for (const struct gpuio_row *route = routes; route; route = route->next)
 		if (route->counters.errors || !only_errors)
@@ -140,8 +139,7 @@ static void put_reasons(struct json_object *array, const struct report *report)
 
 static void put_events(struct json_object *parent, const struct report *report)
 {
-	struct gpuio_row *events = rows_group(report->rows.events,
-					      report_filter(report, GPUIO_ANY, GPUIO_ANY), BY_EVENT);
+	struct gpuio_row *events = report_events(report);
 
 	for (const struct gpuio_row *event = events; event; event = event->next) {
 		struct json_object *json = put_object(parent,
@@ -163,7 +161,7 @@ static void put_counters(struct json_object *json, const struct view *view,
 	struct json_object *by_source;
 
 	if (share.total && share.certainty != SHARE_UNKNOWN)
-		put_percent(json, "fastpath_percent", (__uint128_t)share.fast * 1000000 / share.total);
+		put_percent(json, "fastpath_percent", share_millionths(share));
 	else
 		put_null(json, "fastpath_percent");
 	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)

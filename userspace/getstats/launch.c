@@ -138,7 +138,7 @@ static int await_descendants(struct job *job, struct view *view, struct ticker *
 			return status;
 		if (long_wait && !told)
 			complain(0, "waiting for %s; interrupt to report now",
-				 running ? "processes that the command left running" : "I/O to end");
+				 running ? "the command's descendants" : "I/O to end");
 		told = long_wait;
 		if (job_await(job, view, next_poll(ticker, start)))
 			return STATUS_FINE;

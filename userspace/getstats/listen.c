@@ -19,15 +19,15 @@ struct listener {
 static int print_record(struct gpuio_record *record, void *arg)
 {
 	struct listener *listener = arg;
+	bool cgroup = record->command == GPUIO_ACCT_CMD_CGROUP_NTF;
 	struct report report = {
-		.scope = record->command == GPUIO_ACCT_CMD_CGROUP_NTF ? GPUIO_CGROUP : GPUIO_PROCESS,
+		.scope = cgroup ? GPUIO_CGROUP : GPUIO_PROCESS,
 		.record = record,
 		.rows = rows_of(record),
 		.gpu = GPUIO_ANY,
 	};
 
-	if (record->command != GPUIO_ACCT_CMD_CGROUP_NTF &&
-	    record->command != GPUIO_ACCT_CMD_EXIT_NTF)
+	if (!cgroup && record->command != GPUIO_ACCT_CMD_EXIT_NTF)
 		return 0;
 	printer_of(&listener->view)->ended(&listener->view, &report);
 	return --listener->left ? 0 : -ECANCELED;

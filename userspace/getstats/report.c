@@ -118,7 +118,8 @@ static int follow(struct view *view, int *signal)
 	sigaddset(&signals, SIGTERM);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	while (!status && !ended && ticker.done < count) {
-		*signal = await_signal(&signals, watch ? next_poll(&ticker, start) : ticker.due, NULL);
+		*signal = await_signal(&signals, watch ? next_poll(&ticker, start) : ticker.due,
+				       NULL);
 		if (*signal)
 			break;
 		if (watch)

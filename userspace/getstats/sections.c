@@ -125,7 +125,8 @@ static struct text range_text(enum gpuio_histogram which, const struct bar *bar)
 static void draw(const struct gpuio_buckets *edges, enum gpuio_histogram which,
 		 const uint64_t *counts)
 {
-	uint64_t p50 = gpuio_percentile(edges, counts, 50), p99 = gpuio_percentile(edges, counts, 99);
+	uint64_t p50 = gpuio_percentile(edges, counts, 50);
+	uint64_t p99 = gpuio_percentile(edges, counts, 99);
 	struct bar bars[GPUIO_MAX_BUCKETS];
 	size_t count = make_bars(edges, counts, bars);
 	uint64_t tallest = 1;
@@ -189,16 +190,15 @@ static struct text place_text(const struct gpuio_row *route)
 {
 	if (route->gpu >= 0 && route->device)
 		return text_of(" between %s and %s", gpu_name(route->gpu).s, storage_name(route).s);
-	if (route->gpu >= 0 || route->device)
-		return text_of(" on %s", (route->device ? storage_name(route) : gpu_name(route->gpu)).s);
-	return text_of("%s", "");
+	if (route->device)
+		return text_of(" on %s", storage_name(route).s);
+	return route->gpu < 0 ? (struct text){ } : text_of(" on %s", gpu_name(route->gpu).s);
 }
 
 void text_errors(const struct report *report)
 {
-	struct gpuio_row *routes = rows_group(report->rows.routes,
-					      report_filter(report, GPUIO_ANY, GPUIO_ANY),
-					      BY_PATH | BY_DIRECTION | BY_GPU | BY_STORAGE | BY_ERROR);
+	struct gpuio_row *routes =
+		report_routes(report, BY_PATH | BY_DIRECTION | BY_GPU | BY_STORAGE | BY_ERROR);
 	const char *title = "\nErrors\n";
 
 	for (const struct gpuio_row *row = routes; row; row = row->next) {
@@ -209,7 +209,8 @@ void text_errors(const struct report *report)
 		paragraph(out, 4, "  %" PRIu64 " %s %s%s%s: %s", row->counters.errors,
 			  gpuio_name(GPUIO_NAMES_PATH, row->path),
 			  gpuio_name(GPUIO_NAMES_DIRECTION, row->direction),
-			  plural(row->counters.errors), place_text(row).s, error_text(row->error).s);
+			  plural(row->counters.errors), place_text(row).s,
+			  error_text(row->error).s);
 	}
 	rows_free(routes);
 }
@@ -263,9 +264,7 @@ void text_routes(const struct view *view, const struct report *report)
 		[GPUIO_RELATION_SAME_SOCKET] = "same socket",
 		[GPUIO_RELATION_ACROSS_SOCKETS] = "across sockets",
 	};
-	struct gpuio_row *routes = rows_group(report->rows.routes,
-					      report_filter(report, GPUIO_ANY, GPUIO_ANY),
-					      BY_PATH | BY_STORAGE);
+	struct gpuio_row *routes = report_routes(report, BY_PATH | BY_STORAGE);
 	const struct gpu *gpu = view_gpu(view, report->gpu);
 
 	if (routes)
@@ -289,8 +288,7 @@ void text_routes(const struct view *view, const struct report *report)
 
 void text_events(const struct report *report)
 {
-	struct gpuio_row *events = rows_group(report->rows.events,
-					      report_filter(report, GPUIO_ANY, GPUIO_ANY), BY_EVENT);
+	struct gpuio_row *events = report_events(report);
 
 	if (events)
 		fprintf(out, "\n%-27s %6s %6s\n", "Other operations", "Ops", "Errors");
@@ -302,8 +300,8 @@ void text_events(const struct report *report)
 	for (const struct gpuio_row *row = events; row; row = row->next)
 		if (is_gauge(row->event))
 			fprintf(out, "  Registered with %s now: %s in %" PRIu64 " buffer%s\n",
-				row->event == GPUIO_ACCT_EVENT_NVFS_MAPPED ? "nvidia-fs" : "a library",
-				human_bytes(row->counters.bytes).s, row->counters.ops,
-				plural(row->counters.ops));
+				row->event == GPUIO_ACCT_EVENT_NVFS_MAPPED ?
+				"nvidia-fs" : "a library", human_bytes(row->counters.bytes).s,
+				row->counters.ops, plural(row->counters.ops));
 	rows_free(events);
 }

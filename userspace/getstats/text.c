@@ -10,21 +10,20 @@
 static struct text share_text(const struct report *report)
 {
 	struct share share = report_share(report);
+	bool bound = share.certainty == SHARE_AT_LEAST && share.fast < share.total;
 	bool fast = report_measures(report, GPUIO_ACCT_PATH_FASTPATH);
 
-	if (share.certainty == SHARE_UNKNOWN && !share.total)
-		return text_of("unknown, as the %s is not measured", fast ? "fallback" : "fastpath");
-	if (share.certainty == SHARE_UNKNOWN && fast)
+	if (share.certainty == SHARE_UNKNOWN && share.fast)
 		return text_of("unknown; %s took it, but the fallback is not measured",
 			       human_bytes(share.fast).s);
 	if (share.certainty == SHARE_UNKNOWN)
-		return text_of("unknown, as the fastpath is not measured");
+		return text_of("unknown, as the %s is not measured",
+			       fast ? "fallback" : "fastpath");
 	if (!share.total)
 		return text_of("no %s%s", report_is_idle(report) ? "GPU I/O" : "bytes moved",
 			       share.certainty == SHARE_EXACT ? "" : " while it was measured");
-	return text_of("%s%s of %s%s", share.certainty == SHARE_AT_LEAST && share.fast < share.total ?
-		       "at least " : "", human_percent(share.fast, share.total).s,
-		       human_bytes(share.total).s,
+	return text_of("%s%s of %s%s", bound ? "at least " : "",
+		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
 		       share.certainty == SHARE_EXACT ? "" : " that was measured");
 }
 
@@ -277,7 +276,8 @@ static void print_rates(const struct view *view, uint64_t index)
 	struct report report = view_change(view);
 	struct text now = time_of_day(view, report.record->time);
 	bool members = options->mode == MODE_ALL || options->threads;
-	bool gpus = report.gpu == GPUIO_ANY && (options->mode == MODE_SYSTEM || options->level == 3);
+	bool gpus = report.gpu == GPUIO_ANY &&
+		    (options->mode == MODE_SYSTEM || options->level == 3);
 
 	if (!index) {
 		fputs("Rates of GPU storage I/O\n", out);
@@ -304,9 +304,9 @@ static void print_ended(const struct view *view, const struct report *report)
 	else
 		print_subject(view, report);
 	if (report->scope == GPUIO_PROCESS)
-		paragraph(out, 4, "%sStarted at %s in cgroup %s", view->options->level > 1 ? "" : "  ",
-			  time_of_day(view, record->start_time).s,
-			  safe(record->cgroup_path));
+		paragraph(out, 4, "%sStarted at %s in cgroup %s",
+			  view->options->level > 1 ? "" : "  ",
+			  time_of_day(view, record->start_time).s, safe(record->cgroup_path));
 	if (view->options->level > 1) {
 		print_coverage(view, record->coverage);
 		fputs("\n\n", out);

@@ -158,13 +158,14 @@ static void draw(struct top *top)
 	put_line(0, text_of("GPU storage I/O at %s, by %s, %s first",
 			    time_of_day(view, view->whole.record->time).s,
 			    top->sort == BY_PID ? "PID" : columns[top->sort].title[true],
-			    top->reverse != (top->sort == BY_PID) ? "lowest" : "highest").s, A_BOLD);
+			    top->reverse != (top->sort == BY_PID) ? "lowest" : "highest").s,
+		 A_BOLD);
 	if (view->interval)
 		draw_processes(top, draw_gpus(top, draw_coverage(top, 1)) + 1);
 	else
 		put_line(1, "Measuring...", A_NORMAL);
 	if (LINES > 1)
-		put_line(LINES - 1, "q quit   < > sort column   r reverse   Up Down scroll", A_NORMAL);
+		put_line(LINES - 1, "q quit   < > sort   r reverse   Up Down scroll", A_NORMAL);
 	refresh();
 }
 

@@ -18,7 +18,7 @@ const char *gpuio_strerror(int err)
 {
 	switch (-err) {
 	case ENOPKG:
-		return "the " GPUIO_ACCT_FAMILY_NAME " module is not loaded";
+		return "the gpuio_acct module is not loaded";
 	case EBADMSG:
 		return "the module's reply is malformed";
 	default:
@@ -175,7 +175,7 @@ static int read_replies(struct gpuio_request *request, gpuio_reply_fn *fn, void 
 			if (message->nlmsg_type == conn->family) {
 				if (!err && fn && (ours || !message->nlmsg_seq))
 					err = fn(message, arg);
-				/* A dump is read to its end even so, or the next would be refused. */
+				/* A dump must be read to its end, even after an error. */
 				if (single && (ours || err))
 					return err;
 			} else if (ours) {
@@ -201,6 +201,6 @@ int gpuio_send(struct gpuio_request *request, gpuio_reply_fn *fn, void *arg)
 		return err;
 	/* Generic netlink gives a bare ENOENT for a family that is gone. */
 	if (err == -ENOENT && resolve_family() != conn->family)
-		return gpuio_fail(conn, -ENOPKG, "the " GPUIO_ACCT_FAMILY_NAME " module was unloaded");
+		return gpuio_fail(conn, -ENOPKG, "the gpuio_acct module was unloaded");
 	return gpuio_fail(conn, err, NULL);
 }

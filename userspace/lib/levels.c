@@ -146,7 +146,8 @@ static void fill_completions(struct fill *fill, uint64_t submits, struct gpuio_c
 
 static void fill_operations(struct fill *fill)
 {
-	struct gpuio_counters entries = transfers(fill, GPUIO_ACCT_PATH_BATCH, GPUIO_ANY, GPUIO_ANY);
+	struct gpuio_counters entries =
+		transfers(fill, GPUIO_ACCT_PATH_BATCH, GPUIO_ANY, GPUIO_ANY);
 	struct gpuio_counters submits = events(fill, GPUIO_ACCT_EVENT_BATCH_SUBMIT, GPUIO_ANY);
 	struct gpuio_stats_l1 *l1 = &fill->stats.detailed.basic;
 	enum gpuio_validity validity = fill->library;
@@ -169,7 +170,8 @@ static void fill_operations(struct fill *fill)
 	};
 
 	for (size_t i = 0; i < sizeof(counted) / sizeof(*counted); i++)
-		set_ops(fill, counted[i].field, events(fill, counted[i].event, GPUIO_ANY), validity);
+		set_ops(fill, counted[i].field, events(fill, counted[i].event, GPUIO_ANY),
+			validity);
 	set_ops(fill, &l1->batch_processed_ops, entries, validity);
 	set(fill, &l1->batch_submit_lat_sum_us, submits.latency_sum / NS_PER_US, validity);
 	set(fill, &l1->batch_submit_lat_avg_us, ratio(l1->batch_submit_lat_sum_us, 1, submits.ops),

@@ -7,7 +7,9 @@
 const struct gpuio_coverage *gpuio_coverage(const struct gpuio_record *record, int path)
 {
 	/* All paths but the fastpath are seen through the libraries' probes. */
-	return &record->coverage[path == GPUIO_ACCT_PATH_FASTPATH ? path : GPUIO_ACCT_PATH_FALLBACK];
+	if (path != GPUIO_ACCT_PATH_FASTPATH)
+		path = GPUIO_ACCT_PATH_FALLBACK;
+	return &record->coverage[path];
 }
 
 static bool selects(int wanted, int value)
