@@ -273,7 +273,7 @@ struct share report_share(const struct report *report)
 {
 	struct share share = { report_sum(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY).bytes };
 
-	for_each_path(path)
+	for (int path = 0; path < PATHS; path++)
 		share.total += report_sum(report, path, GPUIO_ANY).bytes;
 
 	if (!report_measures(report, GPUIO_ACCT_PATH_FASTPATH) ||
@@ -314,11 +314,11 @@ struct summary report_summary(const struct report *report, const struct gpuio_st
 	};
 
 	rows_free(reasons);
-	for_each_path(path) {
+	for (int path = 0; path < PATHS; path++) {
 		struct gpuio_filter filter = report_filter(report, path, GPUIO_ANY);
 
 		summary.measured |= report_measures(report, path);
-		for_each_direction(direction) {
+		for (int direction = 0; direction < DIRECTIONS; direction++) {
 			struct gpuio_counters sum = report_sum(report, path, direction);
 
 			gpuio_add(&summary.sum[direction], &sum);

@@ -48,10 +48,8 @@ struct report {
 };
 
 /* The paths that never overlap. */
-#define for_each_path(path) \
-	for (int path = GPUIO_ACCT_PATH_FASTPATH; path <= GPUIO_ACCT_PATH_UNCLASSIFIED; path++)
-#define for_each_direction(direction) \
-	for (int direction = 0; direction <= GPUIO_ACCT_DIRECTION_WRITE; direction++)
+#define PATHS		(GPUIO_ACCT_PATH_UNCLASSIFIED + 1)
+#define DIRECTIONS	(GPUIO_ACCT_DIRECTION_WRITE + 1)
 
 /* Members of a row that rows_group() can tell apart. */
 enum {

@@ -76,7 +76,7 @@ static void put_path(struct json_object *parent, const char *key, const struct v
 		return;
 	}
 	json = put_object(parent, key);
-	for_each_direction(direction) {
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
 		struct gpuio_filter filter = report_filter(report, path, direction);
 
 		filter.source = source;

@@ -70,7 +70,7 @@ static void transfers_of_path(const struct report *report, int path, int directi
 
 void text_transfers(const struct report *report)
 {
-	for_each_direction(direction) {
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
 		struct gpuio_counters sum = report_sum(report, GPUIO_ANY, direction);
 
 		if (counters_are_idle(&sum))
@@ -172,8 +172,8 @@ static void histograms_of(const struct view *view, const struct report *report, 
 
 void text_histograms(const struct view *view, const struct report *report)
 {
-	for_each_direction(direction)
-		for_each_path(path)
+	for (int direction = 0; direction < DIRECTIONS; direction++)
+		for (int path = 0; path < PATHS; path++)
 			histograms_of(view, report, path, direction);
 }
 

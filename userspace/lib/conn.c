@@ -156,7 +156,7 @@ static ssize_t read_datagram(struct gpuio *conn, int fd)
 	return conn->buffer ? size : -ENOMEM;
 }
 
-static int read_replies(struct gpuio_request *request, gpuio_reply_fn *fn, void *arg)
+static int read_replies(struct gpuio_request *request, gpuio_reply_t *fn, void *arg)
 {
 	const struct nlmsghdr *sent = nlmsg_hdr(request->message), *message;
 	bool single = !(sent->nlmsg_flags & (NLM_F_DUMP | NLM_F_ACK));
@@ -186,7 +186,7 @@ static int read_replies(struct gpuio_request *request, gpuio_reply_fn *fn, void 
 	}
 }
 
-int gpuio_send(struct gpuio_request *request, gpuio_reply_fn *fn, void *arg)
+int gpuio_send(struct gpuio_request *request, gpuio_reply_t *fn, void *arg)
 {
 	struct gpuio *conn = request->conn;
 	int err;

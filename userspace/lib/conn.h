@@ -27,7 +27,7 @@ struct gpuio {
 	char error[256];
 };
 
-typedef int gpuio_reply_fn(const struct nlmsghdr *message, void *arg);
+typedef int gpuio_reply_t(const struct nlmsghdr *message, void *arg);
 
 /**
  * struct gpuio_request - A request in the making. A failure shows when it is sent.
@@ -81,7 +81,7 @@ static inline void gpuio_put_u32(struct gpuio_request *request, int type, uint32
  *
  * Return: 0, -EAGAIN if the reply found no room in the socket, or another negative errno.
  */
-int gpuio_send(struct gpuio_request *request, gpuio_reply_fn *fn, void *arg);
+int gpuio_send(struct gpuio_request *request, gpuio_reply_t *fn, void *arg);
 
 /**
  * gpuio_fail() - Set the text of gpuio_error()

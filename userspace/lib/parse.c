@@ -47,7 +47,7 @@ struct labelled_library {
 };
 
 #define FIELD(kind, type, member) \
-	{ offsetof(struct type, member), sizeof(((struct type *)0)->member), kind }
+	{ offsetof(struct type, member), sizeof(typeof(((struct type *)0)->member)), kind }
 
 static const struct field coverage_fields[] = {
 	[GPUIO_ACCT_A_COVERAGE_PATH] = FIELD(U32, path_coverage, path),
