@@ -6,7 +6,10 @@
 #ifndef GPUIO_COMPAT_H
 #define GPUIO_COMPAT_H
 
+#include <linux/blk-cgroup.h>
 #include <linux/blk-mq.h>
+#include <linux/kprobes.h>
+#include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
@@ -20,12 +23,46 @@
 #error "gpuio_acct locks and allocates with interrupts off, which PREEMPT_RT forbids"
 #endif
 
+/* Once private to FUSE. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
+#ifdef HAVE_BIO_BDEV
+#define gpuio_bio_queue(bio)	bdev_get_queue((bio)->bi_bdev)
+#else
+#define gpuio_bio_queue(bio)	((bio)->bi_disk->queue)
+#endif
+
+/* Such a kernel has no FOLL_PCI_P2PDMA either, so its bios are never watched. */
+#ifndef HAVE_BIO_BLKCG_CSS
+#define bio_blkcg_css(bio) NULL
+#endif
+
+#ifdef HAVE_BIO_QUEUE_ALONE
+#define GPUIO_BIO_QUEUE_ARGS	struct bio *bio
+#else
+#define GPUIO_BIO_QUEUE_ARGS	struct request_queue *queue, struct bio *bio
+#endif
+
+#ifdef HAVE_RQ_COMPLETE_STATUS
+#define GPUIO_RQ_RESULT		blk_status_t
+#define gpuio_rq_status(result)	(result)
+#else
+#define GPUIO_RQ_RESULT		int
+#define gpuio_rq_status(result)	errno_to_blk_status(result)
+#endif
+
 #ifndef HAVE_DMABUF_BIOS
 #define op_is_dmabuf(opf) false
 #endif
 
 #ifndef HAVE_FOLL_PCI_P2PDMA
 #define FOLL_PCI_P2PDMA 0
+#endif
+
+#ifndef HAVE_GET_KRETPROBE
+#define get_kretprobe(instance) ((instance)->rp)
 #endif
 
 #ifndef HAVE_INODE_GET_MTIME
