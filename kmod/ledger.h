@@ -157,17 +157,19 @@ static inline bool gpuio_row_is_empty(const struct gpuio_row *row)
 
 static inline unsigned int gpuio_size_bucket(u64 bytes)
 {
-	return min(fls64(bytes >> GPUIO_SIZE_SHIFT), GPUIO_SIZE_BUCKETS - 1);
+	unsigned int bucket = __fls(bytes | (BIT(GPUIO_SIZE_SHIFT) - 1)) - (GPUIO_SIZE_SHIFT - 1);
+
+	return min(bucket, GPUIO_SIZE_BUCKETS - 1U);
 }
 
 static inline unsigned int gpuio_latency_bucket(u64 ns)
 {
 	unsigned int shift, bucket;
 
-	if (!(ns >> GPUIO_LATENCY_SHIFT))
+	if (unlikely(ns < BIT(GPUIO_LATENCY_SHIFT)))
 		return 0;
 	/* The top three bits are 4 to 7. */
-	shift = __fls(ns) - 2;
+	shift = (__fls(ns) - 2) % 64;
 	bucket = 4 * (shift - (GPUIO_LATENCY_SHIFT - 2)) + (ns >> shift) - 3;
 	return min(bucket, GPUIO_LATENCY_BUCKETS - 1U);
 }

@@ -1,13 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The only code that writes counters. With interrupts off, it is also inside RCU. */
 
-#include "account.h"
-#include "cgroup.h"
-#include "library/request.h"
+#include "count.h"
 #include "memory.h"
-#include "op.h"
-#include "pmu.h"
-#include "task.h"
 
 static unsigned int covered_path(unsigned int path)
 {
@@ -42,31 +36,7 @@ static void mark_owners(struct gpuio_account *account, unsigned int path, unsign
 		gpuio_gaps_mark(&account->thread->process->gaps, path, cause, now);
 }
 
-/* Return: the current task's account, locked; or NULL. */
-static __always_inline struct gpuio_account *lock_own_account(void)
-{
-	struct gpuio_thread *thread = gpuio_thread_find(current);
-	struct cgroup *cgrp = task_dfl_cgroup(current);
-	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
-
-	if (likely(account)) {
-		spin_lock(&account->lock);
-		__release(&account->lock);
-		if (likely(account->cgroup_id == cgroup_id(cgrp)))
-			return account;
-		__acquire(&account->lock);
-		spin_unlock(&account->lock);
-	}
-	return gpuio_account_open(cgrp, gpuio_current_is_owner());
-}
-
-static __always_inline void unlock_account(struct gpuio_account *account)
-{
-	__acquire(&account->lock);
-	spin_unlock(&account->lock);
-}
-
-static noinline struct gpuio_row *look_up_row(struct gpuio_account *account, struct gpuio_key key)
+struct gpuio_row *gpuio_look_up_row(struct gpuio_account *account, struct gpuio_key key)
 {
 	struct gpuio_row *row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 
@@ -78,17 +48,7 @@ static noinline struct gpuio_row *look_up_row(struct gpuio_account *account, str
 	return row;
 }
 
-static __always_inline struct gpuio_row *get_row(struct gpuio_account *account,
-						 struct gpuio_key key)
-{
-	struct gpuio_row *row = account->recent[key.path];
-
-	if (likely(row && row->key.what == key.what && row->key.where == key.where))
-		return row;
-	return look_up_row(account, key);
-}
-
-static noinline struct gpuio_op *new_op(struct gpuio_account *account)
+struct gpuio_op *gpuio_new_op(struct gpuio_account *account)
 {
 	struct gpuio_op *op = gpuio_alloc(sizeof(*op), account->ledger.payer, GPUIO_GFP_HOOK);
 
@@ -100,43 +60,14 @@ static noinline struct gpuio_op *new_op(struct gpuio_account *account)
 	return op;
 }
 
-static __always_inline struct gpuio_op *begin(struct gpuio_account *account, struct gpuio_key key,
-					      bool unaligned)
-{
-	struct gpuio_row *row = get_row(account, key);
-	struct gpuio_op *op;
-
-	if (unlikely(!row))
-		return NULL;
-	op = account->idle_ops ?: new_op(account);
-	if (unlikely(!op))
-		return NULL;
-
-	account->idle_ops = op->next_idle;
-	op->row = row;
-	op->unaligned = unaligned;
-	op->call = account->thread ? account->thread->call.serial : 0;
-	op->start = gpuio_now();
-	account->changed = op->start;
-	return op;
-}
-
 struct gpuio_op *gpuio_op_begin(struct gpuio_key key, u64 size, bool unaligned)
 {
-	struct gpuio_account *account;
-	struct gpuio_op *op = NULL;
+	struct gpuio_op *op;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	account = lock_own_account();
-	if (likely(account)) {
-		op = begin(account, key, unaligned);
-		unlock_account(account);
-	}
+	op = __gpuio_op_begin(key, size, unaligned);
 	local_irq_restore(flags);
-
-	if (unlikely(!op))
-		gpuio_lose_op(key.path, size);
 	return op;
 }
 
@@ -150,9 +81,9 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 	local_irq_save(flags);
 	account = gpuio_account_open(cgrp, false);
 	if (account) {
-		op = begin(account, key, unaligned);
+		op = gpuio_open_op(account, key, unaligned);
 		gpuio_cgroup_defer(account->cgroup);
-		unlock_account(account);
+		gpuio_unlock_account(account);
 	}
 	local_irq_restore(flags);
 
@@ -163,38 +94,8 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 	return op;
 }
 
-static __always_inline void count_ends(struct gpuio_stats *stats, u64 start, u64 now, u64 bytes)
-{
-	stats->row.bytes += bytes;
-	/* Zero, for none yet, wraps to the greatest. */
-	if (unlikely(start <= stats->first_time - 1))
-		stats->first_time = start;
-	stats->last_time = now;
-}
-
-static __always_inline void count_success(struct gpuio_row *row, const struct gpuio_op *op,
-					  u64 now, u64 bytes)
-{
-	struct gpuio_stats *stats = gpuio_stats_of(row);
-	u64 latency = now - op->start;
-
-	if (row != &stats->row) {
-		row->ops++;
-		row->bytes += bytes;
-	}
-	count_ends(stats, op->start, now, bytes);
-	stats->row.ops++;
-	stats->row.latency_sum += latency;
-	stats->unaligned += op->unaligned;
-	if (unlikely(latency > stats->latency_max))
-		stats->latency_max = latency;
-	stats->size_hist[gpuio_size_bucket(bytes)]++;
-	stats->latency_hist[gpuio_latency_bucket(latency)]++;
-	gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes, latency, false);
-}
-
-static noinline void count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now,
-				   u64 bytes, unsigned int error)
+void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now, u64 bytes,
+			 unsigned int error)
 {
 	struct gpuio_stats *stats = gpuio_stats_of(row);
 	struct gpuio_key key = row->key;
@@ -211,46 +112,18 @@ static noinline void count_failure(struct gpuio_row *row, const struct gpuio_op 
 		row->errors++;
 		row->bytes += bytes;
 	}
-	count_ends(stats, op->start, now, bytes);
+	gpuio_count_ends(stats, op->start, now, bytes);
 	stats->row.errors++;
 	gpuio_pmu_count(key.path, key.direction, key.gpu, bytes, 0, true);
 }
 
-static __always_inline void count(struct gpuio_row *row, const struct gpuio_op *op, u64 now,
-				  u64 bytes, unsigned int error)
-{
-	if (likely(!error))
-		count_success(row, op, now, bytes);
-	else
-		count_failure(row, op, now, bytes, error);
-}
-
-static __always_inline void release(struct gpuio_op *op, u64 now)
-{
-	struct gpuio_account *account = op->account;
-
-	op->row = NULL;
-	op->next_idle = account->idle_ops;
-	account->idle_ops = op;
-	account->changed = now;
-}
-
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 {
-	struct gpuio_account *account = op->account;
-	struct gpuio_thread *thread = account->thread;
 	unsigned long flags;
-	u64 now;
 
-	spin_lock_irqsave(&account->lock, flags);
-	now = gpuio_now();
-	count(op->row, op, now, bytes, error);
-	if (unlikely(!thread))
-		gpuio_cgroup_defer(account->cgroup);
-	else if (READ_ONCE(thread->process->uses_library))
-		gpuio_request_credit(thread, op, bytes, error);
-	release(op, now);
-	spin_unlock_irqrestore(&account->lock, flags);
+	local_irq_save(flags);
+	__gpuio_op_end(op, bytes, error);
+	local_irq_restore(flags);
 }
 
 void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
@@ -263,15 +136,15 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 
 	spin_lock_irqsave(&account->lock, flags);
 	now = gpuio_now();
-	count(op->row, op, now, bytes, error);
-	row = get_row(account, route);
+	gpuio_count(op->row, op, now, bytes, error);
+	row = gpuio_get_row(account, route);
 	if (row) {
-		count(row, op, now, remainder, error);
+		gpuio_count(row, op, now, remainder, error);
 	} else {
 		count_lost(remainder);
 		mark_owners(account, route.path, GPUIO_ACCT_CAUSE_LOST);
 	}
-	release(op, now);
+	gpuio_close_op(op, now);
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 
@@ -281,7 +154,7 @@ void gpuio_op_cancel(struct gpuio_op *op)
 	unsigned long flags;
 
 	spin_lock_irqsave(&account->lock, flags);
-	release(op, gpuio_now());
+	gpuio_close_op(op, gpuio_now());
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 
@@ -302,7 +175,7 @@ void gpuio_op_set_gpu(struct gpuio_op *op, unsigned int gpu)
 		return;
 	key.gpu = gpu;
 	spin_lock_irqsave(&account->lock, flags);
-	op->row = get_row(account, key) ?: op->row;
+	op->row = gpuio_get_row(account, key) ?: op->row;
 	if (op->row->key.gpu != gpu)
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 	spin_unlock_irqrestore(&account->lock, flags);
@@ -317,7 +190,7 @@ void gpuio_count_event(enum gpuio_acct_event event, unsigned int gpu, u64 count,
 	unsigned long flags;
 
 	local_irq_save(flags);
-	account = lock_own_account();
+	account = gpuio_lock_own_account();
 	if (account) {
 		row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 		if (row && count) {
@@ -328,7 +201,7 @@ void gpuio_count_event(enum gpuio_acct_event event, unsigned int gpu, u64 count,
 			row->errors++;
 		}
 		account->changed = gpuio_now();
-		unlock_account(account);
+		gpuio_unlock_account(account);
 	}
 	local_irq_restore(flags);
 

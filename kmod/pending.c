@@ -4,20 +4,6 @@
 
 unsigned long gpuio_pending[1 << GPUIO_PENDING_BITS];
 
-/* Return: the bucket's list. Interrupts are off, so nothing preempts the holder. */
-static __always_inline struct gpuio_op *lock_bucket(unsigned long *bucket)
-{
-	while (unlikely(test_and_set_bit_lock(0, bucket)))
-		cpu_relax();
-	return (struct gpuio_op *)(READ_ONCE(*bucket) & ~GPUIO_PENDING_LOCK);
-}
-
-static __always_inline void unlock_bucket(unsigned long *bucket, struct gpuio_op *list)
-{
-	/* Stores the list and clears the lock in one. */
-	smp_store_release(bucket, (unsigned long)list);
-}
-
 /* Return: the link to the op with this ID, or the link that ends the list. */
 static __always_inline struct gpuio_op **find(struct gpuio_op **link, unsigned long id)
 {
@@ -31,14 +17,16 @@ void gpuio_pending_add(unsigned long id, struct gpuio_op *op)
 	unsigned long flags, *bucket = gpuio_pending_bucket(id);
 	struct gpuio_op *list, *stale, **link;
 
-	op->id = id;
+	if (likely(gpuio_pending_try_add(id, op)))
+		return;
+
 	local_irq_save(flags);
-	list = lock_bucket(bucket);
+	list = gpuio_pending_lock(bucket);
 	link = find(&list, id);
 	stale = *link;
 	op->next_pending = stale ? stale->next_pending : NULL;
 	*link = op;
-	unlock_bucket(bucket, list);
+	gpuio_pending_unlock(bucket, list);
 	local_irq_restore(flags);
 
 	if (unlikely(stale))
@@ -51,7 +39,7 @@ struct gpuio_op *gpuio_pending_advance(unsigned long id, u64 bytes, unsigned int
 	struct gpuio_op *list, *op, **link;
 
 	local_irq_save(flags);
-	list = lock_bucket(bucket);
+	list = gpuio_pending_lock(bucket);
 	link = find(&list, id);
 	op = *link;
 	if (op && error && !op->error)
@@ -62,7 +50,7 @@ struct gpuio_op *gpuio_pending_advance(unsigned long id, u64 bytes, unsigned int
 	} else if (op) {
 		*link = op->next_pending;
 	}
-	unlock_bucket(bucket, list);
+	gpuio_pending_unlock(bucket, list);
 	local_irq_restore(flags);
 	return op;
 }
@@ -73,9 +61,9 @@ struct gpuio_op *gpuio_pending_peek(unsigned long id)
 	struct gpuio_op *list, *op;
 
 	local_irq_save(flags);
-	list = lock_bucket(bucket);
+	list = gpuio_pending_lock(bucket);
 	op = *find(&list, id);
-	unlock_bucket(bucket, list);
+	gpuio_pending_unlock(bucket, list);
 	local_irq_restore(flags);
 	return op;
 }
@@ -95,7 +83,7 @@ void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause 
 		if (!READ_ONCE(*bucket))
 			continue;
 		local_irq_disable();
-		list = lock_bucket(bucket);
+		list = gpuio_pending_lock(bucket);
 		for (link = &list; (op = *link);) {
 			if (op->row->key.source == source && (!stale || stale(op))) {
 				*link = op->next_pending;
@@ -104,7 +92,7 @@ void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause 
 				link = &op->next_pending;
 			}
 		}
-		unlock_bucket(bucket, list);
+		gpuio_pending_unlock(bucket, list);
 		local_irq_enable();
 		cond_resched();
 	}

@@ -32,6 +32,45 @@ static inline bool gpuio_pending_possible(unsigned long id)
 	return READ_ONCE(*gpuio_pending_bucket(id));
 }
 
+/* Return: the bucket's list. Interrupts are off, so nothing preempts the holder. */
+static __always_inline struct gpuio_op *gpuio_pending_lock(unsigned long *bucket)
+{
+	while (unlikely(test_and_set_bit_lock(0, bucket)))
+		cpu_relax();
+	return (struct gpuio_op *)(READ_ONCE(*bucket) & ~GPUIO_PENDING_LOCK);
+}
+
+static __always_inline void gpuio_pending_unlock(unsigned long *bucket, struct gpuio_op *list)
+{
+	/* Stores the list and clears the lock in one. */
+	smp_store_release(bucket, (unsigned long)list);
+}
+
+/*
+ * Nearly every op is alone in its bucket. These two deal with that case, and fail
+ * if the general functions below are needed. The second needs interrupts off.
+ */
+static __always_inline bool gpuio_pending_try_add(unsigned long id, struct gpuio_op *op)
+{
+	op->id = id;
+	op->next_pending = NULL;
+	return !cmpxchg_release(gpuio_pending_bucket(id), 0, (unsigned long)op);
+}
+
+/* Return: the op, removed, if it is first in its bucket and these bytes end it well. */
+static __always_inline struct gpuio_op *gpuio_pending_try_finish(unsigned long id, u64 bytes)
+{
+	unsigned long *bucket = gpuio_pending_bucket(id);
+	struct gpuio_op *op = gpuio_pending_lock(bucket);
+
+	if (likely(op && op->id == id && bytes >= op->left && !op->error)) {
+		gpuio_pending_unlock(bucket, op->next_pending);
+		return op;
+	}
+	gpuio_pending_unlock(bucket, op);
+	return NULL;
+}
+
 /**
  * gpuio_pending_add() - File an op. One that has the same ID is abandoned.
  * @id: From gpuio_pending_id().

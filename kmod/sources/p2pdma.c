@@ -12,11 +12,10 @@
 #include <trace/events/block.h>
 
 #include "../compat.h"
-#include "../coverage.h"
+#include "../count.h"
 #include "../gpu.h"
 #include "../pending.h"
 #include "../source.h"
-#include "../task.h"
 #include "../tracepoint.h"
 
 /* The end_io of a piece that was split off a bio. The kernel does not export it. */
@@ -39,40 +38,49 @@ static noinline struct gpuio_op *begin_deferred(struct bio *bio, struct gpuio_ke
 	return gpuio_op_begin_unowned(cgrp, key, bio->bi_iter.bi_size, unaligned);
 }
 
-static noinline void track(struct bio *bio, const struct bio_vec *first)
+/* By arithmetic on whole keys: compilers build one from its fields through the stack. */
+static __always_inline struct gpuio_key route_of(const struct bio *bio, unsigned int gpu)
 {
-	u32 size = bio->bi_iter.bi_size;
-	struct gpuio_key key = {
+	const struct gpuio_key base = {
 		.kind = GPUIO_ROW_ROUTE,
 		.path = GPUIO_ACCT_PATH_FASTPATH,
 		.source = GPUIO_ACCT_SOURCE_P2PDMA,
-		.direction = op_is_write(bio_op(bio)),
-		.device = bio_dev(bio),
+	}, one_write = { .direction = 1 }, one_gpu = { .gpu = 1 }, one_device = { .device = 1 };
+
+	return (struct gpuio_key){
+		.what = base.what | one_write.what * op_is_write(bio_op(bio)) | one_gpu.what * gpu,
+		.where = one_device.where * bio->bi_bdev->bd_dev,
 	};
-	struct gpuio_op *op;
-	bool unaligned;
+}
 
-	if (!size || !is_pci_p2pdma_page(first->bv_page))
-		return;
-	preempt_disable();
-	key.gpu = gpuio_gpu_by_page(first->bv_page);
-	preempt_enable();
+/* Any page of ZONE_DEVICE may come here. One in a GPU's BAR is a P2PDMA page. */
+static noinline void track(struct bio *bio, const struct bio_vec *first)
+{
+	u32 size = bio->bi_iter.bi_size;
+	bool unaligned = gpuio_unaligned(size | first->bv_offset |
+					 bio->bi_iter.bi_sector << SECTOR_SHIFT);
+	struct gpuio_op *op = NULL;
+	unsigned long flags;
+	unsigned int gpu;
+
+	local_irq_save(flags);
+	gpu = gpuio_gpu_by_page(first->bv_page);
 	/* A drive's own buffer is P2P memory too. */
-	if (key.gpu == GPUIO_GPU_UNKNOWN)
-		return;
-
-	unaligned = gpuio_unaligned(size | first->bv_offset | bio->bi_iter.bi_sector << SECTOR_SHIFT);
-	if (likely(gpuio_current_is_owner()))
-		op = gpuio_op_begin(key, size, unaligned);
-	else
-		op = begin_deferred(bio, key, unaligned);
+	if (likely(gpu != GPUIO_GPU_UNKNOWN && size)) {
+		if (likely(gpuio_current_is_owner()))
+			op = __gpuio_op_begin(route_of(bio, gpu), size, unaligned);
+		else
+			op = begin_deferred(bio, route_of(bio, gpu), unaligned);
+	}
+	local_irq_restore(flags);
 	if (unlikely(!op))
 		return;
 
 	op->size = size;
 	op->left = size;
 	op->error = 0;
-	gpuio_pending_add(id_of(bio), op);
+	if (unlikely(!gpuio_pending_try_add(id_of(bio), op)))
+		gpuio_pending_add(id_of(bio), op);
 }
 
 static void on_queue(void *data, struct bio *bio)
@@ -126,15 +134,34 @@ static noinline void complete_bios(struct bio *bio, blk_status_t status, unsigne
 	}
 }
 
+/* The usual end: a bio that was neither split nor merged has succeeded. */
+static noinline void complete_bio(struct bio *bio, unsigned int bytes)
+{
+	struct gpuio_op *op;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	op = gpuio_pending_try_finish(id_of(bio), bytes);
+	if (likely(op))
+		__gpuio_op_end(op, op->size, 0);
+	local_irq_restore(flags);
+
+	if (unlikely(!op))
+		advance(bio, bytes, BLK_STS_OK);
+}
+
 /* A request may hold the bios of many tasks, and may complete in parts. */
 static void on_request_complete(void *data, struct request *rq, blk_status_t status,
 				unsigned int bytes)
 {
 	struct bio *bio = rq->bio;
 
-	if (bio && (bio->bi_next || bio_flagged(bio, BIO_CLONED) ||
-		    gpuio_pending_possible(id_of(bio))))
+	if (!bio)
+		return;
+	if (unlikely(status || bio->bi_next || bio_flagged(bio, BIO_CLONED)))
 		complete_bios(bio, status, bytes);
+	else if (gpuio_pending_possible(id_of(bio)))
+		complete_bio(bio, min(bytes, bio->bi_iter.bi_size));
 }
 
 /* For a bio that had no request: it failed early, or its device works on bios. */
