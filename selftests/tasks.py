@@ -68,6 +68,18 @@ def load_module() -> None:
         attach()
 
 
+@contextmanager
+def unbound(gpu: guest.Memory) -> Iterator[None]:
+    """The GPU has no driver until the block ends."""
+    driver = Path("/sys/bus/pci/drivers/standin_gpu")
+    (driver / "unbind").write_text(gpu.pci)
+    try:
+        yield
+    finally:
+        (driver / "bind").write_text(gpu.pci)
+        os.chmod(gpu.allocate, 0o666)
+
+
 def exec_from_thread(program: vendors.Workload) -> None:
     """The old leader may or may not live to answer. The new program sends an empty line."""
     program.send("spawn 1 exec")

@@ -1,36 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """The gpuio PMU, through the real perf."""
 
-import ctypes
 import errno
-import struct
+import fcntl
 from pathlib import Path
 
 import pytest
 from guest import KIB, run
 from identities import BOB, become, in_child
 from netlink import ENTRIES, total
-from perf_stat import ALL_GPUS, UNKNOWN_GPU, perf_stat
+from perf_stat import ALL_GPUS, PMU, UNKNOWN_GPU, open_event, perf_stat
 from tasks import BLOCK, P2P, PATH
 
 pytest_plugins = ["tasks"]
 
-PMU = Path("/sys/bus/event_source/devices/gpuio")
 UNITS = {"bytes": "bytes", "ops": "ops", "errors": "errors", "latency": "ns"}
-SYS_PERF_EVENT_OPEN, PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE = 298, 0x2400, 0x2401
-
-libc = ctypes.CDLL(None, use_errno=True)
-
-
-def open_event(name=f"{PATH}_read_ops", gpu=ALL_GPUS, sizes=(0, 0), period=0, pid=-1, cpu=0):
-    """perf_event_open(), for what takes perf seconds to try."""
-    event = int((PMU / "events" / name).read_text().split(",")[0].removeprefix("event="), 16)
-    attr = struct.pack("IIQQ32xQQ", int((PMU / "type").read_text()), 72, event | gpu << 16, period,
-                       *sizes)
-    fd = libc.syscall(SYS_PERF_EVENT_OPEN, ctypes.create_string_buffer(attr), pid, cpu, -1, 0)
-    if fd < 0:
-        raise OSError(ctypes.get_errno(), name)
-    return open(fd, "rb", buffering=0)
+PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE = 0x2400, 0x2401
 
 
 def count(event):
@@ -87,9 +72,9 @@ def test_an_event_counts_only_while_it_is_enabled(worker):
     process = worker()
     with open_event() as switched, open_event() as steady:
         process.read(1)
-        libc.ioctl(switched.fileno(), PERF_EVENT_IOC_DISABLE, 0)
+        fcntl.ioctl(switched, PERF_EVENT_IOC_DISABLE, 0)
         process.read(2)
-        libc.ioctl(switched.fileno(), PERF_EVENT_IOC_ENABLE, 0)
+        fcntl.ioctl(switched, PERF_EVENT_IOC_ENABLE, 0)
         process.read(4)
         assert [count(switched), count(steady)] == [5, 7]
 

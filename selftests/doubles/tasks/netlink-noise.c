@@ -69,13 +69,26 @@ static void append_attribute(struct request *request)
 		append(request, &(uint32_t){ awkward_number() }, sizeof(uint32_t));
 }
 
+/* Leaves the framing sound, so that the request can get past the policy. */
+static void change_value(struct request *request, uint32_t number)
+{
+	struct nlattr attr;
+
+	for (size_t at = GENL_HDRLEN; at + NLA_HDRLEN + sizeof(number) <= request->length;
+	     at += NLA_ALIGN(MAX(attr.nla_len, NLA_HDRLEN))) {
+		memcpy(&attr, request->body + at, sizeof(attr));
+		if (attr.nla_len > NLA_HDRLEN && below(2))
+			memcpy(request->body + at + NLA_HDRLEN, &number, sizeof(number));
+	}
+}
+
 static void damage(struct request *request)
 {
 	const struct request *other = &good[below(nr_good)];
 	size_t at = below(request->length + 1) % (MAX_BODY - sizeof(uint32_t));
 	uint32_t number = awkward_number();
 
-	switch (below(9)) {
+	switch (below(16)) {
 	case 0:
 		request->body[at] ^= 1 << below(8);
 		break;
@@ -83,8 +96,10 @@ static void damage(struct request *request)
 		memcpy(request->body + (at & ~1), &number, sizeof(uint16_t));
 		break;
 	case 2:
-	case 3:
 		memcpy(request->body + (at & ~3), &number, sizeof(number));
+		break;
+	case 3:
+		request->header.nlmsg_flags |= number;
 		break;
 	case 4:
 		request->length = at;
@@ -100,7 +115,7 @@ static void damage(struct request *request)
 		request->body[0] = other->body[0];
 		break;
 	default:
-		request->header.nlmsg_flags |= number;
+		change_value(request, number);
 	}
 }
 
@@ -145,7 +160,7 @@ static int send_one(int fd, int family, uint32_t sequence)
 		.nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | (below(4) ? 0 : NLM_F_DUMP),
 		.nlmsg_seq = sequence,
 	};
-	for (size_t times = 1 + below(3); times; times--)
+	for (size_t times = below(2) ? 1 : 2 + below(3); times; times--)
 		damage(&request);
 	request.header.nlmsg_len = NLMSG_LENGTH(request.length);
 	if (send(fd, &request, request.header.nlmsg_len, 0) < 0)
