@@ -11,6 +11,7 @@
 #define PROGRAM		"gpuio-getstats"
 #define NS_PER_MS	1000000ULL
 #define NS_PER_SEC	1000000000ULL
+#define NEVER		UINT64_MAX
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
@@ -122,6 +123,9 @@ int output_open(const struct options *options);
  * Return: an exit status.
  */
 int output_flush(void);
+
+/* CLOCK_MONOTONIC, in ns. */
+uint64_t now(void);
 
 /* The modes. Each returns the exit status. */
 int run_report(const struct options *options);

@@ -1,18 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "attach/attach.h"
 #include "collect.h"
-#include "format.h"
 
 #define PRIVILEGE "run as root, or join the module's reader_gid group"
-
-const char *const io_names[] = { "rchar", "wchar", "read_bytes", "write_bytes" };
 
 int view_fail(const struct view *view, int err)
 {
@@ -198,43 +193,6 @@ static int update_members(struct view *view)
 	return err;
 }
 
-void view_read_io(struct view *view)
-{
-	char text[512];
-	ssize_t length = pread(view->io_fd, text, sizeof(text) - 1, 0);
-
-	view->has_io = length > 0;
-	text[view->has_io ? length : 0] = '\0';
-	for (size_t i = 0; i < IO_COUNTERS; i++) {
-		const char *line = strstr(text, io_names[i]);
-
-		view->io[i] = line ? strtoull(line + strlen(io_names[i]) + 1, NULL, 10) : 0;
-	}
-}
-
-/* After unshare --pid, /proc may still show another namespace's processes under our numbers. */
-static bool proc_is_ours(void)
-{
-	char self[16] = "";
-
-	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
-}
-
-static void inspect_task(struct view *view)
-{
-	const struct gpuio_record *task = view->whole.record;
-	struct text path = text_of("/proc/%d/io", task->pid);
-
-	if (!task->pid || !proc_is_ours())
-		return;
-	if (task->tid)
-		path = text_of("/proc/%d/task/%d/io", task->pid, task->tid);
-	view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
-	view_read_io(view);
-	if (view->options->mode != MODE_LAUNCH)
-		view->unwatched = attach_unwatched(view->conn, task->pid);
-}
-
 static int read_counters(struct view *view)
 {
 	enum mode mode = view->options->mode;
@@ -257,6 +215,7 @@ static int read_counters(struct view *view)
 		err = update_members(view);
 	else if (mode == MODE_SYSTEM && !view->rates)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
+	view_doubt_coverage(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
 }
 
@@ -311,6 +270,7 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 		.scope = GPUIO_SYSTEM,
 		.rates = options->interval || options->mode == MODE_TOP,
 		.io_fd = -1,
+		.next_search = NEVER,
 	};
 	err = gpuio_open(&view->conn);
 	if (err)
@@ -318,7 +278,7 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 	status = view_update_machine(view) ?: find_gpu(view) ?: find_scope(view, child) ?:
 		 read_counters(view);
 	if (!status)
-		inspect_task(view);
+		view_inspect_task(view);
 	return status;
 }
 

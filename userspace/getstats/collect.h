@@ -53,6 +53,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @io: its counters, if @has_io
  * @has_io: it could be read
  * @unwatched: a library that the process maps and nobody watches, or NULL
+ * @first_search: for one, on the clock of now()
+ * @next_search: or NEVER
  */
 struct view {
 	const struct options *options;
@@ -75,6 +77,8 @@ struct view {
 	uint64_t io[IO_COUNTERS];
 	bool has_io;
 	char *unwatched;
+	uint64_t first_search;
+	uint64_t next_search;
 };
 
 /* Those that return int give an exit status, and have explained any failure. */
@@ -90,8 +94,15 @@ struct view {
 int view_open(struct view *view, const struct options *options, pid_t child);
 int view_update(struct view *view);
 int view_update_machine(struct view *view);
-void view_read_io(struct view *view);
 void view_close(struct view *view);
+
+/* Begin to read /proc, if the view is of a task. */
+void view_inspect_task(struct view *view);
+void view_read_io(struct view *view);
+/* Look again for an unwatched library, if that is due. */
+void view_search(struct view *view);
+/* If there is one, lower the fallback's coverage in the last reading. */
+void view_doubt_coverage(struct view *view);
 
 /**
  * view_progress() - Ask cheaply how far a watch has come

@@ -13,7 +13,7 @@ static const struct explanation newer = {
 
 static const struct explanation causes[] = {
 	[GPUIO_ACCT_CAUSE_NO_LIBRARY] = {
-		"no libcufile or libhipfile was being watched",
+		"libcufile or libhipfile was not being watched",
 		"Run: sudo " PROGRAM " --attach" },
 	[GPUIO_ACCT_CAUSE_SOURCE_OFF] = {
 		"a source was switched off",
@@ -26,7 +26,7 @@ static const struct explanation causes[] = {
 		"Run: sudo " PROGRAM " --opt-in CGROUP" },
 	[GPUIO_ACCT_CAUSE_LATE_START] = {
 		"I/O may have begun before the module or the probes were there",
-		"Restart the program, or use --interval for current rates." },
+		"Restart the program to count all of its I/O." },
 	[GPUIO_ACCT_CAUSE_DETACHED] = {
 		"a library was detached while it was in use",
 		"Run: sudo " PROGRAM " --attach" },

@@ -155,7 +155,10 @@ static int account(struct job *job, struct view *view)
 	char byte;
 
 	while (job->running && !status) {
-		job_await(job, view, ticker.due);
+		job_await(job, view,
+			  ticker.due < view->next_search ? ticker.due : view->next_search);
+		if (job->running)
+			view_search(view);
 		status = ticker_tick(&ticker, view, false);
 	}
 	if (status || read(job->failure, &byte, 1) == 1)
@@ -182,6 +185,8 @@ int run_launch(const struct options *options)
 	status = view_open(&view, options, job.pid);
 	if (!status)
 		helper = attach_launch_start(&attach, job.pid);
+	if (helper)
+		view.next_search = NEVER;
 	close(job.gate);
 	status = status ?: account(&job, &view);
 	while (job.running)

@@ -122,6 +122,7 @@ static int follow(struct view *view, int *signal)
 				       NULL);
 		if (*signal)
 			break;
+		view_search(view);
 		if (watch)
 			status = view_progress(view, &ended, &running);
 		status = status ?: ticker_tick(&ticker, view, ended);

@@ -7,8 +7,6 @@
 
 #include "collect.h"
 
-#define NEVER UINT64_MAX
-
 /**
  * struct ticker - Paces --interval
  * @due: the end of this interval on the clock of now(), or NEVER
@@ -18,8 +16,6 @@ struct ticker {
 	uint64_t due;
 	uint64_t done;
 };
-
-uint64_t now(void);
 
 /**
  * await_signal() - Sleep until a time or a signal

@@ -134,7 +134,8 @@ static void print_gpu_blocks(const struct view *view, const struct report *repor
 		fprintf(out, "Fastpath share: %s\n", share_text(&part).s);
 		text_transfers(&part);
 		text_routes(view, &part);
-		text_events(&part);
+		if (part.gpu != GPUIO_NONE)
+			text_events(&part);
 	}
 }
 
@@ -152,18 +153,10 @@ static void print_coverage(const struct view *view, const struct gpuio_coverage 
 		fputc('\n', out);
 		paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
 			  cause.meaning);
+		if (view->unwatched && path == GPUIO_ACCT_PATH_FALLBACK)
+			paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unwatched));
 		fprintf(out, "  %s\n", cause.remedy);
 	}
-}
-
-static void print_unwatched(const struct view *view)
-{
-	if (!view->unwatched)
-		return;
-	fputc('\n', out);
-	paragraph(out, 2, "The process maps a library that is not watched: %s",
-		  safe(view->unwatched));
-	fprintf(out, "  %s\n", explain_cause(GPUIO_ACCT_CAUSE_NO_LIBRARY).remedy);
 }
 
 static void print_counters(const struct view *view, const struct report *report)
@@ -267,7 +260,6 @@ static void print_totals(const struct view *view)
 	if (view->unowned && report.scope == GPUIO_SYSTEM)
 		print_module(view, &report);
 	print_coverage(view, report.record->coverage);
-	print_unwatched(view);
 }
 
 static void print_rates(const struct view *view, uint64_t index)
@@ -282,7 +274,6 @@ static void print_rates(const struct view *view, uint64_t index)
 	if (!index) {
 		fputs("Rates of GPU storage I/O\n", out);
 		print_coverage(view, report.record->coverage);
-		print_unwatched(view);
 	}
 	if (!index || members || gpus) {
 		fputc('\n', out);

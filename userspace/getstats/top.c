@@ -238,11 +238,15 @@ static int interact(struct top *top, FILE *held)
 
 static int show(struct top *top)
 {
-	SCREEN *screen = newterm(NULL, stdout, stdin);
+	SCREEN *screen;
 	char message[1024] = "";
 	FILE *held;
 	int status;
 
+	/* Curses would take these for the size, whatever the window does. */
+	unsetenv("LINES");
+	unsetenv("COLUMNS");
+	screen = newterm(NULL, stdout, stdin);
 	if (!screen)
 		return complain(STATUS_OTHER, "cannot drive the terminal '%s'; set TERM",
 				getenv("TERM") ?: "");

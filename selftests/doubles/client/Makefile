@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+# Programs for the tests of libgpuio and gpuio-getstats.
+
+TOP := ../../..
+CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SOURCE
+LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c getstats/format.c lib/sum.c lib/names.c)
+
+# The example is built as its users would build it, where the library is installed.
+PROGRAMS := gpu-read client-properties $(shell pkg-config --exists gpuio && echo example-agent)
+
+all: $(PROGRAMS)
+
+client-properties: client-properties.c $(LOGIC) $(wildcard $(TOP)/userspace/[gl]*/*.h)
+	$(CC) $(CFLAGS) -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all \
+		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) -lm
+
+example-agent: $(TOP)/userspace/examples/agent.c $(TOP)/userspace/lib/gpuio.h
+	$(CC) -Wall -Wextra -Werror -o $@ $< $$(pkg-config --cflags --libs gpuio)
+
+install: all
+	install -D -t $(DESTDIR)/usr/local/bin $(PROGRAMS)
+
+.PHONY: all install

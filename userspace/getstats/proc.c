@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What /proc adds to the report on a task: its ordinary I/O, and libraries that nobody watches. */
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "attach/attach.h"
+#include "attach/process.h"
+#include "attach/search.h"
+#include "collect.h"
+#include "format.h"
+
+#define SHORTEST_PAUSE	(50 * NS_PER_MS)
+#define LONGEST_PAUSE	(5 * NS_PER_SEC)
+
+const char *const io_names[] = { "rchar", "wchar", "read_bytes", "write_bytes" };
+
+void view_read_io(struct view *view)
+{
+	char text[512];
+	ssize_t length = pread(view->io_fd, text, sizeof(text) - 1, 0);
+
+	view->has_io = length > 0;
+	text[view->has_io ? length : 0] = '\0';
+	for (size_t i = 0; i < IO_COUNTERS; i++) {
+		const char *line = strstr(text, io_names[i]);
+
+		view->io[i] = line ? strtoull(line + strlen(io_names[i]) + 1, NULL, 10) : 0;
+	}
+}
+
+/* After unshare --pid, /proc may still show another namespace's processes under our numbers. */
+static bool proc_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
+/* The module cannot know of calls into a library that has no probes, and would say "complete". */
+static void doubt(struct gpuio_record *record)
+{
+	struct gpuio_coverage *fallback = &record->coverage[GPUIO_ACCT_PATH_FALLBACK];
+
+	fallback->state = GPUIO_ACCT_COVERAGE_STATE_NONE;
+	fallback->cause = GPUIO_ACCT_CAUSE_NO_LIBRARY;
+	for (const struct gpuio_row *row = record->stats; row; row = row->next)
+		if (row->path != GPUIO_ACCT_PATH_FASTPATH)
+			fallback->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
+}
+
+void view_doubt_coverage(struct view *view)
+{
+	if (!view->unwatched)
+		return;
+	doubt(view->whole.record);
+	for (size_t i = 0; i < view->member_count; i++)
+		doubt(view->members[i].record);
+}
+
+static void note_name(const struct mapping *mapping, void *found)
+{
+	*(bool *)found |= has_library_name(mapping->path);
+}
+
+static char *unwatched_in(pid_t pid, bool tree)
+{
+	char *library = NULL;
+	bool named = false;
+	glob_t lists;
+
+	/* The full search forks, so a repeated one first looks at the names. */
+	process_mappings(pid, note_name, &named);
+	if (named)
+		library = attach_find_unwatched(pid);
+	if (!tree || glob(text_of("/proc/%d/task/*/children", pid).s, GLOB_NOSORT, NULL, &lists))
+		return library;
+	for (size_t i = 0; !library && i < lists.gl_pathc; i++) {
+		FILE *children = fopen(lists.gl_pathv[i], "re");
+
+		if (!children)
+			continue;
+		while (!library && fscanf(children, "%d", &pid) == 1)
+			library = unwatched_in(pid, true);
+		fclose(children);
+	}
+	globfree(&lists);
+	return library;
+}
+
+void view_search(struct view *view)
+{
+	const struct gpuio_record *task = view->whole.record;
+	uint64_t start = now(), pause;
+
+	if (start < view->next_search)
+		return;
+	view->unwatched = unwatched_in(task->pid, view->options->mode == MODE_LAUNCH);
+	view_doubt_coverage(view);
+
+	/* Programs load their libraries early, and a large tree must not keep us busy. */
+	pause = SHORTEST_PAUSE + (start - view->first_search) / 8;
+	pause = (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE) + 20 * (now() - start);
+	view->next_search = view->unwatched ? NEVER : start + pause;
+}
+
+void view_inspect_task(struct view *view)
+{
+	const struct gpuio_record *task = view->whole.record;
+	struct text path = text_of("/proc/%d/io", task->pid);
+
+	if (!task->pid || !proc_is_ours())
+		return;
+	if (task->tid)
+		path = text_of("/proc/%d/task/%d/io", task->pid, task->tid);
+	view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
+	view_read_io(view);
+	if (view->options->mode != MODE_LAUNCH)
+		view->unwatched = attach_find_unwatched(task->pid);
+	view_doubt_coverage(view);
+	view->first_search = now();
+	view->next_search = view->unwatched ? NEVER : view->first_search + SHORTEST_PAUSE;
+}
