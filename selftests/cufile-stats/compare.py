@@ -45,7 +45,7 @@ def flattened(value: Any, name: str = "") -> Iterator[tuple[str, int]]:
 
 
 def use_cufile(path: Path) -> Any:
-    """Make synchronous calls and a batch of two reads and a write, and return the library's statistics."""
+    """Make calls and a batch of two reads and a write, and return the library's statistics."""
     cuda, cufile = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(str(LIBRARY))
     context, buffer, small, handle, batch = (c_void_p() for _ in range(5))
     assert not (cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
