@@ -27,7 +27,7 @@
  * @rcu: Its thread may be about to lock it when it is freed.
  */
 struct gpuio_account {
-	spinlock_t lock;
+	spinlock_t lock; /* the account */
 	u64 cgroup_id;
 	struct gpuio_op *idle_ops;
 	u64 changed;

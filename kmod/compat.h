@@ -30,13 +30,15 @@
 
 #ifdef HAVE_BIO_BDEV
 #define gpuio_bio_queue(bio)	bdev_get_queue((bio)->bi_bdev)
+#define gpuio_bio_device(bio)	((bio)->bi_bdev->bd_dev)
 #else
 #define gpuio_bio_queue(bio)	((bio)->bi_disk->queue)
+#define gpuio_bio_device(bio)	bio_dev(bio)
 #endif
 
 /* Such a kernel has no FOLL_PCI_P2PDMA either, so its bios are never watched. */
 #ifndef HAVE_BIO_BLKCG_CSS
-#define bio_blkcg_css(bio) NULL
+#define bio_blkcg_css(bio) ((void)(bio), NULL)
 #endif
 
 #ifdef HAVE_BIO_QUEUE_ALONE
@@ -54,7 +56,7 @@
 #endif
 
 #ifndef HAVE_DMABUF_BIOS
-#define op_is_dmabuf(opf) false
+#define op_is_dmabuf(opf) ((void)(opf), false)
 #endif
 
 #ifndef HAVE_FOLL_PCI_P2PDMA
@@ -85,7 +87,7 @@ static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
 /* Without the argument, two threads that exit together can both look last. */
 #ifdef HAVE_EXIT_GROUP_DEAD
 #define GPUIO_EXIT_ARGS			struct task_struct *task, bool group_dead
-#define gpuio_exit_is_last(task)	group_dead
+#define gpuio_exit_is_last(task)	((void)(task), group_dead)
 #else
 #define GPUIO_EXIT_ARGS			struct task_struct *task
 #define gpuio_exit_is_last(task)	(!atomic_read(&(task)->signal->live))

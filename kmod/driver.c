@@ -2,6 +2,7 @@
 
 #include <linux/delay.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 
 #include "compat.h"
 #include "core.h"

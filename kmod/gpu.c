@@ -228,8 +228,9 @@ static int map_bars(void)
 		for (i = 0; gpus[gpu].pdev && i < PCI_STD_NUM_BARS; i++) {
 			struct resource *res = &gpus[gpu].pdev->resource[i];
 
-			if (res->flags & IORESOURCE_MEM && res->parent)
-				*bar++ = (struct gpuio_bar){ res->start, res->end - res->start, gpu };
+			if (!(res->flags & IORESOURCE_MEM) || !res->parent)
+				continue;
+			*bar++ = (struct gpuio_bar){ res->start, res->end - res->start, gpu };
 		}
 	}
 	*bar = (struct gpuio_bar){ 0, U64_MAX, GPUIO_GPU_UNKNOWN };

@@ -26,10 +26,10 @@ struct task_struct *gpuio_live_thread(struct task_struct *task)
 	return leader;
 }
 
-/* The name is always terminated, though a rename may tear it. */
 static void name_after(struct gpuio_identity *who, struct task_struct *task)
 {
 	who->start_time = task->start_time;
+	/* A rename may tear the name. */
 	data_race(memcpy(who->comm, task->comm, sizeof(who->comm)));
 	who->comm[sizeof(who->comm) - 1] = '\0';
 }
@@ -89,9 +89,9 @@ void gpuio_viewer_get(struct gpuio_viewer *viewer, const struct sk_buff *request
 	viewer->user_ns = get_user_ns(sender->user_ns);
 	viewer->uid = uid_eq(sender->euid, opener->euid) ? sender->euid : INVALID_UID;
 	viewer->gid = gid_eq(sender->egid, opener->egid) ? sender->egid : INVALID_GID;
-	viewer->sees_all = (is_reader(sender) || ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN)) &&
-			   (is_reader(opener) || !file ||
-			    file_ns_capable(file, &init_user_ns, CAP_NET_ADMIN));
+	viewer->sees_all = is_reader(sender) || ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
+	if (viewer->sees_all && file && !is_reader(opener))
+		viewer->sees_all = file_ns_capable(file, &init_user_ns, CAP_NET_ADMIN);
 }
 
 void gpuio_viewer_put(struct gpuio_viewer *viewer)

@@ -14,6 +14,7 @@
 #include "source.h"
 #include "task.h"
 
+/* core.h describes these. */
 DEFINE_MUTEX(gpuio_lock);
 DEFINE_SPINLOCK(gpuio_links);
 u64 gpuio_load_id __read_mostly;

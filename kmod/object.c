@@ -127,7 +127,8 @@ static void insert(struct gpuio_objects *objects, struct entry *new)
 
 	while (*link) {
 		parent = *link;
-		if (is_after(rb_entry(parent, struct entry, node), new->object.kind, new->object.key))
+		if (is_after(rb_entry(parent, struct entry, node), new->object.kind,
+			     new->object.key))
 			link = &parent->rb_left;
 		else
 			link = &parent->rb_right;

@@ -24,6 +24,12 @@ static bool running;
 /* Guards the statuses. `disabled` changes under both locks. */
 static DEFINE_MUTEX(status_lock);
 
+static unsigned int path_of(unsigned int source)
+{
+	return source == GPUIO_ACCT_SOURCE_LIBRARY ? GPUIO_ACCT_PATH_FALLBACK :
+						     GPUIO_ACCT_PATH_FASTPATH;
+}
+
 static void update_coverage(unsigned int path)
 {
 	unsigned long states = 0;
@@ -34,7 +40,7 @@ static void update_coverage(unsigned int path)
 		/* Until all have started, there is nothing to judge. */
 		if (!slots[i].status.since)
 			return;
-		if ((i == GPUIO_ACCT_SOURCE_LIBRARY) == (path == GPUIO_ACCT_PATH_FALLBACK))
+		if (path_of(i) == path)
 			states |= BIT(slots[i].status.state);
 	}
 	active = states & BIT(GPUIO_ACCT_SOURCE_STATE_ACTIVE);

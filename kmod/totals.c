@@ -185,7 +185,8 @@ struct gpuio_process *gpuio_process_after(struct gpuio_cursor *cursor, u64 since
 		at = &process->all;
 	while ((process = list_next_or_null_rcu(&gpuio_processes, at, typeof(*process), all))) {
 		if (process->serial > cursor->serial && belongs_in_dump(process, since)) {
-			*cursor = (struct gpuio_cursor){ process->serial, (unsigned long)process->pid };
+			cursor->serial = process->serial;
+			cursor->key = (unsigned long)process->pid;
 			break;
 		}
 		at = &process->all;
@@ -206,8 +207,8 @@ struct task_struct *gpuio_thread_after(struct pid *pid, struct gpuio_cursor *cur
 	at = thread && thread->serial == cursor->serial ? &thread->in_process : &process->threads;
 
 	rcu_read_lock();
-	while (!task &&
-	       (thread = list_next_or_null_rcu(&process->threads, at, typeof(*thread), in_process))) {
+	while (!task && (thread = list_next_or_null_rcu(&process->threads, at, typeof(*thread),
+							in_process))) {
 		if (thread->serial > cursor->serial && READ_ONCE(thread->did_io))
 			task = READ_ONCE(thread->task);
 		at = &thread->in_process;

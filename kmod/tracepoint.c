@@ -13,12 +13,13 @@ static void match(struct tracepoint *tracepoint, void *data)
 int gpuio_tracepoints_attach(struct gpuio_tracepoint *table)
 {
 	struct gpuio_tracepoint *entry;
-	int err = -ENOENT;
+	int err = 0;
 
 	for (entry = table; entry->name; entry++) {
 		for_each_kernel_tracepoint(match, entry);
-		err = entry->found ? tracepoint_probe_register(entry->found, entry->callback, NULL) :
-				     -ENOENT;
+		err = -ENOENT;
+		if (entry->found)
+			err = tracepoint_probe_register(entry->found, entry->callback, NULL);
 		if (err) {
 			entry->found = NULL;
 			gpuio_tracepoints_detach(table);

@@ -12,7 +12,7 @@
  * @count: How many.
  */
 struct gpuio_batches {
-	spinlock_t lock;
+	spinlock_t lock; /* the batches and their entries */
 	struct list_head list;
 	unsigned int count;
 };

@@ -130,9 +130,9 @@ static void submitted(struct gpuio_thread *thread, bool ok)
 static void queued_async(struct gpuio_thread *thread, enum gpuio_acct_event event, bool ok)
 {
 	struct gpuio_call *call = &thread->call;
+	unsigned int location = gpuio_buffer_locate(thread, call->args[1]);
 
-	gpuio_count_event(event, gpuio_buffer_gpu(gpuio_buffer_locate(thread, call->args[1])), ok, 0,
-			  gpuio_now() - call->start);
+	gpuio_count_event(event, gpuio_buffer_gpu(location), ok, 0, gpuio_now() - call->start);
 	if (ok)
 		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
 }

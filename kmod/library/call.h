@@ -29,7 +29,7 @@ struct gpuio_library;
  * @memo: For gpuio_buffer_locate().
  */
 struct gpuio_call {
-	spinlock_t lock;
+	spinlock_t lock; /* the call */
 	u32 serial;
 	u32 last_serial;
 	const struct gpuio_library *library;

@@ -30,7 +30,7 @@ struct gpuio_refusal {
  * @refusal: The latest failure among these transfers.
  */
 struct gpuio_pool {
-	spinlock_t lock;
+	spinlock_t lock; /* claims */
 	atomic64_t moved[GPUIO_NR_DIRECTIONS];
 	u64 claimed[GPUIO_NR_DIRECTIONS];
 	struct list_head waiting[GPUIO_NR_DIRECTIONS];

@@ -86,6 +86,7 @@ static bool has_own_driver(const struct gpuio_request *request)
 static bool has_p2pdma(const struct gpuio_request *request, unsigned int gpu)
 {
 	return request->api == GPUIO_ACCT_API_CUFILE &&
+	       gpuio_source_is_active(GPUIO_ACCT_SOURCE_P2PDMA) &&
 	       gpuio_gpu_flags(gpu) & GPUIO_ACCT_GPU_FLAGS_P2P;
 }
 

@@ -127,7 +127,7 @@ static int parse_library(struct genl_info *info, struct file *file, struct gpuio
 		if (nla_type(attr) != LIBRARY(PROBE))
 			continue;
 		if (library->nr_probes == GPUIO_MAX_PROBES)
-			return gpuio_refuse(info->extack, -E2BIG, "a library takes at most 32 probes");
+			return gpuio_refuse(info->extack, -E2BIG, "more than 32 probes");
 		err = parse_probe(attr, file, &library->probes[library->nr_probes++], info->extack);
 		if (err)
 			return err;

@@ -83,7 +83,7 @@ static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_
 	int err = 0;
 
 	if (ATTR(TID) || (ATTR(PID) && ATTR(SINCE)))
-		return gpuio_refuse(extack, -EINVAL, "a dump takes either pid or since, and no tid");
+		return gpuio_refuse(extack, -EINVAL, "a dump takes pid or since, and no tid");
 	dump->next = ATTR(PID) ? next_of_threads : next_of_processes;
 
 	mutex_lock(&gpuio_lock);

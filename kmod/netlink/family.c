@@ -7,32 +7,33 @@
 #define RECORD(name)	GPUIO_ACCT_A_RECORD_##name
 #define LIBRARY(name)	GPUIO_ACCT_A_LIBRARY_##name
 
-#define WANT	[RECORD(WANT)] = NLA_POLICY_MASK(NLA_U32, GPUIO_WANT_ALL | \
-						 GPUIO_ACCT_WANT_NO_COUNTERS)
+#define WANT_POLICY	NLA_POLICY_MASK(NLA_U32, GPUIO_WANT_ALL | GPUIO_ACCT_WANT_NO_COUNTERS)
 
 static const struct nla_policy empty_policy[2];
 
-static const struct nla_policy want_policy[] = { WANT };
+static const struct nla_policy want_policy[] = {
+	[RECORD(WANT)]		= WANT_POLICY,
+};
 
 static const struct nla_policy system_policy[] = {
-	WANT,
+	[RECORD(WANT)]		= WANT_POLICY,
 	[RECORD(UNOWNED)]	= { .type = NLA_FLAG },
 };
 
 static const struct nla_policy gpu_policy[] = {
-	WANT,
+	[RECORD(WANT)]		= WANT_POLICY,
 	[RECORD(GPU)]		= { .type = NLA_U32 },
 };
 
 static const struct nla_policy task_policy[] = {
-	WANT,
+	[RECORD(WANT)]		= WANT_POLICY,
 	[RECORD(SINCE)]		= { .type = NLA_U64 },
 	[RECORD(PID)]		= { .type = NLA_U32 },
 	[RECORD(TID)]		= { .type = NLA_U32 },
 };
 
 static const struct nla_policy cgroup_policy[] = {
-	WANT,
+	[RECORD(WANT)]		= WANT_POLICY,
 	[RECORD(SHARE)]		= NLA_POLICY_MAX(NLA_U32, GPUIO_ACCT_SHARE_EXPIRED),
 	[RECORD(CGROUP_ID)]	= { .type = NLA_U64 },
 };

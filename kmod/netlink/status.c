@@ -31,7 +31,8 @@ static int put_source(struct sk_buff *skb, unsigned int id)
 	    nla_put_string(skb, GPUIO_ACCT_A_SOURCE_NAME, status.name) ||
 	    nla_put_u32(skb, GPUIO_ACCT_A_SOURCE_STATE, status.state) ||
 	    nla_put_string(skb, GPUIO_ACCT_A_SOURCE_DETAIL, status.detail) ||
-	    nla_put_u64_64bit(skb, GPUIO_ACCT_A_SOURCE_SINCE, status.since, GPUIO_ACCT_A_SOURCE_PAD))
+	    nla_put_u64_64bit(skb, GPUIO_ACCT_A_SOURCE_SINCE, status.since,
+			      GPUIO_ACCT_A_SOURCE_PAD))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);
 	return 0;

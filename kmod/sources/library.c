@@ -12,6 +12,7 @@
 
 #define PRUNE_JIFFIES	(HZ / 2)
 
+/* Guards these four as well. */
 DEFINE_MUTEX(gpuio_libraries_lock);
 static LIST_HEAD(libraries);
 static u32 last_id;
@@ -120,7 +121,8 @@ static void mark_mappers(struct gpuio_library *library, enum gpuio_acct_cause ca
 		if (xa_empty(&spaces))
 			break;
 		if (task_tgid(process) != held && xa_load(&spaces, (unsigned long)mm_of(process)))
-			gpuio_task_mark(gpuio_live_thread(process), GPUIO_ACCT_PATH_FALLBACK, cause);
+			gpuio_task_mark(gpuio_live_thread(process), GPUIO_ACCT_PATH_FALLBACK,
+					cause);
 	}
 	rcu_read_unlock();
 	xa_destroy(&spaces);

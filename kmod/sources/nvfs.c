@@ -66,8 +66,8 @@ static unsigned int gpu_of_shadow(u64 address)
 	struct gpuio_thread *thread = gpuio_thread_get();
 	struct gpuio_object shadow;
 
-	if (thread &&
-	    gpuio_object_find(&thread->process->objects, GPUIO_OBJECT_NVFS_SHADOW, address, &shadow))
+	if (thread && gpuio_object_find(&thread->process->objects, GPUIO_OBJECT_NVFS_SHADOW,
+					address, &shadow))
 		return shadow.gpu;
 	return GPUIO_GPU_UNKNOWN;
 }
@@ -98,7 +98,8 @@ static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	gpuio_storage_of(args->fd, &storage);
 	op = gpuio_op_begin(gpuio_fast_route(GPUIO_ACCT_SOURCE_NVFS, call->op == NVFS_WRITE,
 					     gpu_of_shadow(args->cpuvaddr), &storage),
-			    args->size, gpuio_unaligned(args->size | args->offset | args->devptroff));
+			    args->size,
+			    gpuio_unaligned(args->size | args->offset | args->devptroff));
 	if (!op)
 		return 0;
 
@@ -217,8 +218,8 @@ static int hit_vma_close(struct kprobe *probe, struct pt_regs *regs)
 	if (!gpuio_current_is_owner() || vma->vm_mm != current->mm)
 		return 0;
 	process = gpuio_process_find(task_tgid(current));
-	if (process &&
-	    gpuio_object_take(&process->objects, GPUIO_OBJECT_NVFS_SHADOW, vma->vm_start, &shadow)) {
+	if (process && gpuio_object_take(&process->objects, GPUIO_OBJECT_NVFS_SHADOW,
+					 vma->vm_start, &shadow)) {
 		gpuio_object_take(&process->objects, GPUIO_OBJECT_NVFS_MEMORY, shadow.address,
 				  &memory);
 		gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_UNMAP, shadow.gpu, 1, shadow.size, 0);
@@ -254,7 +255,8 @@ static void changed(struct gpuio_driver *driver)
 static void removed(void)
 {
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_NVFS, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
-	gpuio_objects_clear_everywhere(BIT(GPUIO_OBJECT_NVFS_SHADOW) | BIT(GPUIO_OBJECT_NVFS_MEMORY));
+	gpuio_objects_clear_everywhere(BIT(GPUIO_OBJECT_NVFS_SHADOW) |
+				       BIT(GPUIO_OBJECT_NVFS_MEMORY));
 }
 
 static u64 last_miss;

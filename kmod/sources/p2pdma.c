@@ -49,7 +49,7 @@ static __always_inline struct gpuio_key route_of(const struct bio *bio, unsigned
 
 	return (struct gpuio_key){
 		.what = base.what | one_write.what * op_is_write(bio_op(bio)) | one_gpu.what * gpu,
-		.where = one_device.where * bio->bi_bdev->bd_dev,
+		.where = one_device.where * gpuio_bio_device(bio),
 	};
 }
 
@@ -83,7 +83,7 @@ static noinline void track(struct bio *bio, const struct bio_vec *first)
 		gpuio_pending_add(id_of(bio), op);
 }
 
-static void on_queue(void *data, struct bio *bio)
+static void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
 {
 	if (bio_op(bio) > REQ_OP_WRITE && bio_op(bio) != REQ_OP_ZONE_APPEND)
 		return;
@@ -151,15 +151,15 @@ static noinline void complete_bio(struct bio *bio, unsigned int bytes)
 }
 
 /* A request may hold the bios of many tasks, and may complete in parts. */
-static void on_request_complete(void *data, struct request *rq, blk_status_t status,
+static void on_request_complete(void *data, struct request *rq, GPUIO_RQ_RESULT result,
 				unsigned int bytes)
 {
 	struct bio *bio = rq->bio;
 
 	if (!bio)
 		return;
-	if (unlikely(status || bio->bi_next || bio_flagged(bio, BIO_CLONED)))
-		complete_bios(bio, status, bytes);
+	if (unlikely(result || bio->bi_next || bio_flagged(bio, BIO_CLONED)))
+		complete_bios(bio, gpuio_rq_status(result), bytes);
 	else if (gpuio_pending_possible(id_of(bio)))
 		complete_bio(bio, min(bytes, bio->bi_iter.bi_size));
 }
@@ -172,7 +172,7 @@ static void on_bio_complete(void *data, struct request_queue *queue, struct bio 
 	if (!gpuio_pending_possible(id_of(whole)))
 		return;
 	/* NVMe multipath adds an event, on its head's queue, before the request's own. */
-	if (queue != bdev_get_queue(bio->bi_bdev))
+	if (queue != gpuio_bio_queue(bio))
 		return;
 	advance(whole, bio == whole ? U64_MAX : bio->bi_iter.bi_size, bio->bi_status);
 }
@@ -193,6 +193,11 @@ static void start(void)
 	if (!IS_ENABLED(CONFIG_PCI_P2PDMA)) {
 		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
 				    "this kernel was built without CONFIG_PCI_P2PDMA");
+		return;
+	}
+	if (!FOLL_PCI_P2PDMA) {
+		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
+				    "programs cannot do peer-to-peer I/O before Linux 6.2");
 		return;
 	}
 

@@ -83,7 +83,7 @@ static void merging_loses_no_byte(struct kunit *test)
 	unsigned int i;
 
 	for (i = 1; i <= 3 * GPUIO_MAX_ROWS; i++) {
-		struct gpuio_key key = { .gpu = below(3), .error = below(4), .device = below(4096) };
+		struct gpuio_key key = { .gpu = below(3), .error = below(4), .device = i % 4096 };
 
 		row = gpuio_ledger_get(&part, key, GFP_KERNEL);
 		KUNIT_ASSERT_NOT_NULL(test, row);
@@ -205,7 +205,8 @@ static void bindings_agree_with_a_flat_map(struct kunit *test)
 		found.gpu = GPUIO_GPU_UNKNOWN;
 		gpuio_object_find(objects, GPUIO_OBJECT_BINDING, page, &found);
 		KUNIT_EXPECT_EQ(test, found.gpu, gpus[page]);
-		KUNIT_EXPECT_FALSE(test, gpuio_object_find(objects, GPUIO_OBJECT_BUFFER, page, &found));
+		KUNIT_EXPECT_FALSE(test,
+				   gpuio_object_find(objects, GPUIO_OBJECT_BUFFER, page, &found));
 	}
 	gpuio_objects_free(objects);
 }
