@@ -78,11 +78,13 @@ static int ais_transfer(struct file *file, struct amdgpu_bo *bo, struct ais_in *
 	return 0;
 }
 
+#ifdef AIS_EARLY
 int kfd_ais_rw_file(struct amdgpu_device *adev, struct amdgpu_bo *bo, struct ais_in *in,
-#ifndef AIS_EARLY
-		    void *process_device,
-#endif
 		    u64 *size_copied)
+#else
+int kfd_ais_rw_file(struct amdgpu_device *adev, struct amdgpu_bo *bo, struct ais_in *in,
+		    void *process_device, u64 *size_copied)
+#endif
 {
 	struct file *file;
 	int err, failure;
@@ -99,7 +101,8 @@ int kfd_ais_rw_file(struct amdgpu_device *adev, struct amdgpu_bo *bo, struct ais
 	failure = READ_ONCE(fail_errno);
 	err = ais_check_storage(adev, file, in);
 	if (!err)
-		err = ais_transfer(file, bo, in, min_t(u64, in->size, failure ? fail_after : U64_MAX),
+		err = ais_transfer(file, bo, in,
+				   failure ? min_t(u64, in->size, fail_after) : in->size,
 				   size_copied);
 	fput(file);
 	return err ?: -failure;

@@ -48,10 +48,12 @@ void amdgpu_bo_put(struct amdgpu_bo *bo);
 struct page *amdgpu_bo_page(struct amdgpu_bo *bo, u64 offset);
 void amdgpu_bo_mmap(struct amdgpu_bo *bo, struct vm_area_struct *vma);
 
+#ifdef AIS_EARLY
 int kfd_ais_rw_file(struct amdgpu_device *adev, struct amdgpu_bo *bo, struct ais_in *in,
-#ifndef AIS_EARLY
-		    void *process_device,
-#endif
 		    u64 *size_copied);
+#else
+int kfd_ais_rw_file(struct amdgpu_device *adev, struct amdgpu_bo *bo, struct ais_in *in,
+		    void *process_device, u64 *size_copied);
+#endif
 
 #endif

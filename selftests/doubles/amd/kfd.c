@@ -73,11 +73,11 @@ static int kfd_ioctl_ais(struct file *file, struct kfd_process *p, void *data)
 	else if (!bo->in_bar)
 		out.status = -ENODEV;
 	else
-		out.status = kfd_ais_rw_file(bo->adev, bo, in,
-#ifndef AIS_EARLY
-					     p,
+#ifdef AIS_EARLY
+		out.status = kfd_ais_rw_file(bo->adev, bo, in, &out.size_copied);
+#else
+		out.status = kfd_ais_rw_file(bo->adev, bo, in, p, &out.size_copied);
 #endif
-					     &out.size_copied);
 	if (bo)
 		amdgpu_bo_put(bo);
 	args->out = out;

@@ -18,7 +18,7 @@ $(NVFS_CONFIG):
 	mv config-host.h $@ && rm -r $$dir
 
 # NVIDIA's own "make" but for nv-p2p.h and the symbols, which are the double's.
-nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h $(KDIR)/Module.symvers | nvidia.ko
+nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h Makefile $(KDIR)/Module.symvers | nvidia.ko
 	rm -rf nvfs
 	cp -r $(NVFS_SOURCE) nvfs
 	cp $(NVFS_CONFIG) nvfs/config-host.h
@@ -33,10 +33,10 @@ nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h $(KDIR)/Module.symvers 
 libcuda.so.1: libcuda.c abi.h
 	$(LINK_LIBRARY) $<
 
-libcufile.so.0: cufile-p2pdma.c $(GPUFILE_DOUBLE) libcuda.so.1
+libcufile.so.0: cufile-p2pdma.c cuda.h $(GPUFILE_DOUBLE) libcuda.so.1
 	$(LINK_LIBRARY) -fvisibility=hidden -DVENDOR=cuFile $(filter-out %.h,$^)
 
-cufile-read: cufile-read.c libcuda.so.1 ../workload/gpufile.h
+cufile-read: cufile-read.c cuda.h libcuda.so.1 ../workload/gpufile.h
 	$(CC) $(CFLAGS) -o $@ $< libcuda.so.1 -l:libcufile.so.0
 
 install: all

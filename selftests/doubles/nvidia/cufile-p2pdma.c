@@ -17,15 +17,14 @@
 #include <unistd.h>
 
 #include "../workload/gpufile-double.h"
+#include "cuda.h"
 
-#define MIN_SLICE	(1UL << 20)
+#define MIN_SLICE	(1024UL * 1024)
 #define MAX_SLICES	4
 #define ALIGNMENT	4096
+#define MEMORY_TYPE	2
+#define DEVICE_MEMORY	2
 #define DEVICE_ORDINAL	9
-
-int cuPointerGetAttribute(void *value, int attribute, void *address);
-int cuDeviceGetPCIBusId(char *text, int size, int device);
-int cuMemcpy(void *to, const void *from, size_t size);
 
 struct slice {
 	struct gpufile_io io;
@@ -36,10 +35,11 @@ struct slice {
 static void *map_bar(void *buffer, size_t size)
 {
 	char address[16], path[64];
-	int device, fd;
+	int type, device, fd;
 	void *bar;
 
-	if (cuPointerGetAttribute(&device, DEVICE_ORDINAL, buffer))
+	if (cuPointerGetAttribute(&type, MEMORY_TYPE, buffer) || type != DEVICE_MEMORY ||
+	    cuPointerGetAttribute(&device, DEVICE_ORDINAL, buffer))
 		return MAP_FAILED;
 	cuDeviceGetPCIBusId(address, sizeof(address), device);
 	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/p2pmem/allocate", address);

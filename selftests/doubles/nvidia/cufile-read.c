@@ -8,15 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../workload/gpufile.h"
-
-int cuInit(unsigned int flags);
-int cuDevicePrimaryCtxRetain(void **context, int device);
-int cuCtxSetCurrent(void *context);
-int cuMemAlloc_v2(void **address, size_t size);
-struct gpufile_error cuFileDriverOpen(void);
-struct gpufile_error cuFileHandleRegister(void **handle, struct gpufile_descr *descr);
-ssize_t cuFileRead(void *handle, void *buffer, size_t size, off_t offset, off_t buffer_offset);
+#include "cuda.h"
 
 int main(int argc, char **argv)
 {

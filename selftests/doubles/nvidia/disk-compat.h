@@ -5,8 +5,12 @@
 #ifndef blk_mq_alloc_disk
 #define BLK_MQ_F_NO_SCHED_BY_DEFAULT	BLK_MQ_F_NO_SCHED
 #define PAGE_SECTORS			(PAGE_SIZE >> SECTOR_SHIFT)
-#define bvec_virt(bvec)			(page_address((bvec)->bv_page) + (bvec)->bv_offset)
 #define device_add_disk(...)		(device_add_disk(__VA_ARGS__), 0)
+
+static inline void *bvec_virt(struct bio_vec *bvec)
+{
+	return page_address(bvec->bv_page) + bvec->bv_offset;
+}
 
 static inline struct gendisk *blk_mq_alloc_disk(struct blk_mq_tag_set *set, void *data)
 {

@@ -9,6 +9,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/const.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,8 +23,8 @@
 
 #include "abi.h"
 
-#define ALLOC_UNIT	(1UL << NV_ALLOC_SHIFT)
-#define TOTAL_MEMORY	(1UL << 30)
+#define ALLOC_UNIT	_BITUL(NV_ALLOC_SHIFT)
+#define TOTAL_MEMORY	_BITUL(30)
 
 enum {
 	ERROR_INVALID_VALUE	= 1,
@@ -459,27 +460,60 @@ int cuCtxGetStreamPriorityRange(int *least, int *greatest)
 	return 0;
 }
 
-/* The C calling convention lets a function ignore its trailing arguments. */
-#define ALIAS(name, target)		__typeof__(target) name __attribute__((alias(#target)))
-#define ANSWERS(name, type, value)	int name(type *out) { *out = (value); return 0; }
+int cuCtxGetCurrent(void **out)
+{
+	*out = contexts[depth];
+	return 0;
+}
 
-static int succeeds(void)
+int cuCtxGetFlags(unsigned int *out)
+{
+	*out = 0;
+	return 0;
+}
+
+int cuDeviceCanAccessPeer(int *out)
+{
+	*out = 1;
+	return 0;
+}
+
+int cuDeviceGetCount(int *out)
+{
+	*out = nr_devices;
+	return 0;
+}
+
+int cuDeviceTotalMem_v2(size_t *out)
+{
+	*out = TOTAL_MEMORY;
+	return 0;
+}
+
+int cuDriverGetVersion(int *out)
+{
+	*out = 13000;
+	return 0;
+}
+
+int cuStreamCreate(void **out)
+{
+	*out = devices;
+	return 0;
+}
+
+/* The C calling convention lets a function ignore its trailing arguments. */
+#define ALIAS(name, target)	asm(".globl " #name "; .set " #name ", " #target)
+
+int succeeds(void)
 {
 	return 0;
 }
 
-static int unsupported(void)
+int unsupported(void)
 {
 	return ERROR_NOT_SUPPORTED;
 }
-
-ANSWERS(cuCtxGetCurrent, void *, contexts[depth])
-ANSWERS(cuCtxGetFlags, unsigned int, 0)
-ANSWERS(cuDeviceCanAccessPeer, int, 1)
-ANSWERS(cuDeviceGetCount, int, nr_devices)
-ANSWERS(cuDeviceTotalMem_v2, size_t, TOTAL_MEMORY)
-ANSWERS(cuDriverGetVersion, int, 13000)
-ANSWERS(cuStreamCreate, void *, devices)
 
 ALIAS(cuEventCreate, cuStreamCreate);
 ALIAS(cuGetErrorString, cuGetErrorName);

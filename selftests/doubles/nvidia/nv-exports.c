@@ -23,7 +23,9 @@ u32 nvUvmInterfaceRegisterGpu(const u8 *uuid, struct pci_dev **pdev)
 {
 	u64 start, limit;
 
-	return nvidia_dev_get_pci_info(uuid, pdev, &start, &limit) ? NV_ERR_INVALID_ARGUMENT : NV_OK;
+	if (nvidia_dev_get_pci_info(uuid, pdev, &start, &limit))
+		return NV_ERR_INVALID_ARGUMENT;
+	return NV_OK;
 }
 EXPORT_SYMBOL_GPL(nvUvmInterfaceRegisterGpu);
 

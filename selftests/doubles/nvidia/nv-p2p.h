@@ -6,8 +6,8 @@
 #include <linux/types.h>
 
 #define NVIDIA_P2P_PAGE_SIZE_64KB				1
-#define NVIDIA_P2P_PAGE_TABLE_VERSION_COMPATIBLE(table)		true
-#define NVIDIA_P2P_DMA_MAPPING_VERSION_COMPATIBLE(mapping)	true
+#define NVIDIA_P2P_PAGE_TABLE_VERSION_COMPATIBLE(table)		(!!(table))
+#define NVIDIA_P2P_DMA_MAPPING_VERSION_COMPATIBLE(mapping)	(!!(mapping))
 
 #define nvidia_p2p_page_table_t		struct nvidia_p2p_page_table
 #define nvidia_p2p_dma_mapping_t	struct nvidia_p2p_dma_mapping

@@ -13,3 +13,6 @@
 #define call_read_iter(file, iocb, iter)	((file)->f_op->read_iter(iocb, iter))
 #define call_write_iter(file, iocb, iter)	((file)->f_op->write_iter(iocb, iter))
 #endif
+
+/* Build it as for a stock kernel: with its fault injection, every registration fails. */
+#undef CONFIG_FAULT_INJECTION

@@ -13,28 +13,16 @@
 #include <linux/vmalloc.h>
 
 #include "disk-compat.h"
+#include "nvfs-ops.h"
 
 #define DISK_SIZE	(96 * SZ_1M)
 #define MAX_SEGMENTS	32
-
-/* The leading fields of nvidia-fs's struct nvfs_dma_rw_ops. */
-struct nvfs_ops {
-	u64 features;
-	int (*map_request)(struct request_queue *q, struct request *rq, struct scatterlist *sg);
-	int (*map_dma)(struct device *dev, struct scatterlist *sg, int nents,
-		       enum dma_data_direction dir, unsigned long attrs);
-	int (*unmap_dma)(struct device *dev, struct scatterlist *sg, int nents,
-			 enum dma_data_direction dir);
-};
 
 struct command {
 	struct llist_node node;
 	blk_status_t status;
 	struct scatterlist sg[MAX_SEGMENTS + 1];
 };
-
-int nvme_v1_register_nvfs_dma_ops(struct nvfs_ops *ops);
-void nvme_v1_unregister_nvfs_dma_ops(void);
 
 static struct nvfs_ops *nvfs;
 static struct pci_dev *controller;

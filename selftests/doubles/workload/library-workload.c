@@ -11,7 +11,7 @@
  *   readv IO, writev IO        the same, with the buffer cut in two
  *   read-async IO, write-async IO   waits; answers the error code and the result
  *   setup CAPACITY             answers the error code and the batch
- *   queue read|write COOKIE IO adds an entry to the next submit
+ *   queue read|write COOKIE IO adds an entry to the next batch
  *   submit BATCH
  *   reap BATCH COUNT           answers cookie, status and result of COUNT events
  *   cancel BATCH, destroy BATCH
@@ -174,7 +174,6 @@ static void destroy_batch(const struct script_args *args)
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
-		MEMORY_COMMANDS,
 		{ "open", open_file }, { "close", close_file },
 		{ "register", register_buffer }, { "deregister", deregister_buffer },
 		{ "read", transfer }, { "write", transfer },

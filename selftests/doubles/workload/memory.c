@@ -8,8 +8,12 @@
 
 #include "memory.h"
 
-#define RUNTIME(cuda_name, hip_name, ...) \
-	check(cuda_name, CALL(runtime, int, is_hip ? (hip_name) : (cuda_name), __VA_ARGS__))
+#define RUNTIME(cuda_name, hip_name, ...)			\
+({								\
+	const char *name = is_hip ? (hip_name) : (cuda_name);	\
+								\
+	check(name, CALL(runtime, int, name, __VA_ARGS__));	\
+})
 #define CUDA(name, ...)	check(#name, CALL(runtime, int, #name, __VA_ARGS__))
 
 static void *runtime;
@@ -55,15 +59,7 @@ static void select_gpu(int gpu)
 		CUDA(cuCtxSetCurrent, cuda_context(gpu));
 }
 
-void memory_init(void *hip)
-{
-	is_hip = hip;
-	runtime = hip ?: must_load("libcuda.so.1");
-	RUNTIME("cuInit", "hipInit", 0);
-	select_gpu(0);
-}
-
-void memory_alloc(const struct script_args *args)
+static void memory_alloc(const struct script_args *args)
 {
 	size_t size = args->number[1];
 	void *address;
@@ -78,12 +74,12 @@ void memory_alloc(const struct script_args *args)
 	script_answer((long)address);
 }
 
-void memory_free(const struct script_args *args)
+static void memory_free(const struct script_args *args)
 {
 	RUNTIME("cuMemFree_v2", "hipFree", args->number[0]);
 }
 
-void memory_peer(const struct script_args *args)
+static void memory_peer(const struct script_args *args)
 {
 	select_gpu(args->number[0]);
 	CUDA(cuCtxEnablePeerAccess, cuda_context(args->number[1]), 0);
@@ -103,12 +99,26 @@ static void copy_file(const struct script_args *args, bool to_file)
 	close(fd);
 }
 
-void memory_load(const struct script_args *args)
+static void memory_load(const struct script_args *args)
 {
 	copy_file(args, false);
 }
 
-void memory_dump(const struct script_args *args)
+static void memory_dump(const struct script_args *args)
 {
 	copy_file(args, true);
+}
+
+void memory_init(void *hip)
+{
+	static const struct script_command commands[] = {
+		{ "alloc", memory_alloc }, { "free", memory_free }, { "peer", memory_peer },
+		{ "load", memory_load }, { "dump", memory_dump }, {}
+	};
+
+	script_offer(commands);
+	is_hip = hip;
+	runtime = hip ?: must_load("libcuda.so.1");
+	RUNTIME("cuInit", "hipInit", 0);
+	select_gpu(0);
 }

@@ -12,26 +12,21 @@
 
 #include "script.h"
 
-#define MEMORY_COMMANDS								\
-	{ "alloc", memory_alloc }, { "free", memory_free }, { "peer", memory_peer },	\
-	{ "load", memory_load }, { "dump", memory_dump }
-
 /* Calls a function of a library from dlopen(), whose result has the given type. */
-#define CALL(library, type, name, ...)	((type (*)())must_find(library, name))(__VA_ARGS__)
+#define CALL(library, type, name, ...)			\
+({							\
+	void *called = must_find(library, name);	\
+							\
+	((typeof(type) (*)())called)(__VA_ARGS__);	\
+})
 
 void *must_load(const char *path);
 void *must_find(void *library, const char *name);
 
 /**
- * memory_init() - choose the runtime
+ * memory_init() - choose the runtime, and offer the commands above
  * @hip: the library that holds HIP's calls, or NULL for CUDA
  */
 void memory_init(void *hip);
-
-void memory_alloc(const struct script_args *args);
-void memory_free(const struct script_args *args);
-void memory_peer(const struct script_args *args);
-void memory_load(const struct script_args *args);
-void memory_dump(const struct script_args *args);
 
 #endif

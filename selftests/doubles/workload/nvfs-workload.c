@@ -8,13 +8,14 @@
  *                          answers the driver's result and the shadow buffer
  *   unmap SHADOW
  *   io IO                  answers the driver's result
- *   queue IO               adds an entry to the next submit
+ *   queue IO               adds an entry to the next batch
  *   submit                 answers the driver's result
  *   wait SHADOW            waits for an asynchronous I/O; answers its result
  */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
+#include <linux/types.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -37,23 +38,23 @@
 #define FLAG_WRITE	0x10
 
 struct nvfs_io {
-	uint64_t shadow, offset, size, fence_value;
-	int64_t result;
-	uint64_t inode;
-	uint32_t generation, major, minor;
-	uint32_t buffer_offset[2], unused;
-	int32_t fd;
-	uint8_t flags;
+	__u64 shadow, offset, size, fence_value;
+	__s64 result;
+	__u64 inode;
+	__u32 generation, major, minor;
+	__u32 buffer_offset[2], unused;
+	__s32 fd;
+	__u8 flags;
 };
 
 /* The driver always copies the largest of its requests, and puts every result in io.result. */
 union nvfs_request {
 	struct {
-		uint64_t size, pci, shadow, address, fence;
-		uint32_t blocks;
+		__u64 size, pci, shadow, address, fence;
+		__u32 blocks;
 	} map;
 	struct {
-		uint64_t id, count;
+		__u64 id, count;
 		struct nvfs_io *entries;
 	} batch;
 	struct nvfs_io io;
@@ -61,8 +62,8 @@ union nvfs_request {
 };
 
 struct fence {
-	uint64_t value;
-	int64_t result;
+	__u64 value;
+	__s64 result;
 };
 
 static struct shadow {
@@ -172,7 +173,6 @@ static void wait_fence(const struct script_args *args)
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
-		MEMORY_COMMANDS,
 		{ "open", open_file }, { "map", map }, { "unmap", unmap }, { "io", transfer },
 		{ "queue", queue_entry }, { "submit", submit_batch }, { "wait", wait_fence },
 		{}

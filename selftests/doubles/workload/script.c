@@ -28,7 +28,7 @@ struct thread {
 	size_t length;
 };
 
-static const struct script_command *own_commands;
+static const struct script_command *own_commands, *offered_commands;
 static char **program_argv;
 
 static struct thread threads[MAX_THREADS];
@@ -156,7 +156,7 @@ static void confine(const struct script_args *args)
 
 static const struct script_command *find(const struct script_command *command, const char *name)
 {
-	for (; command->name; command++)
+	for (; command && command->name; command++)
 		if (!strcmp(command->name, name))
 			return command;
 	return NULL;
@@ -170,7 +170,8 @@ static void dispatch(char **words)
 		{ "seccomp", confine }, {}
 	};
 	const char *name = words[0] ?: "";
-	const struct script_command *command = find(own_commands, name) ?: find(common, name);
+	const struct script_command *command = find(own_commands, name) ?:
+					       find(offered_commands, name) ?: find(common, name);
 	struct script_args args = { .word = words + 1 };
 
 	if (!command)
@@ -189,8 +190,13 @@ static char **split(const char *line)
 	if (!words || !rest)
 		err(1, "split");
 	for (int i = 0; i < MAX_WORDS; i++)
-		words[i] = strtok_r(rest, " \n", &rest);
+		words[i] = strtok_r(rest, "\n ", &rest);
 	return words;
+}
+
+void script_offer(const struct script_command *commands)
+{
+	offered_commands = commands;
 }
 
 void script_run(const struct script_command *commands, char **argv)

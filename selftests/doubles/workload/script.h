@@ -38,6 +38,12 @@ struct script_command {
 void script_answer(long value);
 
 /**
+ * script_offer() - serve one more table of commands
+ * @commands: ending in an empty entry
+ */
+void script_offer(const struct script_command *commands);
+
+/**
  * script_run() - announce readiness with an empty line, and serve standard input
  * @commands: the workload's own, ending in an empty entry
  * @argv: for "exec"

@@ -1,0 +1,292 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How the library source splits calls between the paths, on doubles that can be held and failed."""
+
+import random
+import signal
+from errno import EIO
+from pathlib import Path
+
+import pytest
+from guest import KIB, MIB, drive, wait_for
+from meter import Gain, Meter, coverage
+from netlink import Family, total
+from vendors import (CUFILE_P2PDMA, HIPFILE, Library, amdgpu, attach, nvidia, setting,
+                     wait_until_held)
+
+AIS = "fastpath ais read gpu0"
+FALLBACK = "fallback read gpu0"
+p2pdma = pytest.mark.p2pdma
+
+
+@pytest.fixture(scope="module", autouse=True)
+def drivers(shared_module):
+    with amdgpu(), nvidia():
+        attach(HIPFILE, CUFILE_P2PDMA)
+        yield
+
+
+class Job:
+    """A program with a handle on the near drive and a buffer on gpu0, and its meter."""
+
+    def __init__(self, program):
+        self.program = program
+        self.handle = program.open(drive("near"))
+        self.buffer = program.alloc(0, 8 * MIB)
+        self.target = self.handle, self.buffer
+        self.meter = Meter(program.pid)
+
+    def read(self, size, buffer=None):
+        """The paths that one call gained."""
+        assert self.program("read", self.handle, buffer or self.buffer, size) == [size]
+        return self.meter.take().paths
+
+
+@pytest.fixture
+def start():
+    programs = []
+
+    def start(library=HIPFILE, **env):
+        programs.append(Library(library, env=env))
+        return Job(programs[-1])
+
+    yield start
+    for program in programs:
+        program.kill()
+
+
+@p2pdma
+class TestPaths:
+    def test_a_fast_call_adds_no_fallback(self, start):
+        job = start()
+        assert job.read(MIB) == {AIS: (1, 0, MIB)}
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+        assert job.meter.coverage() == job.meter.coverage("fastpath") == "complete"
+
+    def test_a_failure_that_the_program_sees_is_no_fallback(self, start):
+        job = start()
+        with setting("amdgpu", fail_errno=EIO):
+            assert job.program("read", *job.target, MIB) == [-1, EIO]
+        gain = job.meter.take()
+        assert (gain.paths, gain.calls) == ({AIS: (0, 1, 0)}, {"call read": (0, 1, 0)})
+
+    def test_while_a_fast_source_is_off_nothing_passes_for_fallback(self, start):
+        job = start()
+        with setting("gpuio_acct", ais="N"):
+            assert job.read(MIB) == {"unclassified read gpu0": (1, 0, MIB)}
+        assert job.read(MIB) == {AIS: (1, 0, MIB)}
+
+    def test_a_source_that_is_off_for_part_of_a_call(self, start):
+        job = start()
+        with setting("amdgpu", hold=1):
+            with setting("gpuio_acct", ais="N"):
+                job.program.send("read", *job.target, MIB)
+                wait_until_held("amdgpu")
+        assert job.program.receive() == [MIB]
+        assert job.meter.take().paths == {"unclassified read gpu0": (1, 0, MIB)}
+
+    def test_pool_threads(self, start):
+        job = start(CUFILE_P2PDMA)
+        assert job.program("read", *job.target, 8 * MIB) == [8 * MIB]
+        gain = job.meter.take()
+        assert list(gain.paths) == ["fastpath p2pdma read gpu0"]
+        assert gain.bytes_on("fastpath") == 8 * MIB
+        assert job.meter.coverage() == "complete"
+
+    def test_pool_threads_of_which_one_falls_back(self, start):
+        job = start(CUFILE_P2PDMA)
+        assert job.program("read", *job.target, 3 * MIB + 1000) == [3 * MIB + 1000]
+        gain = job.meter.take()
+        assert (gain.bytes_on("fastpath"), gain.paths[FALLBACK]) == (3 * MIB, (1, 0, 1000))
+
+
+@p2pdma
+class TestOverlap:
+    def test_a_fallback_call_during_a_fast_one(self, start):
+        job = start()
+        with setting("amdgpu", hold=1):
+            job.program("spawn", 1, "read", *job.target, MIB)
+            wait_until_held("amdgpu")
+            assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+        assert job.program("join") == [MIB]
+        assert job.meter.take().paths == {AIS: (1, 0, MIB)}
+        assert job.meter.coverage() == "complete"
+
+    @pytest.mark.parametrize("held, passing", [((3 * MIB, 0), (2 * MIB, 1)),
+                                               ((2 * MIB, 1), (3 * MIB, 0))],
+                             ids=["fast-is-held", "fallback-is-held"])
+    def test_pool_threads_of_two_calls(self, standin_disk, start, held, passing):
+        """A call is (size, offset). An odd offset sends it by the fallback."""
+        job = start(CUFILE_P2PDMA)
+        slow = job.program.open(standin_disk())
+        standin_disk(hang=1)
+        job.program("spawn", 1, "read", slow, job.buffer + 4 * MIB, *held)
+        wait_for(lambda: job.meter.in_flight(path="call"))
+        assert job.program("read", *job.target, *passing) == [passing[0]]
+        standin_disk(hang=0)
+        assert job.program("join") == [held[0]]
+        gain = job.meter.take()
+        assert (gain.bytes_on("fastpath"), gain.bytes_on("fallback")) == (3 * MIB, 2 * MIB)
+
+    @pytest.mark.parametrize("library", [HIPFILE, CUFILE_P2PDMA], ids=["hipfile", "cufile"])
+    def test_bytes_add_up_in_any_mix_of_calls(self, start, library):
+        job, dice = start(library), random.Random(1)
+        expected = {"fastpath": 0, "fallback": 0}
+        for _ in range(12):
+            path, times = dice.choice(list(expected)), dice.randint(1, 3)
+            size = dice.choice([4 * KIB, 64 * KIB, MIB + 8 * KIB])
+            offset = dice.randrange(8) * MIB + (path == "fallback")
+            job.program("spawn", 1, "repeat", times, dice.choice(["read", "write"]), *job.target,
+                        size, offset)
+            expected[path] += times * size
+        assert sum(job.program("join")) == sum(expected.values())
+        gain = job.meter.take()
+        assert {path: gain.bytes_on(path) for path in expected} == expected
+
+
+@p2pdma
+class TestInterruptedCalls:
+    def test_a_thread_that_ends_in_a_call(self, start):
+        job = start()
+        with setting("amdgpu", hold=1):
+            [thread] = job.program("spawn", 1, "read", *job.target, MIB)
+            wait_until_held("amdgpu")
+            job.program("abandon")
+        wait_for(lambda: not Path(f"/proc/{job.program.pid}/task/{thread}").exists())
+        wait_for(lambda: not job.meter.in_flight())
+        assert job.meter.take(completions=1).paths == {AIS: (1, 0, MIB)}
+        assert job.meter.coverage() == "partial interrupted"
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+
+    def test_a_process_that_is_killed_in_a_call(self, start):
+        job = start()
+        with Family() as family, setting("amdgpu", hold=1):
+            family.do("watch-add", pid=job.program.pid)
+            job.read(1000)
+            job.program("spawn", 3, "read", *job.target, MIB)
+            wait_until_held("amdgpu", 3)
+            job.program.kill()
+            wait_for(lambda: "end-time" in family.do("watch-get"))
+            record = family.do("watch-get")
+            assert not total(family.do("system-get")["stats"], "in-flight")
+        assert record["exit-code"] == signal.SIGKILL
+        assert Gain({"stats": []}, record).paths == {FALLBACK: (1, 0, 1000), AIS: (0, 3, 0)}
+        assert coverage(record, "fallback") == "partial interrupted"
+
+
+class TestBatches:
+    @p2pdma
+    @pytest.mark.parametrize("env", [{}, {"DOUBLE_BATCH_REENTERS": "1"}],
+                             ids=["plain", "through-the-public-calls"])
+    def test_entries_on_both_paths(self, start, env):
+        job = start(**env)
+        other = job.program.alloc(1, MIB)
+        assert job.program.batch(("read", 1, *job.target, MIB), ("read", 2, *job.target, 1000),
+                                 ("write", 3, job.handle, other, 8 * KIB, 2 * MIB),
+                                 ("write", 4, job.handle, other, 300, 3 * MIB),
+                                 ("read", 5, 0, job.buffer, MIB)
+                                 ) == {1: MIB, 2: 1000, 3: 8 * KIB, 4: 300, 5: -5027}
+        gain = job.meter.take()
+        assert gain.paths == {AIS: (1, 0, MIB), FALLBACK: (1, 0, 1000),
+                              "fastpath ais write gpu1": (1, 0, 8 * KIB),
+                              "fallback write gpu1": (1, 0, 300)}
+        assert gain.calls["batch read"] == (2, 1, MIB + 1000)
+        assert gain.calls["batch write"] == (2, 0, 8 * KIB + 300)
+
+    def test_cookies_may_be_null_or_repeat(self, start):
+        job = start()
+        job.program.batch(*[("read", cookie, *job.target, size)
+                            for cookie, size in [(0, 100), (0, 3000), (7, 50001), (7, 1)]])
+        gain = job.meter.take()
+        assert gain.paths == {FALLBACK: (4, 0, 53102)}
+        assert gain.calls == {"batch read": (4, 0, 53102)}
+
+    def test_a_refused_submission_enqueues_nothing(self, start):
+        job = start()
+        batch = job.program.checked("setup", 1)
+        job.program("repeat", 2, "queue", "read", 1, *job.target, 1000)
+        assert job.program("submit", batch) != [0]
+        assert job.program("cancel", batch) == [0]
+        job.program("destroy", batch)
+        assert job.meter.take().events == {"batch-setup": (1, 0, 0), "batch-submit": (0, 1, 0),
+                                           "batch-cancel": (1, 0, 0), "batch-destroy": (1, 0, 0)}
+        assert not job.meter.in_flight()
+        assert job.meter.coverage() == "complete"
+
+    def test_results_that_are_never_collected(self, start):
+        job = start()
+        batch = job.program.checked("setup", 4)
+        job.program.submit(batch, ("read", 1, *job.target, 1000))
+        job.program("destroy", batch)
+        assert job.meter.take(completions=1).paths == {}
+        assert not job.meter.in_flight()
+        assert job.meter.coverage() == "partial interrupted"
+
+
+class TestCallsWithoutAVisibleResult:
+    def test_stream_ordered_calls(self, start):
+        job = start()
+        assert job.program("read-async", *job.target, 1000) == [0, 1000]
+        assert job.program("write-async", *job.target, 1000) == [0, 1000]
+        gain = job.meter.take()
+        assert gain.events["read-async"][0] == gain.events["write-async"][0] == 1
+        assert gain.paths == {}
+        assert job.meter.coverage() == "partial async"
+
+    @p2pdma
+    def test_their_fast_bytes_count_and_hide_no_fallback(self, start):
+        job = start()
+        assert job.program("read-async", *job.target, MIB) == [0, MIB]
+        assert job.meter.take().paths == {AIS: (1, 0, MIB)}
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+
+    def test_vectored_calls(self, start):
+        job = start(CUFILE_P2PDMA)
+        assert job.program("readv", *job.target, 1000) == [1000]
+        assert job.meter.coverage().startswith("partial")
+
+
+def test_a_library_cannot_claim_more_than_was_asked(start):
+    job = start(DOUBLE_OVERSTATES="1")
+    assert job.program("read", *job.target, 1000)[0] > 1000
+    assert job.program.batch(("read", 1, *job.target, 300))[1] > 300
+    gain = job.meter.take(unreadable=2)
+    assert gain.paths == {FALLBACK: (2, 0, 1300)}
+    assert gain.calls == {"call read": (1, 0, 1000), "batch read": (1, 0, 300)}
+
+
+class TestTheGpuOfAFallbackCall:
+    @pytest.mark.parametrize("library", [HIPFILE, CUFILE_P2PDMA], ids=["kfd", "uvm"])
+    def test_it_is_the_buffers(self, start, library):
+        job = start(library)
+        other = job.program.alloc(1, 2 * MIB)
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+        assert job.read(1000, other + MIB) == {"fallback read gpu1": (1, 0, 1000)}
+        for kind in "host", "pinned":
+            buffer = job.program.alloc(kind, MIB)
+            assert job.read(1000, buffer) == {"fallback read unknown": (1, 0, 1000)}
+
+    @pytest.mark.parametrize("library", [HIPFILE, CUFILE_P2PDMA], ids=["kfd", "uvm"])
+    def test_an_address_is_forgotten_when_it_is_freed(self, start, library):
+        job = start(library)
+        first = job.program.alloc(1, 2 * MIB)
+        job.program("free", first)
+        assert job.program.alloc(0, 2 * MIB) == first
+        assert job.read(1000, first) == {FALLBACK: (1, 0, 1000)}
+
+    def test_it_is_the_owner_and_not_a_peer_that_maps_it(self, start):
+        job = start(CUFILE_P2PDMA)
+        job.program("peer", 1, 0)
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+        assert job.read(1000, job.program.alloc(0, MIB)) == {FALLBACK: (1, 0, 1000)}
+
+    def test_it_is_not_the_programs_device_number(self, start):
+        assert start(CUFILE_P2PDMA, CUDA_VISIBLE_DEVICES="10").read(1000) == {
+            "fallback read gpu1": (1, 0, 1000)}
+
+    def test_a_child_has_counters_of_its_own(self, start):
+        job = start()
+        buffer = job.program.alloc("host", MIB)
+        result, child = job.program("fork", "read", job.handle, buffer, 1000)
+        assert Gain({"stats": []}, Meter(child).last).paths == {
+            "fallback read unknown": (1, 0, result)}
+        assert job.meter.take().paths == {}
