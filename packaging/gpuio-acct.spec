@@ -10,7 +10,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make
 BuildRequires:  pkgconfig(json-c) pkgconfig(libelf) pkgconfig(libmicrohttpd)
-BuildRequires:  pkgconfig(libnl-genl-3.0) pkgconfig(libseccomp) pkgconfig(ncursesw)
+BuildRequires:  pkgconfig(libnl-genl-3.0) pkgconfig(ncursesw)
 
 %description
 Counts the bytes that move between storage and GPUs, on the peer-to-peer
@@ -100,7 +100,7 @@ systemd-sysusers gpuio.conf
 
 %files -n gpuio-tools
 %license LICENSES/*
-%doc README.md Documentation
+%doc Documentation
 %{_bindir}/gpuio-getstats
 %{_mandir}/man1/gpuio-getstats.1*
 %{_datadir}/bash-completion/completions/gpuio-getstats

@@ -30,7 +30,7 @@ def slow(*command: object, cwd: Path | None = None) -> str:
 
 
 def make(tree: Path, *arguments: str) -> None:
-    slow("make", f"-j{os.cpu_count()}", *arguments, cwd=tree)
+    slow("make", "-s", f"-j{os.cpu_count()}", *arguments, cwd=tree)
 
 
 def clone(target: Path) -> Path:
