@@ -155,7 +155,8 @@ def test_every_dashboard_query_returns_data(query, story):
         expression = target["expr"].replace("$instance", ".+").replace("$__rate_interval", "30m")
         results = wait_for(lambda: [labels for labels, value in query(expression)
                                     if math.isfinite(value)], expression)
-        for label in re.findall(r"{{(\w+)}}", target.get("legendFormat", "")):
+        # Complete coverage has no cause.
+        for label in set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) - {"cause"}:
             assert any(label in labels for labels in results), (expression, label)
 
 
