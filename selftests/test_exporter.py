@@ -13,6 +13,8 @@ from guest import (GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, fio, load_module, ru
                    wait_for)
 from vendors import CUFILE, Library, describe_to_udev, nvidia
 
+pytestmark = pytest.mark.kernels("newest")
+
 
 def test_up_follows_the_module_which_is_never_pinned():
     unload_module()
@@ -33,7 +35,6 @@ def test_up_follows_the_module_which_is_never_pinned():
     assert exporter.log.count("not loaded") == 2
 
 
-@pytest.mark.p2pdma
 def test_fastpath_series_equal_fios_report(module):
     near, far = drive("near"), drive("far")
     reads, writes, refused = fio(
@@ -109,8 +110,7 @@ def test_the_fallback_has_series_only_once_it_is_measured(module, filesystem):
     (["--listen", "9000"], ("127.0.0.1", 9000), ("127.0.0.2", 9000)),
     (["--listen", "127.0.0.2"], ("127.0.0.2", PORT), ("127.0.0.1", PORT)),
     (["--listen", ":9000"], ("127.0.0.2", 9000), ("127.0.0.1", PORT)),
-    pytest.param(["--listen", "[::1]:9000"], ("::1", 9000), ("127.0.0.1", 9000),
-                 marks=pytest.mark.kernels("newest")),
+    (["--listen", "[::1]:9000"], ("::1", 9000), ("127.0.0.1", 9000)),
 ])
 def test_it_listens_only_where_told(arguments, answers, refuses):
     with Exporter(*arguments):
