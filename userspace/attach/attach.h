@@ -88,7 +88,6 @@ int attach_self_check(const struct attach_options *options, const char *file);
  * freed; or NULL. It may hold any bytes. "gpuio-getstats --attach" is the remedy.
  */
 char *attach_find_unwatched(pid_t pid);
-#define attach_unwatched(conn, pid) attach_find_unwatched(pid)
 
 /**
  * attach_launch_prepare() - watch the libraries that a command is known to bring

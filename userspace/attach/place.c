@@ -14,7 +14,8 @@
 #include "trial.h"
 #include "worker.h"
 
-/* Of the module's 256 entries, what one user and all users together may take. */
+/* The module's table, and what one user and all users together may take of it. */
+#define MAX_LIBRARIES		256
 #define MAX_PER_USER		16
 #define MAX_FOR_USERS		192
 #define REMEMBER_SECONDS	86400
@@ -78,53 +79,59 @@ static int take_entry(const struct gpuio_library *library, void *arg)
 	return 0;
 }
 
+/* Some of the watched libraries. An idle one is one that nobody maps; no ID is 0. */
+struct share {
+	unsigned int count;
+	unsigned int oldest_idle;
+	unsigned int newest_idle;
+};
+
 struct usage {
 	uid_t user;
-	/* The user's own, and all users'. */
-	struct share {
-		unsigned int count;
-		unsigned int idle_id;
-		uint64_t idle_since;
-	} own, all;
+	struct share own, users, all;
 };
 
 static void count_in(struct share *share, const struct gpuio_library *library)
 {
 	share->count++;
-	if (!library->mapped && (!share->idle_since || library->attach_time < share->idle_since)) {
-		share->idle_id = library->id;
-		share->idle_since = library->attach_time;
-	}
+	if (library->mapped)
+		return;
+	share->oldest_idle = share->oldest_idle ?: library->id;
+	share->newest_idle = library->id;
 }
 
 static int count_library(const struct gpuio_library *library, void *arg)
 {
 	struct usage *usage = arg;
 
+	count_in(&usage->all, library);
 	if (library->uid)
-		count_in(&usage->all, library);
-	if (library->uid == usage->user)
+		count_in(&usage->users, library);
+	if (library->uid && library->uid == usage->user)
 		count_in(&usage->own, library);
 	return 0;
 }
 
-/* At a cap, the oldest library that nobody maps makes way. */
+/*
+ * At a cap, an idle library makes way. When container images have filled the
+ * module's table that is the newest, since the installed libraries came first.
+ */
 static bool find_room(struct gpuio *conn, uid_t user)
 {
 	struct usage usage = { .user = user };
-	const struct share *full;
+	unsigned int idle;
 
-	if (!user)
-		return true;
 	if (gpuio_library_dump(conn, count_library, &usage))
-		return false;
+		return !user;
 	if (usage.own.count >= MAX_PER_USER)
-		full = &usage.own;
-	else if (usage.all.count >= MAX_FOR_USERS)
-		full = &usage.all;
+		idle = usage.own.oldest_idle;
+	else if (user && usage.users.count >= MAX_FOR_USERS)
+		idle = usage.users.oldest_idle;
+	else if (usage.all.count >= MAX_LIBRARIES)
+		idle = user ? usage.users.oldest_idle : usage.all.newest_idle;
 	else
 		return true;
-	return full->idle_since && !gpuio_library_del(conn, full->idle_id);
+	return idle && !gpuio_library_del(conn, idle);
 }
 
 /* Root's own files, and those that root names, count against no user. */
@@ -173,7 +180,7 @@ static void add(const struct candidate *file, int api)
 		conclude(finding, VERDICT_FAILED, -EOPNOTSUPP, objection);
 		return;
 	}
-	if (!find_room(conn, payer(file))) {
+	if (file->visit->lead->kind != LEAD_PATH && !find_room(conn, payer(file))) {
 		snprintf(text, sizeof(text), "user %u has too many libraries in use", payer(file));
 		conclude(finding, VERDICT_SKIPPED, 0, text);
 		return;

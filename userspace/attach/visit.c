@@ -16,14 +16,12 @@
 #include "notes.h"
 #include "worker.h"
 
-#define NAMES			"lib{cufile,hipfile}*.so*"
 #define REMEMBER_SECONDS	60
 
-/* Where CUDA, ROCm, conda and NVIDIA's and AMD's wheels put libraries, below a prefix. */
-static const char *const folders[] = {
-	"{lib,lib64,targets/*/lib}",
-	"lib{,64}/python3*/{site,dist}-packages/{nvidia/*/lib,torch/lib,_rocm_sdk_*/lib,*.libs}",
-};
+/* Where CUDA, ROCm and conda put libraries below a prefix, and wheels below a Python's packages. */
+#define LIBRARIES		"{lib,lib64,targets/*/lib}/lib*file*.so*"
+#define PACKAGES		"{lib,lib64}/python3*/*-packages"
+#define WHEEL_LIBRARIES		"{nvidia/*/lib,torch/lib,_rocm_sdk_*/lib,*.libs}/lib*file*.so*"
 
 static const char *const prefixes[] = {
 	"/usr", "/usr/local", "/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/conda",
@@ -131,35 +129,51 @@ static void visit_path(struct visit *visit, const char *path)
 		visit_file(visit, path, true);
 }
 
-/* @prefix is a pattern. */
-static void visit_prefix(struct visit *visit, const char *prefix)
+static void visit_matches(struct visit *visit, const char *pattern,
+			  void (*fn)(struct visit *visit, const char *path))
 {
-	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		char pattern[2 * PATH_MAX + 256];
-		glob_t found;
+	glob_t found;
 
-		snprintf(pattern, sizeof(pattern), "%s/%s/" NAMES, prefix, folders[i]);
-		if (!enter_path(visit, prefix) || glob(pattern, GLOB_BRACE, NULL, &found))
-			continue;
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			visit_file(visit, found.gl_pathv[j], false);
-		globfree(&found);
-	}
+	if (!enter_path(visit, pattern) || glob(pattern, GLOB_BRACE, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		fn(visit, found.gl_pathv[i]);
+	globfree(&found);
 }
 
-static void visit_literal_prefix(struct visit *visit, const char *prefix)
+static void visit_below(struct visit *visit, const char *folder, const char *tail,
+			void (*fn)(struct visit *visit, const char *path))
 {
-	char pattern[2 * PATH_MAX], *end = pattern;
+	char pattern[2 * PATH_MAX + sizeof(WHEEL_LIBRARIES)], *end = pattern;
 
-	if (!prefix || !*prefix || strlen(prefix) >= PATH_MAX)
+	if (strlen(folder) >= PATH_MAX)
 		return;
-	for (; *prefix; prefix++) {
-		if (strchr("\\*?[{},", *prefix))
+	for (; *folder; folder++) {
+		if (strchr("\\*?[{},", *folder))
 			*end++ = '\\';
-		*end++ = *prefix;
+		*end++ = *folder;
 	}
-	*end = '\0';
-	visit_prefix(visit, pattern);
+	snprintf(end, pattern + sizeof(pattern) - end, "/%s", tail);
+	visit_matches(visit, pattern, fn);
+}
+
+static void visit_by_name(struct visit *visit, const char *path)
+{
+	if (has_library_name(path))
+		visit_file(visit, path, false);
+}
+
+static void visit_packages(struct visit *visit, const char *folder)
+{
+	visit_below(visit, folder, WHEEL_LIBRARIES, visit_by_name);
+}
+
+static void visit_prefix(struct visit *visit, const char *prefix)
+{
+	if (!prefix || !*prefix)
+		return;
+	visit_below(visit, prefix, LIBRARIES, visit_by_name);
+	visit_below(visit, prefix, PACKAGES, visit_packages);
 }
 
 static void visit_installed(struct visit *visit)
@@ -168,20 +182,20 @@ static void visit_installed(struct visit *visit)
 	FILE *cache = NULL;
 
 	if (enter_path(visit, "/etc/ld.so.cache"))
-		cache = popen("/sbin/ldconfig -p", "re");
+		cache = popen("exec /sbin/ldconfig -p", "re");
 	while (cache && fgets(line, sizeof(line), cache)) {
 		const char *arrow = strstr(line, " => ");
 
 		line[strcspn(line, "\n")] = '\0';
-		if (arrow && has_library_name(arrow))
-			visit_file(visit, arrow + strlen(" => "), false);
+		if (arrow)
+			visit_by_name(visit, arrow + strlen(" => "));
 	}
 	if (cache)
 		pclose(cache);
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		visit_prefix(visit, prefixes[i]);
+		visit_matches(visit, prefixes[i], visit_prefix);
 	for (size_t i = 0; i < ARRAY_SIZE(prefix_variables); i++)
-		visit_literal_prefix(visit, getenv(prefix_variables[i]));
+		visit_prefix(visit, getenv(prefix_variables[i]));
 }
 
 /* As execvp() does. */
@@ -220,7 +234,7 @@ static void visit_command(struct visit *visit, const char *command)
 			return;
 	}
 	*strrchr(prefix, '/') = '\0';
-	visit_literal_prefix(visit, prefix);
+	visit_prefix(visit, prefix);
 }
 
 static bool is_executable(const struct mapping *mapping)
