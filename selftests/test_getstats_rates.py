@@ -11,6 +11,8 @@ from guest import GPU0, KIB, MIB, PATIENCE_S, fio_command, fio_reports, run, wai
 from vendors import HIPFILE, Library
 
 pytestmark = pytest.mark.p2pdma
+# For what takes seconds and tests only the client.
+one_kernel = pytest.mark.kernels("newest")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -19,6 +21,7 @@ def server():
         yield
 
 
+@one_kernel
 @pytest.mark.parametrize("jobs", [1, 8])
 def test_throughput_agrees_with_fio(jobs):
     done = tool("--json", "--interval", 0.5, "--", *fio_command(
@@ -93,6 +96,7 @@ def top(tmp_path):
     terminal("kill-server", check=False)
 
 
+@one_kernel
 def test_top_sorts_follows_the_size_and_quits(top):
     with Library(HIPFILE) as fast, Library(HIPFILE) as slow:
         fast.send("repeat", 10 ** 9, "read", fast.open(NEAR), fast.alloc(0, MIB), MIB)
@@ -120,7 +124,7 @@ def test_top_sorts_follows_the_size_and_quits(top):
     top.shows(r"\Aended 0$")
 
 
-@pytest.mark.kernels("newest")
+@one_kernel
 @pytest.mark.parametrize("jobs", [1, 8])
 def test_top_shows_the_rate_that_fio_keeps(top, jobs):
     job = {"filename": NEAR, "memory": GPU0, "bs": 64 * KIB, "numjobs": jobs, "size": 16 * MIB,
