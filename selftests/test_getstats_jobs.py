@@ -17,7 +17,8 @@ from client import TOOL, amd_server, background, gpu_read, moved, read, text, to
 from guest import GPU1, MIB, NOBODY, PATIENCE_S, TOP, getstats, run, unload_module, wait_for
 from vendors import HIPFILE, Library
 
-pytestmark = pytest.mark.p2pdma
+# These start many programs, and test the client rather than the kernel.
+pytestmark = pytest.mark.kernels("newest")
 
 CGROUPS = Path("/sys/fs/cgroup")
 RT_SIGTIMEDWAIT = 128

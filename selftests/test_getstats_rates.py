@@ -10,9 +10,8 @@ from client import NEAR, TOOL, amd_server, background, moved, read, text, tool
 from guest import GPU0, KIB, MIB, PATIENCE_S, fio_command, fio_reports, run, wait_for
 from vendors import HIPFILE, Library
 
-pytestmark = pytest.mark.p2pdma
-# For what takes seconds and tests only the client.
-one_kernel = pytest.mark.kernels("newest")
+# These start many programs, and test the client rather than the kernel.
+pytestmark = pytest.mark.kernels("newest")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -21,7 +20,6 @@ def server():
         yield
 
 
-@one_kernel
 @pytest.mark.parametrize("jobs", [1, 8])
 def test_throughput_agrees_with_fio(jobs):
     done = tool("--json", "--interval", 0.5, "--", *fio_command(
@@ -96,7 +94,6 @@ def top(tmp_path):
     terminal("kill-server", check=False)
 
 
-@one_kernel
 def test_top_sorts_follows_the_size_and_quits(top):
     with Library(HIPFILE) as fast, Library(HIPFILE) as slow:
         fast.send("repeat", 10 ** 9, "read", fast.open(NEAR), fast.alloc(0, MIB), MIB)
@@ -124,7 +121,6 @@ def test_top_sorts_follows_the_size_and_quits(top):
     top.shows(r"\Aended 0$")
 
 
-@one_kernel
 @pytest.mark.parametrize("jobs", [1, 8])
 def test_top_shows_the_rate_that_fio_keeps(top, jobs):
     job = {"filename": NEAR, "memory": GPU0, "bs": 64 * KIB, "numjobs": jobs, "size": 16 * MIB,

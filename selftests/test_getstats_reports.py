@@ -12,7 +12,8 @@ from client import FAR, NEAR, TOOL, amd_server, moved, read, refusal, text, tool
 from guest import GPU0, GPU1, KIB, MIB, NOBODY, drive, getstats, run, wait_for
 from vendors import HIPFILE, Library, nvidia, parameter
 
-pytestmark = pytest.mark.p2pdma
+# These start many programs, and test the client rather than the kernel.
+pytestmark = pytest.mark.kernels("newest")
 
 FAST = 6 * MIB
 WRITTEN = 64 * KIB

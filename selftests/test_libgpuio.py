@@ -12,6 +12,8 @@ from guest import GPU0, GPU1, MIB, TOP, run
 from levels import INVALID, PARTIAL, VALID, get_stats
 from vendors import HIPFILE, Library
 
+pytestmark = pytest.mark.kernels("newest")
+
 
 @pytest.fixture(scope="module", autouse=True)
 def server():
@@ -19,7 +21,6 @@ def server():
         yield
 
 
-@pytest.mark.kernels("newest")
 def test_just_the_documented_calls_are_exported_with_a_version():
     headers = "".join(Path("/usr/include", name).read_text()
                       for name in ("gpuio.h", "gpuio_levels.h"))
@@ -28,7 +29,6 @@ def test_just_the_documented_calls_are_exported_with_a_version():
         name + "@@GPUIO_0.1" for name in re.findall(r"\* (gpuio_\w+)\(\) -", headers)}
 
 
-@pytest.mark.kernels("newest")
 def test_names_are_the_specs():
     library = ctypes.CDLL("libgpuio.so.0")
     library.gpuio_name.restype = ctypes.c_char_p
@@ -52,7 +52,6 @@ def test_the_example_agent_sees_a_process_change_and_end():
         assert "fallback=1000 ended" in next(line for line in lines if "running" not in line)
 
 
-@pytest.mark.p2pdma
 def test_the_levels_hold_what_a_program_did():
     with Library(HIPFILE) as program:
         handle, buffer = program.open(NEAR), program.alloc(1, MIB)
@@ -100,7 +99,6 @@ def test_the_levels_hold_what_a_program_did():
     assert valid["per_gpu_stats"][1]["n_p2p_reads"] == VALID
 
 
-@pytest.mark.p2pdma
 def test_the_levels_serve_a_program_without_a_library_and_admit_what_is_unmeasured():
     run(TOOL, "--detach")
     script = f"""import mmap, os, sys

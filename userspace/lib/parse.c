@@ -15,7 +15,17 @@
 
 #define MAX_ERRNO 4095
 
-enum kind { SKIP, U64, U32, FLAG, TEXT, BUCKETS, SPECIAL };
+/* A number's kind is NUMBER plus its attribute's length, so that one comparison checks both. */
+enum kind {
+	SKIP,
+	FLAG,
+	TEXT,
+	BUCKETS,
+	SPECIAL,
+	NUMBER,
+	U32 = NUMBER + NLA_HDRLEN + sizeof(uint32_t),
+	U64 = NUMBER + NLA_HDRLEN + sizeof(uint64_t),
+};
 
 struct field {
 	uint16_t offset;
@@ -183,55 +193,73 @@ static int store_buckets(struct gpuio_buckets *buckets, struct span value)
 	return 0;
 }
 
+/* Store what is not a number of the right size. */
+static int store_other(const struct field *field, char *member, struct span value)
+{
+	switch (field->kind) {
+	case SKIP:
+		return 0;
+	case FLAG:
+		*(bool *)member = true;
+		return 0;
+	case TEXT:
+		store_text(member, field->size, value);
+		return 0;
+	case BUCKETS:
+		return store_buckets((void *)member, value);
+	default:
+		return -EBADMSG;
+	}
+}
+
 /*
  * Store attributes in @object up to the next SPECIAL one. Returns its type,
  * with its payload in @special; 0 at the end; or a negative errno.
  */
-static int store(struct span *attributes, const struct field *fields, size_t count,
-		 void *object, struct span *special)
+static __always_inline int store(struct span *attributes, const struct field *fields, size_t count,
+				 void *object, struct span *special)
 {
 	const char *at = attributes->data;
-	ptrdiff_t left = attributes->size;
+	size_t left = attributes->size;
 
-	while (left > 0) {
+	while (left >= NLA_HDRLEN) {
 		const struct nlattr *header = (const void *)at;
+		size_t type = header->nla_type, length = header->nla_len;
 		struct span value;
-		unsigned int type;
-		char *member;
 		int err;
 
-		if (left < NLA_HDRLEN || header->nla_len < NLA_HDRLEN || header->nla_len > left)
+		if (length > left)
 			return -EBADMSG;
-		value = (struct span){ at + NLA_HDRLEN, header->nla_len - NLA_HDRLEN };
-		type = header->nla_type & NLA_TYPE_MASK;
-		left -= NLA_ALIGN(header->nla_len);
-		if (left > 0)
-			at += NLA_ALIGN(header->nla_len);
+		if (type < count && fields[type].kind == NUMBER + length) {
+			char *member = (char *)object + fields[type].offset;
+
+			if (NUMBER + length == U64)
+				memcpy(member, header + 1, sizeof(uint64_t));
+			else
+				memcpy(member, header + 1, sizeof(uint32_t));
+			at += length;
+			left -= length;
+			continue;
+		}
+		if (length < NLA_HDRLEN)
+			return -EBADMSG;
+		value = (struct span){ at + NLA_HDRLEN, length - NLA_HDRLEN };
+		length = NLA_ALIGN(length) < left ? NLA_ALIGN(length) : left;
+		at += length;
+		left -= length;
+		type &= NLA_TYPE_MASK;
 		if (type >= count)
 			continue;
-		member = (char *)object + fields[type].offset;
-
-		if (fields[type].kind == U64 && value.size == sizeof(uint64_t)) {
-			memcpy(member, value.data, sizeof(uint64_t));
-		} else if (fields[type].kind == U32 && value.size == sizeof(uint32_t)) {
-			memcpy(member, value.data, sizeof(uint32_t));
-		} else if (fields[type].kind == SPECIAL) {
-			*attributes = (struct span){ at, left > 0 ? left : 0 };
+		if (fields[type].kind == SPECIAL) {
+			*attributes = (struct span){ at, left };
 			*special = value;
 			return type;
-		} else if (fields[type].kind == TEXT) {
-			store_text(member, fields[type].size, value);
-		} else if (fields[type].kind == FLAG) {
-			*(bool *)member = true;
-		} else if (fields[type].kind == BUCKETS) {
-			err = store_buckets((void *)member, value);
-			if (err)
-				return err;
-		} else if (fields[type].kind != SKIP) {
-			return -EBADMSG;
 		}
+		err = store_other(&fields[type], (char *)object + fields[type].offset, value);
+		if (err)
+			return err;
 	}
-	return 0;
+	return left ? -EBADMSG : 0;
 }
 
 /* Find the attributes of a message, after a family's header of @skip bytes. */
@@ -244,7 +272,7 @@ static int payload(const struct nlmsghdr *message, size_t skip, struct span *att
 	return 0;
 }
 
-static int parse_coverage(struct gpuio_coverage coverage[2], struct span nest)
+static int parse_coverage(struct gpuio_coverage *coverage, struct span nest)
 {
 	struct path_coverage found = { not_measured, UINT32_MAX };
 	int err = store(&nest, coverage_fields, ARRAY_SIZE(coverage_fields), &found, NULL);
@@ -341,7 +369,7 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 
 int gpuio_parse_record(struct gpuio_parser *parser, const struct nlmsghdr *message)
 {
-	struct span attributes, value;
+	struct span attributes, value = { };
 	struct owned_record *record;
 	int type, err;
 
@@ -415,7 +443,7 @@ static int parse_loss(struct gpuio_loss **end, struct span nest)
 int gpuio_parse_status(const struct nlmsghdr *message, struct gpuio_status **result)
 {
 	struct gpuio_status *status = calloc(1, sizeof(*status));
-	struct span attributes, value;
+	struct span attributes, value = { };
 	int type, err;
 
 	if (!status)
