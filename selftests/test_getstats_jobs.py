@@ -52,13 +52,14 @@ def test_a_launch_counts_descendants_and_orphans_and_nobody_else():
 
 
 def test_a_launch_watches_a_library_that_the_command_brings(tmp_path):
-    launch = [TOOL, "--require-fastpath", "-o", tmp_path / "report", "--"]
+    # Under emulation, a move to another CPU could let it outrun the attach.
+    launch = [TOOL, "--require-fastpath", "-o", tmp_path / "report", "--", "taskset", "-c", 0]
     with Library(shutil.copy(HIPFILE, tmp_path), prefix=launch) as program:
         read(program, 1000)
         read(program, 4096)
         assert program.finish() == 1
     report = (tmp_path / "report").read_text()
-    assert report.startswith("Fastpath share: 80.4% of 4.98 KiB\nCommand library-workload"), report
+    assert report.startswith("Fastpath share: 80.4% of 4.98 KiB\nCommand taskset"), report
     assert "unaligned-size" in report and "/proc/PID/io" in report
 
 

@@ -95,7 +95,7 @@ def top(tmp_path):
 
 
 def test_top_sorts_follows_the_size_and_quits(top):
-    with Library(HIPFILE) as fast, Library(HIPFILE) as slow:
+    with Library(HIPFILE, prefix=["nice"]) as fast, Library(HIPFILE, prefix=["nice"]) as slow:
         fast.send("repeat", 10 ** 9, "read", fast.open(NEAR), fast.alloc(0, MIB), MIB)
         slow.send("repeat", 10 ** 9, "read", slow.open(NEAR), slow.alloc(1, MIB), 10)
         fast_line = rf"^ +{fast.pid} library-workloa .*iB .* 100% +[\d.]+ [um]?s -\n"
