@@ -20,7 +20,7 @@ KERNEL = os.environ.get("GPUIO_KERNEL")
 KIB = 1 << 10
 MIB = 1 << 20
 NOBODY = 65534
-PATIENCE_S = 120
+PATIENCE_S = 600 if KERNEL == "debug" else 120
 
 
 @dataclass(frozen=True)

@@ -89,10 +89,11 @@ make_initramfs() {
 boot() {
 	local job=$guest/job status=0 pid
 	local qemu=(qemu-system-x86_64 -M q35 -m 2G -nodefaults -display none -no-reboot
+		-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off
 		-kernel "/boot/vmlinuz-$release" -initrd /job/initramfs -serial file:/job/console
 		-append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off nokaslr \
 			tsc=reliable no_timer_check cryptomgr.notests net.ifnames=0 audit=0 nowatchdog \
-			rcupdate.rcu_cpu_stall_timeout=120 \
+			rcupdate.rcu_cpu_stall_timeout=120 maxcpus=1 \
 			GPUIO_KERNEL=$kernel GPUIO_SYSTEMD=$systemd")
 
 	mkdir "$job"
