@@ -249,7 +249,7 @@ static int describe_libraries(struct check *check, struct gpuio *conn)
 
 	search_add(&search, &(struct lead){ .kind = LEAD_INSTALLED });
 	search_finish(&search);
-	search_add_processes(&search, LEAD_MAPPED_BY_NAME);
+	search_add_processes(&search, LEAD_NAMED);
 	search_finish(&search);
 	err = conn ? gpuio_library_dump(conn, describe_watched, &libraries) : 0;
 

@@ -68,7 +68,9 @@ int attach_add(const struct attach_options *options, char *const paths[])
 	if (!*paths) {
 		search_add(&search, &(struct lead){ .kind = LEAD_INSTALLED });
 		search_finish(&search);
-		search_add_processes(&search, LEAD_MAPPED);
+		search_add_processes(&search, LEAD_NAMED);
+		search_finish(&search);
+		search_add_processes(&search, LEAD_UNNAMED);
 	}
 	search_finish(&search);
 	return command_end(&command, "no libcufile or libhipfile is installed or in use");

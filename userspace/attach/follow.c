@@ -64,8 +64,8 @@ static int open_rings(struct follower *follower, bool wanted)
 
 static void look_at_everyone(struct follower *follower)
 {
-	search_add_processes(&follower->search, LEAD_MAPPED_BY_NAME);
-	search_add_processes(&follower->search, LEAD_MAPPED);
+	search_add_processes(&follower->search, LEAD_NAMED);
+	search_add_processes(&follower->search, LEAD_UNNAMED);
 }
 
 /* Returns an exit status. With @afresh, mappings may have gone unheard. */

@@ -15,6 +15,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -106,8 +107,8 @@ static void *stand_guard(void *arg)
 		search_step(&sentry->search, &news, 1);
 		while ((err = ring_next(&sentry->ring, &event)) != -EAGAIN) {
 			if (err)
-				search_add_processes(&sentry->search, LEAD_MAPPED_BY_NAME);
-			else if (event.lead.kind == LEAD_MAPPED || noted(NOTE_HELD, event.file, 0))
+				search_add_processes(&sentry->search, LEAD_NAMED);
+			else if (event.lead.kind == LEAD_UNNAMED || noted(NOTE_HELD, event.file, 0))
 				search_add(&sentry->search, &event.lead);
 			else
 				watch_now(sentry, &event);
@@ -163,6 +164,8 @@ static void help(const struct attach_options *options, pid_t child, pid_t parent
 	dup2(STDIN_FILENO, STDOUT_FILENO);
 	closefrom(READY_FD + 1);
 
+	/* If a sentry had to wait for its own code to be read in, the command would run on. */
+	mlockall(MCL_CURRENT);
 	notes_init();
 	err = post_sentries(options, child);
 	if (err) {

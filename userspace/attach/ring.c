@@ -111,7 +111,7 @@ int ring_next(struct ring *ring, struct ring_event *event)
 		if (!named && noted(NOTE_DULL_MAPPING, device, record.inode))
 			continue;
 		*event = (struct ring_event){
-			.lead.kind = named ? LEAD_MAPPED_BY_NAME : LEAD_MAPPED,
+			.lead.kind = named ? LEAD_NAMED : LEAD_UNNAMED,
 			.lead.pid = record.pid,
 			.tid = record.tid,
 			.file = notes_hash(notes_hash(device, record.inode), record.generation),

@@ -132,7 +132,7 @@ void search_add(struct search *search, const struct lead *lead)
 	notes_init();
 	if (user == (uid_t)-1)
 		return;
-	lane = lane_of(search, user, lead->kind == LEAD_MAPPED);
+	lane = lane_of(search, user, lead->kind == LEAD_UNNAMED);
 	if (lane && !lead->path && queued_lately(lane, lead))
 		return;
 	if (lane && make_room(lane))

@@ -17,9 +17,9 @@ enum lead_kind {
 	LEAD_PATH,		/* a file or directory that the administrator named */
 	LEAD_INSTALLED,		/* the loader's cache, vendors' and Python's folders */
 	LEAD_COMMAND,		/* a program, and the Python environment that it is in */
-	LEAD_MAPPED_BY_NAME,	/* what a process maps under a library's name */
+	LEAD_NAMED,		/* what a process maps under a library's name */
 	LEAD_PROGRAM,		/* that, and the process's executable */
-	LEAD_MAPPED,		/* all that a process maps */
+	LEAD_UNNAMED,		/* all that it maps under other names */
 };
 
 /**
@@ -73,7 +73,7 @@ struct finding {
  * struct search - a search; set the first members and zero the rest
  * @dry: only look. It then needs neither privilege nor the module.
  * @allow_remote: also look on FUSE and network filesystems
- * @pace_ms: the least time between two workers for one user's LEAD_MAPPED
+ * @pace_ms: the least time between two workers for one user's LEAD_UNNAMED
  * @report: is told of each library, and of each file that was named
  * @arg: for @report
  * @lanes: private

@@ -252,11 +252,11 @@ static bool is_executable(const struct mapping *mapping)
 static bool wanted(const struct visit *visit, const struct mapping *mapping)
 {
 	if (has_library_name(mapping->path))
-		return true;
-	if (visit->lead->kind == LEAD_MAPPED_BY_NAME ||
+		return visit->lead->kind != LEAD_UNNAMED;
+	if (visit->lead->kind == LEAD_NAMED ||
 	    noted(NOTE_DULL_MAPPING, mapping->device, mapping->inode))
 		return false;
-	return visit->lead->kind == LEAD_MAPPED || is_executable(mapping);
+	return visit->lead->kind == LEAD_UNNAMED || is_executable(mapping);
 }
 
 static void visit_mapping(const struct mapping *mapping, void *arg)
@@ -305,9 +305,9 @@ void visit_lead(struct visit *visit)
 	case LEAD_COMMAND:
 		visit_command(visit, visit->lead->path);
 		break;
-	case LEAD_MAPPED_BY_NAME:
+	case LEAD_NAMED:
 	case LEAD_PROGRAM:
-	case LEAD_MAPPED:
+	case LEAD_UNNAMED:
 		visit_process(visit);
 		break;
 	}
