@@ -4,11 +4,12 @@
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
-.PHONY: demo test lint test-fuzz bench stress
+.PHONY: demo test lint test-fuzz bench bench-iops stress
 
-# DKMS compiles in the guest, under emulation.
+# DKMS compiles before the boot, where it is not emulated, and installs in the guest.
 demo:
-	$(MACHINE) --without module --timeout 1800 -- selftests/demo
+	$(MACHINE) --without module --without amd --without tasks \
+		--prepare 'selftests/demo build' -- selftests/demo
 
 test:
 	selftests/run-all
@@ -20,7 +21,13 @@ test-fuzz:
 	selftests/fuzz/run
 
 bench:
-	$(MACHINE) --icount --timeout 3600 -- python3 selftests/bench/bench.py $(BENCH)
+	$(MACHINE) --icount --timeout 3600 --prepare 'make -sC /build/tree/selftests/bench install' \
+		-- env PYTHONPATH=selftests python3 selftests/bench/bench.py $(BENCH)
+	$(if $(BENCH),,$(MAKE) --no-print-directory bench-iops)
+
+bench-iops:
+	$(MACHINE) --without vendors -- selftests/bench/iops /dev/drive/near \
+		--iomem=mmapshared:/sys/bus/pci/devices/0000:03:00.0/p2pmem/allocate
 
 stress:
 	$(MACHINE) --kernel debug --cpus 4 --timeout 14400 -- \
