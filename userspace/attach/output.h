@@ -12,7 +12,7 @@
 /* Room for any path after gpuio_escape(). */
 #define SAFE_PATH	(4 * PATH_MAX + 1)
 /* A user's text, safe to print until the end of the enclosing block. */
-#define safe(text)	gpuio_escape(text, (char [SAFE_PATH]){}, SAFE_PATH)
+#define safe(text)	gpuio_escape(text, (char [SAFE_PATH]) { }, SAFE_PATH)
 
 /**
  * connect_privileged() - connect, and ask the module whether we may place probes

@@ -17,7 +17,7 @@
 #define HIP_DEVICE_TO_HOST	2
 
 /* Calls what dlsym() found. */
-#define CALL(type, function, parameters, ...)	((type (*)parameters)(function))(__VA_ARGS__)
+#define CALL(type, function, ...)	(((type *)(function))(__VA_ARGS__))
 
 struct vendor {
 	const char *prefix;
@@ -57,6 +57,15 @@ struct file_description {
 	const void *operations;
 };
 
+typedef int init_fn(unsigned int flags);
+typedef int retain_fn(void **context, int device);
+typedef int make_current_fn(void *context);
+typedef int allocate_fn(void **buffer, size_t size);
+/* Some functions of these two types take fewer arguments, and ignore the rest. */
+typedef int copy_fn(void *to, const void *from, size_t size, int direction);
+typedef struct file_error control_fn(uintptr_t a, uintptr_t b, int flags);
+typedef ssize_t read_fn(void *handle, void *buffer, size_t size, off_t offset, off_t skip);
+
 static __attribute__((format(printf, 2, 3)))
 bool fail(struct reader *reader, const char *format, ...)
 {
@@ -85,7 +94,7 @@ static bool load_runtime(struct reader *reader)
 	if (!reader->runtime || !dlsym(reader->runtime, vendor->init) ||
 	    !dlsym(reader->runtime, vendor->allocate) || !dlsym(reader->runtime, vendor->copy))
 		return fail(reader, "%s", dlerror());
-	code = CALL(int, dlsym(reader->runtime, vendor->init), (unsigned int), 0);
+	code = CALL(init_fn, dlsym(reader->runtime, vendor->init), 0);
 	return !code ||
 	       fail(reader, "%s gave error %d; is the GPU's driver loaded?", vendor->init, code);
 }
@@ -116,10 +125,10 @@ static void *allocate(struct reader *reader)
 	int code = 0;
 
 	if (retain && make_current)
-		code = CALL(int, retain, (void **, int), &context, 0) ?:
-		       CALL(int, make_current, (void *), context);
-	code = code ?: CALL(int, dlsym(reader->runtime, reader->vendor->allocate),
-			    (void **, size_t), &buffer, BUFFER_BYTES);
+		code = CALL(retain_fn, retain, &context, 0) ?:
+		       CALL(make_current_fn, make_current, context);
+	code = code ?: CALL(allocate_fn, dlsym(reader->runtime, reader->vendor->allocate),
+			    &buffer, BUFFER_BYTES);
 	if (code)
 		fail(reader, "allocating GPU memory gave error %d", code);
 	return code ? NULL : buffer;
@@ -132,7 +141,7 @@ static int control(const struct reader *reader, const char *suffix, uintptr_t a,
 
 	if (!function)
 		return -1;
-	return CALL(struct file_error, function, (uintptr_t, uintptr_t, int), a, b, 0).code;
+	return CALL(control_fn, function, a, b, 0).code;
 }
 
 static bool succeeds(struct reader *reader, const char *suffix, uintptr_t a, uintptr_t b)
@@ -147,8 +156,7 @@ static bool same_data(const struct reader *reader, void *buffer, int fd, size_t 
 	void *copy = dlsym(reader->runtime, reader->vendor->copy);
 	char *theirs = malloc(size), *ours = malloc(size);
 	bool same = theirs && ours && pread(fd, ours, size, offset) == (ssize_t)size &&
-		    !CALL(int, copy, (void *, void *, size_t, int), theirs, buffer, size,
-			  HIP_DEVICE_TO_HOST) &&
+		    !CALL(copy_fn, copy, theirs, buffer, size, HIP_DEVICE_TO_HOST) &&
 		    !memcmp(theirs, ours, size);
 
 	free(theirs);
@@ -217,8 +225,7 @@ bool reader_run(struct reader *reader, const char *path)
 
 		if (reads[i].offset + (off_t)reads[i].size > end)
 			continue;
-		got = CALL(ssize_t, library_function(reader, "Read"),
-			   (void *, void *, size_t, off_t, off_t),
+		got = CALL(read_fn, library_function(reader, "Read"),
 			   handle, buffer, reads[i].size, reads[i].offset, 0);
 		if (got < 0)
 			return fail(reader, "%sRead of %zu bytes gave %zd (%s)",

@@ -2,7 +2,7 @@
 # Files for the tests of --attach and --self-check.
 include ../workload/rules.mk
 
-HIPFILE := ../amd/hipfile.c ../amd/abi.h $(GPUFILE_DOUBLE)
+HIPFILE := linked.h ../amd/hipfile.c ../amd/abi.h $(GPUFILE_DOUBLE)
 FILES := libtiny.so static-reader static-reader-stripped libhipfile.so.0
 
 all: $(FILES)

@@ -12,12 +12,7 @@
 #include <stdio.h>
 #include <sys/time.h>
 
-#include "../workload/gpufile.h"
-
-int hipInit(unsigned int flags);
-int hipMalloc(void **address, size_t size);
-struct gpufile_error hipFileHandleRegister(void **handle, struct gpufile_descr *descr);
-ssize_t hipFileRead(void *handle, void *buffer, size_t size, off_t offset, off_t buffer_offset);
+#include "linked.h"
 
 static int traps;
 

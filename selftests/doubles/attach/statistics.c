@@ -8,10 +8,7 @@
 #include <string.h>
 
 #include "../workload/gpufile-double.h"
-
-struct gpufile_error innerHandleRegister(void **handle, struct gpufile_descr *descr);
-struct gpufile_error innerBufRegister(const void *buffer, size_t size, int flags);
-ssize_t innerRead(void *handle, void *buffer, size_t size, off_t offset, off_t skip);
+#include "linked.h"
 
 /* The start of hipFileStatsLevel1_t. */
 static struct {
