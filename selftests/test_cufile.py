@@ -13,6 +13,9 @@ from netlink import Family
 from vendors import (CUFILE, NVFS_DISK, Library, attach, data_file, describe_to_udev, nvidia,
                      nvidia_fs, setting)
 
+# Under the sanitizers libcufile takes minutes to start, and the doubles reach the same kernel code.
+pytestmark = pytest.mark.kernels("newest", "6.12", "6.1", "5.10")
+
 FILE_SIZE = 64 * MIB + 5000
 FALLBACK = "fallback read gpu1"
 FASTPATH = "fastpath nvfs read gpu1"

@@ -10,8 +10,8 @@ import pytest
 from guest import KIB, MIB, drive, wait_for
 from meter import Gain, Meter, coverage
 from netlink import Family, total
-from vendors import (CUFILE_P2PDMA, HIPFILE, Library, amdgpu, attach, nvidia, setting,
-                     wait_until_held)
+from vendors import (CUFILE_P2PDMA, HIPFILE, HIPFILE_ON_CUFILE, Library, amdgpu, attach, nvidia,
+                     setting, wait_until_held)
 
 AIS = "fastpath ais read gpu0"
 FALLBACK = "fallback read gpu0"
@@ -21,7 +21,7 @@ p2pdma = pytest.mark.p2pdma
 @pytest.fixture(scope="module", autouse=True)
 def drivers(shared_module):
     with amdgpu(), nvidia():
-        attach(HIPFILE, CUFILE_P2PDMA)
+        attach(HIPFILE, CUFILE_P2PDMA, HIPFILE_ON_CUFILE)
         yield
 
 
@@ -243,6 +243,24 @@ class TestCallsWithoutAVisibleResult:
         job = start(CUFILE_P2PDMA)
         assert job.program("readv", *job.target, 1000) == [1000]
         assert job.meter.coverage().startswith("partial")
+
+
+def test_a_call_through_both_libraries_counts_once(start):
+    job = start(HIPFILE_ON_CUFILE)
+    assert job.program("read", *job.target, 1000) + job.program("write", *job.target, 300) == [
+        1000, 300]
+    gain = job.meter.take()
+    assert gain.paths == {FALLBACK: (1, 0, 1000), "fallback write gpu0": (1, 0, 300)}
+    assert gain.calls == {"call read": (1, 0, 1000), "call write": (1, 0, 300)}
+    assert total(gain.after["event"], "ops", event="handle-register") == 1
+    assert job.meter.coverage() == "complete"
+
+
+def test_a_user_space_filesystem_may_use_rdma_so_its_bytes_are_unclassified(start):
+    job = start(CUFILE_P2PDMA)
+    job.handle = job.program.open(drive("near"), "user-space")
+    assert job.read(1000) == {"unclassified read gpu0": (1, 0, 1000)}
+    assert job.meter.coverage("fastpath") == "partial unobservable"
 
 
 def test_a_library_cannot_claim_more_than_was_asked(start):

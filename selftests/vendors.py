@@ -26,6 +26,7 @@ CUFILE = Path("/usr/lib/x86_64-linux-gnu/libcufile.so.0")
 # Doubles. The first does peer-to-peer DMA, on several threads for a large call.
 CUFILE_P2PDMA = DOUBLES / "libcufile.so.0"
 HIPFILE = DOUBLES / "libhipfile.so.0"
+HIPFILE_ON_CUFILE = DOUBLES / "libhipfile-nvidia.so"
 NVFS_DISK = "/dev/nvme99n1"
 
 

@@ -5,7 +5,7 @@ MODULES := nvidia.ko nvidia-uvm.ko nvfs-disk.ko
 NVFS_SOURCE := $(lastword $(wildcard /usr/src/nvidia-fs-*))
 NVFS_CONFIG := /cache/$(notdir $(NVFS_SOURCE))-$(KVER).h
 
-all: $(MODULES) nvfs/nvidia-fs.ko libcuda.so.1 libcufile.so.0 cufile-read
+all: $(MODULES) nvfs/nvidia-fs.ko libcuda.so.1 libcufile.so.0 libhipfile-nvidia.so cufile-read
 
 $(MODULES) &: Kbuild $(wildcard nv*.[ch] uvm*.[ch]) abi.h disk-compat.h $(KDIR)/Module.symvers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -36,13 +36,16 @@ libcuda.so.1: libcuda.c abi.h
 libcufile.so.0: cufile-p2pdma.c cuda.h $(GPUFILE_DOUBLE) libcuda.so.1
 	$(LINK_LIBRARY) -fvisibility=hidden -DVENDOR=cuFile $(filter-out %.h,$^)
 
+libhipfile-nvidia.so: hipfile-on-cufile.c cuda.h libcufile.so.0
+	$(LINK_LIBRARY) -Wl,-rpath,'$$ORIGIN' $(filter-out %.h,$^)
+
 cufile-read: cufile-read.c cuda.h libcuda.so.1 ../workload/gpufile.h
 	$(CC) $(CFLAGS) -o $@ $< libcuda.so.1 -l:libcufile.so.0
 
 install: all
 	install -Dm644 -t $(DESTDIR)/usr/lib/modules/$(KVER)/extra $(MODULES) nvfs/nvidia-fs.ko
 	install -Dm644 -t $(DESTDIR)/usr/local/lib libcuda.so.1
-	install -Dm644 -t $(DOUBLES_DIR) libcufile.so.0
+	install -Dm644 -t $(DOUBLES_DIR) libcufile.so.0 libhipfile-nvidia.so
 	install -Dm644 -t $(DESTDIR)/etc cufile.json
 	install -Dm644 -t $(DESTDIR)/etc/modprobe.d nvidia.conf
 	install -D -t $(DESTDIR)/usr/local/bin cufile-read describe-to-udev

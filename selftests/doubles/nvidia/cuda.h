@@ -16,5 +16,6 @@ int cuPointerGetAttribute(void *value, int attribute, void *address);
 struct gpufile_error cuFileDriverOpen(void);
 struct gpufile_error cuFileHandleRegister(void **handle, struct gpufile_descr *descr);
 ssize_t cuFileRead(void *handle, void *buffer, size_t size, off_t offset, off_t buffer_offset);
+ssize_t cuFileWrite(void *handle, void *buffer, size_t size, off_t offset, off_t buffer_offset);
 
 #endif

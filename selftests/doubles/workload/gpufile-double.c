@@ -99,7 +99,7 @@ EXPORT struct gpufile_error API(HandleRegister)(void **handle, struct gpufile_de
 	struct gpufile *file;
 	char path[32];
 
-	if (descr->type != GPUFILE_FD || flags < 0)
+	if ((descr->type != GPUFILE_FD && descr->type != GPUFILE_USER_SPACE_FS) || flags < 0)
 		return STATUS(GPUFILE_INVALID_VALUE);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", descr->fd);
 	file = must_allocate(sizeof(*file));

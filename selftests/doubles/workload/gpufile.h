@@ -17,7 +17,8 @@ struct gpufile_error {
 	int driver_err;
 };
 
-#define GPUFILE_FD	1
+#define GPUFILE_FD		1
+#define GPUFILE_USER_SPACE_FS	3
 
 struct gpufile_descr {
 	int type;

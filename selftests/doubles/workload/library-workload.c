@@ -3,7 +3,7 @@
  * Drives libcufile or libhipfile, loaded by dlopen(). Beside the commands in
  * script.h and memory.h, where IO is HANDLE BUFFER SIZE [OFFSET [BUFFER_OFFSET]]:
  *
- *   open PATH [buffered]       answers the error code and the handle
+ *   open PATH [buffered|user-space]   answers the error code and the handle
  *   close HANDLE
  *   register BUFFER SIZE       answers the error code, as all below do unless noted
  *   deregister BUFFER
@@ -17,6 +17,7 @@
  *   cancel BATCH, destroy BATCH
  */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -54,6 +55,8 @@ static void open_file(const struct script_args *args)
 	struct gpufile_descr descr = { .type = GPUFILE_FD };
 	void *handle = NULL;
 
+	if (script_is(args, 1, "user-space"))
+		descr.type = GPUFILE_USER_SPACE_FS;
 	descr.fd = open(args->word[0], O_RDWR | (script_is(args, 1, "buffered") ? 0 : O_DIRECT));
 	script_answer(ERROR_OF("HandleRegister", &handle, &descr));
 	script_answer((long)handle);
@@ -183,15 +186,13 @@ int main(int argc, char **argv)
 		{ "reap", reap_batch }, { "cancel", cancel_batch }, { "destroy", destroy_batch },
 		{}
 	};
-	bool hip;
 	int error;
 
 	if (argc != 2)
 		errx(2, "usage: library-workload LIBRARY");
-	hip = strstr(argv[1], "hipfile");
-	prefix = hip ? "hipFile" : "cuFile";
 	library = must_load(argv[1]);
-	memory_init(hip ? library : NULL);
+	prefix = dlsym(library, "hipFileRead") ? "hipFile" : "cuFile";
+	memory_init(dlsym(library, "hipInit") ? library : NULL);
 	error = ERROR_OF("DriverOpen", 0);
 	if (error)
 		errx(1, "%sDriverOpen: error %d", prefix, error);
