@@ -14,5 +14,12 @@
 #define call_write_iter(file, iocb, iter)	((file)->f_op->write_iter(iocb, iter))
 #endif
 
-/* Build it as for a stock kernel: with its fault injection, every registration fails. */
+/*
+ * It pins pages of its own VM_IO mapping, which only the lockless page walk
+ * allows. With CONFIG_SECRETMEM, Linux 6.12 leaves such pages to the other walk.
+ */
+#undef VM_IO
+#define VM_IO 0
+
+/* The Makefile leaves its fault injection out. */
 #undef CONFIG_FAULT_INJECTION
