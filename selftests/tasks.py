@@ -7,9 +7,10 @@ By then it has imported this module, hence PYTEST_DONT_REWRITE.
 """
 
 import os
+import signal
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -126,7 +127,9 @@ class Cgroup:
 
     def remove(self) -> None:
         """Kill what is in it, and remove it."""
-        (self.path / "cgroup.kill").write_text("1")
+        for pid in (self.path / "cgroup.procs").read_text().split():
+            with suppress(ProcessLookupError):
+                os.kill(int(pid), signal.SIGKILL)
         wait_for(lambda: "populated 0" in (self.path / "cgroup.events").read_text())
         self.path.rmdir()
 

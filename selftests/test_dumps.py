@@ -82,6 +82,7 @@ def test_a_reused_pid_starts_at_zero(family, worker):
 
 
 def test_since_gives_what_changed_or_ended(family, worker):
+    begun = now(family)
     still, busy, ending = processes = [worker() for _ in range(3)]
     for process in processes:
         process.read()
@@ -96,7 +97,8 @@ def test_since_gives_what_changed_or_ended(family, worker):
         listener.exit_record(brief)
         listener.exit_record(ending.pid)
     later = now(family)
-    records = {record["pid"]: record for record in family.dump("task-get", since=since)}
+    records = {record["pid"]: record for record in family.dump("task-get", since=since)
+               if record["start-time"] > begun}
 
     assert {pid: (moved(record), record.get("exit-code")) for pid, record in records.items()} == \
         {busy.pid: (2 * BLOCK, None), ending.pid: (BLOCK, 3 << 8), brief: (BLOCK, 0)}

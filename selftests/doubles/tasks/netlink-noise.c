@@ -122,10 +122,10 @@ static void damage(struct request *request)
 /* Returns the errno with which the kernel ended its answer. */
 static int await_end(int fd, uint32_t sequence)
 {
-	static _Alignas(struct nlmsghdr) char buffer[1 << 20];
+	static struct nlmsghdr buffer[1 << 16];
 
 	for (;;) {
-		struct nlmsghdr *reply = (void *)buffer;
+		struct nlmsghdr *reply = buffer;
 		ssize_t left = recv(fd, buffer, sizeof(buffer), 0);
 
 		if (left < 0)
@@ -141,12 +141,12 @@ static int await_end(int fd, uint32_t sequence)
 
 static int connect_to_kernel(void)
 {
-	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC);
+	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC), explain = below(2);
+	struct timeval patience = { .tv_sec = PATIENCE_S };
 
 	if (fd < 0 ||
-	    setsockopt(fd, SOL_NETLINK, NETLINK_EXT_ACK, &(int){ below(2) }, sizeof(int)) ||
-	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = PATIENCE_S },
-		       sizeof(struct timeval)))
+	    setsockopt(fd, SOL_NETLINK, NETLINK_EXT_ACK, &explain, sizeof(explain)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)))
 		err(1, "socket");
 	return fd;
 }

@@ -299,7 +299,8 @@ int main(int argc, char **argv)
 		struct gpufile_descr descr = { .type = GPUFILE_FD, .fd = file };
 
 		library = must_load(argv[2]);
-		if (CALL(library, struct gpufile_error, "hipFileHandleRegister", &handle, &descr).err)
+		if (CALL(library, struct gpufile_error, "hipFileHandleRegister", &handle,
+			 &descr).err)
 			errx(1, "hipFileHandleRegister failed");
 	}
 	script_run(commands, argv);
