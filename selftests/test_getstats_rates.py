@@ -4,6 +4,8 @@
 import json
 import re
 import shlex
+import threading
+from contextlib import contextmanager
 
 import pytest
 from client import NEAR, TOOL, amd_server, background, moved, read, text, tool
@@ -94,10 +96,28 @@ def top(tmp_path):
     terminal("kill-server", check=False)
 
 
+@contextmanager
+def reading(gpu, size):
+    """A program that keeps reading, and leaves the CPU to others in between."""
+    with Library(HIPFILE) as program:
+        call = "read", program.open(NEAR), program.alloc(gpu, MIB), size
+        stop = threading.Event()
+
+        def keep_reading():
+            while not stop.wait(0.05):
+                program(*call)
+
+        reader = threading.Thread(target=keep_reading)
+        reader.start()
+        try:
+            yield program
+        finally:
+            stop.set()
+            reader.join()
+
+
 def test_top_sorts_follows_the_size_and_quits(top):
-    with Library(HIPFILE, prefix=["nice"]) as fast, Library(HIPFILE, prefix=["nice"]) as slow:
-        fast.send("repeat", 10 ** 9, "read", fast.open(NEAR), fast.alloc(0, MIB), MIB)
-        slow.send("repeat", 10 ** 9, "read", slow.open(NEAR), slow.alloc(1, MIB), 10)
+    with reading(0, MIB) as fast, reading(1, 10) as slow:
         fast_line = rf"^ +{fast.pid} library-workloa .*iB .* 100% +[\d.]+ [um]?s -\n"
         slow_line = rf"^ +{slow.pid} library-workloa .* 0% +[\d.]+ [um]?s unaligned\n"
         top.shows(rf"by Read/s, highest first\n.*\ntotal .*\ngpu0 .* 100% .*\n"

@@ -58,7 +58,7 @@ struct labelled_library {
 
 #define FIELD(kind, type, member)	{ offsetof(struct type, member), kind }
 #define TEXT_FIELD(type, member, size)	{ offsetof(struct type, member), TEXT, size }
-#define SIZE(type, member)		sizeof(((struct type *)0)->member)
+#define ANY(type)			((struct type *)0)
 
 static const struct field coverage_fields[] = {
 	[GPUIO_ACCT_A_COVERAGE_PATH] = FIELD(U32, path_coverage, path),
@@ -75,7 +75,7 @@ static const struct field row_fields[] = {
 	[GPUIO_ACCT_A_ROW_GPU] = FIELD(U32, gpuio_row, gpu),
 	[GPUIO_ACCT_A_ROW_DEVICE] = FIELD(U32, gpuio_row, device),
 	[GPUIO_ACCT_A_ROW_FILESYSTEM] =
-		TEXT_FIELD(gpuio_row, filesystem, SIZE(gpuio_row, filesystem)),
+		TEXT_FIELD(gpuio_row, filesystem, sizeof(ANY(gpuio_row)->filesystem)),
 	[GPUIO_ACCT_A_ROW_REASON] = FIELD(U32, gpuio_row, reason),
 	[GPUIO_ACCT_A_ROW_ERRNO] = FIELD(U32, gpuio_row, error),
 	[GPUIO_ACCT_A_ROW_OPS] = FIELD(U64, gpuio_row, counters.ops),
@@ -102,14 +102,14 @@ static const struct field record_fields[] = {
 	[GPUIO_ACCT_A_RECORD_END_TIME] = FIELD(U64, gpuio_record, end_time),
 	[GPUIO_ACCT_A_RECORD_UID] = FIELD(U32, gpuio_record, uid),
 	[GPUIO_ACCT_A_RECORD_COMM] =
-		TEXT_FIELD(gpuio_record, comm, SIZE(gpuio_record, comm)),
+		TEXT_FIELD(gpuio_record, comm, sizeof(ANY(gpuio_record)->comm)),
 	[GPUIO_ACCT_A_RECORD_EXIT_CODE] = FIELD(U32, gpuio_record, exit_code),
 	[GPUIO_ACCT_A_RECORD_CGROUP_ID] = FIELD(U64, gpuio_record, cgroup_id),
 	[GPUIO_ACCT_A_RECORD_CGROUP_PARENT_ID] = FIELD(U64, gpuio_record, cgroup_parent_id),
 	[GPUIO_ACCT_A_RECORD_CGROUP_PATH] = { .kind = SPECIAL },
 	[GPUIO_ACCT_A_RECORD_GPU] = FIELD(U32, gpuio_record, gpu),
 	[GPUIO_ACCT_A_RECORD_PCI] =
-		TEXT_FIELD(gpuio_record, pci, SIZE(gpuio_record, pci)),
+		TEXT_FIELD(gpuio_record, pci, sizeof(ANY(gpuio_record)->pci)),
 	[GPUIO_ACCT_A_RECORD_PCI_VENDOR] = FIELD(U32, gpuio_record, pci_vendor),
 	[GPUIO_ACCT_A_RECORD_PCI_DEVICE] = FIELD(U32, gpuio_record, pci_device),
 	[GPUIO_ACCT_A_RECORD_GPU_FLAGS] = FIELD(U32, gpuio_record, gpu_flags),
@@ -124,10 +124,10 @@ static const struct field record_fields[] = {
 static const struct field source_fields[] = {
 	[GPUIO_ACCT_A_SOURCE_ID] = FIELD(U32, gpuio_source, id),
 	[GPUIO_ACCT_A_SOURCE_NAME] =
-		TEXT_FIELD(gpuio_source, name, SIZE(gpuio_source, name)),
+		TEXT_FIELD(gpuio_source, name, sizeof(ANY(gpuio_source)->name)),
 	[GPUIO_ACCT_A_SOURCE_STATE] = FIELD(U32, gpuio_source, state),
 	[GPUIO_ACCT_A_SOURCE_DETAIL] =
-		TEXT_FIELD(gpuio_source, detail, SIZE(gpuio_source, detail)),
+		TEXT_FIELD(gpuio_source, detail, sizeof(ANY(gpuio_source)->detail)),
 	[GPUIO_ACCT_A_SOURCE_SINCE] = FIELD(U64, gpuio_source, since),
 };
 
@@ -139,7 +139,7 @@ static const struct field loss_fields[] = {
 static const struct field status_fields[] = {
 	[GPUIO_ACCT_A_STATUS_LOAD_ID] = FIELD(U64, gpuio_status, load_id),
 	[GPUIO_ACCT_A_STATUS_VERSION] =
-		TEXT_FIELD(gpuio_status, version, SIZE(gpuio_status, version)),
+		TEXT_FIELD(gpuio_status, version, sizeof(ANY(gpuio_status)->version)),
 	[GPUIO_ACCT_A_STATUS_CLOCK] = FIELD(U32, gpuio_status, clock),
 	[GPUIO_ACCT_A_STATUS_TIME] = FIELD(U64, gpuio_status, time),
 	[GPUIO_ACCT_A_STATUS_LOAD_TIME] = FIELD(U64, gpuio_status, load_time),
@@ -157,7 +157,7 @@ static const struct field library_fields[] = {
 	[GPUIO_ACCT_A_LIBRARY_ID] = FIELD(U32, gpuio_library, id),
 	[GPUIO_ACCT_A_LIBRARY_API] = FIELD(U32, gpuio_library, api),
 	[GPUIO_ACCT_A_LIBRARY_PATH] =
-		TEXT_FIELD(labelled_library, path, SIZE(labelled_library, path)),
+		TEXT_FIELD(labelled_library, path, sizeof(ANY(labelled_library)->path)),
 	[GPUIO_ACCT_A_LIBRARY_UID] = FIELD(U32, gpuio_library, uid),
 	[GPUIO_ACCT_A_LIBRARY_ATTACH_TIME] = FIELD(U64, gpuio_library, attach_time),
 	[GPUIO_ACCT_A_LIBRARY_MAPPED] = FIELD(FLAG, gpuio_library, mapped),
