@@ -126,14 +126,12 @@ static enum MHD_Result answer(void *arg, struct MHD_Connection *connection, cons
 			      size_t *body_size, void **context)
 {
 	const struct server *server = arg;
-	unsigned int status;
+	unsigned int status = strcmp(url, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK;
 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) && strcmp(method, MHD_HTTP_METHOD_HEAD))
 		status = MHD_HTTP_METHOD_NOT_ALLOWED;
 	else if (!strcmp(url, "/metrics"))
 		return reply(connection, MHD_HTTP_OK, scrape(server->options));
-	else
-		status = strcmp(url, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK;
 	return reply(connection, status, need(strdup("gpuio-exporter: GET /metrics\n")));
 }
 
