@@ -178,7 +178,8 @@ static void collect_statistics(struct reader *reader)
 	uint64_t slices = 0;
 
 	if (control(reader, "GetStatsL1", (uintptr_t)&stats, 0) ||
-	    totals->hdl_register_ops.ok != 1 || totals->buf_register_ops.ok != 1)
+	    totals->hdl_register_ops.ok != 1 ||
+	    totals->buf_register_ops.ok + totals->buf_register_ops.err != 1)
 		return;
 	reader->has_totals = true;
 	reader->own_calls = totals->read_ops.ok;
@@ -215,9 +216,10 @@ bool reader_run(struct reader *reader, const char *path)
 	if (!succeeds(reader, "DriverOpen", 0, 0))
 		return false;
 	control(reader, "StatsStart", 0, 0);
-	if (!succeeds(reader, "HandleRegister", (uintptr_t)&handle, (uintptr_t)&file) ||
-	    !succeeds(reader, "BufRegister", (uintptr_t)buffer, BUFFER_BYTES))
+	if (!succeeds(reader, "HandleRegister", (uintptr_t)&handle, (uintptr_t)&file))
 		return false;
+	/* Where the GPU cannot pin this much, the library reads without a registration. */
+	control(reader, "BufRegister", (uintptr_t)buffer, BUFFER_BYTES);
 
 	/* cuFile counts a short read as the size that was asked for, so none is made. */
 	for (size_t i = 0; i < ARRAY_SIZE(reads); i++) {
