@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * bench-io DISK [MEMORY]: times 4 KiB direct reads into a mapping of the file MEMORY, or into
+ * host memory. Beside the commands in script.h:
+ *
+ *   reads          answers the time of a read, and how many it made
+ *   threads N      start N readers, each of which reads once and then waits
+ *   processes N    the same, as processes
+ *   turns          let each reader in turn time its reads; answers as "reads" does
+ *   forks          answers the time to fork a child that exits at once, and to reap it
+ */
+#define _GNU_SOURCE
+#include <err.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../doubles/workload/script.h"
+#include "samples.h"
+
+#define BLOCK		4096
+#define BATCH		16
+#define SAMPLES		400
+#define MAX_READERS	10000
+#define STACK_SIZE	(64 * 1024)
+
+static struct {
+	sem_t done;
+	sem_t turn[MAX_READERS];
+	long time[MAX_READERS];
+} *shared;
+static int nr_readers;
+static int disk, memory = -1;
+
+/* A child does not inherit a mapping of P2P memory, so every reader makes its own. */
+static void *map_buffer(void)
+{
+	void *buffer = mmap(NULL, BLOCK, PROT_READ | PROT_WRITE,
+			    memory < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, memory, 0);
+
+	if (buffer == MAP_FAILED)
+		err(1, "mmap");
+	return buffer;
+}
+
+static long time_reads(void *buffer, int count)
+{
+	long start = now();
+
+	for (int i = 0; i < count; i++)
+		if (pread(disk, buffer, BLOCK, 0) != BLOCK)
+			err(1, "read");
+	return now() - start;
+}
+
+static void answer_batches(long *times, int count)
+{
+	script_answer((typical(times, count) + BATCH / 2) / BATCH);
+	script_answer((long)count * BATCH);
+}
+
+static void reads(const struct script_args *args)
+{
+	void *buffer = map_buffer();
+	long times[SAMPLES];
+
+	for (int i = 0; i < SAMPLES; i++)
+		times[i] = time_reads(buffer, BATCH);
+	munmap(buffer, BLOCK);
+	answer_batches(times, SAMPLES);
+}
+
+static void *reader(void *number)
+{
+	void *buffer = map_buffer();
+
+	time_reads(buffer, 1);
+	while (!sem_post(&shared->done) && !sem_wait(&shared->turn[(long)number]))
+		shared->time[(long)number] = time_reads(buffer, BATCH);
+	err(1, "semaphore");
+}
+
+static void start_thread(long number)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, STACK_SIZE);
+	if (pthread_create(&thread, &attr, reader, (void *)number))
+		errx(1, "cannot start a thread");
+}
+
+static pid_t must_fork(void)
+{
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "fork");
+	return child;
+}
+
+static void start_process(long number)
+{
+	if (must_fork())
+		return;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	reader((void *)number);
+}
+
+static void start_readers(const struct script_args *args)
+{
+	if (args->number[0] > MAX_READERS - nr_readers)
+		errx(2, "at most %d readers", MAX_READERS);
+	for (long i = 0; i < args->number[0]; i++, nr_readers++) {
+		sem_init(&shared->turn[nr_readers], true, 0);
+		(script_is(args, -1, "threads") ? start_thread : start_process)(nr_readers);
+		sem_wait(&shared->done);
+	}
+}
+
+static void turns(const struct script_args *args)
+{
+	for (int i = 0; i < nr_readers; i++) {
+		sem_post(&shared->turn[i]);
+		sem_wait(&shared->done);
+	}
+	answer_batches(shared->time, nr_readers);
+}
+
+static void forks(const struct script_args *args)
+{
+	long times[SAMPLES];
+
+	for (int i = 0; i < SAMPLES; i++) {
+		long start = now();
+
+		if (!must_fork())
+			_exit(0);
+		wait(NULL);
+		times[i] = now() - start;
+		/* The kernel frees the task later. Keep that out of other samples. */
+		usleep(50000);
+	}
+	script_answer(typical(times, SAMPLES));
+}
+
+static int must_open(const char *path, int flags)
+{
+	int fd = open(path, flags);
+
+	if (fd < 0)
+		err(1, "%s", path);
+	return fd;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct script_command commands[] = {
+		{ "reads", reads }, { "threads", start_readers }, { "processes", start_readers },
+		{ "turns", turns }, { "forks", forks }, {}
+	};
+
+	if (argc < 2 || argc > 3)
+		errx(2, "usage: bench-io DISK [MEMORY]");
+	disk = must_open(argv[1], O_RDONLY | O_DIRECT);
+	if (argc == 3)
+		memory = must_open(argv[2], O_RDWR);
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+	if (shared == MAP_FAILED)
+		err(1, "mmap");
+	sem_init(&shared->done, true, 0);
+	script_run(commands, argv);
+	return 0;
+}
