@@ -6,10 +6,10 @@ STRESS_SCALE ?= 100
 
 .PHONY: demo test lint test-fuzz bench bench-iops stress
 
-# DKMS compiles before the boot, where it is not emulated, and installs in the guest.
+# DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
 	$(MACHINE) --without module --without amd --without tasks \
-		--prepare 'selftests/demo build' -- selftests/demo
+		--prepare 'dkms install . -k $$KVER' -- selftests/demo
 
 test:
 	selftests/run-all

@@ -126,7 +126,8 @@ def test_the_command_line_gives_the_same_figures():
 def test_unloading_under_load_harms_nothing():
     """fio verifies what it reads back. The machine fails the run if the kernel warns or leaks."""
     job = {"filename": drive("near"), "rw": "randwrite", "size": "128k", "bs": "16k", "iodepth": 4,
-           "verify": "crc32c", "verify_backlog": 4, "verify_state_save": 0, "loops": 10 ** 6}
+           "verify": "crc32c", "verify_backlog": 4, "verify_state_save": 0, "loops": 10 ** 6,
+           "thinktime": "5ms", "thinktime_blocks": 4}
     command = guest.fio_command(job | {"memory": GPUS[0], "ioengine": "libaio", "nice": 19},
                                 job | {"memory": GPUS[1], "ioengine": "io_uring", "nice": 19,
                                        "offset": "1m"})
