@@ -57,8 +57,11 @@ def bpftrace(script: str, *arguments: int) -> Iterator[Ops]:
 def placed_kprobes() -> dict[str, list[str]]:
     """The functions that have a kprobe ("entries") or a kretprobe ("returns") now."""
     listing = Path("/sys/kernel/debug/kprobes/list").read_text()
-    return {name: re.findall(rf"^\w+ +{kind} +(\S+)\+0x0 ", listing, re.MULTILINE)
-            for name, kind in (("entries", "k"), ("returns", "r"))}
+    # With indirect branch tracking, a function's probe is at its second instruction.
+    found = {name: re.findall(rf"^\w+ +{kind} +(\S+)\+0x[04] ", listing, re.MULTILINE)
+             for name, kind in (("entries", "k"), ("returns", "r"))}
+    assert all(found.values()), f"no probes were understood in:\n{listing}"
+    return found
 
 
 @contextmanager
