@@ -11,7 +11,7 @@ from guest import KIB, MIB, mounted, run
 from meter import Gain, Meter, name_device
 from netlink import Family
 from vendors import (CUFILE, NVFS_DISK, Library, attach, data_file, describe_to_udev, nvidia,
-                     nvidia_fs, setting)
+                     nvidia_fs, setting, wait_until_held)
 
 # Under the sanitizers libcufile takes minutes to start, and the doubles reach the same kernel code.
 pytestmark = pytest.mark.kernels("newest", "6.12", "6.1", "5.10")
@@ -188,8 +188,12 @@ class TestOnNvidiaFs:
 
     def test_a_batch_on_the_fastpath(self, program, target, meter):
         assert program.batch(("read", 1, *target, 64 * KIB)) == {1: 64 * KIB}
-        with setting("nvfs_disk", bad_from=0):
-            assert program.batch(("read", 1, *target, 64 * KIB)) == {1: -EIO}
+        batch = program.checked("setup", 1)
+        # A failure before the submission returns would be the submission's.
+        with setting("nvfs_disk", hold=1, bad_from=0):
+            program.submit(batch, ("read", 1, *target, 64 * KIB))
+            wait_until_held("nvfs_disk")
+        assert program("reap", batch, 1)[::2] == [1, -EIO]
         gain = meter.take()
         assert gain.paths == {FASTPATH: (1, 1, 64 * KIB)}
         assert gain.calls == {"batch read": (1, 1, 64 * KIB)}

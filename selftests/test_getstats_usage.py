@@ -89,7 +89,7 @@ def test_bash_completes_options_and_their_values():
         done"""
     cases = {"--req": "--require-fastpath", "-l 2": "2", "-C /comp": "/completed/",
              "-C /sys/fs/cgroup/comp": "/sys/fs/cgroup/completed/",
-             "--attach /opt/doubles/libhip": "/opt/doubles/libhipfile.so.0",
+             "--attach /opt/doubles/libhipfile.": "/opt/doubles/libhipfile.so.0",
              "--json -- gpu-rea": "gpu-read"}
     try:
         offers = run("bash", "-c", script, "bash", *cases).stdout.splitlines()

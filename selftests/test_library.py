@@ -134,7 +134,8 @@ class TestOverlap:
         for _ in range(12):
             path, times = dice.choice(list(expected)), dice.randint(1, 3)
             size = dice.choice([4 * KIB, 64 * KIB, MIB + 8 * KIB])
-            offset = dice.randrange(8) * MIB + (path == "fallback")
+            # Kept apart: the kernel copies a direct write whose range is busy in the page cache.
+            offset = dice.randrange(4) * MIB + (path == "fallback") * (8 * MIB + 1)
             job.program("spawn", 1, "repeat", times, dice.choice(["read", "write"]), *job.target,
                         size, offset)
             expected[path] += times * size
