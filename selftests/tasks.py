@@ -48,12 +48,17 @@ def memory_used(family: Family) -> int:
     return int(family.do("status-get").get("memory-used", 0))
 
 
+def explained(error: Refused, kind: str) -> bool:
+    """Whether it has a text, or cannot have one: these kernels drop the text of a dump's start."""
+    return bool(error.extack) or (kind == "dump" and guest.KERNEL in ("5.10", "6.1"))
+
+
 def refusal(call: Callable[..., object], name: str, /, **request: Any) -> int | None:
     """The errno of a request, which must come with a reason, or None if it succeeds."""
     try:
         call(name, **request)
     except Refused as error:
-        assert error.extack, f"{name} {request} gave {error} without a reason"
+        assert explained(error, call.__name__), f"{name} {request} gave {error} without a reason"
         return error.errno
     return None
 

@@ -13,7 +13,7 @@ from guest import MIB, TOP, getstats
 from netlink import (CTRL_ATTR_FAMILY_ID, CTRL_CMD_GETFAMILY, DEFINITIONS, ENTRIES, GENL_ID_CTRL,
                      NLA_F_NESTED, OPERATIONS, REQUESTS, SETS, SPEC, WIDTHS, Refused, attribute,
                      attributes, encode, encode_value, sample, total)
-from tasks import BLOCK, PATH, moved, refusal
+from tasks import BLOCK, PATH, explained, moved, refusal
 
 pytest_plugins = ["tasks"]
 
@@ -80,7 +80,7 @@ def test_a_request_takes_only_the_attributes_that_the_spec_lists(family):
             try:
                 list(family.exchange(operation["value"], good + bad, kind == "dump"))
             except Refused as error:
-                if error.errno in (errno.EINVAL, errno.ERANGE) and error.extack:
+                if error.errno in (errno.EINVAL, errno.ERANGE) and explained(error, kind):
                     continue
             accepted.append(f"{name} {kind}: {description}")
     assert not accepted
