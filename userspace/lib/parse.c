@@ -56,7 +56,7 @@ struct labelled_library {
 	char path[PATH_MAX];
 };
 
-#define FIELD(kind, type, member)	{ offsetof(struct type, member), kind }
+#define FIELD(kind, type, member)	{ offsetof(struct type, member), kind, 0 }
 #define TEXT_FIELD(type, member, size)	{ offsetof(struct type, member), TEXT, size }
 #define ANY(type)			((struct type *)0)
 
