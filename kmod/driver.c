@@ -14,13 +14,20 @@
 static DEFINE_MUTEX(drivers_lock);
 static LIST_HEAD(armed_drivers);
 
-static void count_missed(struct gpuio_driver *driver)
+static long misses(const struct gpuio_driver *driver)
 {
-	long seen = atomic_long_read(&driver->missed_seen), missed = 0;
-	struct gpuio_kprobe *probe;
+	const struct gpuio_kprobe *probe;
+	long missed = 0;
 
 	for (probe = driver->probes; probe->function; probe++)
 		missed += READ_ONCE(probe->probe.nmissed) + READ_ONCE(probe->probe.kp.nmissed);
+	return missed;
+}
+
+static noinline void count_missed(struct gpuio_driver *driver)
+{
+	long seen = atomic_long_read(&driver->missed_seen), missed = misses(driver);
+
 	if (likely(missed <= seen))
 		return;
 
@@ -38,6 +45,19 @@ void gpuio_drivers_count_missed(void)
 	rcu_read_lock();
 	list_for_each_entry_rcu(driver, &armed_drivers, armed)
 		count_missed(driver);
+	rcu_read_unlock();
+}
+
+void gpuio_drivers_count_missed_transfers(void)
+{
+	struct gpuio_driver *driver;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(driver, &armed_drivers, armed) {
+		if (driver->missed &&
+		    unlikely(misses(driver) > atomic_long_read(&driver->missed_seen)))
+			count_missed(driver);
+	}
 	rcu_read_unlock();
 }
 

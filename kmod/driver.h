@@ -61,4 +61,7 @@ void gpuio_driver_unfollow(struct gpuio_driver *driver);
 /* The kernel only counts missed hits, so ask before a figure depends on them. Any context. */
 void gpuio_drivers_count_missed(void);
 
+/* The same for only the drivers that have @missed, which are those whose probes see transfers. */
+void gpuio_drivers_count_missed_transfers(void);
+
 #endif /* GPUIO_DRIVER_H */

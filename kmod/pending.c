@@ -70,7 +70,13 @@ struct gpuio_op *gpuio_pending_peek(unsigned long id)
 
 struct gpuio_op *gpuio_pending_take(unsigned long id)
 {
-	return gpuio_pending_advance(id, U64_MAX, 0);
+	struct gpuio_op *op;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	op = gpuio_pending_try_finish(id, U64_MAX);
+	local_irq_restore(flags);
+	return likely(op) ? op : gpuio_pending_advance(id, U64_MAX, 0);
 }
 
 void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause cause,

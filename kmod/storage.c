@@ -19,6 +19,9 @@ static const char * const slow_filesystems[] = {
 static struct filesystem {
 	char name[GPUIO_FILESYSTEM_NAME_SIZE];
 	bool slow;
+	/* Both together spare comparing the name. The type is never followed. */
+	const struct file_system_type *type;
+	unsigned long magic;
 } filesystems[64];
 static unsigned int nr_filesystems __read_mostly = 1;
 static DEFINE_SPINLOCK(filesystems_lock);
@@ -33,14 +36,14 @@ static unsigned int find_filesystem(const char *name)
 	/* Pairs with add_filesystem(). */
 	unsigned int i = smp_load_acquire(&nr_filesystems);
 
-	while (--i && (filesystems[i].name[0] != name[0] ||
-		       strncmp(filesystems[i].name, name, GPUIO_FILESYSTEM_NAME_SIZE - 1)))
+	while (--i && strncmp(filesystems[i].name, name, GPUIO_FILESYSTEM_NAME_SIZE - 1))
 		;
 	return i;
 }
 
-static noinline unsigned int add_filesystem(const char *name)
+static noinline unsigned int add_filesystem(const struct super_block *sb)
 {
+	const char *name = sb->s_type->name;
 	unsigned long flags;
 	unsigned int i;
 
@@ -49,13 +52,27 @@ static noinline unsigned int add_filesystem(const char *name)
 	if (!i && nr_filesystems < ARRAY_SIZE(filesystems)) {
 		i = nr_filesystems;
 		strscpy(filesystems[i].name, name, sizeof(filesystems[i].name));
+		filesystems[i].type = sb->s_type;
+		filesystems[i].magic = sb->s_magic;
 		filesystems[i].slow =
 			match_string(slow_filesystems, ARRAY_SIZE(slow_filesystems), name) >= 0;
-		/* Pairs with find_filesystem(). */
+		/* Pairs with the lookups. */
 		smp_store_release(&nr_filesystems, i + 1);
 	}
 	spin_unlock_irqrestore(&filesystems_lock, flags);
 	return i;
+}
+
+static unsigned int filesystem_of(const struct super_block *sb)
+{
+	/* Pairs with add_filesystem(). */
+	unsigned int i = smp_load_acquire(&nr_filesystems);
+
+	while (--i) {
+		if (filesystems[i].type == sb->s_type && filesystems[i].magic == sb->s_magic)
+			return i;
+	}
+	return find_filesystem(sb->s_type->name) ?: add_filesystem(sb);
 }
 
 static void describe_device(struct block_device *bdev, struct gpuio_storage *storage)
@@ -74,7 +91,6 @@ bool gpuio_storage_of(int fd, struct gpuio_storage *storage)
 	struct file *file = fget(fd);
 	struct block_device *bdev;
 	struct inode *inode;
-	const char *type;
 
 	*storage = (struct gpuio_storage){};
 	if (!file)
@@ -87,9 +103,8 @@ bool gpuio_storage_of(int fd, struct gpuio_storage *storage)
 		storage->device = inode->i_rdev;
 	} else {
 		bdev = inode->i_sb->s_bdev;
-		type = inode->i_sb->s_type->name;
 		storage->device = inode->i_sb->s_dev;
-		storage->filesystem = find_filesystem(type) ?: add_filesystem(type);
+		storage->filesystem = filesystem_of(inode->i_sb);
 		storage->slow_filesystem = filesystems[storage->filesystem].slow;
 	}
 	if (bdev)

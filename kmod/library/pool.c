@@ -97,15 +97,13 @@ void gpuio_pool_note_refusal(struct gpuio_pool *pool, struct gpuio_refusal refus
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 
-struct gpuio_refusal gpuio_pool_refusal(struct gpuio_pool *pool, u64 since)
+struct gpuio_refusal gpuio_pool_refusal(struct gpuio_pool *pool)
 {
-	struct gpuio_refusal refusal = {};
+	struct gpuio_refusal refusal;
 	unsigned long flags;
 
-	if (unlikely(READ_ONCE(pool->refusal.time) >= since)) {
-		spin_lock_irqsave(&pool->lock, flags);
-		refusal = pool->refusal;
-		spin_unlock_irqrestore(&pool->lock, flags);
-	}
+	spin_lock_irqsave(&pool->lock, flags);
+	refusal = pool->refusal;
+	spin_unlock_irqrestore(&pool->lock, flags);
 	return refusal;
 }

@@ -81,7 +81,13 @@ void gpuio_pool_leave(struct gpuio_pool *pool, struct gpuio_request *request);
 
 void gpuio_pool_note_refusal(struct gpuio_pool *pool, struct gpuio_refusal refusal);
 
-/* The latest refusal if it began at or after @since, or one whose error is 0. */
-struct gpuio_refusal gpuio_pool_refusal(struct gpuio_pool *pool, u64 since);
+/* Whether the latest refusal began at or after @since. */
+static inline bool gpuio_pool_refused_since(const struct gpuio_pool *pool, u64 since)
+{
+	return READ_ONCE(pool->refusal.time) >= since;
+}
+
+/* Return: the latest refusal. */
+struct gpuio_refusal gpuio_pool_refusal(struct gpuio_pool *pool);
 
 #endif /* GPUIO_POOL_H */

@@ -70,7 +70,7 @@ static bool fastpath_was_seen(struct gpuio_process *process, u64 start,
 {
 	unsigned long blinding = BIT(GPUIO_ACCT_CAUSE_LOST) | BIT(GPUIO_ACCT_CAUSE_UNOBSERVABLE);
 
-	gpuio_drivers_count_missed();
+	gpuio_drivers_count_missed_transfers();
 	return gpuio_fastpath_seen_since(start) && !storage->user_space &&
 	       !(READ_ONCE(process->gaps.causes[GPUIO_ACCT_PATH_FASTPATH]) & blinding) &&
 	       gpuio_heritage(current).deferred_at < start;
@@ -135,9 +135,10 @@ static void find_storage(struct gpuio_process *process, struct gpuio_request *re
 	else
 		*storage = (struct gpuio_storage){};
 
-	if (!request->refusal.error) {
-		pooled = gpuio_pool_refusal(&process->pool, request->op->start);
-		if (pooled.error && pooled.device == storage->device)
+	if (unlikely(gpuio_pool_refused_since(&process->pool, request->op->start)) &&
+	    !request->refusal.error) {
+		pooled = gpuio_pool_refusal(&process->pool);
+		if (pooled.device == storage->device)
 			request->refusal = pooled;
 	}
 	if (request->refusal.error && !storage->device)

@@ -82,11 +82,15 @@ static int hit_rw_file(struct kprobe *probe, struct pt_regs *regs)
 {
 	unsigned int gpu = gpuio_amdgpu_gpu(regs_get_kernel_argument(regs, 0));
 	struct gpuio_op *op = gpuio_pending_peek(own_id());
+	u64 known;
 
-	if (op && gpu != op->row->key.gpu && gpu != GPUIO_GPU_UNKNOWN) {
-		WRITE_ONCE(*known_id(op->left), op->left << 32 | (gpu + 1));
+	if (!op || gpu == GPUIO_GPU_UNKNOWN)
+		return 0;
+	known = op->left << 32 | (gpu + 1);
+	if (unlikely(READ_ONCE(*known_id(op->left)) != known))
+		WRITE_ONCE(*known_id(op->left), known);
+	if (unlikely(gpu != op->row->key.gpu))
 		gpuio_op_set_gpu(op, gpu);
-	}
 	return 0;
 }
 
