@@ -123,7 +123,7 @@ static void raise_gauge(struct gpuio_objects *objects, struct entry *entry)
 
 static void insert(struct gpuio_objects *objects, struct entry *new)
 {
-	struct rb_node **link = &objects->tree.rb_node, *parent = NULL;
+	struct rb_node **link = &objects->tree.rb_node, *parent = NULL, *node;
 
 	while (*link) {
 		parent = *link;
@@ -133,7 +133,9 @@ static void insert(struct gpuio_objects *objects, struct entry *new)
 		else
 			link = &parent->rb_right;
 	}
-	rb_link_node_rcu(&new->node, parent, link);
+	rb_link_node(&new->node, parent, &node);
+	/* Pairs with the READ_ONCE() of each link in at_or_below(). */
+	smp_store_release(link, node);
 	rb_insert_color(&new->node, &objects->tree);
 }
 
