@@ -12,6 +12,8 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--claims", type=Path, metavar="DIRECTORY",
                      help="run only the files that no other guest has claimed there")
+    parser.addoption("--whole", action="store_true",
+                     help="also run the tests that are usually left to other kernels, to save time")
 
 
 def pytest_configure():
@@ -24,8 +26,10 @@ def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
     has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT")}
 
+    lists = ["kernels"] if config.getoption("whole") else ["kernels", "usually_on"]
+
     def fits(item):
-        return all(guest.KERNEL in mark.args if mark.name == "kernels" else has.get(mark.name, True)
+        return all(guest.KERNEL in mark.args if mark.name in lists else has.get(mark.name, True)
                    for mark in item.iter_markers())
 
     config.hook.pytest_deselected(items=[item for item in items if not fits(item)])

@@ -22,7 +22,7 @@ INSTALLED = str(CUFILE.resolve())
 PER_USER = 16
 
 # For what user space alone decides.
-once = pytest.mark.kernels("newest")
+once = pytest.mark.usually_on("newest")
 
 
 @pytest.fixture(scope="module", autouse=True)

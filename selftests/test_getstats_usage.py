@@ -9,7 +9,7 @@ from client import TOOL, refusal, text, tool
 from guest import TOP, run, unload_module
 
 # None of this depends on the kernel.
-pytestmark = pytest.mark.kernels("newest")
+pytestmark = pytest.mark.usually_on("newest")
 
 
 @pytest.fixture(scope="module", autouse=True)

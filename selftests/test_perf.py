@@ -22,7 +22,7 @@ def count(event):
     return int.from_bytes(event.read(8), "little")
 
 
-@pytest.mark.kernels("newest", "6.1")
+@pytest.mark.usually_on("newest", "6.1")
 def test_perf_lists_each_event_and_sysfs_gives_its_unit(accounting):
     units = {f"{path}_{direction}_{metric}": unit for path in ENTRIES["path"]
              for direction in ENTRIES["direction"] for metric, unit in UNITS.items()}

@@ -150,7 +150,7 @@ def test_want_selects_what_a_record_holds(family, worker):
     assert bare["coverage"] == plain["coverage"]
 
 
-@pytest.mark.kernels("newest", "6.1")
+@pytest.mark.usually_on("newest", "6.1")
 def test_libgpuio_reads_the_same_numbers(family, worker):
     process = worker()
     for command in ("read 0 4096 5", f"read 1 {MIB // 8} 2", "write 1 512 3", "write 0 8192 1"):
