@@ -48,7 +48,7 @@ struct gpuio_row *gpuio_look_up_row(struct gpuio_account *account, struct gpuio_
 	return row;
 }
 
-struct gpuio_op *gpuio_new_op(struct gpuio_account *account)
+noinline struct gpuio_op *gpuio_new_op(struct gpuio_account *account)
 {
 	struct gpuio_op *op = gpuio_alloc(sizeof(*op), account->ledger.payer, GPUIO_GFP_HOOK);
 

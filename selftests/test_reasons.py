@@ -122,7 +122,8 @@ class TestWithAFastpath:
             assert read(program, drive("near")).reasons == {"undetermined": (1, 0, MIB)}
 
     def test_a_file_is_routed_to_its_drive_on_every_path(self, filesystem):
-        path, near = data_file(filesystem(), MIB), name_device(drive("near"))
+        # The class's programs hold the near drive open, and some kernels then refuse to mount it.
+        path, near = data_file(filesystem("ext4", drive("md0")), MIB), name_device(drive("md0"))
         for library in HIPFILE, CUFILE_P2PDMA:
             with Library(library) as program:
                 fast, slow = read(program, path, 64 * KIB), read(program, path, 1000)

@@ -85,7 +85,8 @@ static noinline void track(struct bio *bio, const struct bio_vec *first)
 
 static void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
 {
-	if (bio_op(bio) > REQ_OP_WRITE && bio_op(bio) != REQ_OP_ZONE_APPEND)
+	if (bio_op(bio) != REQ_OP_READ && bio_op(bio) != REQ_OP_WRITE &&
+	    bio_op(bio) != REQ_OP_ZONE_APPEND)
 		return;
 	/* Such a bio has no pages, and nothing says whose memory it has instead. */
 	if (op_is_dmabuf(bio->bi_opf)) {

@@ -105,6 +105,9 @@ static int __init standin_disk_init(void)
 	tag_set.queue_depth = 32;
 	tag_set.numa_node = NUMA_NO_NODE;
 	tag_set.flags = BLK_MQ_F_NO_SCHED_BY_DEFAULT;
+#ifdef MERGES_ON_REQUEST
+	tag_set.flags |= BLK_MQ_F_SHOULD_MERGE;
+#endif
 	err = blk_mq_alloc_tag_set(&tag_set);
 	if (err)
 		goto free_medium;

@@ -18,6 +18,7 @@ $(NVFS_CONFIG):
 	mv config-host.h $@ && rm -r $$dir
 
 # NVIDIA's own "make" but for nv-p2p.h and the symbols, which are the double's.
+# Without ftrace, a kprobe stays a breakpoint in a function that has a jump table.
 nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h Makefile $(KDIR)/Module.symvers | nvidia.ko
 	rm -rf nvfs
 	cp -r $(NVFS_SOURCE) nvfs
@@ -26,6 +27,7 @@ nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h Makefile $(KDIR)/Module
 	$(MAKE) -C $(KDIR) M=$(CURDIR)/nvfs modules NVIDIA_SRC_DIR=$(CURDIR)/nvfs \
 		KBUILD_EXTRA_SYMBOLS=$(CURDIR)/Module.symvers \
 		CONFIG_NVFS_BATCH_SUPPORT=y CONFIG_NVFS_STATS=y CONFIG_FAULT_INJECTION= \
+		KCFLAGS=-fno-jump-tables \
 		KCPPFLAGS="-w -include $(CURDIR)/nvfs/nvfs-compat.h -DCONFIG_NVFS_STATS=y \
 			-DNVFS_BATCH_SUPPORT=y -DNVFS_ENABLE_KERN_RDMA_SUPPORT \
 			-DGDS_VERSION=$$(cat nvfs/GDS_VERSION)"

@@ -21,5 +21,11 @@
 #undef VM_IO
 #define VM_IO 0
 
+/* It allocates with GFP_KERNEL under a spinlock, which the debug kernel reports. */
+#ifdef CONFIG_DEBUG_ATOMIC_SLEEP
+#undef GFP_KERNEL
+#define GFP_KERNEL GFP_ATOMIC
+#endif
+
 /* The Makefile leaves its fault injection out. */
 #undef CONFIG_FAULT_INJECTION
