@@ -31,4 +31,4 @@ bench-iops:
 
 stress:
 	$(MACHINE) --kernel debug --cpus 4 --timeout 14400 -- \
-		env GPUIO_STRESS_SCALE=$(STRESS_SCALE) pytest -v selftests/test_stress*.py
+		env GPUIO_STRESS_SCALE=$(STRESS_SCALE) pytest -vs --durations=0 selftests/test_stress*.py

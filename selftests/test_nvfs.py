@@ -126,7 +126,9 @@ class TestTransfers:
         assert gain.events["nvfs-unmap"][:2] == (1, 0)
         assert gain.events["nvfs-mapped"] == (-1, 0, -MIB)
 
+    @pytest.mark.kernels("newest", "6.12", "6.1", "5.10")
     def test_a_failed_registration_is_not_undone(self, program, meter):
+        """nvidia-fs leaks the shadow buffer of a failed MAP, which kmemleak would report."""
         error, shadow = program("map", program.alloc("host", MIB), MIB, 3)
         assert error < 0
         program("unmap", shadow)
