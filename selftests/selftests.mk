@@ -4,7 +4,7 @@
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
-.PHONY: demo test lint test-fuzz bench bench-iops stress
+.PHONY: demo test test-whole lint test-fuzz bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -13,6 +13,9 @@ demo:
 
 test:
 	selftests/run-all
+
+test-whole:
+	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests --whole
 
 lint:
 	$(MACHINE) --kernel debug --chroot -- selftests/lint
