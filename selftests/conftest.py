@@ -24,7 +24,8 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
-    has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT")}
+    has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT"),
+           "two_sockets": Path("/sys/devices/system/node/node1").exists()}
 
     lists = ["kernels"] if config.getoption("whole") else ["kernels", "usually_on"]
 

@@ -4,7 +4,7 @@
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
-.PHONY: demo test test-whole lint test-fuzz bench bench-iops stress
+.PHONY: demo test test-whole test-sockets lint test-fuzz bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -16,6 +16,9 @@ test:
 
 test-whole:
 	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests --whole
+
+test-sockets:
+	$(MACHINE) --two-sockets -- pytest selftests/test_getstats_reports.py -m two_sockets
 
 lint:
 	$(MACHINE) --kernel debug --chroot -- selftests/lint

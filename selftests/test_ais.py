@@ -82,6 +82,28 @@ def test_512_calls_asleep():
         assert not meter.in_flight()
 
 
+def test_calls_beyond_the_probes_room_are_lost_visibly():
+    """The bytes of a missed transfer must not pass for fallback."""
+    calls = 1100
+    with amdgpu(), Library(HIPFILE) as program:
+        attach(HIPFILE)
+        target = program.open(drive("near")), program.alloc(0, MIB)
+        meter = Meter(program.pid)
+        with setting("amdgpu", hold=1):
+            program("spawn", calls, "read", *target, 4 * KIB)
+            wait_until_held("amdgpu", calls)
+            seen = meter.in_flight(path="fastpath")
+        assert 1024 <= seen < calls
+        assert program("join") == [4 * KIB] * calls
+        missed = calls - seen
+        assert meter.take(probes=missed).paths == {
+            READ: (seen, 0, seen * 4 * KIB),
+            "unclassified read gpu0": (missed, 0, missed * 4 * KIB)}
+        assert meter.coverage("fastpath") == "partial lost"
+    unload_module()
+    load_module()
+
+
 def test_storage_without_bios_is_routed_to_its_mount(tmp_path):
     """The double lets tmpfs stand for NFS."""
     path = tmp_path / "data"

@@ -7,6 +7,7 @@ import signal
 import struct
 import subprocess
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import fuse_server
@@ -19,7 +20,7 @@ from netlink import Family
 from vendors import CUFILE, HIPFILE, Library, Workload, nvidia, parameter
 
 INSTALLED = str(CUFILE.resolve())
-PER_USER = 16
+PER_USER, FOR_USERS, IN_ALL = 16, 192, 256
 
 # For what user space alone decides.
 once = pytest.mark.usually_on("newest")
@@ -189,6 +190,53 @@ def test_each_user_has_a_cap(here):
     with mapper(copies[1], user=NOBODY):
         assert states()[str(copies[1])] == "added"
     assert [entry["uid"] for entry in watched().values()].count(NOBODY) == PER_USER
+
+
+@once
+def test_users_leave_room_for_root(here):
+    users = range(2000, 2000 + FOR_USERS // PER_USER)
+    latecomer, own = copy(TINY, here / "libhipfile.so", NOBODY), copy(TINY, here / "libcufile.so")
+    with ExitStack() as programs:
+        for user in users:
+            copies = [copy(TINY, here / f"{user}/libhipfile{n}.so", user) for n in range(PER_USER)]
+            last = programs.enter_context(mapper(*copies, user=user))
+        assert list(states().values()) == ["added"] * (FOR_USERS + 1)
+        with mapper(latecomer, user=NOBODY), mapper(own):
+            found = states()
+            assert (found[str(latecomer)], found[str(own)]) == ("skipped", "added")
+            last.finish()
+            assert states()[str(latecomer)] == "added"
+    assert sum(entry["uid"] != 0 for entry in watched().values()) == FOR_USERS
+
+
+@once
+def test_a_full_table_refuses_or_drops_an_idle_library(here):
+    copies = [str(copy(TINY, here / f"libhipfile{n}.so")) for n in range(IN_ALL + 1)]
+    extra = copies.pop()
+    assert states(*copies) == dict.fromkeys(copies, "added")
+    done = run("gpuio-getstats", "--attach", extra, check=False)
+    assert done.returncode == 6 and str(IN_ALL) in done.stderr
+    assert set(watched()) == set(copies)
+    with mapper(copies[-1], extra):
+        assert states()[extra] == "added"
+    assert len(watched()) == IN_ALL and {copies[0], copies[-1]} < set(watched())
+
+
+@once
+def test_an_overlay_does_not_hide_a_users_fuse_server(here):
+    for name in "empty", "root":
+        (here / name).mkdir()
+    library = here / "root/libhipfile.so"
+    # Until it is asked for, the mode of FUSE's root is 0, and the overlay would copy that.
+    enter = ('stat fuse >/dev/null && '
+             'mount -t overlay -o lowerdir=fuse:empty,userxattr overlay root && '
+             f'LD_PRELOAD={library} exec "$@"')
+    with fuse_server.fuse(here / "fuse", TINY.read_bytes()), \
+            mapper(user=NOBODY, cwd=here, prefix=["unshare", "-rm", "sh", "-c", enter, "-"]):
+        found = getstats("--attach")["libraries"]
+    [entry] = [entry for entry in found if entry["path"] == str(library)]
+    assert entry["state"] == "skipped" and "overlay on FUSE" in entry["reason"]
+    assert list(watched()) == [INSTALLED]
 
 
 @once

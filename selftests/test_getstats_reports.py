@@ -78,6 +78,24 @@ def test_level_3_adds_gpus_and_their_routes(mixed):
             (Path(drive(serial)).name, relation)}
 
 
+@pytest.mark.two_sockets
+@pytest.mark.parametrize("node, relations", [
+    (-1, {"near": "same-switch", "md1": "unknown", "far": "unknown"}),
+    (0, {"near": "same-switch", "md1": "same-socket", "far": "across-sockets"}),
+    (1, {"near": "same-switch", "md1": "across-sockets", "far": "same-socket"})])
+def test_routes_place_a_drive_on_its_socket(node, relations):
+    """QEMU's firmware gives the GPUs' root complex no node, so the test names one."""
+    root_port = Path("/sys/bus/pci/devices", GPU0.pci).resolve().parents[2]
+    (root_port / "numa_node").write_text(str(node))
+    with Library(HIPFILE) as program:
+        for serial in relations:
+            read(program, 4096, path=drive(serial))
+        routes = getstats("-p", program.pid, "-l", 3)["gpus"][0]["routes"]
+        assert {(route["storage"], route["pcie"]) for route in routes} == {
+            (Path(drive(serial)).name, relation) for serial, relation in relations.items()}
+        assert ("across sockets" in text("-p", program.pid, "-l", 3)) == (node >= 0)
+
+
 def test_routes_name_a_mount_and_place_a_multipath_drive(tmp_path):
     (tmp_path / "data").write_bytes(bytes(4096))
     with Library(HIPFILE) as program:

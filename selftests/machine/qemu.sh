@@ -22,8 +22,16 @@ drive() {
 	qemu+=(-device "nvme,drive=$1,serial=$1,bus=$2,max_ioqpairs=4${3:+,$3}")
 }
 
+# socket N: a CPU, half of the memory, and a root complex whose one port is socketN.
+socket() {
+	qemu+=(-object "memory-backend-ram,id=memory$1,size=1G"
+		-numa "node,nodeid=$1,cpus=$1,memdev=memory$1"
+		-device "pxb-pcie,id=complex$1,bus=pcie.0,bus_nr=$((128 + 64 * $1)),numa_node=$1"
+		-device "pcie-root-port,id=socket$1,bus=complex$1,chassis=$((4 + $1))")
+}
+
 add_hardware() {
-	local port
+	local port md1_at=port4 far_at=root1
 
 	qemu+=(-device VGA,romfile=
 		-device pcie-root-port,id=root0,chassis=1 -device x3130-upstream,id=switch,bus=root0
@@ -33,11 +41,17 @@ add_hardware() {
 	done
 	qemu+=(-device bochs-display,bus=port0,vgamem=128M,romfile=
 		-device bochs-display,bus=port1,vgamem=128M,romfile=)
+	if [[ $two_sockets ]]; then
+		qemu+=(-smp 2,sockets=2)
+		socket 0
+		socket 1
+		md1_at=socket0 far_at=socket1
+	fi
 	drive near port2
 	drive md0 port3
-	drive md1 port4
+	drive md1 "$md1_at"
 	drive cmb port5 cmb_size_mb=16
-	drive far root1
+	drive far "$far_at"
 	medium multi
 	qemu+=(-device nvme-subsys,id=subsystem,nqn=multi
 		-device nvme,id=path0,serial=multi,subsys=subsystem,bus=port6,max_ioqpairs=4
@@ -69,7 +83,8 @@ add_network() {
 
 # export_directory TAG PATH [OPTIONS]
 export_directory() {
-	qemu+=(-virtfs "local,mount_tag=$1,path=$2,security_model=none,multidevs=remap${3:+,$3}")
+	qemu+=(-fsdev "local,id=fs-$1,path=$2,security_model=none,multidevs=remap${3:+,$3}"
+		-device "virtio-9p-pci,bus=pcie.0,fsdev=fs-$1,mount_tag=$1")
 }
 
 make_initramfs() {

@@ -17,7 +17,7 @@
 #include "script.h"
 
 #define MAX_WORDS	(2 * SCRIPT_ARGS)
-#define MAX_THREADS	1024
+#define MAX_THREADS	2048
 #define STACK_SIZE	(256 * 1024)
 
 struct thread {
