@@ -93,6 +93,15 @@ static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
 #define gpuio_exit_is_last(task)	(!atomic_read(&(task)->signal->live))
 #endif
 
+/* Some kernels know this only by the mm, which a task has left when its exit is traced. */
+#if defined(HAVE_EXEC_STATE) || defined(HAVE_USER_DUMPABLE)
+#define GPUIO_EXIT_FORGETS_DUMPABLE	false
+#define gpuio_mm_dumpable(mm)		false
+#else
+#define GPUIO_EXIT_FORGETS_DUMPABLE	true
+#define gpuio_mm_dumpable(mm)		(get_dumpable(mm) == SUID_DUMP_USER)
+#endif
+
 /*
  * Whether its own user may inspect a task. Some kernels forget when the task
  * exits, and then the answer is @before. Needs RCU.

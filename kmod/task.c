@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
 #include <trace/events/sched.h>
 
 #include "account.h"
@@ -68,6 +69,36 @@ static struct gpuio_process *get_process(struct task_struct *task, unsigned int 
 	return process;
 }
 
+/* Holds the structure but not its mappings. Replacing one needs interrupts on. */
+static void hold_mm(struct gpuio_process *process, struct mm_struct *mm)
+{
+	unsigned long flags;
+
+	if (!GPUIO_EXIT_FORGETS_DUMPABLE || READ_ONCE(process->mm) == mm)
+		return;
+	if (mm)
+		mmgrab(mm);
+	spin_lock_irqsave(&gpuio_links, flags);
+	swap(process->mm, mm);
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	if (mm)
+		mmdrop(mm);
+}
+
+bool gpuio_process_dumpable(const struct gpuio_process *process)
+{
+	bool dumpable = READ_ONCE(process->dumpable);
+	unsigned long flags;
+
+	if (!GPUIO_EXIT_FORGETS_DUMPABLE)
+		return dumpable;
+	spin_lock_irqsave(&gpuio_links, flags);
+	if (process->mm)
+		dumpable = gpuio_mm_dumpable(process->mm);
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	return dumpable;
+}
+
 static struct gpuio_thread *new_thread(void)
 {
 	struct gpuio_process *process = get_process(current, gpuio_payer(current_cred()));
@@ -100,6 +131,8 @@ struct gpuio_thread *gpuio_thread_get(void)
 		spin_lock_irqsave(&gpuio_links, flags);
 		thread = new_thread();
 		spin_unlock_irqrestore(&gpuio_links, flags);
+		if (thread && current->mm)
+			hold_mm(thread->process, current->mm);
 	}
 	rcu_read_unlock();
 	return thread;
@@ -163,7 +196,7 @@ static void mark(struct task_struct *task, unsigned int path, unsigned int cause
 	/* Either on_exit() finds a new record, or this finds that it has run. */
 	smp_mb();
 	if (process && !atomic_read(&task->signal->live))
-		end_process(process, task, process->dumpable);
+		end_process(process, task, gpuio_process_dumpable(process));
 }
 
 void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause)
@@ -201,7 +234,8 @@ static void on_exit(void *data, GPUIO_EXIT_ARGS)
 	if (gpuio_exit_is_last(task)) {
 		process = gpuio_process_find(task_tgid(task));
 		if (unlikely(process))
-			end_process(process, task, gpuio_task_dumpable(task, process->dumpable));
+			end_process(process, task,
+				    gpuio_task_dumpable(task, gpuio_process_dumpable(process)));
 		gpuio_watches_exit(task);
 	}
 	rcu_read_unlock();
@@ -222,6 +256,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		gpuio_batches_abandon(process, NULL, GPUIO_ACCT_CAUSE_INTERRUPTED);
 		gpuio_objects_clear(&process->objects, GPUIO_ALL_OBJECTS);
 		WRITE_ONCE(process->dumpable, gpuio_task_dumpable(task, false));
+		hold_mm(process, task->mm);
 	}
 	rcu_read_unlock();
 }
@@ -256,6 +291,7 @@ static void free_process(struct gpuio_process *process)
 	list_del_rcu(&process->all);
 	spin_unlock_irq(&gpuio_links);
 
+	hold_mm(process, NULL);
 	gpuio_objects_free(&process->objects);
 	gpuio_ledger_free(&process->past);
 	put_pid(process->pid);
@@ -280,6 +316,7 @@ static int read_final(void *process, struct gpuio_record *record)
 
 static void settle(struct gpuio_process *process)
 {
+	hold_mm(process, NULL);
 	gpuio_objects_free(&process->objects);
 	gpuio_gaps_add_global(&process->last_gaps, process->last.start_time);
 	gpuio_process_touch(process, gpuio_now());

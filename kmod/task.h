@@ -19,6 +19,7 @@
  * struct gpuio_process - A thread group.
  * @hash: In the table by @pid.
  * @pid: Its thread group ID, held, so that a reused PID is another key.
+ * @mm: Held until it settles, where only that tells if it was dumpable. Under gpuio_links.
  * @payer: Who pays for it and its threads.
  * @uses_library: It has made a library call.
  * @did_io: It has begun a transfer.
@@ -42,6 +43,7 @@
 struct gpuio_process {
 	struct hlist_node hash;
 	struct pid *pid;
+	struct mm_struct *mm;
 	unsigned int payer;
 	bool uses_library;
 	bool did_io;
@@ -137,6 +139,14 @@ struct gpuio_thread *gpuio_thread_get(void);
  * Return: The record, or NULL.
  */
 struct gpuio_process *gpuio_process_find(const struct pid *pid);
+
+/**
+ * gpuio_process_dumpable() - Answer for a process whose task no longer can. Does not sleep.
+ * @process: Which.
+ *
+ * Return: The @before of gpuio_task_dumpable().
+ */
+bool gpuio_process_dumpable(const struct gpuio_process *process);
 
 /**
  * gpuio_task_mark() - Note a gap in a task's process and cgroup. Does not sleep.

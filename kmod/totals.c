@@ -37,7 +37,7 @@ bool gpuio_process_identify(struct pid *pid, struct gpuio_process *process,
 			who->end_time = 0;
 	} else if (task) {
 		task = gpuio_live_thread(task);
-		dumpable = gpuio_task_dumpable(task, !process || READ_ONCE(process->dumpable));
+		dumpable = gpuio_task_dumpable(task, !process || gpuio_process_dumpable(process));
 		if (process && dumpable != READ_ONCE(process->dumpable))
 			WRITE_ONCE(process->dumpable, dumpable);
 		gpuio_identify(who, task, dumpable);

@@ -127,10 +127,11 @@ def test_an_ended_process_stays_as_private_as_it_was(family, worker):
     since = family.do("status-get")["time"]
     family.dump("task-get", since=0)
     hers, secret, his = processes = [worker(user=user) for user in (ALICE, ALICE, BOB)]
+    for process in processes:
+        process.read()
     secret("undumpable")
     with Listener() as listener:
         for process in processes:
-            process.read()
             process.end()
             listener.exit_record(process.pid)
 
