@@ -110,7 +110,9 @@ def test_the_fallback_has_series_only_once_it_is_measured(module, filesystem):
     (["--listen", "9000"], ("127.0.0.1", 9000), ("127.0.0.2", 9000)),
     (["--listen", "127.0.0.2"], ("127.0.0.2", PORT), ("127.0.0.1", PORT)),
     (["--listen", ":9000"], ("127.0.0.2", 9000), ("127.0.0.1", PORT)),
-    (["--listen", "[::1]:9000"], ("::1", 9000), ("127.0.0.1", 9000)),
+    # The debug kernel has no IPv6.
+    pytest.param(["--listen", "[::1]:9000"], ("::1", 9000), ("127.0.0.1", 9000),
+                 marks=pytest.mark.kernels("newest")),
 ])
 def test_it_listens_only_where_told(arguments, answers, refuses):
     with Exporter(*arguments):

@@ -3,7 +3,7 @@
 
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import guest
@@ -69,6 +69,19 @@ def test_nvme_reset(family, worker):
     assert_counted_exactly(family, process, tally)
 
 
+@contextmanager
+def one_cpu():
+    """QEMU can abort if one CPU runs while another moves a device's BARs."""
+    others = list(Path("/sys/devices/system/cpu").glob("cpu[1-9]*/online"))
+    try:
+        for switch in others:
+            switch.write_text("0")
+        yield
+    finally:
+        for switch in others:
+            switch.write_text("1")
+
+
 @pytest.mark.p2pdma
 def test_nvme_hot_removal(family):
     def restore():
@@ -88,8 +101,9 @@ def test_nvme_hot_removal(family):
                 progress(family, process)
                 (function / "remove").write_text("1")
             assert_counted_exactly(family, process, tally)
-        (function.parent / "rescan").write_text("1")
-        wait_for(restore, "the drive to come back")
+        with one_cpu():
+            (function.parent / "rescan").write_text("1")
+            wait_for(restore, "the drive to come back")
 
 
 @pytest.mark.p2pdma
