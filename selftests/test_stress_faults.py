@@ -100,6 +100,8 @@ def test_nvme_hot_removal(family):
             with process.churning() as tally:
                 progress(family, process)
                 (function / "remove").write_text("1")
+            # A drive that has gone has no capacity, so a read returns 0 and makes no bio.
+            tally.ops = tally.bytes // BLOCK
             assert_counted_exactly(family, process, tally)
         with one_cpu():
             (function.parent / "rescan").write_text("1")
