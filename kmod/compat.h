@@ -96,7 +96,7 @@ static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
 /* Some kernels know this only by the mm, which a task has left when its exit is traced. */
 #if defined(HAVE_EXEC_STATE) || defined(HAVE_USER_DUMPABLE)
 #define GPUIO_EXIT_FORGETS_DUMPABLE	false
-#define gpuio_mm_dumpable(mm)		false
+#define gpuio_mm_dumpable(mm)		((void)(mm), false)
 #else
 #define GPUIO_EXIT_FORGETS_DUMPABLE	true
 #define gpuio_mm_dumpable(mm)		(get_dumpable(mm) == SUID_DUMP_USER)
