@@ -9,7 +9,7 @@ import time
 import pytest
 from guest import wait_for
 from identities import ALICE
-from tasks import BLOCK, PATH, Listener, exec_from_thread, losses, moved
+from tasks import BLOCK, PATH, Listener, exec_from_thread, load_module, losses, moved
 
 pytest_plugins = ["tasks"]
 
@@ -68,17 +68,19 @@ def test_the_record_waits_for_io_that_is_in_flight(family, standin_disk, worker)
     assert (moved(record), moved(record, "in-flight")) == (4 * BLOCK, 0)
 
 
-def test_a_slow_listener_learns_exactly_how_many_records_it_lost(family, worker):
-    process, before = worker(), losses(family)["records"]
+def test_a_slow_listener_learns_exactly_how_many_records_it_lost(worker):
+    # Otherwise the late record of an earlier test's cgroup could reach just one listener.
+    load_module()
+    process = worker()
     with Listener() as slow, Listener() as prompt:
         slow.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         pids = process("brood 30")
         for pid in pids:
             prompt.exit_record(pid)
-        ended = len(pids) + len(prompt.records)
+        ended = len(pids)
         wait_for(lambda: slow.lost() + len(slow.records) >= ended, "the last record")
         lost = slow.lost()
         assert 0 < lost == ended - len(slow.records) < len(pids)
         assert slow.exit_record(*process("brood 1"))["lost"] == lost
         assert prompt.lost() == 0
-    assert losses(family)["records"] - before == lost
+        assert losses(prompt)["records"] == lost
