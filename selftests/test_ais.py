@@ -100,7 +100,6 @@ def test_calls_beyond_the_probes_room_are_lost_visibly():
             READ: (seen, 0, seen * 4 * KIB),
             "unclassified read gpu0": (missed, 0, missed * 4 * KIB)}
         assert meter.coverage("fastpath") == "partial lost"
-    unload_module()
     load_module()
 
 

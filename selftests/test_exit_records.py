@@ -77,10 +77,9 @@ def test_a_slow_listener_learns_exactly_how_many_records_it_lost(worker):
         pids = process("brood 30")
         for pid in pids:
             prompt.exit_record(pid)
-        ended = len(pids)
-        wait_for(lambda: slow.lost() + len(slow.records) >= ended, "the last record")
+        wait_for(lambda: slow.lost() + len(slow.records) >= len(pids), "the last record")
         lost = slow.lost()
-        assert 0 < lost == ended - len(slow.records) < len(pids)
+        assert 0 < lost == len(pids) - len(slow.records) < len(pids)
         assert slow.exit_record(*process("brood 1"))["lost"] == lost
         assert prompt.lost() == 0
         assert losses(prompt)["records"] == lost
