@@ -96,10 +96,8 @@ static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
 /* Some kernels know this only by the mm, which a task has left when its exit is traced. */
 #if defined(HAVE_EXEC_STATE) || defined(HAVE_USER_DUMPABLE)
 #define GPUIO_EXIT_FORGETS_DUMPABLE	false
-#define gpuio_mm_dumpable(mm)		((void)(mm), false)
 #else
 #define GPUIO_EXIT_FORGETS_DUMPABLE	true
-#define gpuio_mm_dumpable(mm)		(get_dumpable(mm) == SUID_DUMP_USER)
 #endif
 
 /*
@@ -109,6 +107,8 @@ static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
 #ifdef HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>
 
+#define gpuio_mm_dumpable(mm)	((void)(mm), false)
+
 static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
 {
 	struct task_exec_state *state = rcu_dereference(task->exec_state);
@@ -116,20 +116,22 @@ static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
 	return state && READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
 }
 #else
+#define gpuio_mm_dumpable(mm)	(get_dumpable(mm) == SUID_DUMP_USER)
+
 static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
 {
 	bool dumpable = before;
 
 	/* A hook may not take the task's lock, and has no need to. */
 	if (task == current && task->mm)
-		return get_dumpable(task->mm) == SUID_DUMP_USER;
+		return gpuio_mm_dumpable(task->mm);
 
 	task_lock(task);
 #ifdef HAVE_USER_DUMPABLE
 	dumpable = task->user_dumpable;
 #endif
 	if (task->mm)
-		dumpable = get_dumpable(task->mm) == SUID_DUMP_USER;
+		dumpable = gpuio_mm_dumpable(task->mm);
 	task_unlock(task);
 	return dumpable;
 }

@@ -28,9 +28,6 @@
 #define FILTER_UNKNOWN_GPU	254
 #define FILTER_ALL_GPUS		255
 
-#define NR_PATHS	(GPUIO_ACCT_PATH_BATCH + 1)
-#define NR_DIRS		(GPUIO_ACCT_DIRECTION_WRITE + 1)
-
 /* From 1, so that an event that names only filters is refused. */
 enum metric {
 	METRIC_BYTES = 1,
@@ -54,7 +51,7 @@ struct counter {
 DEFINE_STATIC_KEY_FALSE(gpuio_pmu_in_use);
 
 /* Read under RCU, changed under counters_lock. */
-static struct hlist_head counters[NR_PATHS][NR_DIRS] __read_mostly;
+static struct hlist_head counters[GPUIO_NR_PATHS][GPUIO_NR_DIRECTIONS] __read_mostly;
 static DEFINE_SPINLOCK(counters_lock);
 
 /* nr_counters leaves and reaches zero only under key_mutex. */
@@ -168,8 +165,8 @@ static int check_config(const struct perf_event_attr *attr)
 	unsigned int gpu = FIELD_GET(FIELD_GPU, attr->config);
 
 	if (attr->config & ~FIELDS || !metric || metric >= NR_METRICS ||
-	    FIELD_GET(FIELD_DIR, attr->config) >= NR_DIRS ||
-	    FIELD_GET(FIELD_PATH, attr->config) >= NR_PATHS)
+	    FIELD_GET(FIELD_DIR, attr->config) >= GPUIO_NR_DIRECTIONS ||
+	    FIELD_GET(FIELD_PATH, attr->config) >= GPUIO_NR_PATHS)
 		return -EINVAL;
 	if (attr->config2 && attr->config2 < attr->config1)
 		return -EINVAL;
@@ -232,7 +229,7 @@ struct event_file {
 };
 
 /* Each named event has a file for its terms and one for its unit. */
-#define NR_EVENT_FILES	(NR_PATHS * NR_DIRS * (NR_METRICS - 1) * 2)
+#define NR_EVENT_FILES	(GPUIO_NR_PATHS * GPUIO_NR_DIRECTIONS * (NR_METRICS - 1) * 2)
 
 static struct event_file event_files[NR_EVENT_FILES];
 static struct attribute *event_attrs[NR_EVENT_FILES + 1];
@@ -255,7 +252,7 @@ static void add_event_file(unsigned int index, const char *event, const char *su
 
 static void name_events(void)
 {
-	static const char * const paths[NR_PATHS] = {
+	static const char * const paths[GPUIO_NR_PATHS] = {
 		[GPUIO_ACCT_PATH_FASTPATH] = "fastpath",
 		[GPUIO_ACCT_PATH_FALLBACK] = "fallback",
 		[GPUIO_ACCT_PATH_UNCLASSIFIED] = "unclassified",
@@ -274,9 +271,9 @@ static void name_events(void)
 	unsigned int i;
 
 	for (i = 0; i < NR_EVENT_FILES / 2; i++) {
-		unsigned int path = i % NR_PATHS;
-		unsigned int dir = i / NR_PATHS % NR_DIRS;
-		unsigned int metric = i / NR_PATHS / NR_DIRS + METRIC_BYTES;
+		unsigned int path = i % GPUIO_NR_PATHS;
+		unsigned int dir = i / GPUIO_NR_PATHS % GPUIO_NR_DIRECTIONS;
+		unsigned int metric = i / GPUIO_NR_PATHS / GPUIO_NR_DIRECTIONS + METRIC_BYTES;
 		char name[32], terms[24];
 
 		snprintf(name, sizeof(name), "%s_%s_%s", paths[path],
