@@ -17,7 +17,7 @@
  * @cgroup_id: Of @cgroup, or 0 once it takes no more ops.
  * @idle_ops: Ops to be used again.
  * @changed: When an op last began or ended.
- * @recent: For each path, the row that was used last.
+ * @recent: For each path and direction, the row that was used last.
  * @ops: Every op that it has, idle or not.
  * @ledger: The counts.
  * @thread: NULL for what kernel workers submit.
@@ -31,7 +31,7 @@ struct gpuio_account {
 	u64 cgroup_id;
 	struct gpuio_op *idle_ops;
 	u64 changed;
-	struct gpuio_row *recent[GPUIO_NR_PATHS];
+	struct gpuio_row *recent[GPUIO_NR_PATHS][GPUIO_NR_DIRECTIONS];
 	struct gpuio_op *ops;
 	struct gpuio_ledger ledger;
 	struct gpuio_thread *thread;

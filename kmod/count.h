@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The common path of op.c, which with it is the only code that writes counters.
- * It is inline so that the block hooks, where calls would be a third of the
- * cost, make none. Everything here needs interrupts off, which also stands for RCU.
+ * It is inline because in the block hooks calls would be a third of the cost.
+ * Unless it says otherwise, it needs interrupts off, which also stands for RCU.
  */
 #ifndef GPUIO_COUNT_H
 #define GPUIO_COUNT_H
@@ -13,80 +13,69 @@
 #include "pmu.h"
 #include "task.h"
 
-/* The rare paths. The account is locked. */
-struct gpuio_row *gpuio_look_up_row(struct gpuio_account *account, struct gpuio_key key);
-struct gpuio_op *gpuio_new_op(struct gpuio_account *account);
+/* The rare path. The account is locked. */
 void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now, u64 bytes,
 			 unsigned int error);
 
-static __always_inline void gpuio_unlock_account(struct gpuio_account *account)
+static __always_inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
 {
-	__acquire(&account->lock);
-	spin_unlock(&account->lock);
+	return row && row->key.what == key.what && row->key.where == key.where;
 }
 
-/* Return: the current task's account, locked; or NULL. */
-static __always_inline struct gpuio_account *gpuio_lock_own_account(void)
-{
-	struct gpuio_thread *thread = gpuio_thread_find(current);
-	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
-
-	if (likely(account)) {
-		spin_lock(&account->lock);
-		__release(&account->lock);
-		if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))))
-			return account;
-		gpuio_unlock_account(account);
-	}
-	return gpuio_account_open(task_dfl_cgroup(current), gpuio_current_is_owner());
-}
-
-static __always_inline struct gpuio_row *gpuio_get_row(struct gpuio_account *account,
-						       struct gpuio_key key)
-{
-	struct gpuio_row *row = account->recent[key.path];
-
-	if (likely(row && row->key.what == key.what && row->key.where == key.where))
-		return row;
-	return gpuio_look_up_row(account, key);
-}
-
+/* The account is locked, and has an idle op. */
 static __always_inline struct gpuio_op *gpuio_open_op(struct gpuio_account *account,
-						      struct gpuio_key key, bool unaligned)
+						      struct gpuio_row *row, u32 call,
+						      bool unaligned)
 {
-	struct gpuio_row *row = gpuio_get_row(account, key);
 	struct gpuio_op *op = account->idle_ops;
-
-	if (unlikely(!row))
-		return NULL;
-	if (unlikely(!op)) {
-		op = gpuio_new_op(account);
-		if (!op)
-			return NULL;
-	}
 
 	account->idle_ops = op->next_idle;
 	op->row = row;
 	op->unaligned = unaligned;
-	op->call = likely(account->thread) ? account->thread->call.serial : 0;
+	op->call = call;
 	op->start = gpuio_now();
 	account->changed = op->start;
 	return op;
 }
 
-static __always_inline struct gpuio_op *__gpuio_op_begin(struct gpuio_key key, u64 size,
-							 bool unaligned)
+/*
+ * The usual beginning on the fastpath: the thread took this route last, in this cgroup.
+ * @write repeats the key's direction, which compilers are slow to take from it.
+ * Return: NULL if gpuio_op_begin() is needed.
+ */
+static __always_inline struct gpuio_op *gpuio_fast_try_begin(struct gpuio_key key, bool write,
+							     bool unaligned)
 {
-	struct gpuio_account *account = gpuio_lock_own_account();
+	struct gpuio_thread *thread = gpuio_thread_find(current);
+	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
 	struct gpuio_op *op = NULL;
+	struct gpuio_row *row;
 
-	if (likely(account)) {
-		op = gpuio_open_op(account, key, unaligned);
-		gpuio_unlock_account(account);
-	}
-	if (unlikely(!op))
-		gpuio_lose_op(key.path, size);
+	if (unlikely(!account))
+		return NULL;
+	spin_lock(&account->lock);
+	row = account->recent[GPUIO_ACCT_PATH_FASTPATH][write];
+	if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current)) &&
+		   account->idle_ops && gpuio_row_counts(row, key)))
+		op = gpuio_open_op(account, row, thread->call.serial, unaligned);
+	spin_unlock(&account->lock);
 	return op;
+}
+
+/* gpuio_op_begin() for a route on the fastpath. Interrupts may be on. */
+static __always_inline struct gpuio_op *gpuio_fast_begin(enum gpuio_acct_source source, bool write,
+							 unsigned int gpu,
+							 const struct gpuio_storage *storage,
+							 u64 size, bool unaligned)
+{
+	struct gpuio_key key = gpuio_fast_route(source, write, gpu, storage);
+	struct gpuio_op *op;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	op = gpuio_fast_try_begin(key, write, unaligned);
+	local_irq_restore(flags);
+	return likely(op) ? op : gpuio_op_begin(key, size, unaligned);
 }
 
 static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,

@@ -69,6 +69,9 @@ struct gpuio_key {
 	};
 };
 
+/* For making a key by arithmetic. Compilers build one from its fields through the stack. */
+#define GPUIO_KEY_UNIT(field)	((struct gpuio_key){ .field = 1 })
+
 /**
  * struct gpuio_row - The counters that every kind of row has.
  * @node: In the ledger's tree.

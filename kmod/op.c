@@ -36,38 +36,85 @@ static void mark_owners(struct gpuio_account *account, unsigned int path, unsign
 		gpuio_gaps_mark(&account->thread->process->gaps, path, cause, now);
 }
 
-struct gpuio_row *gpuio_look_up_row(struct gpuio_account *account, struct gpuio_key key)
+static __always_inline void unlock_account(struct gpuio_account *account)
 {
-	struct gpuio_row *row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+	__acquire(&account->lock);
+	spin_unlock(&account->lock);
+}
 
+/* Return: the current task's account, locked; or NULL. */
+static __always_inline struct gpuio_account *lock_own_account(void)
+{
+	struct gpuio_thread *thread = gpuio_thread_find(current);
+	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
+
+	if (likely(account)) {
+		spin_lock(&account->lock);
+		__release(&account->lock);
+		if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))))
+			return account;
+		unlock_account(account);
+	}
+	return gpuio_account_open(task_dfl_cgroup(current), gpuio_current_is_owner());
+}
+
+static __always_inline struct gpuio_row *get_row(struct gpuio_account *account,
+						 struct gpuio_key key)
+{
+	struct gpuio_row *row, **recent = &account->recent[key.path][key.direction];
+
+	if (likely(gpuio_row_counts(*recent, key)))
+		return *recent;
+
+	row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 	if (!row)
 		return NULL;
-	account->recent[key.path] = row;
+	*recent = row;
 	if (account->thread)
 		gpuio_thread_did_io(account->thread);
 	return row;
 }
 
-noinline struct gpuio_op *gpuio_new_op(struct gpuio_account *account)
+static bool add_idle_op(struct gpuio_account *account)
 {
 	struct gpuio_op *op = gpuio_alloc(sizeof(*op), account->ledger.payer, GPUIO_GFP_HOOK);
 
-	if (op) {
-		op->account = account;
-		op->next = account->ops;
-		account->ops = op;
-	}
-	return op;
+	if (!op)
+		return false;
+	op->account = account;
+	op->next = account->ops;
+	account->ops = op;
+	account->idle_ops = op;
+	return true;
+}
+
+static __always_inline struct gpuio_op *open_op(struct gpuio_account *account,
+						struct gpuio_key key, bool unaligned)
+{
+	struct gpuio_row *row = get_row(account, key);
+
+	if (unlikely(!row || (!account->idle_ops && !add_idle_op(account))))
+		return NULL;
+	return gpuio_open_op(account, row, account->thread ? account->thread->call.serial : 0,
+			     unaligned);
 }
 
 struct gpuio_op *gpuio_op_begin(struct gpuio_key key, u64 size, bool unaligned)
 {
-	struct gpuio_op *op;
+	struct gpuio_account *account;
+	struct gpuio_op *op = NULL;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	op = __gpuio_op_begin(key, size, unaligned);
+	account = lock_own_account();
+	if (likely(account)) {
+		op = open_op(account, key, unaligned);
+		unlock_account(account);
+	}
 	local_irq_restore(flags);
+
+	if (unlikely(!op))
+		gpuio_lose_op(key.path, size);
 	return op;
 }
 
@@ -81,9 +128,9 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 	local_irq_save(flags);
 	account = gpuio_account_open(cgrp, false);
 	if (account) {
-		op = gpuio_open_op(account, key, unaligned);
+		op = open_op(account, key, unaligned);
 		gpuio_cgroup_defer(account->cgroup);
-		gpuio_unlock_account(account);
+		unlock_account(account);
 	}
 	local_irq_restore(flags);
 
@@ -137,7 +184,7 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 	spin_lock_irqsave(&account->lock, flags);
 	now = gpuio_now();
 	gpuio_count(op->row, op, now, bytes, error);
-	row = gpuio_get_row(account, route);
+	row = get_row(account, route);
 	if (row) {
 		gpuio_count(row, op, now, remainder, error);
 	} else {
@@ -175,7 +222,7 @@ void gpuio_op_set_gpu(struct gpuio_op *op, unsigned int gpu)
 		return;
 	key.gpu = gpu;
 	spin_lock_irqsave(&account->lock, flags);
-	op->row = gpuio_get_row(account, key) ?: op->row;
+	op->row = get_row(account, key) ?: op->row;
 	if (op->row->key.gpu != gpu)
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 	spin_unlock_irqrestore(&account->lock, flags);
@@ -190,7 +237,7 @@ void gpuio_count_event(enum gpuio_acct_event event, unsigned int gpu, u64 count,
 	unsigned long flags;
 
 	local_irq_save(flags);
-	account = gpuio_lock_own_account();
+	account = lock_own_account();
 	if (account) {
 		row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 		if (row && count) {
@@ -201,7 +248,7 @@ void gpuio_count_event(enum gpuio_acct_event event, unsigned int gpu, u64 count,
 			row->errors++;
 		}
 		account->changed = gpuio_now();
-		gpuio_unlock_account(account);
+		unlock_account(account);
 	}
 	local_irq_restore(flags);
 

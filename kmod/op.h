@@ -53,19 +53,28 @@ static inline bool gpuio_unaligned(u64 bits)
 	return !IS_ALIGNED(bits, SZ_4K);
 }
 
-static inline struct gpuio_key gpuio_fast_route(enum gpuio_acct_source source, bool write,
-						unsigned int gpu,
-						const struct gpuio_storage *storage)
+static __always_inline struct gpuio_key gpuio_op_key(enum gpuio_row_kind kind,
+						     enum gpuio_acct_path path,
+						     enum gpuio_acct_source source, bool write,
+						     unsigned int gpu)
 {
 	return (struct gpuio_key){
-		.kind = GPUIO_ROW_ROUTE,
-		.path = GPUIO_ACCT_PATH_FASTPATH,
-		.source = source,
-		.direction = write,
-		.gpu = gpu,
-		.device = storage->device,
-		.filesystem = storage->filesystem,
+		.what = GPUIO_KEY_UNIT(kind).what * kind | GPUIO_KEY_UNIT(path).what * path |
+			GPUIO_KEY_UNIT(source).what * source |
+			GPUIO_KEY_UNIT(direction).what * write | GPUIO_KEY_UNIT(gpu).what * gpu,
 	};
+}
+
+static __always_inline struct gpuio_key gpuio_fast_route(enum gpuio_acct_source source, bool write,
+							 unsigned int gpu,
+							 const struct gpuio_storage *storage)
+{
+	struct gpuio_key key = gpuio_op_key(GPUIO_ROW_ROUTE, GPUIO_ACCT_PATH_FASTPATH, source,
+					    write, gpu);
+
+	key.where = GPUIO_KEY_UNIT(device).where * storage->device |
+		    GPUIO_KEY_UNIT(filesystem).where * storage->filesystem;
+	return key;
 }
 
 /**

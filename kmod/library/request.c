@@ -10,12 +10,8 @@
 bool gpuio_request_begin(struct gpuio_thread *thread, struct gpuio_request *request,
 			 enum gpuio_acct_path path)
 {
-	struct gpuio_key key = {
-		.kind = GPUIO_ROW_STATS,
-		.path = path,
-		.source = GPUIO_ACCT_SOURCE_LIBRARY,
-		.direction = request->direction,
-	};
+	struct gpuio_pool *pool = &thread->process->pool;
+	struct gpuio_key key;
 
 	request->size = min(request->size, GPUIO_MAX_REQUEST_SIZE);
 	request->location = gpuio_buffer_locate(thread, request->address);
@@ -23,9 +19,10 @@ bool gpuio_request_begin(struct gpuio_thread *thread, struct gpuio_request *requ
 	request->buffered = false;
 	request->refusal.error = 0;
 	atomic64_set(&request->fast, 0);
-	WRITE_ONCE(request->mark, atomic64_read(&thread->process->pool.moved[key.direction]));
+	WRITE_ONCE(request->mark, atomic64_read(&pool->moved[request->direction]));
 
-	key.gpu = gpuio_buffer_gpu(request->location);
+	key = gpuio_op_key(GPUIO_ROW_STATS, path, GPUIO_ACCT_SOURCE_LIBRARY, request->direction,
+			   gpuio_buffer_gpu(request->location));
 	request->op = gpuio_op_begin(key, request->size,
 				     gpuio_unaligned(request->size | request->offset |
 						     request->address));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* AMD's AIS: one synchronous ioctl on /dev/kfd for each transfer. */
 
+#include "../count.h"
 #include "../coverage.h"
 #include "../driver.h"
 #include "../library/request.h"
@@ -64,10 +65,9 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 		return 1;
 	}
 
-	op = gpuio_op_begin(gpuio_fast_route(GPUIO_ACCT_SOURCE_AIS, args.op == AIS_WRITE,
-					     gpu_of_id(upper_32_bits(args.handle)), &storage),
-			    args.size,
-			    gpuio_unaligned(args.size | args.file_offset | args.handle_offset));
+	op = gpuio_fast_begin(GPUIO_ACCT_SOURCE_AIS, args.op == AIS_WRITE,
+			      gpu_of_id(upper_32_bits(args.handle)), &storage, args.size,
+			      gpuio_unaligned(args.size | args.file_offset | args.handle_offset));
 	if (!op)
 		return 1;
 	op->size = args.size;

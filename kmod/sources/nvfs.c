@@ -7,6 +7,7 @@
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
 
+#include "../count.h"
 #include "../driver.h"
 #include "../gpu.h"
 #include "../pending.h"
@@ -96,10 +97,9 @@ static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	struct gpuio_op *op;
 
 	gpuio_storage_of(args->fd, &storage);
-	op = gpuio_op_begin(gpuio_fast_route(GPUIO_ACCT_SOURCE_NVFS, call->op == NVFS_WRITE,
-					     gpu_of_shadow(args->cpuvaddr), &storage),
-			    args->size,
-			    gpuio_unaligned(args->size | args->offset | args->devptroff));
+	op = gpuio_fast_begin(GPUIO_ACCT_SOURCE_NVFS, call->op == NVFS_WRITE,
+			      gpu_of_shadow(args->cpuvaddr), &storage, args->size,
+			      gpuio_unaligned(args->size | args->offset | args->devptroff));
 	if (!op)
 		return 0;
 

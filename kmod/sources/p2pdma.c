@@ -26,61 +26,71 @@ static unsigned long id_of(const struct bio *bio)
 	return gpuio_pending_id(GPUIO_ACCT_SOURCE_P2PDMA, bio);
 }
 
-/* Only the bio still knows for whom a kernel worker submits it, as under io.max. */
-static noinline struct gpuio_op *begin_deferred(struct bio *bio, struct gpuio_key key,
-						bool unaligned)
-{
-	struct cgroup_subsys_state *css = bio_blkcg_css(bio);
-	struct cgroup *cgrp = &cgrp_dfl_root.cgrp;
-
-	if (css && css->cgroup->root == &cgrp_dfl_root)
-		cgrp = css->cgroup;
-	return gpuio_op_begin_unowned(cgrp, key, bio->bi_iter.bi_size, unaligned);
-}
-
-/* By arithmetic on whole keys: compilers build one from its fields through the stack. */
 static __always_inline struct gpuio_key route_of(const struct bio *bio, unsigned int gpu)
 {
-	const struct gpuio_key base = {
-		.kind = GPUIO_ROW_ROUTE,
-		.path = GPUIO_ACCT_PATH_FASTPATH,
-		.source = GPUIO_ACCT_SOURCE_P2PDMA,
-	}, one_write = { .direction = 1 }, one_gpu = { .gpu = 1 }, one_device = { .device = 1 };
+	return gpuio_fast_route(GPUIO_ACCT_SOURCE_P2PDMA, op_is_write(bio_op(bio)), gpu,
+				&(struct gpuio_storage){ .device = gpuio_bio_device(bio) });
+}
 
-	return (struct gpuio_key){
-		.what = base.what | one_write.what * op_is_write(bio_op(bio)) | one_gpu.what * gpu,
-		.where = one_device.where * gpuio_bio_device(bio),
-	};
+static __always_inline bool is_unaligned(const struct bio *bio)
+{
+	return gpuio_unaligned(bio->bi_iter.bi_size | bio->bi_io_vec->bv_offset |
+			       bio->bi_iter.bi_sector << SECTOR_SHIFT);
+}
+
+static __always_inline void file_op(struct gpuio_op *op, const struct bio *bio)
+{
+	op->size = bio->bi_iter.bi_size;
+	op->left = op->size;
+	op->error = 0;
+	if (unlikely(!gpuio_pending_try_add(id_of(bio), op)))
+		gpuio_pending_add(id_of(bio), op);
+}
+
+/* Only the bio still knows for whom a kernel worker submits it, as under io.max. */
+static struct cgroup *cgroup_of(struct bio *bio)
+{
+	struct cgroup_subsys_state *css = bio_blkcg_css(bio);
+
+	return css && css->cgroup->root == &cgrp_dfl_root ? css->cgroup : &cgrp_dfl_root.cgrp;
+}
+
+static noinline void track_any(struct bio *bio, unsigned int gpu)
+{
+	struct gpuio_key key = route_of(bio, gpu);
+	u32 size = bio->bi_iter.bi_size;
+	struct gpuio_op *op;
+
+	/* A drive's own buffer is P2P memory too. */
+	if (gpu == GPUIO_GPU_UNKNOWN || !size)
+		return;
+	if (gpuio_current_is_owner())
+		op = gpuio_op_begin(key, size, is_unaligned(bio));
+	else
+		op = gpuio_op_begin_unowned(cgroup_of(bio), key, size, is_unaligned(bio));
+	if (op)
+		file_op(op, bio);
 }
 
 /* Any page of ZONE_DEVICE may come here. One in a GPU's BAR is a P2PDMA page. */
-static noinline void track(struct bio *bio, const struct bio_vec *first)
+static noinline void track(struct bio *bio)
 {
-	u32 size = bio->bi_iter.bi_size;
-	bool unaligned = gpuio_unaligned(size | first->bv_offset |
-					 bio->bi_iter.bi_sector << SECTOR_SHIFT);
 	struct gpuio_op *op = NULL;
 	unsigned long flags;
 	unsigned int gpu;
 
 	local_irq_save(flags);
-	gpu = gpuio_gpu_by_page(first->bv_page);
-	/* A drive's own buffer is P2P memory too. */
-	if (likely(gpu != GPUIO_GPU_UNKNOWN && size)) {
-		if (likely(gpuio_current_is_owner()))
-			op = __gpuio_op_begin(route_of(bio, gpu), size, unaligned);
-		else
-			op = begin_deferred(bio, route_of(bio, gpu), unaligned);
-	}
+	gpu = gpuio_gpu_by_page(bio->bi_io_vec->bv_page);
+	/* It fails for a kernel worker, which has no record, and for memory that is no GPU's. */
+	if (likely(in_task() && bio->bi_iter.bi_size))
+		op = gpuio_fast_try_begin(route_of(bio, gpu), op_is_write(bio_op(bio)),
+					  is_unaligned(bio));
 	local_irq_restore(flags);
-	if (unlikely(!op))
-		return;
 
-	op->size = size;
-	op->left = size;
-	op->error = 0;
-	if (unlikely(!gpuio_pending_try_add(id_of(bio), op)))
-		gpuio_pending_add(id_of(bio), op);
+	if (likely(op))
+		file_op(op, bio);
+	else
+		track_any(bio, gpu);
 }
 
 static void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
@@ -97,7 +107,7 @@ static void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
 	if (bio_flagged(bio, BIO_CLONED) || !bio->bi_vcnt)
 		return;
 	if (unlikely(is_zone_device_page(bio->bi_io_vec->bv_page)))
-		track(bio, bio->bi_io_vec);
+		track(bio);
 }
 
 /* The bio that @bio was split from, which outlives its pieces; or @bio. */
