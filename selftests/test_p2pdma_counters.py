@@ -5,11 +5,12 @@ import os
 import random
 import time
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from direct_io import Counts, Meter, Worker
-from guest import GPUS, KIB, MIB, PATIENCE_S, drive, wait_for
+from direct_io import DIRECTIONS, Counts, Meter, Worker
+from guest import CONTROLLER_BUFFER, GPUS, KIB, MIB, PATIENCE_S, drive, wait_for
 from netlink import total
 
 pytestmark = pytest.mark.p2pdma
@@ -78,6 +79,30 @@ def test_hung_io_shows_in_every_scope_with_the_age_of_the_oldest(meter, standin_
     assert "in-flight" not in row and "oldest-age" not in row
     assert released - latest <= row["latency-max"] <= time.monotonic_ns() - earliest
     assert (meter.counted(), meter.in_flight()) == (Counts(2, 8 * KIB), 0)
+
+
+def test_a_thread_that_changes_its_route_is_counted_on_the_new_one(meter):
+    """Each step changes at most one of memory, drive and direction."""
+    dice, expected = random.Random(1), Counter()
+    choices = [(*GPUS, CONTROLLER_BUFFER, None), (drive("near"), drive("md0")), DIRECTIONS]
+    route = [options[0] for options in choices]
+    with ExitStack() as stack:
+        ends = {(memory, disk): stack.enter_context(Worker(disk, memory, 4 * KIB))
+                for memory in choices[0] for disk in choices[1]}
+        thread = ends[GPUS[0], drive("near")]
+        for worker in ends.values():
+            worker.pool = thread.pool
+        for _ in range(200):
+            part = dice.randrange(len(route))
+            route[part] = dice.choice(choices[part])
+            memory, disk, direction = route
+            assert ends[memory, disk](direction, 4 * KIB) == 4 * KIB
+            if memory in GPUS:
+                expected[GPUS.index(memory), os.stat(disk).st_rdev, direction] += 1
+        rows = meter.do("task-get", tid=thread.tid, want=["details"])["route"]
+    assert len(expected) == 8
+    assert {(row["gpu"], row["device"], row["direction"]): row["ops"] for row in rows} == expected
+    assert meter.counted() == Counts(expected.total(), expected.total() * 4 * KIB)
 
 
 def test_a_process_keeps_what_its_dead_threads_did(meter):
