@@ -75,7 +75,7 @@ static __always_inline struct gpuio_row *get_row(struct gpuio_account *account,
 	return row;
 }
 
-static bool add_idle_op(struct gpuio_account *account)
+static noinline bool add_idle_op(struct gpuio_account *account)
 {
 	struct gpuio_op *op = gpuio_alloc(sizeof(*op), account->ledger.payer, GPUIO_GFP_HOOK);
 
