@@ -2,6 +2,7 @@
 """Libraries that appear later: the follower, and launch mode."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -150,3 +151,26 @@ def test_launch_sees_a_static_program_and_a_python_environment(here):
     assert report["fallback"]["read"]["bytes"] == 3 * UNALIGNED
     assert report["coverage"]["fallback"]["state"] == "complete"
     assert set(watched()) == {str(static), str(wheel)}
+
+
+@pytest.mark.usually_on("newest")
+def test_launch_examines_other_files_apart_from_its_real_time_threads(here):
+    """While those wait for a child, the command could map a library and run on."""
+    def children(pid):
+        return [Path("/proc", child) for listing in Path(f"/proc/{pid}/task").glob("*/children")
+                for child in listing.read_text().split()]
+
+    def is_real_time(process):
+        return any(os.sched_getscheduler(int(thread.name)) & os.SCHED_FIFO
+                   for thread in (process / "task").iterdir())
+
+    static = copy(STATIC, here / "trainer")
+    with Workload("gpuio-getstats", "-o", here / "report", "--", "env", static, DRIVE) as job:
+        await_watch(static)
+        family = children(job.pid)
+        [sentries] = filter(is_real_time, family)
+        assert not children(sentries.name)
+        faults_of_reaped_children = (sentries / "stat").read_text().rpartition(")")[2].split()[8]
+        assert faults_of_reaped_children == "0"
+        assert job.finish() == 0
+    assert not any(process.exists() for process in family)

@@ -100,19 +100,32 @@ char *attach_find_unwatched(pid_t pid);
 void attach_launch_prepare(const struct attach_options *options, char *const argv[]);
 
 /**
+ * struct attach_helpers - a launch's child processes, which end with it
+ * @sentries: holds a thread that maps a library until the probes are in
+ * @searcher: examines the other files that are mapped
+ *
+ * They keep none of their parent's descriptors but standard error.
+ */
+struct attach_helpers {
+	pid_t sentries;
+	pid_t searcher;
+};
+
+/**
  * attach_launch_start() - watch whatever library a process tree goes on to map
  * @options: from the command line
  * @child: the root of the tree, forked but not yet released to exec
+ * @helpers: zeroed; receives those that were started
  *
- * Return: a helper process, a child of the caller that keeps none of its
- * descriptors but standard error and ends with it; or 0.
+ * Return: whether both were.
  */
-pid_t attach_launch_start(const struct attach_options *options, pid_t child);
+bool attach_launch_start(const struct attach_options *options, pid_t child,
+			 struct attach_helpers *helpers);
 
 /**
- * attach_launch_stop() - end and reap the helper
- * @helper: from attach_launch_start()
+ * attach_launch_stop() - end and reap the helpers
+ * @helpers: zeroed, or from attach_launch_start()
  */
-void attach_launch_stop(pid_t helper);
+void attach_launch_stop(const struct attach_helpers *helpers);
 
 #endif

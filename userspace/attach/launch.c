@@ -7,6 +7,9 @@
  * that is bound to that CPU therefore runs before mmap() returns. If the file
  * has a library's name, it holds the caller until the probes are in. Should
  * any of that fail, the probes come a little later and coverage says partial.
+ *
+ * Whenever such a sentry sleeps, the command runs. So all other files are left
+ * to a searcher, in another process because even a thread's fork would stall it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -27,11 +30,13 @@
 #include "output.h"
 #include "ring.h"
 
-#define READY_FD		3
+/* A helper's end of the pipe of leads. The command starts when READY_FD is closed. */
+#define LEADS_FD		3
+#define READY_FD		4
 #define REMEMBER_SECONDS	3600
 
 struct sentry {
-	struct search search;
+	bool allow_remote;
 	struct ring ring;
 	int cpu;
 	sem_t *posted;
@@ -71,7 +76,7 @@ static void release(pid_t tid, int status)
 
 static void watch_now(const struct sentry *sentry, struct ring_event *event)
 {
-	struct search search = new_search(sentry->search.allow_remote);
+	struct search search = new_search(sentry->allow_remote);
 	int status = hold(event->tid);
 
 	event->lead.held = status;
@@ -95,6 +100,17 @@ static void take_post(const struct sentry *sentry)
 	sem_post(sentry->posted);
 }
 
+static int give_up(int err)
+{
+	return failure(err, "cannot follow the command's libraries", strerror(-err));
+}
+
+static void hand_over(const struct lead *lead)
+{
+	if (write(LEADS_FD, lead, sizeof(*lead)) < 0)
+		_exit(give_up(-errno));
+}
+
 static void *stand_guard(void *arg)
 {
 	struct sentry *sentry = arg;
@@ -104,12 +120,12 @@ static void *stand_guard(void *arg)
 
 	take_post(sentry);
 	while (!(news.revents & POLLHUP)) {
-		search_step(&sentry->search, &news, 1);
+		poll(&news, 1, -1);
 		while ((err = ring_next(&sentry->ring, &event)) != -EAGAIN) {
 			if (err)
-				search_add_processes(&sentry->search, LEAD_NAMED);
+				hand_over(&(struct lead){ .kind = LEAD_NAMED });
 			else if (event.lead.kind == LEAD_UNNAMED || noted(NOTE_HELD, event.file, 0))
-				search_add(&sentry->search, &event.lead);
+				hand_over(&event.lead);
 			else
 				watch_now(sentry, &event);
 		}
@@ -131,11 +147,10 @@ static int post_sentries(const struct attach_options *options, pid_t child)
 		if (!sentry)
 			return -ENOMEM;
 		*sentry = (struct sentry){
-			.search = new_search(options->allow_remote),
+			.allow_remote = options->allow_remote,
 			.cpu = cpu,
 			.posted = &posted,
 		};
-		sentry->search.pace_ms = RING_PACE_MS;
 		err = ring_open(&sentry->ring, child, cpu) ?:
 		      -pthread_create(&thread, NULL, stand_guard, sentry);
 		if (!err)
@@ -148,33 +163,65 @@ static int post_sentries(const struct attach_options *options, pid_t child)
 	return 0;
 }
 
-/* The terminal's signals are for the command. Closing READY_FD lets it start. */
-static void help(const struct attach_options *options, pid_t child, pid_t parent, int ready)
+static void run_sentries(const struct attach_options *options, pid_t child)
 {
-	sigset_t all;
 	int err;
-
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	signal(SIGCHLD, SIG_DFL);
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		return;
-	dup2(ready, READY_FD);
-	dup2(open("/dev/null", O_RDWR), STDIN_FILENO);
-	dup2(STDIN_FILENO, STDOUT_FILENO);
-	closefrom(READY_FD + 1);
 
 	/* If a sentry had to wait for its own code to be read in, the command would run on. */
 	mlockall(MCL_CURRENT);
-	notes_init();
 	err = post_sentries(options, child);
 	if (err) {
-		failure(err, "cannot follow the command's libraries", strerror(-err));
+		give_up(err);
 		return;
 	}
 	close(READY_FD);
 	for (;;)
 		pause();
+}
+
+/* A lead without a PID stands for every process. */
+static void run_searcher(const struct attach_options *options)
+{
+	struct search search = new_search(options->allow_remote);
+	struct pollfd news = { .fd = LEADS_FD, .events = POLLIN };
+	struct lead leads[64];
+	ssize_t size;
+
+	close(READY_FD);
+	search.pace_ms = RING_PACE_MS;
+	while (!(news.revents & POLLHUP)) {
+		search_step(&search, &news, 1);
+		size = news.revents & POLLIN ? read(LEADS_FD, leads, sizeof(leads)) : 0;
+		for (ssize_t i = 0; i < size / (ssize_t)sizeof(*leads); i++) {
+			if (leads[i].pid)
+				search_add(&search, &leads[i]);
+			else
+				search_add_processes(&search, leads[i].kind);
+		}
+	}
+}
+
+/* As fork(). The terminal's signals are for the command. */
+static pid_t fork_helper(int leads, int ready)
+{
+	pid_t parent = getpid(), helper = fork();
+	sigset_t all;
+
+	if (helper)
+		return helper;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		_exit(0);
+	/* Out of the way of the first dup2(). */
+	ready = fcntl(ready, F_DUPFD, READY_FD);
+	dup2(leads, LEADS_FD);
+	dup2(ready, READY_FD);
+	dup2(open("/dev/null", O_RDWR), STDIN_FILENO);
+	dup2(STDIN_FILENO, STDOUT_FILENO);
+	closefrom(READY_FD + 1);
+	return 0;
 }
 
 static bool may_attach(void)
@@ -200,28 +247,44 @@ void attach_launch_prepare(const struct attach_options *options, char *const arg
 	search_finish(&search);
 }
 
-pid_t attach_launch_start(const struct attach_options *options, pid_t child)
+bool attach_launch_start(const struct attach_options *options, pid_t child,
+			 struct attach_helpers *helpers)
 {
-	pid_t parent = getpid(), helper;
-	int ready[2];
+	int leads[2], ready[2];
 	char none;
 
-	if (!may_attach() || pipe2(ready, O_CLOEXEC))
-		return 0;
-	helper = fork();
-	if (!helper) {
-		help(options, child, parent, ready[1]);
-		_exit(0);
+	if (!may_attach() || pipe2(leads, O_CLOEXEC))
+		return false;
+	if (!pipe2(ready, O_CLOEXEC)) {
+		notes_init();
+		helpers->searcher = fork_helper(leads[0], ready[1]);
+		if (!helpers->searcher) {
+			run_searcher(options);
+			_exit(0);
+		}
+		helpers->sentries = fork_helper(leads[1], ready[1]);
+		if (!helpers->sentries) {
+			run_sentries(options, child);
+			_exit(0);
+		}
+		close(ready[1]);
+		while (read(ready[0], &none, 1) < 0 && errno == EINTR)
+			;
+		close(ready[0]);
 	}
-	close(ready[1]);
-	while (read(ready[0], &none, 1) < 0 && errno == EINTR)
-		;
-	close(ready[0]);
-	return helper < 0 ? 0 : helper;
+	close(leads[0]);
+	close(leads[1]);
+	return helpers->searcher > 0 && helpers->sentries > 0;
 }
 
-void attach_launch_stop(pid_t helper)
+static void stop_helper(pid_t helper)
 {
-	if (helper && !kill(helper, SIGKILL))
+	if (helper > 0 && !kill(helper, SIGKILL))
 		waitpid(helper, NULL, 0);
+}
+
+void attach_launch_stop(const struct attach_helpers *helpers)
+{
+	stop_helper(helpers->sentries);
+	stop_helper(helpers->searcher);
 }

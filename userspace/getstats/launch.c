@@ -170,9 +170,9 @@ static int account(struct job *job, struct view *view)
 int run_launch(const struct options *options)
 {
 	struct attach_options attach = { options->json, options->allow_remote };
+	struct attach_helpers helpers = { };
 	struct job job = { };
 	struct view view;
-	pid_t helper = 0;
 	int status;
 
 	out = stderr;
@@ -183,16 +183,13 @@ int run_launch(const struct options *options)
 		return complain(STATUS_OTHER, "cannot start a process: %s", strerror(errno));
 
 	status = view_open(&view, options, job.pid);
-	if (!status)
-		helper = attach_launch_start(&attach, job.pid);
-	if (helper)
+	if (!status && attach_launch_start(&attach, job.pid, &helpers))
 		view.next_search = NEVER;
 	close(job.gate);
 	status = status ?: account(&job, &view);
 	while (job.running)
 		job_await(&job, &view, NEVER);
-	if (helper)
-		attach_launch_stop(helper);
+	attach_launch_stop(&helpers);
 	view_close(&view);
 
 	if (WIFSIGNALED(job.status))
