@@ -4,6 +4,7 @@
  * host memory. Beside the commands in script.h:
  *
  *   reads          answers the time of a read, and how many it made
+ *   alternate FILE the same, with every other read into a mapping of FILE
  *   threads N      start N readers, each of which reads once and then waits
  *   processes N    the same, as processes
  *   turns          let each reader in turn time its reads; answers as "reads" does
@@ -37,23 +38,32 @@ static struct {
 static int nr_readers;
 static int disk, memory = -1;
 
+static int must_open(const char *path, int flags)
+{
+	int fd = open(path, flags);
+
+	if (fd < 0)
+		err(1, "%s", path);
+	return fd;
+}
+
 /* A child does not inherit a mapping of P2P memory, so every reader makes its own. */
-static void *map_buffer(void)
+static void *map_buffer(int fd)
 {
 	void *buffer = mmap(NULL, BLOCK, PROT_READ | PROT_WRITE,
-			    memory < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, memory, 0);
+			    fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
 
 	if (buffer == MAP_FAILED)
 		err(1, "mmap");
 	return buffer;
 }
 
-static long time_reads(void *buffer, int count)
+static long time_reads(void *even, void *odd, int count)
 {
 	long start = now();
 
 	for (int i = 0; i < count; i++)
-		if (pread(disk, buffer, BLOCK, 0) != BLOCK)
+		if (pread(disk, i % 2 ? odd : even, BLOCK, 0) != BLOCK)
 			err(1, "read");
 	return now() - start;
 }
@@ -64,24 +74,41 @@ static void answer_batches(long *times, int count)
 	script_answer((long)count * BATCH);
 }
 
-static void reads(const struct script_args *args)
+static void sample_reads(void *even, void *odd)
 {
-	void *buffer = map_buffer();
 	long times[SAMPLES];
 
 	for (int i = 0; i < SAMPLES; i++)
-		times[i] = time_reads(buffer, BATCH);
-	munmap(buffer, BLOCK);
+		times[i] = time_reads(even, odd, BATCH);
 	answer_batches(times, SAMPLES);
+}
+
+static void reads(const struct script_args *args)
+{
+	void *buffer = map_buffer(memory);
+
+	sample_reads(buffer, buffer);
+	munmap(buffer, BLOCK);
+}
+
+static void alternate(const struct script_args *args)
+{
+	int other = must_open(args->word[0], O_RDWR);
+	void *even = map_buffer(memory), *odd = map_buffer(other);
+
+	sample_reads(even, odd);
+	munmap(even, BLOCK);
+	munmap(odd, BLOCK);
+	close(other);
 }
 
 static void *reader(void *number)
 {
-	void *buffer = map_buffer();
+	void *buffer = map_buffer(memory);
 
-	time_reads(buffer, 1);
+	time_reads(buffer, buffer, 1);
 	while (!sem_post(&shared->done) && !sem_wait(&shared->turn[(long)number]))
-		shared->time[(long)number] = time_reads(buffer, BATCH);
+		shared->time[(long)number] = time_reads(buffer, buffer, BATCH);
 	err(1, "semaphore");
 }
 
@@ -150,20 +177,11 @@ static void forks(const struct script_args *args)
 	script_answer(typical(times, SAMPLES));
 }
 
-static int must_open(const char *path, int flags)
-{
-	int fd = open(path, flags);
-
-	if (fd < 0)
-		err(1, "%s", path);
-	return fd;
-}
-
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
-		{ "reads", reads }, { "threads", start_readers }, { "processes", start_readers },
-		{ "turns", turns }, { "forks", forks }, {}
+		{ "reads", reads }, { "alternate", alternate }, { "threads", start_readers },
+		{ "processes", start_readers }, { "turns", turns }, { "forks", forks }, {}
 	};
 
 	if (argc < 2 || argc > 3)

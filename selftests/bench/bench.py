@@ -11,7 +11,7 @@ from pathlib import Path
 
 import observers
 import vendors
-from guest import GPU0, KIB, run
+from guest import GPU0, GPU1, KIB, run
 from netlink import Family
 from observers import Ops
 from vendors import Workload
@@ -51,6 +51,11 @@ def block() -> None:
         with observer as made:
             return [read_cost(made), read_cost(None, gpu=False)]
 
+    def alternating_cost(observer: AbstractContextManager[Ops]) -> int:
+        with observer as made, reader() as program:
+            cost, made[program.pid] = program("alternate", GPU1.allocate)
+        return cost
+
     bar = Path("/sys/bus/pci/devices", GPU0.pci, "resource").read_text().split()[:2]
     pages = [VMEMMAP + (int(address, 16) + 1) // (4 * KIB) * STRUCT_PAGE for address in bar]
     before = costs(observers.nothing())
@@ -61,6 +66,8 @@ def block() -> None:
     gpu, host = map(steady, before, costs(observers.nothing()))
     row("P2P read", ours[0] - gpu, (peer[0] - gpu) / 6,
         f"bpftrace +{peer[0] - gpu:,.0f}; the read alone {gpu:,.0f}")
+    row("  into two GPUs by turns",
+        alternating_cost(observers.module()) - alternating_cost(observers.nothing()))
     row("read into host memory", ours[1] - host, 80,
         f"bpftrace +{peer[1] - host:,.0f}; the read alone {host:,.0f}")
     row("  with the source off", off - host, 0)
