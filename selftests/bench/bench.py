@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
+from statistics import median
 
 import observers
 import vendors
@@ -18,6 +19,7 @@ from vendors import Workload
 
 DISK = "/dev/standin"
 CALLS = 1000
+FORK_ROUNDS = 9
 # Where the array of struct page begins on x86-64 without KASLR, and the size of one.
 VMEMMAP, STRUCT_PAGE = 0xffffea0000000000, 64
 
@@ -182,16 +184,19 @@ def wait_until_gone() -> None:
 
 
 def forks() -> None:
+    """A fork's own cost scatters by more than the module adds, so this compares medians."""
     def cost() -> int:
         with reader(gpu=False) as program:
             return program("forks")[0]
 
-    before = cost()
-    with observers.module() as made, reader() as job:
-        made[job.pid] += job("reads")[1]
-        ours = cost()
-    alone = steady(before, cost())
-    row("fork and exit without GPU I/O", ours - alone, alone / 100, f"alone {alone:,}")
+    alone, ours = [], []
+    for _ in range(FORK_ROUNDS):
+        alone.append(cost())
+        with observers.module() as made, reader() as job:
+            made[job.pid] += job("reads")[1]
+            ours.append(cost())
+    row("fork and exit without GPU I/O", median(ours) - median(alone), median(alone) / 100,
+        f"alone {median(alone):,} ({min(alone):,} to {max(alone):,})")
 
 
 def main() -> None:
