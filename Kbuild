@@ -2,27 +2,33 @@
 
 obj-m := gpuio_acct.o
 
-gpuio_acct-y := $(addprefix kmod/, main.o account.o cgroup.o client.o coverage.o driver.o gpu.o \
-	identity.o ledger.o memory.o object.o op.o pending.o pmu.o reaper.o source.o storage.o \
-	task.o totals.o tracepoint.o watch.o \
-	library/batch.o library/binding.o library/buffer.o library/call.o library/pool.o \
-	library/request.o \
-	netlink/control.o netlink/dump.o netlink/family.o netlink/query.o netlink/record.o \
-	netlink/status.o \
-	sources/ais.o sources/library.o sources/nvfs.o sources/p2pdma.o)
+# Each layer uses only those after it.
+gpuio_acct-y := $(addprefix kmod/, lifecycle.o main.o reaper.o)
+gpuio_acct-y += $(addprefix kmod/netlink/, control.o dump.o encode.o family.o get.o \
+	libraries.o message.o status.o subscriber.o)
+gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o system_totals.o \
+	task_totals.o watch.o)
+gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o library.o nvfs.o p2pdma.o \
+	switch.o uprobes.o)
+gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o control.o \
+	evidence.o open_gpu.o program.o request.o unclaimed.o)
+gpuio_acct-y += $(addprefix kmod/acct/, account.o cgroup.o count.o fold.o ledger.o lock.o op.o \
+	pending.o pmu.o registration.o task.o task_info.o walk.o)
+gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o kprobes.o \
+	memory.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
-ccflags-y := -I$(obj)/kmod -DGPUIO_VERSION='"$(version)"'
+ccflags-y := -I$(src)/kmod -I$(src)/uapi -I$(obj)/kmod/base -DGPUIO_VERSION='"$(version)"'
 
 # compat.h reads what compile tests found out about this kernel.
 quiet_cmd_conftest = CONFTEST $@
-      cmd_conftest = sh $(src)/kmod/conftest $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
+      cmd_conftest = sh $(src)/kmod/base/conftest $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) \
 	$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) $(KBUILD_CFLAGS_MODULE) \
 	$(call cc-option,-ftrack-macro-expansion=0) $(call cc-option,-ferror-limit=0) >$@
 
-$(obj)/kmod/conftest.h: $(src)/kmod/conftest.in $(src)/kmod/conftest FORCE
+$(obj)/kmod/base/conftest.h: $(src)/kmod/base/conftest.in $(src)/kmod/base/conftest FORCE
 	$(call if_changed,conftest)
 
-$(addprefix $(obj)/, $(gpuio_acct-y)): $(obj)/kmod/conftest.h
-targets += kmod/conftest.h
+$(addprefix $(obj)/, $(gpuio_acct-y)): $(obj)/kmod/base/conftest.h
+targets += kmod/base/conftest.h

@@ -4,23 +4,17 @@
 #include <linux/module.h>
 #include <linux/random.h>
 
-#include "cgroup.h"
-#include "client.h"
-#include "core.h"
-#include "gpu.h"
+#include "acct/fold.h"
+#include "acct/pmu.h"
+#include "base/gpu.h"
+#include "library/call.h"
+#include "lifecycle.h"
 #include "netlink/family.h"
-#include "pmu.h"
+#include "netlink/subscriber.h"
+#include "query/system_totals.h"
 #include "reaper.h"
-#include "source.h"
-#include "task.h"
-
-/* core.h describes these. */
-DEFINE_MUTEX(gpuio_lock);
-DEFINE_SPINLOCK(gpuio_links);
-u64 gpuio_load_id __read_mostly;
-u64 gpuio_load_time __read_mostly;
-u64 gpuio_hooked_time __read_mostly = U64_MAX;
-atomic64_t gpuio_losses[GPUIO_NR_LOSS_KINDS];
+#include "sources/library.h"
+#include "sources/switch.h"
 
 /* Started in this order and stopped in the reverse. */
 static const struct {
@@ -29,12 +23,15 @@ static const struct {
 } parts[] = {
 	{ gpuio_gpus_init, gpuio_gpus_exit },
 	{ gpuio_cgroups_init, gpuio_cgroups_exit },
-	{ NULL, gpuio_tasks_free },
+	{ NULL, gpuio_fold_exit },
+	{ NULL, gpuio_system_exit },
 	{ gpuio_reaper_init, gpuio_reaper_exit },
-	{ gpuio_tasks_init, gpuio_tasks_exit },
+	{ gpuio_calls_init, gpuio_calls_exit },
+	{ gpuio_lifecycle_init, gpuio_lifecycle_exit },
 	{ gpuio_pmu_init, gpuio_pmu_exit },
+	{ NULL, gpuio_libraries_exit },
 	{ gpuio_sources_init, gpuio_sources_exit },
-	{ NULL, gpuio_clients_exit },
+	{ NULL, gpuio_subscribers_exit },
 	{ gpuio_family_init, gpuio_family_exit },
 };
 

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/moduleparam.h>
-#include <linux/workqueue.h>
 
-#include "cgroup.h"
-#include "client.h"
-#include "driver.h"
+#include "acct/fold.h"
+#include "base/kprobes.h"
+#include "library/call.h"
+#include "netlink/subscriber.h"
+#include "query/cgroup_totals.h"
+#include "query/system_totals.h"
+#include "query/task_totals.h"
 #include "reaper.h"
-#include "task.h"
-#include "watch.h"
 
 /* How soon to look again at a task that has exited with I/O in flight. */
 #define RETRY_JIFFIES	(HZ / 20)
@@ -17,49 +18,69 @@ static unsigned int linger_secs = 300;
 module_param(linger_secs, uint, 0644);
 MODULE_PARM_DESC(linger_secs, "How long a removed cgroup or an ended process stays readable");
 
-static void settle_work_fn(struct work_struct *work);
-static void sweep_work_fn(struct work_struct *work);
-static DECLARE_DELAYED_WORK(settle_work, settle_work_fn);
-static DECLARE_DELAYED_WORK(sweep_work, sweep_work_fn);
-
-void gpuio_reaper_kick(void)
+static int read_process(void *process, struct gpuio_record *record)
 {
-	mod_delayed_work(system_power_efficient_wq, &settle_work, 0);
+	return gpuio_process_read(process, record) ?:
+	       gpuio_cgroup_read_path(record->who.cgroup_id, record);
 }
 
-void gpuio_reaper_settle(void)
+static int read_cgroup(void *cgroup, struct gpuio_record *record)
 {
+	return gpuio_cgroup_read(((struct gpuio_cgroup *)cgroup)->id, GPUIO_ACCT_SHARE_SUBTREE,
+				 record);
+}
+
+static void settle(struct work_struct *work)
+{
+	struct gpuio_process *process;
+	LIST_HEAD(unsettled);
 	bool waiting;
 
-	gpuio_drivers_count_missed();
-	waiting = gpuio_tasks_settle();
-	if (gpuio_watches_settle() || waiting)
-		queue_delayed_work(system_power_efficient_wq, &settle_work, RETRY_JIFFIES);
-}
+	gpuio_kprobes_count_missed();
+	mutex_lock(&gpuio_reaper_lock);
+	gpuio_calls_reap();
 
-static void settle_work_fn(struct work_struct *work)
-{
 	mutex_lock(&gpuio_lock);
-	gpuio_reaper_settle();
+	waiting = gpuio_threads_settle();
+	while ((process = gpuio_process_settle_next(&unsettled))) {
+		if (process->did_io)
+			gpuio_subscribers_notify(GPUIO_ACCT_CMD_EXIT_NTF, process->pid,
+						 read_process, process);
+	}
+	waiting |= gpuio_processes_wait(&unsettled);
+	waiting |= gpuio_watches_settle();
 	mutex_unlock(&gpuio_lock);
+	mutex_unlock(&gpuio_reaper_lock);
+
+	gpuio_registrations_free_discarded();
+	if (waiting)
+		queue_delayed_work(system_power_efficient_wq, &gpuio_settle_work, RETRY_JIFFIES);
 }
 
-static void sweep_work_fn(struct work_struct *work)
+static void sweep(struct work_struct *work)
 {
 	u64 linger = (u64)READ_ONCE(linger_secs) * NSEC_PER_SEC, now = gpuio_now();
 	u64 expire_before = now - min(linger, now);
+	struct gpuio_cgroup *cgroup = NULL;
 
-	gpuio_drivers_count_missed();
+	gpuio_kprobes_count_missed();
+	mutex_lock(&gpuio_reaper_lock);
 	mutex_lock(&gpuio_lock);
-	gpuio_clients_sweep();
-	gpuio_tasks_sweep(expire_before);
-	gpuio_cgroups_sweep(expire_before);
+	gpuio_subscribers_sweep();
+	gpuio_processes_sweep(expire_before, gpuio_watched);
+	while ((cgroup = gpuio_cgroups_sweep(cgroup, expire_before)))
+		gpuio_subscribers_notify(GPUIO_ACCT_CMD_CGROUP_NTF, NULL, read_cgroup, cgroup);
+	gpuio_system_sweep();
 	mutex_unlock(&gpuio_lock);
-	queue_delayed_work(system_power_efficient_wq, &sweep_work, HZ);
+	mutex_unlock(&gpuio_reaper_lock);
+	queue_delayed_work(system_power_efficient_wq, to_delayed_work(work), HZ);
 }
+
+static DECLARE_DELAYED_WORK(sweep_work, sweep);
 
 int gpuio_reaper_init(void)
 {
+	INIT_DELAYED_WORK(&gpuio_settle_work, settle);
 	queue_delayed_work(system_power_efficient_wq, &sweep_work, HZ);
 	return 0;
 }
@@ -67,5 +88,5 @@ int gpuio_reaper_init(void)
 void gpuio_reaper_exit(void)
 {
 	cancel_delayed_work_sync(&sweep_work);
-	cancel_delayed_work_sync(&settle_work);
+	cancel_delayed_work_sync(&gpuio_settle_work);
 }

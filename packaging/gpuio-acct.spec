@@ -9,7 +9,7 @@ License:        GPL-2.0-only AND MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make
-BuildRequires:  pkgconfig(json-c) pkgconfig(libelf) pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(capstone) pkgconfig(json-c) pkgconfig(libelf) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnl-genl-3.0) pkgconfig(ncursesw)
 
 %description

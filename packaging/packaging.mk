@@ -38,7 +38,7 @@ install-dkms-source:
 
 .PHONY: test-monitoring test-packages test-install matrix
 
-PYTEST_ALONE = pytest --noconftest -o pythonpath=/src/selftests
+PYTEST_ALONE = pytest --noconftest -o pythonpath=/src/selftests/lib
 PACKAGING = $(MACHINE) --without module --without userspace --packages selftests/packaging/packages
 
 test-monitoring:
@@ -50,7 +50,7 @@ test-packages:
 
 test-install:
 	$(PACKAGING) --systemd --timeout 7200 \
-		--prepare 'PYTHONPATH=selftests python3 selftests/packaging/builds.py' -- \
+		--prepare 'PYTHONPATH=selftests/lib python3 selftests/packaging/builds.py' -- \
 		pytest -xv --durations=0 selftests/packaging/test_install.py
 
 matrix:

@@ -4,7 +4,7 @@
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
-.PHONY: demo test test-whole test-sockets lint test-fuzz bench bench-iops stress
+.PHONY: demo test test-whole test-sockets test-scaling lint test-fuzz bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -18,7 +18,7 @@ test-whole:
 	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests --whole
 
 test-sockets:
-	$(MACHINE) --two-sockets -- pytest selftests/test_getstats_reports.py -m two_sockets
+	$(MACHINE) --two-sockets -- pytest selftests/tools/test_getstats_reports.py -m two_sockets
 
 lint:
 	$(MACHINE) --kernel debug --chroot -- selftests/lint
@@ -27,9 +27,12 @@ test-fuzz:
 	selftests/fuzz/run
 
 bench:
-	$(MACHINE) --icount --timeout 3600 --prepare 'make -sC /build/tree/selftests/bench install' \
-		-- env PYTHONPATH=selftests python3 selftests/bench/bench.py $(BENCH)
+	$(MACHINE) --icount --timeout 7200 --prepare 'make -sC /build/tree/selftests/bench install' \
+		-- env PYTHONPATH=selftests/lib python3 selftests/bench/bench.py $(BENCH)
 	$(if $(BENCH),,$(MAKE) --no-print-directory bench-iops)
+
+test-scaling:
+	$(MAKE) --no-print-directory bench BENCH="hooks crowds"
 
 bench-iops:
 	$(MACHINE) --without vendors -- selftests/bench/iops /dev/drive/near \
@@ -37,4 +40,4 @@ bench-iops:
 
 stress:
 	$(MACHINE) --kernel debug --cpus 4 --timeout 14400 -- \
-		env GPUIO_STRESS_SCALE=$(STRESS_SCALE) pytest -vs --durations=0 selftests/test_stress*.py
+		env GPUIO_STRESS_SCALE=$(STRESS_SCALE) pytest -vs --durations=0 selftests/stress

@@ -56,7 +56,7 @@ enum gpuio_acct_coverage_state {
 	GPUIO_ACCT_COVERAGE_STATE_NONE,
 };
 
-/* Why coverage is not complete. Of several, the lowest is sent. */
+/* Why coverage is not complete. Of several, the gravest is sent. */
 enum gpuio_acct_cause {
 	/* No library was attached. */
 	GPUIO_ACCT_CAUSE_NO_LIBRARY,
@@ -84,9 +84,16 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_INTERRUPTED,
 	/* Calls on both paths overlapped; bytes are settled per process. */
 	GPUIO_ACCT_CAUSE_OVERLAP,
+	/* The process called a function whose return cannot be probed. */
+	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
+	/* A library claimed more bytes than the process read or wrote. */
+	GPUIO_ACCT_CAUSE_IMPLAUSIBLE,
 };
 
-/* Why bytes took the fallback. The lowest that applies is counted. */
+/*
+ * Why bytes took the fallback. Of several, the deciding one is
+ * counted.
+ */
 enum gpuio_acct_reason {
 	/* The buffer is host memory. */
 	GPUIO_ACCT_REASON_HOST_BUFFER,
@@ -209,6 +216,31 @@ enum gpuio_acct_function {
 	GPUIO_ACCT_FUNCTION_OTHER_IO,
 };
 
+/* How the module learns that a library's function has returned. */
+enum gpuio_acct_ending {
+	/*
+	 * By rewriting the return address. This breaks thread cancellation,
+	 * exceptions and fibers.
+	 */
+	GPUIO_ACCT_ENDING_RETURN_PROBE,
+	/* It always returns through one of the exits that were sent. */
+	GPUIO_ACCT_ENDING_EXITS,
+	/*
+	 * It may also jump to code that is not known. The call counts if
+	 * that code returns through an exit, or is another library's entry
+	 * point.
+	 */
+	GPUIO_ACCT_ENDING_JUMPS,
+	/* It does not. A call turns the process's coverage partial. */
+	GPUIO_ACCT_ENDING_UNKNOWN,
+};
+
+/* What the module accepts beyond the first release's requests. */
+enum gpuio_acct_features {
+	/* library-add takes exits, and an ending for each probe. */
+	GPUIO_ACCT_FEATURES_EXITS = 1,
+};
+
 enum {
 	GPUIO_ACCT_A_STATUS_PAD = 1,
 	/* Random; differs at each load. */
@@ -228,6 +260,7 @@ enum {
 	GPUIO_ACCT_A_STATUS_COVERAGE,
 	GPUIO_ACCT_A_STATUS_MEMORY_USED,
 	GPUIO_ACCT_A_STATUS_MEMORY_LIMIT,
+	GPUIO_ACCT_A_STATUS_FEATURES,
 
 	__GPUIO_ACCT_A_STATUS_MAX,
 	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)
@@ -398,6 +431,11 @@ enum {
 	GPUIO_ACCT_A_LIBRARY_EXISTING,
 	/* A process that maps the file but is known to have made no call. */
 	GPUIO_ACCT_A_LIBRARY_HELD,
+	GPUIO_ACCT_A_LIBRARY_EXIT,
+	/* Some probe is a return probe. */
+	GPUIO_ACCT_A_LIBRARY_RETURN_PROBES,
+	/* A bit for each function whose ending is unknown. */
+	GPUIO_ACCT_A_LIBRARY_UNWATCHED,
 
 	__GPUIO_ACCT_A_LIBRARY_MAX,
 	GPUIO_ACCT_A_LIBRARY_MAX = (__GPUIO_ACCT_A_LIBRARY_MAX - 1)
@@ -408,9 +446,22 @@ enum {
 	GPUIO_ACCT_A_PROBE_FUNCTION,
 	/* Of its first instruction in the file. */
 	GPUIO_ACCT_A_PROBE_OFFSET,
+	/* By default a return probe. */
+	GPUIO_ACCT_A_PROBE_ENDING,
 
 	__GPUIO_ACCT_A_PROBE_MAX,
 	GPUIO_ACCT_A_PROBE_MAX = (__GPUIO_ACCT_A_PROBE_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_EXIT_PAD = 1,
+	/* Absent if it serves any. */
+	GPUIO_ACCT_A_EXIT_FUNCTION,
+	/* Of a return instruction in the file. */
+	GPUIO_ACCT_A_EXIT_OFFSET,
+
+	__GPUIO_ACCT_A_EXIT_MAX,
+	GPUIO_ACCT_A_EXIT_MAX = (__GPUIO_ACCT_A_EXIT_MAX - 1)
 };
 
 enum {

@@ -2,14 +2,12 @@
 
 #include <linux/uaccess.h>
 
-#include "../memory.h"
-#include "../op.h"
-#include "../task.h"
-#include "batch.h"
+#include "base/memory.h"
+#include "library/batch.h"
+#include "library/buffer.h"
 
-/* These bound the time that a lock is held. The libraries allow 256 entries a batch. */
+/* Of one call. The libraries allow 256. */
 #define MAX_ENTRIES	1024
-#define MAX_BATCHES	1024
 
 /* CUfileIOParams_t and hipFileIOParams_t */
 struct user_entry {
@@ -37,192 +35,230 @@ struct user_event {
 #define STATUS_CANCELED	0x08
 #define STATUS_COMPLETE	0x10
 
-struct batch {
-	struct list_head node;
-	u64 id;
-	const struct gpuio_library *library;
-	struct list_head entries;
-	unsigned int count;
+/* The words of an entry's key in the tree by cookie. */
+enum { KEY_BATCH, KEY_COOKIE, KEY_SIZE, KEY_SERIAL, KEY_WORDS };
+
+struct index {
+	struct rb_node node;
+	u64 key[KEY_WORDS];
 };
 
+/* Whoever takes an entry out of the trees owns it. */
 struct entry {
-	struct list_head node;
-	u64 cookie;
-	/* Together these name the call that submitted it. */
-	const struct gpuio_thread *thread;
-	u64 submitted;
-	bool executed;
+	struct index by_cookie;
+	struct index by_transfer;
+	struct list_head in_submission;
+	const struct gpuio_library *library;
 	struct gpuio_request request;
 };
 
-void gpuio_batches_init(struct gpuio_batches *batches)
+/* Return: how many words the keys have in common before they differ. */
+static unsigned int common_words(const u64 *a, const u64 *b)
 {
-	spin_lock_init(&batches->lock);
-	INIT_LIST_HEAD(&batches->list);
+	unsigned int i = 0;
+
+	while (i < KEY_WORDS && a[i] == b[i])
+		i++;
+	return i;
 }
 
-static struct batch *find_batch(struct gpuio_process *process, u64 id)
+static bool is_before(const u64 *a, const u64 *b)
 {
-	struct batch *batch;
+	unsigned int i = common_words(a, b);
 
-	list_for_each_entry(batch, &process->batches.list, node) {
-		if (batch->id == id)
-			return batch;
+	return i < KEY_WORDS && a[i] < b[i];
+}
+
+static void insert(struct rb_root *tree, struct index *new)
+{
+	struct rb_node **link = &tree->rb_node, *parent = NULL;
+
+	while (*link) {
+		parent = *link;
+		if (is_before(new->key, rb_entry(parent, struct index, node)->key))
+			link = &parent->rb_left;
+		else
+			link = &parent->rb_right;
 	}
-	return NULL;
+	rb_link_node(&new->node, parent, link);
+	rb_insert_color(&new->node, tree);
 }
 
-static struct batch *get_batch(struct gpuio_thread *thread, u64 id)
+/* The first from @key on, if it has the same first @words. */
+static struct index *first_from(const struct rb_root *tree, const u64 *key, unsigned int words)
 {
-	struct gpuio_process *process = thread->process;
-	struct batch *batch = find_batch(process, id);
+	struct rb_node *node = tree->rb_node;
+	struct index *index, *found = NULL;
 
-	if (batch || process->batches.count == MAX_BATCHES)
-		return batch;
-	batch = gpuio_alloc(sizeof(*batch), process->payer, GPUIO_GFP_HOOK);
-	if (!batch)
-		return NULL;
-	batch->id = id;
-	batch->library = thread->call.library;
-	INIT_LIST_HEAD(&batch->entries);
-	list_add(&batch->node, &process->batches.list);
-	process->batches.count++;
-	return batch;
+	while (node) {
+		index = rb_entry(node, struct index, node);
+		if (is_before(index->key, key)) {
+			node = node->rb_right;
+		} else {
+			found = index;
+			node = node->rb_left;
+		}
+	}
+	return found && common_words(found->key, key) >= words ? found : NULL;
 }
 
-static void put_batch(struct gpuio_process *process, struct batch *batch)
+static struct entry *entry_from(struct gpuio_batches *batches, const u64 *key, unsigned int words)
 {
-	if (!batch || batch->count)
+	struct index *index = first_from(&batches->by_cookie, key, words);
+
+	return index ? container_of(index, struct entry, by_cookie) : NULL;
+}
+
+static void transfer_key(u64 *key, const struct gpuio_request *request)
+{
+	key[0] = request->handle;
+	key[1] = request->address;
+	key[2] = request->offset;
+	key[3] = request->size << 1 | request->direction;
+}
+
+static void erase_transfer(struct gpuio_batches *batches, struct index *index)
+{
+	if (RB_EMPTY_NODE(&index->node))
 		return;
-	list_del(&batch->node);
-	process->batches.count--;
-	gpuio_free(batch, sizeof(*batch), process->payer);
+	rb_erase(&index->node, &batches->by_transfer);
+	RB_CLEAR_NODE(&index->node);
 }
 
-/* Its op has been ended. */
-static void free_entry(struct gpuio_process *process, struct batch *batch, struct entry *entry)
+static struct entry *take(struct gpuio_batches *batches, struct entry *entry)
 {
-	gpuio_pool_leave(&process->pool, &entry->request);
-	list_del(&entry->node);
-	batch->count--;
-	gpuio_free(entry, sizeof(*entry), process->payer);
+	if (entry) {
+		rb_erase(&entry->by_cookie.node, &batches->by_cookie);
+		erase_transfer(batches, &entry->by_transfer);
+		list_del(&entry->in_submission);
+	}
+	return entry;
 }
 
-static void add_entry(struct gpuio_thread *thread, struct batch *batch,
+static void free_entry(struct gpuio_program *program, struct entry *entry)
+{
+	gpuio_free(entry, sizeof(*entry), program->payer);
+}
+
+static void add_entry(struct gpuio_program *program, struct gpuio_submission *submission, u64 id,
 		      const struct user_entry *asked)
 {
-	struct gpuio_process *process = thread->process;
-	struct entry *entry = NULL;
+	struct entry *entry = gpuio_alloc(sizeof(*entry), program->payer, GPUIO_GFP_HOOK);
+	struct gpuio_batches *batches = &program->batches;
 
-	if (batch && batch->count < MAX_ENTRIES)
-		entry = gpuio_alloc(sizeof(*entry), process->payer, GPUIO_GFP_HOOK);
 	if (!entry) {
 		gpuio_lose_op(GPUIO_ACCT_PATH_BATCH, asked->size);
 		return;
 	}
-
-	entry->cookie = asked->cookie;
-	entry->thread = thread;
-	entry->submitted = thread->call.start;
-	entry->request.handle = asked->handle;
-	entry->request.address = asked->buffer + asked->buffer_offset;
-	entry->request.offset = asked->file_offset;
-	entry->request.size = asked->size;
-	entry->request.direction = asked->opcode != 0;
-	entry->request.api = thread->call.api;
-	if (!gpuio_request_begin(thread, &entry->request, GPUIO_ACCT_PATH_BATCH)) {
-		gpuio_free(entry, sizeof(*entry), process->payer);
+	entry->library = submission->library;
+	entry->request = (struct gpuio_request){
+		.handle = asked->handle,
+		.address = asked->buffer + asked->buffer_offset,
+		.offset = asked->file_offset,
+		.size = asked->size,
+		.direction = asked->opcode != 0,
+		.api = submission->api,
+		.credit = GPUIO_NO_CREDIT,
+	};
+	if (!gpuio_request_begin(program, &entry->request, GPUIO_ACCT_PATH_BATCH)) {
+		free_entry(program, entry);
 		return;
 	}
-	gpuio_pool_enter(&process->pool, &entry->request);
-	list_add_tail(&entry->node, &batch->entries);
-	batch->count++;
+	entry->by_cookie = (struct index){ .key = { id, asked->cookie, entry->request.size } };
+	transfer_key(entry->by_transfer.key, &entry->request);
+	RB_CLEAR_NODE(&entry->by_transfer.node);
+
+	spin_lock(&batches->lock);
+	entry->by_cookie.key[KEY_SERIAL] = ++batches->last_serial;
+	insert(&batches->by_cookie, &entry->by_cookie);
+	if (submission->api == GPUIO_ACCT_API_HIPFILE)
+		insert(&batches->by_transfer, &entry->by_transfer);
+	list_add_tail(&entry->in_submission, &submission->entries);
+	spin_unlock(&batches->lock);
 }
 
-void gpuio_batch_submit(struct gpuio_thread *thread, u64 id, u32 count, const void __user *entries)
+void gpuio_batch_submit(struct gpuio_program *program, struct gpuio_submission *submission, u64 id,
+			u32 count, const void __user *entries)
 {
 	const struct user_entry __user *next = entries;
-	struct gpuio_process *process = thread->process;
 	struct user_entry asked;
-	struct batch *batch;
 
-	thread->call.unread = count > MAX_ENTRIES;
-	count = min_t(u32, count, MAX_ENTRIES);
-
-	spin_lock(&process->batches.lock);
-	batch = get_batch(thread, id);
-	for (; count && !copy_from_user_nofault(&asked, next++, sizeof(asked)); count--)
-		add_entry(thread, batch, &asked);
-	put_batch(process, batch);
-	spin_unlock(&process->batches.lock);
-
-	thread->call.unread |= count != 0;
+	INIT_LIST_HEAD(&submission->entries);
+	submission->unread = count > MAX_ENTRIES;
+	for (count = min_t(u32, count, MAX_ENTRIES);
+	     count && !copy_from_user_nofault(&asked, next++, sizeof(asked)); count--) {
+		add_entry(program, submission, id, &asked);
+		cond_resched();
+	}
+	submission->unread |= count != 0;
 }
 
-void gpuio_batch_retract(struct gpuio_thread *thread, u64 id)
+/* The entries stay in a ring without a head. */
+void gpuio_batch_confirm(struct gpuio_program *program, struct gpuio_submission *submission)
 {
-	struct gpuio_process *process = thread->process;
-	struct entry *entry, *next;
-	struct batch *batch;
+	spin_lock(&program->batches.lock);
+	list_del(&submission->entries);
+	spin_unlock(&program->batches.lock);
+}
 
-	spin_lock(&process->batches.lock);
-	batch = find_batch(process, id);
-	if (batch) {
-		list_for_each_entry_safe(entry, next, &batch->entries, node) {
-			if (entry->thread != thread || entry->submitted != thread->call.start)
-				continue;
-			gpuio_op_cancel(entry->request.op);
-			free_entry(process, batch, entry);
-		}
+void gpuio_batch_retract(struct gpuio_program *program, struct gpuio_submission *submission)
+{
+	struct gpuio_batches *batches = &program->batches;
+	struct entry *entry;
+
+	for (;;) {
+		spin_lock(&batches->lock);
+		entry = take(batches, list_first_entry_or_null(&submission->entries, struct entry,
+							       in_submission));
+		spin_unlock(&batches->lock);
+		if (!entry)
+			return;
+		gpuio_request_cancel(program, &entry->request);
+		free_entry(program, entry);
+		cond_resched();
 	}
-	put_batch(process, batch);
-	spin_unlock(&process->batches.lock);
 }
 
 /* Cookies may repeat. Then take the smallest entry that can have given this result. */
-static struct entry *match_event(struct batch *batch, const struct user_event *event)
+static struct entry *take_for_event(struct gpuio_batches *batches, u64 id,
+				    const struct user_event *event)
 {
-	u64 result = max_t(s64, event->result, 0);
-	struct entry *entry, *best = NULL;
+	u64 key[KEY_WORDS] = { id, event->cookie, max_t(s64, event->result, 0) };
+	struct entry *entry;
 
-	list_for_each_entry(entry, &batch->entries, node) {
-		if (entry->cookie != event->cookie)
-			continue;
-		if (entry->request.size == result)
-			return entry;
-		/* A size below the result wraps to a distance that is greater than any other. */
-		if (!best || entry->request.size - result < best->request.size - result)
-			best = entry;
-	}
-	return best;
+	spin_lock(&batches->lock);
+	entry = entry_from(batches, key, KEY_COOKIE + 1);
+	key[KEY_SIZE] = 0;
+	entry = take(batches, entry ?: entry_from(batches, key, KEY_COOKIE + 1));
+	spin_unlock(&batches->lock);
+	return entry;
 }
 
-static void end_entry(struct gpuio_process *process, struct entry *entry,
+static void end_entry(struct gpuio_program *program, struct gpuio_request *request,
 		      const struct user_event *event)
 {
-	struct gpuio_request *request = &entry->request;
 	unsigned int error = 0;
 
 	if (event->status == STATUS_CANCELED) {
-		gpuio_op_cancel(request->op);
+		gpuio_request_cancel(program, request);
 		return;
 	}
-	if (event->result < 0 && event->result > -GPUIO_ERRNO_OTHER)
+	/* Each errno takes a row in the system's totals, so made-up ones share one. */
+	if (event->result < 0 && event->result >= -EHWPOISON)
 		error = -event->result;
 	else if (event->result < 0 || event->status != STATUS_COMPLETE)
 		error = GPUIO_ERRNO_OTHER;
 
-	if (gpuio_request_end(process, request, error ? 0 : event->result, error))
+	if (gpuio_request_end(program, request, error ? 0 : event->result, error))
 		gpuio_count_event(GPUIO_ACCT_EVENT_BATCH_FALLBACK,
 				  gpuio_buffer_gpu(request->location), 1, 0, 0);
 }
 
-void gpuio_batch_collect(struct gpuio_process *process, u64 id, const u32 __user *count,
+void gpuio_batch_collect(struct gpuio_program *program, u64 id, const u32 __user *count,
 			 const void __user *events)
 {
 	const struct user_event __user *next = events;
 	struct user_event event;
-	struct batch *batch;
 	struct entry *entry;
 	u32 left;
 
@@ -230,91 +266,71 @@ void gpuio_batch_collect(struct gpuio_process *process, u64 id, const u32 __user
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_BATCH);
 		return;
 	}
-
-	spin_lock(&process->batches.lock);
-	batch = find_batch(process, id);
-	for (left = min_t(u32, left, MAX_ENTRIES); left && batch; left--) {
+	for (left = min_t(u32, left, MAX_ENTRIES); left; left--) {
 		if (copy_from_user_nofault(&event, next++, sizeof(event))) {
 			gpuio_lose_unreadable(GPUIO_ACCT_PATH_BATCH);
 			break;
 		}
 		if (event.status == STATUS_WAITING || event.status == STATUS_PENDING)
 			continue;
-		entry = match_event(batch, &event);
+		entry = take_for_event(&program->batches, id, &event);
 		if (entry) {
-			end_entry(process, entry, &event);
-			free_entry(process, batch, entry);
+			end_entry(program, &entry->request, &event);
+			free_entry(program, entry);
 		}
+		cond_resched();
 	}
-	put_batch(process, batch);
-	spin_unlock(&process->batches.lock);
 }
 
-static void abandon_batch(struct gpuio_process *process, struct batch *batch,
-			  enum gpuio_acct_cause cause)
+/* Those of @library, or of any, whose keys begin with the first @words of @key. */
+static void abandon_entries(struct gpuio_program *program, u64 *key, unsigned int words,
+			    const struct gpuio_library *library, enum gpuio_acct_cause cause)
 {
-	struct entry *entry, *next;
+	struct gpuio_batches *batches = &program->batches;
+	struct entry *entry, *taken;
 
-	list_for_each_entry_safe(entry, next, &batch->entries, node) {
-		gpuio_op_abandon(entry->request.op, cause);
-		free_entry(process, batch, entry);
+	spin_lock(&batches->lock);
+	while ((entry = entry_from(batches, key, words))) {
+		memcpy(key, entry->by_cookie.key, sizeof(entry->by_cookie.key));
+		key[KEY_SERIAL]++;
+		taken = !library || entry->library == library ? take(batches, entry) : NULL;
+		spin_unlock(&batches->lock);
+
+		if (taken) {
+			gpuio_request_abandon(program, &taken->request, cause);
+			free_entry(program, taken);
+		}
+		cond_resched();
+		spin_lock(&batches->lock);
 	}
-	put_batch(process, batch);
+	spin_unlock(&batches->lock);
 }
 
-void gpuio_batch_destroy(struct gpuio_process *process, u64 id)
+void gpuio_batch_destroy(struct gpuio_program *program, u64 id)
 {
-	struct batch *batch;
-
-	spin_lock(&process->batches.lock);
-	batch = find_batch(process, id);
-	if (batch)
-		abandon_batch(process, batch, GPUIO_ACCT_CAUSE_INTERRUPTED);
-	spin_unlock(&process->batches.lock);
+	abandon_entries(program, (u64 [KEY_WORDS]){ id }, KEY_BATCH + 1, NULL,
+			GPUIO_ACCT_CAUSE_INTERRUPTED);
 }
 
-void gpuio_batches_abandon(struct gpuio_process *process, const struct gpuio_library *library,
+void gpuio_batches_abandon(struct gpuio_program *program, const struct gpuio_library *library,
 			   enum gpuio_acct_cause cause)
 {
-	struct batch *batch, *next;
-
-	spin_lock(&process->batches.lock);
-	list_for_each_entry_safe(batch, next, &process->batches.list, node) {
-		if (!library || batch->library == library)
-			abandon_batch(process, batch, cause);
-	}
-	spin_unlock(&process->batches.lock);
+	abandon_entries(program, (u64 [KEY_WORDS]){}, 0, library, cause);
 }
 
-static struct entry *match_call(struct gpuio_batches *batches, const struct gpuio_request *call)
+bool __gpuio_batches_execute(struct gpuio_program *program, const struct gpuio_request *call)
 {
-	struct batch *batch;
-	struct entry *entry;
+	struct gpuio_batches *batches = &program->batches;
+	u64 key[KEY_WORDS];
+	struct index *index;
 
-	list_for_each_entry(batch, &batches->list, node) {
-		list_for_each_entry(entry, &batch->entries, node) {
-			const struct gpuio_request *asked = &entry->request;
-
-			if (!entry->executed && asked->address == call->address &&
-			    asked->offset == call->offset && asked->size == call->size &&
-			    asked->handle == call->handle && asked->direction == call->direction)
-				return entry;
-		}
-	}
-	return NULL;
-}
-
-bool gpuio_batches_execute(struct gpuio_process *process, const struct gpuio_request *call)
-{
-	struct entry *entry;
-
-	if (call->api != GPUIO_ACCT_API_HIPFILE || likely(!READ_ONCE(process->batches.count)))
+	if (call->api != GPUIO_ACCT_API_HIPFILE)
 		return false;
-
-	spin_lock(&process->batches.lock);
-	entry = match_call(&process->batches, call);
-	if (entry)
-		entry->executed = true;
-	spin_unlock(&process->batches.lock);
-	return entry;
+	transfer_key(key, call);
+	spin_lock(&batches->lock);
+	index = first_from(&batches->by_transfer, key, KEY_WORDS);
+	if (index)
+		erase_transfer(batches, index);
+	spin_unlock(&batches->lock);
+	return index;
 }

@@ -1,77 +1,61 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Batch entries, from their submission until the program collects them. Nothing here sleeps. */
+/*
+ * Batch entries, from their submission until the program collects them. No lock is
+ * held for more than one entry, and what deals with several may reschedule.
+ */
 #ifndef GPUIO_BATCH_H
 #define GPUIO_BATCH_H
 
-#include "request.h"
-
-/**
- * struct gpuio_batches - A process's batches that have open entries.
- * @lock: Guards them. It is never taken in an interrupt.
- * @list: The batches.
- * @count: How many.
- */
-struct gpuio_batches {
-	spinlock_t lock; /* the batches and their entries */
-	struct list_head list;
-	unsigned int count;
-};
+#include "library/request.h"
 
 struct gpuio_library;
 
-void gpuio_batches_init(struct gpuio_batches *batches);
-
 /**
- * gpuio_batch_submit() - Open entries, before the library starts them.
- * @thread: The current task's, inside the call.
- * @id: The library's handle for the batch.
- * @count: How many.
- * @entries: The program's array.
+ * struct gpuio_submission - A call that submits entries.
+ * @library: Whose function it is. It is only compared.
+ * @api: The library's.
+ * @entries: Those that it opened, until it returns. Under the batches' lock.
+ * @unread: Some could not be read.
  */
-void gpuio_batch_submit(struct gpuio_thread *thread, u64 id, u32 count, const void __user *entries);
+struct gpuio_submission {
+	const struct gpuio_library *library;
+	enum gpuio_acct_api api;
+	struct list_head entries;
+	bool unread;
+};
 
-/**
- * gpuio_batch_retract() - Forget the entries of a submission that has failed.
- * @thread: The current task's, inside the same call.
- * @id: The library's handle for the batch.
- */
-void gpuio_batch_retract(struct gpuio_thread *thread, u64 id);
+/* In all of these, @id is the library's handle for the batch. */
 
-/**
- * gpuio_batch_collect() - Count the entries whose results the program has just been given.
- * @process: The current task's.
- * @id: The library's handle for the batch.
- * @count: The program's count of events.
- * @events: The program's array.
- */
-void gpuio_batch_collect(struct gpuio_process *process, u64 id, const u32 __user *count,
+/* Open the entries of the program's array, before the library starts them. */
+void gpuio_batch_submit(struct gpuio_program *program, struct gpuio_submission *submission, u64 id,
+			u32 count, const void __user *entries);
+
+/* One of these two ends each submission. The second forgets its entries. */
+void gpuio_batch_confirm(struct gpuio_program *program, struct gpuio_submission *submission);
+void gpuio_batch_retract(struct gpuio_program *program, struct gpuio_submission *submission);
+
+/* Count the entries whose results the program has just been given. */
+void gpuio_batch_collect(struct gpuio_program *program, u64 id, const u32 __user *count,
 			 const void __user *events);
 
-/**
- * gpuio_batch_destroy() - Give up on a batch's open entries.
- * @process: The current task's.
- * @id: The library's handle for the batch.
- */
-void gpuio_batch_destroy(struct gpuio_process *process, u64 id);
+/* Give up on a batch's open entries. */
+void gpuio_batch_destroy(struct gpuio_program *program, u64 id);
 
-/**
- * gpuio_batches_execute() - Ask whether a call is the library's own, for an entry.
- * @process: The current task's.
- * @call: The call.
- *
- * Some releases of hipFile serve a batch by calling their public functions.
- *
- * Return: True if the call does what an open entry asks, which then counts it.
- */
-bool gpuio_batches_execute(struct gpuio_process *process, const struct gpuio_request *call);
-
-/**
- * gpuio_batches_abandon() - Give up on a process's open entries.
- * @process: Whose.
- * @library: Only those of this library, if not NULL.
- * @cause: Why.
- */
-void gpuio_batches_abandon(struct gpuio_process *process, const struct gpuio_library *library,
+/* The same for all batches of one library, or of any if it is NULL. */
+void gpuio_batches_abandon(struct gpuio_program *program, const struct gpuio_library *library,
 			   enum gpuio_acct_cause cause);
+
+bool __gpuio_batches_execute(struct gpuio_program *program, const struct gpuio_request *call);
+
+/*
+ * Some releases of hipFile serve a batch by calling their public functions.
+ * Return: true if the call does what an open entry asks, which then counts it.
+ */
+static inline bool gpuio_batches_execute(struct gpuio_program *program,
+					 const struct gpuio_request *call)
+{
+	return unlikely(!RB_EMPTY_ROOT(&program->batches.by_transfer)) &&
+	       __gpuio_batches_execute(program, call);
+}
 
 #endif /* GPUIO_BATCH_H */

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/fdtable.h>
 #include <linux/memremap.h>
 
-#include "../compat.h"
-#include "../task.h"
-#include "buffer.h"
+#include "base/compat.h"
+#include "library/buffer.h"
 
 /* Internal answers: not host memory, and no answer at all. */
 #define DEVICE_MEMORY	(GPUIO_HOST_MEMORY + 1)
@@ -46,46 +44,18 @@ static unsigned int ask_mapping(unsigned long address)
 	return answer;
 }
 
-/* Return: nonzero at a second GPU. */
-static int note_gpu_file(const void *data, struct file *file, unsigned int fd)
+unsigned int gpuio_buffer_locate(struct gpuio_program *program, u64 address)
 {
-	const struct inode *inode = file_inode(file);
-	unsigned int gpu, *only = (unsigned int *)data;
-
-	gpu = S_ISCHR(inode->i_mode) ? gpuio_gpu_by_node(inode->i_rdev) : GPUIO_GPU_UNKNOWN;
-	if (gpu == GPUIO_GPU_UNKNOWN)
-		return 0;
-	if (*only != GPUIO_GPU_UNKNOWN && *only != gpu)
-		return 1;
-	*only = gpu;
-	return 0;
-}
-
-static unsigned int only_open_gpu(void)
-{
-	unsigned int only = GPUIO_GPU_UNKNOWN;
-
-	return iterate_fd(current->files, 0, note_gpu_file, &only) ? GPUIO_GPU_UNKNOWN : only;
-}
-
-unsigned int gpuio_buffer_locate(struct gpuio_thread *thread, u64 address)
-{
-	struct gpuio_objects *objects = &thread->process->objects;
-	struct gpuio_buffer_memo *memo = &thread->call.memo;
-	struct gpuio_object object;
+	struct gpuio_registrations *table = &program->process->registrations;
+	struct gpuio_registration found;
 	unsigned int answer;
 
-	if (gpuio_object_find(objects, GPUIO_OBJECT_BINDING, address, &object) ||
-	    gpuio_object_find(objects, GPUIO_OBJECT_NVFS_MEMORY, address, &object))
-		return object.gpu;
+	if (gpuio_registration_find(table, GPUIO_REG_BINDING, address, &found) ||
+	    gpuio_registration_find(table, GPUIO_REG_NVFS_MEMORY, address, &found))
+		return found.gpu;
 
 	answer = ask_page(address);
 	if (answer == NO_ANSWER)
 		answer = ask_mapping(address);
-	if (answer != DEVICE_MEMORY)
-		return answer;
-
-	if (memo->address != address || !time_in_range(jiffies, memo->until - HZ / 10, memo->until))
-		*memo = (struct gpuio_buffer_memo){ address, jiffies + HZ / 10, only_open_gpu() };
-	return memo->gpu;
+	return answer == DEVICE_MEMORY ? gpuio_open_gpu(&program->open_gpu) : answer;
 }

@@ -7,10 +7,27 @@
 #ifndef GPUIO_REQUEST_H
 #define GPUIO_REQUEST_H
 
-#include "pool.h"
+#include "acct/op.h"
+#include "library/program.h"
 
-/* More than any GPU holds. A library that a user wrote could otherwise wrap the totals. */
+/* More than any GPU holds. */
 #define GPUIO_MAX_REQUEST_SIZE	BIT_ULL(40)
+
+/**
+ * struct gpuio_credit - What a call's own thread did for it.
+ * @fast: The bytes that it moved by a fastpath.
+ * @refusal: A fastpath transfer that failed.
+ * @gpu: The GPU of a fastpath transfer.
+ * @buffered: It gave a driver a file without O_DIRECT.
+ */
+struct gpuio_credit {
+	atomic64_t fast;
+	struct gpuio_refusal refusal;
+	u8 gpu;
+	bool buffered;
+};
+
+#define GPUIO_NO_CREDIT	((struct gpuio_credit){ .gpu = GPUIO_GPU_UNKNOWN })
 
 /**
  * struct gpuio_request - One request. The caller fills in the fields down to @api.
@@ -21,13 +38,11 @@
  * @direction: An enum gpuio_acct_direction.
  * @api: An enum gpuio_acct_api.
  * @location: From gpuio_buffer_locate().
- * @fast_gpu: The GPU of a fastpath transfer that its own thread made.
- * @buffered: Its thread gave the driver a file without O_DIRECT.
+ * @strayed: It ran on while its thread was taken to be elsewhere, so @credit may lack some.
  * @op: Counts it on the path call or batch.
- * @mark: The pool's count when it began.
- * @fast: The bytes that its own thread moved by a fastpath.
- * @refusal: A fastpath transfer of its own thread's that failed.
- * @waiting: Of a batch entry: in the pool's list.
+ * @own_io: gpuio_own_io() when it began, or U64_MAX if that says nothing of it.
+ * @claimant: For what other threads move.
+ * @credit: Of a call.
  */
 struct gpuio_request {
 	u64 handle;
@@ -37,54 +52,27 @@ struct gpuio_request {
 	u8 direction;
 	u8 api;
 	u8 location;
-	u8 fast_gpu;
-	bool buffered;
+	bool strayed;
 	struct gpuio_op *op;
-	u64 mark;
-	atomic64_t fast;
-	struct gpuio_refusal refusal;
-	struct list_head waiting;
+	u64 own_io;
+	struct gpuio_claimant claimant;
+	struct gpuio_credit credit;
 };
 
-struct gpuio_op;
-struct gpuio_thread;
-
-/**
- * gpuio_request_begin() - Open a request of the current task's.
- * @thread: The current task's.
- * @request: Which.
- * @path: Call or batch.
- *
- * Return: False if it cannot be counted, which has been recorded.
- */
-bool gpuio_request_begin(struct gpuio_thread *thread, struct gpuio_request *request,
+/* For the current task. Return: false if it cannot be counted, which has been noted. */
+bool gpuio_request_begin(struct gpuio_program *program, struct gpuio_request *request,
 			 enum gpuio_acct_path path);
 
-/**
- * gpuio_request_end() - Count a request, and its remainder. This ends its op.
- * @process: The current task's.
- * @request: Which.
- * @bytes: What it returned.
- * @error: 0, or a positive errno if it failed.
- *
- * Return: Whether some of it took the fallback.
+/*
+ * Count what it returned, or its positive errno, in a thread of the program's.
+ * Return: whether some of it took the fallback.
  */
-bool gpuio_request_end(struct gpuio_process *process, struct gpuio_request *request, u64 bytes,
+bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *request, u64 bytes,
 		       unsigned int error);
 
-/**
- * gpuio_request_credit() - Tell a process's requests that a transfer has ended.
- * @thread: Who submitted it.
- * @op: The transfer, on any path.
- * @bytes: What it moved.
- * @error: 0 or a positive errno.
- *
- * Context: Any, before whoever waits for the transfer is woken.
- */
-void gpuio_request_credit(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
-			  unsigned int error);
-
-/* The current task has given a driver a file without O_DIRECT. */
-void gpuio_request_note_buffered(void);
+/* Any task may call these two. */
+void gpuio_request_cancel(struct gpuio_program *program, struct gpuio_request *request);
+void gpuio_request_abandon(struct gpuio_program *program, struct gpuio_request *request,
+			   enum gpuio_acct_cause cause);
 
 #endif /* GPUIO_REQUEST_H */

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Dumps of GPUs, processes, threads and cgroups. Between two buffers no lock is held. */
 
-#include <linux/sched/task.h>
-
-#include "../cgroup.h"
-#include "../compat.h"
-#include "../driver.h"
-#include "../totals.h"
-#include "family.h"
+#include "acct/fold.h"
+#include "base/compat.h"
+#include "base/kprobes.h"
+#include "netlink/encode.h"
+#include "netlink/handlers.h"
+#include "query/cgroup_totals.h"
+#include "query/system_totals.h"
+#include "query/task_totals.h"
 
 #define ATTR(name)	(attrs[GPUIO_ACCT_A_RECORD_##name])
 
@@ -50,31 +51,17 @@ static int next_of_gpus(struct dump *dump)
 
 static int next_of_processes(struct dump *dump)
 {
-	struct gpuio_process *process = gpuio_process_after(&dump->cursor, dump->since);
-
-	gpuio_record_reset(&dump->record);
-	return process ? gpuio_process_read(process, &dump->record) : -ENOENT;
+	return gpuio_process_read_next(&dump->cursor, dump->since, &dump->record);
 }
 
 static int next_of_threads(struct dump *dump)
 {
-	struct task_struct *task = gpuio_thread_after(dump->pid, &dump->cursor);
-	int err;
-
-	if (!task)
-		return -ENOENT;
-	gpuio_record_reset(&dump->record);
-	err = gpuio_thread_read(task, &dump->record);
-	put_task_struct(task);
-	return err;
+	return gpuio_thread_read_next(dump->pid, &dump->cursor, &dump->record);
 }
 
 static int next_of_cgroups(struct dump *dump)
 {
-	struct gpuio_cgroup *cgroup = gpuio_cgroup_after(&dump->cursor);
-
-	gpuio_record_reset(&dump->record);
-	return cgroup ? gpuio_cgroup_read(cgroup->id, dump->share, &dump->record) : -ENOENT;
+	return gpuio_cgroup_read_next(&dump->cursor, dump->share, &dump->record);
 }
 
 static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
@@ -94,7 +81,7 @@ static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_
 		gpuio_record_free(&probe);
 	} else if (ATTR(SINCE)) {
 		dump->since = nla_get_u64(ATTR(SINCE));
-		if (!gpuio_tasks_remember(dump->since))
+		if (!gpuio_processes_remember(dump->since))
 			err = gpuio_refuse(extack, -ESTALE,
 					   "a process that ended since then was forgotten");
 	}
@@ -133,7 +120,7 @@ int gpuio_dump_start(struct netlink_callback *cb)
 	dump->command = header->cmd;
 	gpuio_viewer_get(&dump->viewer, cb->skb);
 	gpuio_record_init(&dump->record, &dump->viewer, gpuio_u32_or_0(ATTR(WANT)));
-	gpuio_drivers_count_missed();
+	gpuio_kprobes_count_missed();
 
 	err = start(dump, attrs, cb->extack);
 	if (err)
@@ -147,7 +134,7 @@ static int fill(struct dump *dump, struct sk_buff *skb, struct netlink_callback 
 
 	for (;;) {
 		while (!dump->unsent) {
-			cond_resched();
+			gpuio_pause(dump->record.sum.nr_rows);
 			err = dump->next(dump);
 			if (err == -ESRCH || err == -EPERM)
 				continue;

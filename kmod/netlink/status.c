@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* status-get */
 
-#include "../driver.h"
-#include "../source.h"
-#include "family.h"
+#include "base/kprobes.h"
+#include "base/source_state.h"
+#include "netlink/encode.h"
+#include "netlink/handlers.h"
 
 #define STATUS(name)	GPUIO_ACCT_A_STATUS_##name
 
@@ -28,7 +29,7 @@ static int put_source(struct sk_buff *skb, unsigned int id)
 
 	gpuio_source_status(id, &status);
 	if (!nest || nla_put_u32(skb, GPUIO_ACCT_A_SOURCE_ID, id) ||
-	    nla_put_string(skb, GPUIO_ACCT_A_SOURCE_NAME, status.name) ||
+	    nla_put_string(skb, GPUIO_ACCT_A_SOURCE_NAME, gpuio_source_names[id]) ||
 	    nla_put_u32(skb, GPUIO_ACCT_A_SOURCE_STATE, status.state) ||
 	    nla_put_string(skb, GPUIO_ACCT_A_SOURCE_DETAIL, status.detail) ||
 	    nla_put_u64_64bit(skb, GPUIO_ACCT_A_SOURCE_SINCE, status.since,
@@ -67,7 +68,8 @@ static int put_status(struct sk_buff *skb)
 	      put_edges(skb, STATUS(LATENCY_EDGES), GPUIO_LATENCY_BUCKETS, gpuio_latency_edge) ?:
 	      gpuio_put_coverage(skb, STATUS(COVERAGE), &gaps, now) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_USED), gpuio_memory_used(), STATUS(PAD)) ?:
-	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD));
+	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
+	      nla_put_u32(skb, STATUS(FEATURES), GPUIO_ACCT_FEATURES_EXITS);
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)
 		err = err ?: put_source(skb, i);
 	for (i = 0; i < GPUIO_NR_LOSS_KINDS; i++)
@@ -82,7 +84,7 @@ int gpuio_status_doit(struct sk_buff *request, struct genl_info *info)
 
 	if (!skb)
 		return -ENOMEM;
-	gpuio_drivers_count_missed();
+	gpuio_kprobes_count_missed();
 	header = genlmsg_put_reply(skb, info, &gpuio_family, 0, GPUIO_ACCT_CMD_STATUS_GET);
 	if (!header || put_status(skb)) {
 		nlmsg_free(skb);

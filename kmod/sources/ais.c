@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* AMD's AIS: one synchronous ioctl on /dev/kfd for each transfer. */
 
-#include "../count.h"
-#include "../coverage.h"
-#include "../driver.h"
-#include "../library/request.h"
-#include "../pending.h"
-#include "../source.h"
-#include "../storage.h"
-#include "amdgpu.h"
+#include "acct/pending.h"
+#include "base/amdgpu.h"
+#include "base/coverage.h"
+#include "base/kprobes.h"
+#include "base/storage.h"
+#include "library/caller.h"
+#include "sources/source.h"
 
 #define AIS_READ	1
 #define AIS_WRITE	2
@@ -61,7 +60,7 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 		return 1;
 	/* The CPU would copy through the page cache. */
 	if (gpuio_storage_of(args.fd, &storage) && !storage.direct) {
-		gpuio_request_note_buffered();
+		gpuio_caller_note_buffered();
 		return 1;
 	}
 
@@ -125,9 +124,9 @@ static struct gpuio_kprobe probes[] = {
 #define report(state, ...) \
 	gpuio_source_report(GPUIO_ACCT_SOURCE_AIS, GPUIO_ACCT_SOURCE_STATE_##state, __VA_ARGS__)
 
-static void changed(struct gpuio_driver *driver)
+static void changed(struct gpuio_kprobe_set *set)
 {
-	if (!driver->loaded)
+	if (!set->loaded)
 		report(IDLE, "amdgpu is not loaded");
 	else if (probes[IOCTL].error == -ENOENT && probes[RW_FILE].error == -ENOENT)
 		report(IDLE, "this amdgpu has no AIS: it lacks %s", probes[IOCTL].function);
@@ -152,16 +151,16 @@ static void missed(void)
 	gpuio_coverage_blip(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_LOST);
 }
 
-static struct gpuio_driver driver = { "amdgpu", probes, changed, removed, missed };
+static struct gpuio_kprobe_set probe_set = { "amdgpu", probes, changed, removed, missed };
 
 static void start(void)
 {
-	gpuio_driver_follow(&driver);
+	gpuio_kprobes_follow(&probe_set);
 }
 
 static void stop(void)
 {
-	gpuio_driver_unfollow(&driver);
+	gpuio_kprobes_unfollow(&probe_set);
 }
 
-const struct gpuio_source gpuio_ais_source = { "ais", start, stop };
+const struct gpuio_source gpuio_ais_source = { start, stop };

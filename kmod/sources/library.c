@@ -1,184 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Uprobes on the libraries that user space names. library/ makes sense of their calls. */
 
 #include <linux/workqueue.h>
-#include <linux/xarray.h>
 
-#include "../cgroup.h"
-#include "../compat.h"
-#include "../library/registry.h"
-#include "../source.h"
-#include "../task.h"
+#include "base/compat.h"
+#include "library/call.h"
+#include "sources/binding.h"
+#include "sources/library.h"
+#include "sources/source.h"
 
 #define PRUNE_JIFFIES	(HZ / 2)
 
-/* Guards these four as well. */
+/* Guards these five as well. */
 DEFINE_MUTEX(gpuio_libraries_lock);
 static LIST_HEAD(libraries);
+static LIST_HEAD(dropped);
 static u32 last_id;
 static bool enabled;
 static bool following_drivers;
 
 static void prune_work_fn(struct work_struct *work);
+static void finish_work_fn(struct work_struct *work);
 static DECLARE_DELAYED_WORK(prune_work, prune_work_fn);
+static DECLARE_WORK(finish_work, finish_work_fn);
 
-#define probe_of(self)	container_of(self, struct gpuio_uprobe, consumer)
-
-/* A breakpoint at an offset that was right for other contents would corrupt the program. */
-static bool has_changed(const struct gpuio_library *library)
+struct gpuio_library *gpuio_library_new(unsigned int probes)
 {
-	struct timespec64 mtime = inode_get_mtime(library->inode);
+	struct gpuio_library *library = kzalloc(struct_size(library, storage, probes), GFP_KERNEL);
 
-	return i_size_read(library->inode) != library->size ||
-	       !timespec64_equal(&mtime, &library->mtime);
+	if (library)
+		library->uprobes.probes = library->storage;
+	return library;
 }
 
-static bool opted_out(struct task_struct *task)
+void gpuio_library_free(struct gpuio_library *library)
 {
-	if (likely(!gpuio_heritage(task).opt_out))
-		return false;
-	gpuio_task_mark(task, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT);
-	return true;
-}
-
-/* Needs RCU. */
-static struct mm_struct *mm_of(struct task_struct *process)
-{
-	return READ_ONCE(gpuio_live_thread(process)->mm);
-}
-
-/* Whether an address space gets the breakpoint. */
-static bool filter(struct uprobe_consumer *self, GPUIO_UPROBE_MM)
-{
-	struct task_struct *process;
-	bool wanted = true;
-
-	if (has_changed(probe_of(self)->library))
-		return false;
-	if (!READ_ONCE(gpuio_heritage_in_use))
-		return true;
-	if (mm == current->mm)
-		return !opted_out(current);
-
-	rcu_read_lock();
-	for_each_process(process) {
-		if (mm_of(process) == mm) {
-			wanted = !opted_out(gpuio_live_thread(process));
-			break;
-		}
-	}
-	rcu_read_unlock();
-	return wanted;
-}
-
-static int on_entry(struct uprobe_consumer *self, GPUIO_UPROBE_REGS)
-{
-	const struct gpuio_uprobe *probe = probe_of(self);
-
-	/* It has opted out since it mapped the library, or was forked by one that had not. */
-	if (opted_out(current))
-		return UPROBE_HANDLER_REMOVE;
-	gpuio_call_enter(probe->library, probe->library->api, probe->function, regs);
-	return 0;
-}
-
-static int on_return(struct uprobe_consumer *self, unsigned long function, GPUIO_UPROBE_REGS)
-{
-	gpuio_call_leave(regs);
-	return 0;
-}
-
-static int collect_mappers(struct address_space *mapping, struct xarray *spaces)
-{
-	struct vm_area_struct *vma;
-	struct rb_node *node;
-	int err = 0;
-
-	i_mmap_lock_read(mapping);
-	for (node = rb_first_cached(&mapping->i_mmap); node && !err; node = rb_next(node)) {
-		vma = rb_entry(node, struct vm_area_struct, shared.rb);
-		if (vma->vm_flags & VM_EXEC)
-			err = xa_err(xa_store(spaces, (unsigned long)vma->vm_mm, xa_mk_value(1),
-					      GFP_NOWAIT | __GFP_NOWARN));
-	}
-	i_mmap_unlock_read(mapping);
-	return err;
-}
-
-/* Note a gap in just the processes that can call the library now, but for @held. */
-static void mark_mappers(struct gpuio_library *library, enum gpuio_acct_cause cause,
-			 const struct pid *held)
-{
-	struct task_struct *process;
-	struct xarray spaces;
-
-	xa_init(&spaces);
-	if (collect_mappers(library->inode->i_mapping, &spaces))
-		gpuio_coverage_blip(GPUIO_ACCT_PATH_FALLBACK, cause);
-
-	rcu_read_lock();
-	for_each_process(process) {
-		if (xa_empty(&spaces))
-			break;
-		if (task_tgid(process) != held && xa_load(&spaces, (unsigned long)mm_of(process)))
-			gpuio_task_mark(gpuio_live_thread(process), GPUIO_ACCT_PATH_FALLBACK,
-					cause);
-	}
-	rcu_read_unlock();
-	xa_destroy(&spaces);
-}
-
-static void abandon_calls(struct gpuio_library *library, enum gpuio_acct_cause cause)
-{
-	struct gpuio_process *process;
-	struct gpuio_thread *thread;
-
-	mutex_lock(&gpuio_lock);
-	gpuio_for_each(process, &gpuio_processes, all) {
-		gpuio_for_each(thread, &process->threads, in_process)
-			gpuio_call_abandon(thread, library, cause);
-		gpuio_batches_abandon(process, library, cause);
-		cond_resched();
-	}
-	mutex_unlock(&gpuio_lock);
-}
-
-static void remove_probes(struct gpuio_library *library, enum gpuio_acct_cause cause)
-{
-	struct gpuio_uprobe *probe;
-
-	if (!library->nr_placed)
-		return;
-	while (library->nr_placed) {
-		probe = &library->probes[--library->nr_placed];
-		gpuio_uprobe_unregister(probe->uprobe, library->inode, probe->offset,
-					&probe->consumer);
-	}
-	uprobe_unregister_sync();
-	abandon_calls(library, cause);
-}
-
-static int place_probes(struct gpuio_library *library, const struct pid *held)
-{
-	struct gpuio_uprobe *probe;
-
-	for (; library->nr_placed < library->nr_probes; library->nr_placed++) {
-		probe = &library->probes[library->nr_placed];
-		probe->library = library;
-		probe->consumer = (struct uprobe_consumer){
-			.handler = on_entry,
-			.ret_handler = on_return,
-			.filter = filter,
-		};
-		probe->uprobe = gpuio_uprobe_register(library->inode, probe->offset,
-						      &probe->consumer);
-		if (IS_ERR(probe->uprobe)) {
-			remove_probes(library, GPUIO_ACCT_CAUSE_DETACHED);
-			return PTR_ERR(probe->uprobe);
-		}
-	}
-	mark_mappers(library, GPUIO_ACCT_CAUSE_LATE_START, held);
-	return 0;
+	kfree(library->path);
+	kfree(library);
 }
 
 static void follow_drivers(bool follow)
@@ -191,24 +48,31 @@ static void follow_drivers(bool follow)
 	} else {
 		gpuio_bindings_stop();
 		/* Their deregistration will not be seen. */
-		gpuio_objects_clear_everywhere(BIT(GPUIO_OBJECT_HANDLE) | BIT(GPUIO_OBJECT_BUFFER));
+		gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
 	}
 }
 
-#define report(state, ...) \
-	gpuio_source_report(GPUIO_ACCT_SOURCE_LIBRARY, GPUIO_ACCT_SOURCE_STATE_##state, __VA_ARGS__)
-
-static void update_state(void)
+static unsigned int count_libraries(void)
 {
 	struct gpuio_library *library;
 	unsigned int count = 0;
 
 	list_for_each_entry(library, &libraries, node)
 		count++;
-	follow_drivers(enabled && count);
+	return count;
+}
+
+#define report(state, ...) \
+	gpuio_source_report(GPUIO_ACCT_SOURCE_LIBRARY, GPUIO_ACCT_SOURCE_STATE_##state, __VA_ARGS__)
+
+static void report_state(void)
+{
+	unsigned int count = count_libraries();
 
 	if (!IS_ENABLED(CONFIG_UPROBES))
 		report(UNSUPPORTED, "this kernel was built without CONFIG_UPROBES");
+	else if (!IS_ENABLED(CONFIG_FSNOTIFY))
+		report(UNSUPPORTED, "without CONFIG_FSNOTIFY a watched library would hold up umount");
 	else if (count)
 		report(ACTIVE, "watching %u %s", count, count == 1 ? "library" : "libraries");
 	else
@@ -221,7 +85,7 @@ struct gpuio_library *gpuio_library_find(struct file *file, int api)
 	struct gpuio_library *library;
 
 	list_for_each_entry(library, &libraries, node) {
-		if (library->inode == inode && (api < 0 || library->api == api))
+		if (library->uprobes.inode == inode && (api < 0 || library->api == api))
 			return library;
 	}
 	return NULL;
@@ -238,81 +102,109 @@ struct gpuio_library *gpuio_library_from(u32 least_id)
 	return NULL;
 }
 
-static void put_inode(struct inode *inode)
+/* Its probes may be in place or not, and it is in no list. */
+static void let_go(struct gpuio_library *library)
 {
-	struct super_block *sb = inode->i_sb;
+	gpuio_uprobes_remove(&library->uprobes);
+	gpuio_pin_release(library->pin);
+	list_add_tail(&library->node, &dropped);
+	schedule_work(&finish_work);
+	report_state();
+}
 
-	iput(inode);
-	deactivate_super(sb);
+void gpuio_library_drop(struct gpuio_library *library)
+{
+	if (enabled)
+		gpuio_uprobes_mark_mappers(&library->uprobes, GPUIO_ACCT_CAUSE_DETACHED, NULL);
+	list_del(&library->node);
+	let_go(library);
+}
+
+/* All that need not hold up an unmount. */
+static void finish_work_fn(struct work_struct *work)
+{
+	struct gpuio_library *library, *next;
+	LIST_HEAD(finished);
+
+	mutex_lock(&gpuio_libraries_lock);
+	list_splice_init(&dropped, &finished);
+	follow_drivers(enabled && !list_empty(&libraries));
+	mutex_unlock(&gpuio_libraries_lock);
+
+	uprobe_unregister_sync();
+	list_for_each_entry_safe(library, next, &finished, node) {
+		gpuio_calls_abandon(library, GPUIO_ACCT_CAUSE_DETACHED);
+		gpuio_pin_free(library->pin);
+		gpuio_library_free(library);
+	}
+}
+
+void gpuio_libraries_flush(void)
+{
+	flush_work(&finish_work);
+}
+
+static void on_file_going(struct gpuio_pin *pin, bool unmounting)
+{
+	struct gpuio_library *library;
+
+	mutex_lock(&gpuio_libraries_lock);
+	list_for_each_entry(library, &libraries, node) {
+		if (library->pin == pin && (unmounting || !gpuio_library_is_mapped(library))) {
+			gpuio_library_drop(library);
+			break;
+		}
+	}
+	mutex_unlock(&gpuio_libraries_lock);
+}
+
+static int place_probes(struct gpuio_library *library, const struct pid *held)
+{
+	int err = gpuio_uprobes_place(&library->uprobes);
+
+	if (!err)
+		gpuio_uprobes_mark_mappers(&library->uprobes, GPUIO_ACCT_CAUSE_LATE_START, held);
+	return err;
 }
 
 int gpuio_library_add(struct gpuio_library *library, struct file *file, const struct pid *held)
 {
 	struct inode *inode = d_real_inode(file->f_path.dentry);
-	struct gpuio_library *other;
-	unsigned int count = 0;
 	int err;
 
-	list_for_each_entry(other, &libraries, node)
-		count++;
-	if (count == GPUIO_MAX_LIBRARIES)
-		return -ENOSPC;
-
-	/* The open file keeps both alive until now. */
-	atomic_inc(&inode->i_sb->s_active);
-	ihold(inode);
-	library->inode = inode;
-	library->size = i_size_read(inode);
-	library->mtime = inode_get_mtime(inode);
+	library->pin = count_libraries() < GPUIO_MAX_LIBRARIES ? gpuio_pin(inode, on_file_going) :
+								 ERR_PTR(-ENOSPC);
+	err = PTR_ERR_OR_ZERO(library->pin);
+	if (err) {
+		gpuio_library_free(library);
+		return err;
+	}
+	library->uprobes.inode = inode;
+	library->uprobes.size = i_size_read(inode);
+	library->uprobes.mtime = inode_get_mtime(inode);
 
 	follow_drivers(enabled);
 	err = enabled ? place_probes(library, held) : 0;
 	if (err) {
-		put_inode(inode);
-	} else {
-		library->id = ++last_id;
-		library->attach_time = gpuio_now();
-		list_add_tail(&library->node, &libraries);
-		schedule_delayed_work(&prune_work, PRUNE_JIFFIES);
+		let_go(library);
+		return err;
 	}
-	update_state();
-	return err;
-}
-
-void gpuio_library_remove(struct gpuio_library *library)
-{
-	if (library->nr_placed)
-		mark_mappers(library, GPUIO_ACCT_CAUSE_DETACHED, NULL);
-	remove_probes(library, GPUIO_ACCT_CAUSE_DETACHED);
-	list_del(&library->node);
-	put_inode(library->inode);
-	kfree(library->path);
-	kfree(library);
-	update_state();
-}
-
-/* Each mount holds the superblock once, and so does each library on it. */
-static bool is_unmounted(const struct super_block *sb)
-{
-	struct gpuio_library *library;
-	int own = 0;
-
-	list_for_each_entry(library, &libraries, node)
-		own += library->inode->i_sb == sb;
-	return atomic_read(&sb->s_active) == own;
+	library->id = ++last_id;
+	library->attach_time = gpuio_now();
+	list_add_tail(&library->node, &libraries);
+	schedule_delayed_work(&prune_work, PRUNE_JIFFIES);
+	report_state();
+	return 0;
 }
 
 void gpuio_libraries_prune(void)
 {
 	struct gpuio_library *library, *next;
-	struct inode *inode;
 
 	list_for_each_entry_safe(library, next, &libraries, node) {
-		inode = library->inode;
-		if (has_changed(library) ||
-		    (!mapping_mapped(inode->i_mapping) &&
-		     (!READ_ONCE(inode->i_nlink) || is_unmounted(inode->i_sb))))
-			gpuio_library_remove(library);
+		if (gpuio_uprobes_are_stale(&library->uprobes) ||
+		    (!READ_ONCE(library->uprobes.inode->i_nlink) && !gpuio_library_is_mapped(library)))
+			gpuio_library_drop(library);
 	}
 }
 
@@ -325,13 +217,15 @@ static void prune_work_fn(struct work_struct *work)
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
-void gpuio_libraries_free(void)
+void gpuio_libraries_exit(void)
 {
 	cancel_delayed_work_sync(&prune_work);
 	mutex_lock(&gpuio_libraries_lock);
 	while (!list_empty(&libraries))
-		gpuio_library_remove(list_first_entry(&libraries, struct gpuio_library, node));
+		gpuio_library_drop(list_first_entry(&libraries, struct gpuio_library, node));
 	mutex_unlock(&gpuio_libraries_lock);
+	gpuio_libraries_flush();
+	gpuio_pins_exit();
 }
 
 static void start(void)
@@ -340,13 +234,12 @@ static void start(void)
 
 	mutex_lock(&gpuio_libraries_lock);
 	enabled = true;
+	follow_drivers(!list_empty(&libraries));
 	list_for_each_entry_safe(library, next, &libraries, node) {
-		if (!has_changed(library) && !place_probes(library, NULL))
-			continue;
-		mark_mappers(library, GPUIO_ACCT_CAUSE_DETACHED, NULL);
-		gpuio_library_remove(library);
+		if (gpuio_uprobes_are_stale(&library->uprobes) || place_probes(library, NULL))
+			gpuio_library_drop(library);
 	}
-	update_state();
+	report_state();
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
@@ -357,9 +250,12 @@ static void stop(void)
 	mutex_lock(&gpuio_libraries_lock);
 	enabled = false;
 	list_for_each_entry(library, &libraries, node)
-		remove_probes(library, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+		gpuio_uprobes_remove(&library->uprobes);
 	follow_drivers(false);
 	mutex_unlock(&gpuio_libraries_lock);
+
+	uprobe_unregister_sync();
+	gpuio_calls_abandon(NULL, GPUIO_ACCT_CAUSE_SOURCE_OFF);
 }
 
-const struct gpuio_source gpuio_library_source = { "library", start, stop };
+const struct gpuio_source gpuio_library_source = { start, stop };

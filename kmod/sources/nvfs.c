@@ -7,12 +7,11 @@
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
 
-#include "../count.h"
-#include "../driver.h"
-#include "../gpu.h"
-#include "../pending.h"
-#include "../source.h"
-#include "../task.h"
+#include "acct/pending.h"
+#include "acct/task.h"
+#include "base/gpu.h"
+#include "base/kprobes.h"
+#include "sources/source.h"
 
 #define NVFS_IOCTL_MAP	_IOW('t', 3, int)
 #define NVFS_WRITE	1
@@ -65,10 +64,10 @@ static unsigned long id_of(const void *object)
 static unsigned int gpu_of_shadow(u64 address)
 {
 	struct gpuio_thread *thread = gpuio_thread_get();
-	struct gpuio_object shadow;
+	struct gpuio_registration shadow;
 
-	if (thread && gpuio_object_find(&thread->process->objects, GPUIO_OBJECT_NVFS_SHADOW,
-					address, &shadow))
+	if (thread && gpuio_registration_find(&thread->process->registrations,
+					      GPUIO_REG_NVFS_SHADOW, address, &shadow))
 		return shadow.gpu;
 	return GPUIO_GPU_UNKNOWN;
 }
@@ -186,7 +185,7 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 static int leave_map(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct gpuio_thread *thread = gpuio_thread_get();
-	struct gpuio_object object;
+	struct gpuio_registration reg;
 	struct nvfs_map map;
 	unsigned int gpu;
 
@@ -199,29 +198,29 @@ static int leave_map(struct kretprobe_instance *instance, struct pt_regs *regs)
 	if (regs_return_value(regs) || !thread)
 		return 0;
 
-	object = (struct gpuio_object){ map.gpuvaddr, map.size, GPUIO_OBJECT_NVFS_MEMORY, gpu };
-	gpuio_object_add(&thread->process->objects, &object);
-	object.kind = GPUIO_OBJECT_NVFS_SHADOW;
-	object.key = map.cpuvaddr;
-	object.address = map.gpuvaddr;
-	gpuio_object_add(&thread->process->objects, &object);
+	reg = (struct gpuio_registration){ map.gpuvaddr, map.size, GPUIO_REG_NVFS_MEMORY, gpu };
+	gpuio_registration_add(&thread->process->registrations, &reg);
+	reg.kind = GPUIO_REG_NVFS_SHADOW;
+	reg.key = map.cpuvaddr;
+	reg.address = map.gpuvaddr;
+	gpuio_registration_add(&thread->process->registrations, &reg);
 	return 0;
 }
 
-/* There is no unmap ioctl. At exit or exec the process's objects go all at once. */
+/* There is no unmap ioctl. At exit or exec the process's registrations go all at once. */
 static int hit_vma_close(struct kprobe *probe, struct pt_regs *regs)
 {
 	const struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
-	struct gpuio_object shadow, memory;
+	struct gpuio_registration shadow, memory;
 	struct gpuio_process *process;
 
 	if (!gpuio_current_is_owner() || vma->vm_mm != current->mm)
 		return 0;
 	process = gpuio_process_find(task_tgid(current));
-	if (process && gpuio_object_take(&process->objects, GPUIO_OBJECT_NVFS_SHADOW,
-					 vma->vm_start, &shadow)) {
-		gpuio_object_take(&process->objects, GPUIO_OBJECT_NVFS_MEMORY, shadow.address,
-				  &memory);
+	if (process && gpuio_registration_take(&process->registrations, GPUIO_REG_NVFS_SHADOW,
+					       vma->vm_start, &shadow)) {
+		gpuio_registration_take(&process->registrations, GPUIO_REG_NVFS_MEMORY,
+					shadow.address, &memory);
 		gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_UNMAP, shadow.gpu, 1, shadow.size, 0);
 	}
 	return 0;
@@ -241,13 +240,13 @@ static struct gpuio_kprobe probes[] = {
 #define report(state, ...) \
 	gpuio_source_report(GPUIO_ACCT_SOURCE_NVFS, GPUIO_ACCT_SOURCE_STATE_##state, __VA_ARGS__)
 
-static void changed(struct gpuio_driver *driver)
+static void changed(struct gpuio_kprobe_set *set)
 {
-	if (!driver->loaded)
+	if (!set->loaded)
 		report(IDLE, "nvidia_fs is not loaded");
-	else if (driver->lacking)
-		report(FAILED, "cannot probe nvidia_fs's %s: %pe", driver->lacking->function,
-		       ERR_PTR(driver->lacking->error));
+	else if (set->lacking)
+		report(FAILED, "cannot probe nvidia_fs's %s: %pe", set->lacking->function,
+		       ERR_PTR(set->lacking->error));
 	else
 		report(ACTIVE, "watching nvidia_fs");
 }
@@ -255,8 +254,7 @@ static void changed(struct gpuio_driver *driver)
 static void removed(void)
 {
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_NVFS, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
-	gpuio_objects_clear_everywhere(BIT(GPUIO_OBJECT_NVFS_SHADOW) |
-				       BIT(GPUIO_OBJECT_NVFS_MEMORY));
+	gpuio_tasks_forget_registrations(BIT(GPUIO_REG_NVFS_SHADOW) | BIT(GPUIO_REG_NVFS_MEMORY));
 }
 
 static u64 last_miss;
@@ -264,8 +262,8 @@ static u64 last_miss;
 /* An op that is filed under its thread ends at a return probe, which is never missed. */
 static bool is_stale(const struct gpuio_op *op)
 {
-	return op->left <= 1 && op->start < READ_ONCE(last_miss) &&
-	       op->start + STALE_SECONDS * NSEC_PER_SEC < gpuio_now();
+	return op->left <= 1 && op->flight.start < READ_ONCE(last_miss) &&
+	       op->flight.start + STALE_SECONDS * NSEC_PER_SEC < gpuio_now();
 }
 
 static void drop_stale(struct work_struct *work)
@@ -286,17 +284,17 @@ static void missed(void)
 	schedule_delayed_work(&stale_work, (STALE_SECONDS + 1) * HZ);
 }
 
-static struct gpuio_driver driver = { "nvidia_fs", probes, changed, removed, missed };
+static struct gpuio_kprobe_set probe_set = { "nvidia_fs", probes, changed, removed, missed };
 
 static void start(void)
 {
-	gpuio_driver_follow(&driver);
+	gpuio_kprobes_follow(&probe_set);
 }
 
 static void stop(void)
 {
-	gpuio_driver_unfollow(&driver);
+	gpuio_kprobes_unfollow(&probe_set);
 	cancel_delayed_work_sync(&stale_work);
 }
 
-const struct gpuio_source gpuio_nvfs_source = { "nvfs", start, stop };
+const struct gpuio_source gpuio_nvfs_source = { start, stop };

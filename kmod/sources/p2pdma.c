@@ -11,12 +11,11 @@
 #include <linux/memremap.h>
 #include <trace/events/block.h>
 
-#include "../compat.h"
-#include "../count.h"
-#include "../gpu.h"
-#include "../pending.h"
-#include "../source.h"
-#include "../tracepoint.h"
+#include "acct/pending.h"
+#include "base/compat.h"
+#include "base/gpu.h"
+#include "base/tracepoint.h"
+#include "sources/source.h"
 
 /* The end_io of a piece that was split off a bio. The kernel does not export it. */
 static bio_end_io_t *chain_end_io __read_mostly;
@@ -230,4 +229,4 @@ static void stop(void)
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
 }
 
-const struct gpuio_source gpuio_p2pdma_source = { "p2pdma", start, stop };
+const struct gpuio_source gpuio_p2pdma_source = { start, stop };

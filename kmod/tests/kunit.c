@@ -4,12 +4,12 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../coverage.h"
-#include "../gpu.h"
-#include "../ledger.h"
-#include "../library/pool.h"
-#include "../memory.h"
-#include "../object.h"
+#include "acct/ledger.h"
+#include "acct/registration.h"
+#include "base/coverage.h"
+#include "base/gpu.h"
+#include "base/memory.h"
+#include "library/unclaimed.h"
 
 #define ROUNDS	2000
 
@@ -142,7 +142,7 @@ static void overlapping_requests_settle_exactly(struct kunit *test)
 		rival = U64_MAX;
 		for (other = requests; other < requests + ARRAY_SIZE(requests); other++)
 			rival = other->open ? min(rival, other->mark) : rival;
-		claim = gpuio_pool_grant(&claimed, moved, request->mark, rival,
+		claim = gpuio_unclaimed_grant(&claimed, moved, request->mark, rival,
 					 request->fast + request->slow);
 		slow += request->slow;
 		counted += request->fast + request->slow - claim.bytes;
@@ -180,38 +180,39 @@ static void unbind_model(u8 *gpus, u8 *firsts, unsigned int first, unsigned int 
 
 static void bindings_agree_with_a_flat_map(struct kunit *test)
 {
-	struct gpuio_object object = { .kind = GPUIO_OBJECT_BINDING }, found;
-	struct gpuio_objects *objects = kunit_kzalloc(test, sizeof(*objects), GFP_KERNEL);
+	struct gpuio_registration object = { .kind = GPUIO_REG_BINDING }, found;
+	struct gpuio_registrations *table = kunit_kzalloc(test, sizeof(*table), GFP_KERNEL);
 	u8 gpus[MODEL_PAGES], firsts[MODEL_PAGES] = {};
 	unsigned int i, page;
 
-	KUNIT_ASSERT_NOT_NULL(test, objects);
-	gpuio_objects_init(objects, GPUIO_PAYER_NONE);
+	KUNIT_ASSERT_NOT_NULL(test, table);
+	gpuio_registrations_init(table, GPUIO_PAYER_NONE);
 	memset(gpus, GPUIO_GPU_UNKNOWN, sizeof(gpus));
 
 	for (i = 0; i < ROUNDS; i++) {
 		object.key = below(MODEL_PAGES - 8);
 		object.size = 1 + below(8);
 		object.gpu = below(8);
-		gpuio_objects_unbind(objects, object.key, object.size);
+		gpuio_registrations_unbind(table, object.key, object.size);
 		unbind_model(gpus, firsts, object.key, object.size);
 		if (below(3)) {
-			gpuio_object_add(objects, &object);
+			gpuio_registration_add(table, &object);
 			memset(gpus + object.key, object.gpu, object.size);
 			memset(firsts + object.key, object.key + 1, object.size);
 		}
 
 		page = below(MODEL_PAGES);
 		found.gpu = GPUIO_GPU_UNKNOWN;
-		gpuio_object_find(objects, GPUIO_OBJECT_BINDING, page, &found);
+		gpuio_registration_find(table, GPUIO_REG_BINDING, page, &found);
 		KUNIT_EXPECT_EQ(test, found.gpu, gpus[page]);
 		KUNIT_EXPECT_FALSE(test,
-				   gpuio_object_find(objects, GPUIO_OBJECT_BUFFER, page, &found));
+				   gpuio_registration_find(table, GPUIO_REG_BUFFER, page, &found));
 	}
-	gpuio_objects_free(objects);
+	gpuio_registrations_free(table);
+	gpuio_registrations_free_discarded();
 }
 
-static void coverage_has_the_lowest_cause_and_the_first_time(struct kunit *test)
+static void coverage_has_the_gravest_cause_and_the_first_time(struct kunit *test)
 {
 	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
 	unsigned int i, count, cause, lowest;
@@ -228,7 +229,7 @@ static void coverage_has_the_lowest_cause_and_the_first_time(struct kunit *test)
 
 			cause = below(GPUIO_MEASURED);
 			time = 1 + below(1000);
-			gpuio_gaps_mark(&part, path, cause, time);
+			gpuio_gaps_mark(&part, path, gpuio_cause_priority[cause], time);
 			gpuio_gaps_merge(&sum, &part);
 			lowest = min(lowest, cause);
 			first = min(first, time);
@@ -239,7 +240,7 @@ static void coverage_has_the_lowest_cause_and_the_first_time(struct kunit *test)
 		gpuio_gaps_mark(&sum, path, GPUIO_MEASURED, 1);
 		coverage = gpuio_gaps_judge(&sum, path, 1);
 		KUNIT_EXPECT_EQ(test, coverage.state, GPUIO_ACCT_COVERAGE_STATE_PARTIAL);
-		KUNIT_EXPECT_EQ(test, coverage.cause, lowest);
+		KUNIT_EXPECT_EQ(test, coverage.cause, gpuio_cause_priority[lowest]);
 		KUNIT_EXPECT_EQ(test, coverage.since, first);
 	}
 }
@@ -250,7 +251,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(merging_loses_no_byte),
 	KUNIT_CASE(overlapping_requests_settle_exactly),
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
-	KUNIT_CASE(coverage_has_the_lowest_cause_and_the_first_time),
+	KUNIT_CASE(coverage_has_the_gravest_cause_and_the_first_time),
 	{}
 };
 

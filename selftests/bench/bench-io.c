@@ -8,6 +8,7 @@
  *   threads N      start N readers, each of which reads once and then waits
  *   processes N    the same, as processes
  *   turns          let each reader in turn time its reads; answers as "reads" does
+ *   map FILE       map it as a library is mapped
  *   forks          answers the time to fork a child that exits at once, and to reap it
  */
 #define _GNU_SOURCE
@@ -177,11 +178,21 @@ static void forks(const struct script_args *args)
 	script_answer(typical(times, SAMPLES));
 }
 
+static void map_library(const struct script_args *args)
+{
+	int fd = must_open(args->word[0], O_RDONLY);
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	if (mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0) == MAP_FAILED)
+		err(1, "mmap");
+}
+
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
 		{ "reads", reads }, { "alternate", alternate }, { "threads", start_readers },
-		{ "processes", start_readers }, { "turns", turns }, { "forks", forks }, {}
+		{ "processes", start_readers }, { "turns", turns }, { "forks", forks },
+		{ "map", map_library }, {}
 	};
 
 	if (argc < 2 || argc > 3)

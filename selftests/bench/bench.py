@@ -4,6 +4,7 @@
 import argparse
 import os
 import shutil
+import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,33 +12,24 @@ from pathlib import Path
 from statistics import median
 
 import observers
+import scaling
 import vendors
+from common import reader, row
 from guest import GPU0, GPU1, KIB, run
 from netlink import Family
 from observers import Ops
 from vendors import Workload
 
-DISK = "/dev/standin"
 CALLS = 1000
 FORK_ROUNDS = 9
 # Where the array of struct page begins on x86-64 without KASLR, and the size of one.
 VMEMMAP, STRUCT_PAGE = 0xffffea0000000000, 64
 
 
-def row(case: str, ours: float, limit: float | None = None, beside: str = "") -> None:
-    verdict = "" if limit is None else f"{limit:,.0f} {'met' if ours <= limit else 'MISSED':6}"
-    print(f"{case:44}{ours:>8,.0f}{verdict:>16}  {beside}", flush=True)
-
-
 def steady(before: float, after: float) -> float:
     """The cost with nothing attached, which must not have moved during a comparison."""
     assert abs(before - after) <= max(2, before / 500), f"the baseline went {before} to {after}"
     return min(before, after)
-
-
-def reader(gpu: bool = True) -> Workload:
-    """Its addresses are fixed, as the cost of a fork varies with them."""
-    return Workload("setarch", "-R", "bench-io", DISK, *[GPU0.allocate] * gpu)
 
 
 def read_cost(made: Ops | None, gpu: bool = True) -> int:
@@ -115,13 +107,15 @@ def calls() -> None:
             run("gpuio-getstats", "--attach", watched)
             kprobes = observers.placed_kprobes()
             ours = costs(made)
-        empty = costs_under(observers.empty_probes(kprobes, watched, "hipFileRead"))
+        empty, peers_empty = (costs_under(observers.empty_probes(kprobes, watched, "read", kind))
+                              for kind in (False, True))
         peer = costs_under(observers.bpftrace("calls.bt"))
         alone = list(map(steady, before, costs_under(observers.nothing())))
     for index, case in enumerate(("ais ioctl", "nvfs ioctl", "library call, fallback")):
-        over = peer[index] - empty[index]
+        over = peer[index] - peers_empty[index]
         row(f"{case}, over empty probes", ours[index] - empty[index], over / 4,
-            f"bpftrace +{over:,.0f}; the empty probes +{empty[index] - alone[index]:,.0f}")
+            f"bpftrace +{over:,.0f}; the empty probes +{empty[index] - alone[index]:,.0f}, "
+            f"and bpftrace's +{peers_empty[index] - alone[index]:,.0f}")
 
 
 def threads() -> None:
@@ -201,16 +195,19 @@ def forks() -> None:
 
 def main() -> None:
     groups: dict[str, Callable[[], None]] = {
-        group.__name__: group for group in (block, calls, threads, forks, processes)}
+        group.__name__: group for group in (block, calls, threads, forks, processes,
+                                            scaling.hooks, scaling.crowds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", choices=list(groups), help="default: all")
     chosen = parser.parse_args().groups or groups
     run("modprobe", "standin_disk", "copy=N")
     # The kernel goes on with work of its own for some time after the boot. Sleep costs nothing.
     time.sleep(60)
-    print(f"Linux {os.uname().release}\n{'Instructions':44}{'ours':>8}{'target':>9}")
+    print(f"Linux {os.uname().release}\n{'Instructions':44}{'ours':>14}{'target':>14}")
     for name in chosen:
         groups[name]()
+    if scaling.broken:
+        sys.exit("Not within their bounds: " + "; ".join(scaling.broken))
 
 
 if __name__ == "__main__":

@@ -9,20 +9,25 @@
 
 static char *entries[MAX_PROBES], *returns[MAX_PROBES], *library;
 static int nr_entries, nr_returns;
-static unsigned long offset;
+static unsigned long offsets[MAX_PROBES];
+static int nr_offsets;
+static bool return_probes;
 
 module_param_array(entries, charp, &nr_entries, 0);
 MODULE_PARM_DESC(entries, "Functions that get a kprobe");
 module_param_array(returns, charp, &nr_returns, 0);
 MODULE_PARM_DESC(returns, "Functions that get a kretprobe");
 module_param(library, charp, 0);
-MODULE_PARM_DESC(library, "The file that gets an entry and a return uprobe");
-module_param(offset, ulong, 0);
-MODULE_PARM_DESC(offset, "Where in that file");
+MODULE_PARM_DESC(library, "The file that gets uprobes");
+module_param_array(offsets, ulong, &nr_offsets, 0);
+MODULE_PARM_DESC(offsets, "Where in that file");
+module_param(return_probes, bool, 0);
+MODULE_PARM_DESC(return_probes, "Give each a return probe too");
 
 static struct kprobe kprobes[MAX_PROBES];
 static struct kretprobe kretprobes[MAX_PROBES];
-static struct uprobe *uprobe;
+static struct uprobe_consumer consumers[MAX_PROBES];
+static struct uprobe *uprobes[MAX_PROBES];
 static struct path path;
 
 static int on_kprobe(struct kprobe *probe, struct pt_regs *regs)
@@ -46,24 +51,23 @@ static int on_return(struct uprobe_consumer *self, unsigned long function, struc
 	return 0;
 }
 
-static struct uprobe_consumer consumer = { .handler = on_call, .ret_handler = on_return };
-
 static void remove_probes(int placed_entries, int placed_returns)
 {
 	while (placed_entries--)
 		unregister_kprobe(&kprobes[placed_entries]);
 	while (placed_returns--)
 		unregister_kretprobe(&kretprobes[placed_returns]);
-	if (!IS_ERR_OR_NULL(uprobe)) {
-		uprobe_unregister_nosync(uprobe, &consumer);
-		uprobe_unregister_sync();
+	while (nr_offsets--) {
+		if (!IS_ERR_OR_NULL(uprobes[nr_offsets]))
+			uprobe_unregister_nosync(uprobes[nr_offsets], &consumers[nr_offsets]);
 	}
+	uprobe_unregister_sync();
 	path_put(&path);
 }
 
 static int __init empty_probes_init(void)
 {
-	int i, j = 0, err;
+	int i, j = 0, k, err;
 
 	for (i = 0; i < nr_entries; i++) {
 		kprobes[i].symbol_name = entries[i];
@@ -84,10 +88,13 @@ static int __init empty_probes_init(void)
 		return 0;
 
 	err = kern_path(library, LOOKUP_FOLLOW, &path);
-	if (err)
-		goto fail;
-	uprobe = uprobe_register(d_real_inode(path.dentry), offset, 0, &consumer);
-	err = PTR_ERR_OR_ZERO(uprobe);
+	for (k = 0; k < nr_offsets && !err; k++) {
+		consumers[k].handler = on_call;
+		consumers[k].ret_handler = return_probes ? on_return : NULL;
+		uprobes[k] = uprobe_register(d_real_inode(path.dentry), offsets[k], 0,
+					     &consumers[k]);
+		err = PTR_ERR_OR_ZERO(uprobes[k]);
+	}
 	if (!err)
 		return 0;
 fail:

@@ -65,10 +65,14 @@ def placed_kprobes() -> dict[str, list[str]]:
 
 
 @contextmanager
-def empty_probes(kprobes: dict[str, list[str]], library: Path, function: str) -> Iterator[Ops]:
-    code = guest.run("objdump", "-F", f"--disassemble={function}", library).stdout
-    offset = re.findall(rf"<{function}> \(File Offset: (\w+)\):", code)[0]
-    guest.run("insmod", DOUBLES / "empty_probes.ko", f"library={library}", f"offset={offset}",
+def empty_probes(kprobes: dict[str, list[str]], library: Path, function: str,
+                 return_probe: bool) -> Iterator[Ops]:
+    """The function's end is probed as bpftrace does it, or as the module does."""
+    sites = [line.split() for line in guest.run("scan-file", library).stdout.splitlines()]
+    offsets = ",".join(site[2] for site in sites
+                       if site[1] in (function, "any") and (site[0] == "entry" or not return_probe))
+    guest.run("insmod", DOUBLES / "empty_probes.ko", f"library={library}", f"offsets={offsets}",
+              f"return_probes={return_probe:d}",
               *(f"{name}={','.join(functions)}" for name, functions in kprobes.items()
                 if functions))
     yield Counter()

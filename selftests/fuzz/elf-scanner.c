@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whatever the bytes, the scanner must not fault, and must offer no offset outside the code. */
+/* Whatever the bytes, the scanner must not fault, and must offer only code, and returns as exits. */
 #include <assert.h>
 #include <elf.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "attach/scan.h"
+#include "discover/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -25,6 +25,13 @@ static bool is_code(const uint8_t *bytes, size_t size, uint64_t offset)
 	return false;
 }
 
+static bool is_return(const uint8_t *bytes, uint64_t offset)
+{
+	if (bytes[18] == EM_AARCH64)
+		return bytes[offset + 3] == 0xd6 && bytes[offset + 2] == 0x5f;
+	return bytes[offset] == 0xc3 || bytes[offset + 1] == 0xc3;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	static int fd;
@@ -33,13 +40,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	fd = fd ?: memfd_create("input", 0);
 	if (ftruncate(fd, size) || pwrite(fd, bytes, size, 0) != (ssize_t)size)
 		__builtin_trap();
-	if (scan_file(fd, size, &scan) != SCAN_FOUND)
+	/* The header's machine, so that both decoders are reached. */
+	if (scan_file(fd, size, size > 18 && bytes[18] == EM_AARCH64 ? EM_AARCH64 : EM_X86_64, &scan))
 		return 0;
-	for (int api = 0; api < SCAN_APIS; api++) {
-		for (size_t i = 0; i < scan.count[api]; i++) {
-			assert(is_code(bytes, size, scan.probes[api][i].offset));
+	for (struct gpuio_probes *api = scan.apis; api < scan.apis + SCAN_APIS; api++) {
+		for (size_t i = 0; i < api->entry_count; i++)
+			assert(is_code(bytes, size, api->entries[i].offset));
+		for (size_t i = 0; i < api->exit_count; i++) {
+			assert(is_code(bytes, size, api->exits[i].offset));
+			assert(is_return(bytes, api->exits[i].offset));
 			for (size_t j = 0; j < i; j++)
-				assert(scan.probes[api][j].offset != scan.probes[api][i].offset);
+				assert(api->exits[j].offset != api->exits[i].offset);
 		}
 	}
 	return 0;

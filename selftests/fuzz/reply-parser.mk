@@ -6,4 +6,4 @@ $(O)/reply-parser: packages := libnl-genl-3.0
 
 $(O)/reply-parser.seeds: reply_seeds.py ../../Documentation/netlink/specs/gpuio_acct.yaml
 	rm -rf $@
-	PYTHONPATH=.. python3 -B $< $@
+	PYTHONPATH=../lib python3 -B $< $@

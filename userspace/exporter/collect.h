@@ -3,8 +3,8 @@
 #ifndef GPUIO_COLLECT_H
 #define GPUIO_COLLECT_H
 
+#include "admission.h"
 #include "page.h"
-#include "roster.h"
 
 /**
  * struct scrape - One reading of the module
@@ -49,27 +49,27 @@ void collect_totals(struct scrape *scrape);
 /**
  * collect_routes() - Add the storage that GPUs used, and the reasons for the fallback
  * @scrape: the scrape, after collect_gpus()
- * @roster: the routes of earlier scrapes
+ * @admission: the routes of earlier scrapes
  */
-void collect_routes(struct scrape *scrape, struct roster *roster);
+void collect_routes(struct scrape *scrape, struct admission *admission);
 
 /**
  * collect_cgroups() - Add each cgroup's own I/O
  * @scrape: the scrape
- * @roster: the cgroups of earlier scrapes
+ * @admission: the cgroups of earlier scrapes
  *
  * Return: 0, or a negative errno with nothing added.
  */
-int collect_cgroups(struct scrape *scrape, struct roster *roster);
+int collect_cgroups(struct scrape *scrape, struct admission *admission);
 
 /**
  * collect_processes() - Add each process's I/O
  * @scrape: the scrape
- * @roster: the processes of earlier scrapes
+ * @admission: the processes of earlier scrapes
  *
  * Return: 0, or a negative errno with nothing added.
  */
-int collect_processes(struct scrape *scrape, struct roster *roster);
+int collect_processes(struct scrape *scrape, struct admission *admission);
 
 /**
  * add_coverage() - Add a series for each path that says how much of it was measured

@@ -17,7 +17,7 @@ struct owner_kind {
 
 struct dump {
 	const struct owner_kind *kind;
-	struct roster *roster;
+	struct admission *admission;
 };
 
 #define OWNER_METRICS(who)								\
@@ -83,9 +83,9 @@ static int take_owner(struct gpuio_record *record, void *arg)
 	if (!read_cells(record, cells))
 		return 0;
 	if (dump->kind == &cgroups)
-		member = roster_see(dump->roster, record->cgroup_id, 0);
+		member = admission_see(dump->admission, record->cgroup_id, 0);
 	else
-		member = roster_see(dump->roster, record->pid, record->start_time);
+		member = admission_see(dump->admission, record->pid, record->start_time);
 	if (member->admitted && !member->labels)
 		member->labels = dump->kind->labels(record);
 	memcpy(member->cells, cells, sizeof(cells));
@@ -123,19 +123,19 @@ static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const
 	free(base);
 }
 
-static int collect_owners(struct scrape *scrape, struct roster *roster,
+static int collect_owners(struct scrape *scrape, struct admission *admission,
 			  const struct owner_kind *kind)
 {
-	struct dump dump = { kind, roster };
+	struct dump dump = { kind, admission };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
 	int error = gpuio_dump(scrape->conn, kind->scope, 0, 0, take_owner, &dump);
 
 	if (error)
 		return error;
-	roster_sweep(roster);
+	admission_sweep(admission);
 
-	memcpy(shown, roster->ended, sizeof(shown));
-	for (const struct member *member = roster->members; member; member = member->next) {
+	memcpy(shown, admission->ended, sizeof(shown));
+	for (const struct member *member = admission->members; member; member = member->next) {
 		if (!member->admitted)
 			continue;
 		add_cells(&scrape->page, kind, member->labels, member->cells, member->coverage);
@@ -150,19 +150,19 @@ static int collect_owners(struct scrape *scrape, struct roster *roster,
 	 */
 	read_cells(scrape->system, total);
 	for (int cell = 0; cell < NR_CELLS; cell++)
-		if (total[cell] > shown[cell] + roster->overflow[cell])
-			roster->overflow[cell] = total[cell] - shown[cell];
-	add_rest(scrape, kind, "overflow", roster->overflow);
-	add_rest(scrape, kind, "ended", roster->ended);
+		if (total[cell] > shown[cell] + admission->overflow[cell])
+			admission->overflow[cell] = total[cell] - shown[cell];
+	add_rest(scrape, kind, "overflow", admission->overflow);
+	add_rest(scrape, kind, "ended", admission->ended);
 	return 0;
 }
 
-int collect_cgroups(struct scrape *scrape, struct roster *roster)
+int collect_cgroups(struct scrape *scrape, struct admission *admission)
 {
-	return collect_owners(scrape, roster, &cgroups);
+	return collect_owners(scrape, admission, &cgroups);
 }
 
-int collect_processes(struct scrape *scrape, struct roster *roster)
+int collect_processes(struct scrape *scrape, struct admission *admission)
 {
-	return collect_owners(scrape, roster, &processes);
+	return collect_owners(scrape, admission, &processes);
 }

@@ -18,10 +18,10 @@ static const struct metric route_bytes = {
 };
 
 /* A route keeps its first name, so that its series outlive an unmount. */
-static const char *storage_labels(const struct scrape *scrape, struct roster *roster,
+static const char *storage_labels(const struct scrape *scrape, struct admission *admission,
 				  const struct gpuio_row *row)
 {
-	struct member *route = roster_see(roster, row->gpu, row->device);
+	struct member *route = admission_see(admission, row->gpu, row->device);
 	char name[PATH_MAX], *gpu;
 	int relation;
 
@@ -38,9 +38,9 @@ static const char *storage_labels(const struct scrape *scrape, struct roster *ro
 	return route->labels;
 }
 
-static void add_route(struct scrape *scrape, struct roster *roster, const struct gpuio_row *row)
+static void add_route(struct scrape *scrape, struct admission *admission, const struct gpuio_row *row)
 {
-	char *list = labels(storage_labels(scrape, roster, row), "fstype", row->filesystem,
+	char *list = labels(storage_labels(scrape, admission, row), "fstype", row->filesystem,
 			    "path", gpuio_name(GPUIO_NAMES_PATH, row->path),
 			    "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
 
@@ -62,12 +62,12 @@ static void add_reason(struct scrape *scrape, const struct gpuio_row *row)
 	free(gpu);
 }
 
-void collect_routes(struct scrape *scrape, struct roster *roster)
+void collect_routes(struct scrape *scrape, struct admission *admission)
 {
 	for (const struct gpuio_row *row = scrape->system->routes; row; row = row->next) {
 		if (row->path >= NR_PATHS)
 			continue;
-		add_route(scrape, roster, row);
+		add_route(scrape, admission, row);
 		if (row->path == GPUIO_ACCT_PATH_FALLBACK)
 			add_reason(scrape, row);
 	}

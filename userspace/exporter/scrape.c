@@ -17,14 +17,14 @@ static const struct metric up = {
 /* A part of the page that can fail by itself. */
 struct collector {
 	const char *name;
-	int (*collect)(struct scrape *scrape, struct roster *roster);
-	struct roster roster;
+	int (*collect)(struct scrape *scrape, struct admission *admission);
+	struct admission admission;
 	int last_error;
 };
 
 static struct collector cgroups = { .name = "cgroups", .collect = collect_cgroups };
 static struct collector processes = { .name = "processes", .collect = collect_processes };
-static struct roster routes;
+static struct admission routes;
 
 /* Logs changes only: a missing module must not fill the journal. */
 static void log_result(const struct scrape *scrape, const char *what, int error, int *last_error)
@@ -41,7 +41,7 @@ static void log_result(const struct scrape *scrape, const char *what, int error,
 
 static void run_collector(struct scrape *scrape, struct collector *collector)
 {
-	int error = collector->collect(scrape, &collector->roster);
+	int error = collector->collect(scrape, &collector->admission);
 
 	log_result(scrape, collector->name, error, &collector->last_error);
 	page_add(&scrape->page, &collector_up, !error, "", "collector", collector->name, NULL);
@@ -61,9 +61,9 @@ static int read_module(struct scrape *scrape, const struct scrape_options *optio
 
 	if (load_time != scrape->status->load_time) {
 		load_time = scrape->status->load_time;
-		roster_reset(&routes, options->limit);
-		roster_reset(&cgroups.roster, options->limit);
-		roster_reset(&processes.roster, options->limit);
+		admission_reset(&routes, options->limit);
+		admission_reset(&cgroups.admission, options->limit);
+		admission_reset(&processes.admission, options->limit);
 	}
 	collect_totals(scrape);
 	collect_routes(scrape, &routes);

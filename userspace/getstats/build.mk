@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 
-getstats := $(call objects,getstats) $(call objects,attach)
+getstats := $(call objects,getstats) $(foreach layer,check discover common,$(call objects,$(layer)))
 
 all: $(O)/gpuio-getstats
 install: install-getstats
 
-$(getstats) $(O)/gpuio-getstats: private packages += json-c libelf ncursesw
+$(getstats) $(O)/gpuio-getstats: private packages += capstone json-c libelf ncursesw
 $(O)/gpuio-getstats: $(getstats) $(libgpuio)
-	$(link) -pthread
+	$(link)
 
 .PHONY: install-getstats
 install-getstats: $(O)/gpuio-getstats

@@ -1,29 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The command line, the exit statuses, and the modes that main() chooses from. */
+/* The command line, and the modes that main() chooses from. */
 #ifndef GETSTATS_CLI_H
 #define GETSTATS_CLI_H
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/types.h>
 
-#define PROGRAM		"gpuio-getstats"
-#define NS_PER_MS	1000000ULL
-#define NS_PER_SEC	1000000000ULL
-#define NEVER		UINT64_MAX
-
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-
-enum status {
-	STATUS_FINE,
-	STATUS_CHECK_FAILED,
-	STATUS_USAGE,
-	STATUS_NO_MODULE,
-	STATUS_NOT_FOUND,
-	STATUS_NOT_PERMITTED,
-	STATUS_OTHER,
-};
+#include "common/tool.h"
 
 enum mode {
 	MODE_SYSTEM,
@@ -80,9 +64,6 @@ struct options {
 	bool allow_remote;
 };
 
-/* Where reports go. */
-extern FILE *out;
-
 /**
  * options_parse() - Read the command line; exits for --help, --version and mistakes
  * @options: receives it
@@ -90,24 +71,6 @@ extern FILE *out;
  * @argv: from main()
  */
 void options_parse(struct options *options, int argc, char **argv);
-
-/**
- * complain() - Print one line to standard error, with control characters escaped
- * @status: passed through
- * @format: as for printf()
- *
- * Return: @status.
- */
-__attribute__((format(printf, 2, 3)))
-int complain(int status, const char *format, ...);
-
-/**
- * must() - Exit if an allocation failed
- * @memory: its result
- *
- * Return: @memory.
- */
-void *must(void *memory);
 
 /**
  * output_open() - Point @out at the file of -o, if there is one
@@ -123,9 +86,6 @@ int output_open(const struct options *options);
  * Return: an exit status.
  */
 int output_flush(void);
-
-/* CLOCK_MONOTONIC, in ns. */
-uint64_t now(void);
 
 /* The modes. Each returns the exit status. */
 int run_report(const struct options *options);

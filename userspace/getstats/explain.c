@@ -46,11 +46,17 @@ static const struct explanation causes[] = {
 		"the program made asynchronous calls whose results cannot be seen",
 		"Only synchronous and batch calls can be counted in full." },
 	[GPUIO_ACCT_CAUSE_INTERRUPTED] = {
-		"a call never returned, or a batch's results were not collected",
+		"a call was not seen to return, or a batch's results were not collected",
 		"Let calls finish, and collect each batch before exiting." },
 	[GPUIO_ACCT_CAUSE_OVERLAP] = {
 		"calls on both paths overlapped, so ops are approximate",
 		"Go by the bytes, which are exact." },
+	[GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION] = {
+		"the program called a function whose return cannot be probed safely",
+		"See --libraries; if the call goes on to another library, attach that too." },
+	[GPUIO_ACCT_CAUSE_IMPLAUSIBLE] = {
+		"a library claimed more bytes than the process read or wrote",
+		"Those were left out. Check which libcufile or libhipfile it loads." },
 };
 
 static const struct explanation reasons[] = {

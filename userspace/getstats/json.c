@@ -5,7 +5,7 @@
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
 
-#include "attach/output.h"
+#include "common/json.h"
 #include "explain.h"
 #include "print.h"
 

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "attach/attach.h"
+#include "discover/attach.h"
 #include "report.h"
 
 /* As in the shell. */

@@ -1,35 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <locale.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "attach/attach.h"
+#include "check/check.h"
 #include "cli.h"
+#include "discover/attach.h"
 #include "gpuio.h"
-
-FILE *out;
-
-int complain(int status, const char *format, ...)
-{
-	char text[1024], safe[4 * sizeof(text)];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	fflush(out);
-	fprintf(stderr, PROGRAM ": %s\n", gpuio_escape(text, safe, sizeof(safe)));
-	return status;
-}
-
-void *must(void *memory)
-{
-	if (!memory)
-		exit(complain(STATUS_OTHER, "out of memory"));
-	return memory;
-}
 
 int output_open(const struct options *options)
 {
@@ -76,9 +53,9 @@ static int run(const struct options *options)
 	case MODE_OPT_IN:
 		return attach_opt_out(options->argument, options->mode == MODE_OPT_OUT);
 	case MODE_CHECK:
-		return attach_check(&attach);
+		return check_run(&attach);
 	case MODE_SELF_CHECK:
-		return attach_self_check(&attach, options->argument);
+		return self_check_run(&attach, options->argument);
 	default:
 		return run_report(options);
 	}

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "attach/attach.h"
-#include "attach/process.h"
-#include "attach/search.h"
 #include "collect.h"
+#include "common/process.h"
+#include "discover/attach.h"
+#include "discover/finding.h"
 #include "format.h"
 
 #define SHORTEST_PAUSE	(50 * NS_PER_MS)

@@ -10,14 +10,6 @@
 #define SHORTEST_POLL	(2 * NS_PER_MS)
 #define LONGEST_POLL	(200 * NS_PER_MS)
 
-uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
-}
-
 int await_signal(const sigset_t *signals, uint64_t until, siginfo_t *info)
 {
 	uint64_t time = now(), left = until > time ? until - time : 0;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "attach/output.h"
+#include "common/json.h"
 #include "explain.h"
 #include "print.h"
 

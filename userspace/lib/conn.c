@@ -12,7 +12,7 @@
 
 /* The kernel fills a dump's datagrams up to the size of the reader's buffer, but no more. */
 #define DUMP_DATAGRAM	(32 << 10)
-#define REQUEST_SIZE	(2 * PATH_MAX)
+#define REQUEST_SIZE	(4 * PATH_MAX)
 
 const char *gpuio_strerror(int err)
 {

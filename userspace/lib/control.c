@@ -5,8 +5,11 @@
 #include <string.h>
 
 #include "conn.h"
+#include "probes.h"
 
-#define UUID_SIZE 16
+#define UUID_SIZE	16
+#define PROBE_NEST	(NLA_F_NESTED | GPUIO_ACCT_A_LIBRARY_PROBE)
+#define EXIT_NEST	(NLA_F_NESTED | GPUIO_ACCT_A_LIBRARY_EXIT)
 
 struct library_taker {
 	gpuio_library_fn *fn;
@@ -27,21 +30,34 @@ static int read_libraries(struct gpuio_request *request, gpuio_library_fn *fn, v
 	return gpuio_send(request, take_library, &taker);
 }
 
-static void put_probe(struct gpuio_request *request, const struct gpuio_probe *probe)
+/* A probe and an exit number their attributes alike. The first release knows no ending. */
+static void put_site(struct gpuio_request *request, int type, int function, uint64_t offset,
+		     int ending)
 {
-	struct {
-		struct nlattr function_header;
-		uint32_t function;
-		struct nlattr offset_header;
-		uint32_t offset[2];
-	} nest = {
-		.function_header = { NLA_HDRLEN + sizeof(uint32_t), GPUIO_ACCT_A_PROBE_FUNCTION },
-		.function = probe->function,
-		.offset_header = { NLA_HDRLEN + sizeof(uint64_t), GPUIO_ACCT_A_PROBE_OFFSET },
-	};
+	struct nlattr *nest = request->message ? nla_nest_start(request->message, type) : NULL;
 
-	memcpy(nest.offset, &probe->offset, sizeof(nest.offset));
-	gpuio_put(request, NLA_F_NESTED | GPUIO_ACCT_A_LIBRARY_PROBE, &nest, sizeof(nest));
+	if (function != GPUIO_ANY)
+		gpuio_put_u32(request, GPUIO_ACCT_A_PROBE_FUNCTION, function);
+	gpuio_put(request, GPUIO_ACCT_A_PROBE_OFFSET, &offset, sizeof(offset));
+	if (ending != GPUIO_ACCT_ENDING_RETURN_PROBE)
+		gpuio_put_u32(request, GPUIO_ACCT_A_PROBE_ENDING, ending);
+	if (request->message)
+		nla_nest_end(request->message, nest);
+}
+
+static struct gpuio_request library_request(struct gpuio *conn, int fd, int api, const char *path,
+					    uid_t uid, pid_t held)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_ADD, 0);
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_API, api);
+	gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_PATH, path, strlen(path) + 1);
+	if (uid != (uid_t)-1)
+		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, uid);
+	if (held)
+		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_HELD, held);
+	return request;
 }
 
 int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid_t uid, pid_t held,
@@ -52,16 +68,24 @@ int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid
 
 	if (strlen(path) >= PATH_MAX)
 		return gpuio_fail(conn, -ENAMETOOLONG, NULL);
-	request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_ADD, 0);
-	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
-	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_API, api);
-	gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_PATH, path, strlen(path) + 1);
-	if (uid != (uid_t)-1)
-		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, uid);
-	if (held)
-		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_HELD, held);
+	request = library_request(conn, fd, api, path, uid, held);
 	for (size_t i = 0; i < count; i++)
-		put_probe(&request, &probes[i]);
+		put_site(&request, PROBE_NEST, probes[i].function, probes[i].offset,
+			 GPUIO_ACCT_ENDING_RETURN_PROBE);
+	return read_libraries(&request, fn, arg);
+}
+
+int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, uid_t uid,
+			 pid_t held, const struct gpuio_probes *probes, gpuio_library_fn *fn,
+			 void *arg)
+{
+	struct gpuio_request request = library_request(conn, fd, api, path, uid, held);
+
+	for (size_t i = 0; i < probes->entry_count; i++)
+		put_site(&request, PROBE_NEST, probes->entries[i].function,
+			 probes->entries[i].offset, probes->entries[i].ending);
+	for (size_t i = 0; i < probes->exit_count; i++)
+		put_site(&request, EXIT_NEST, probes->exits[i].function, probes->exits[i].offset, 0);
 	return read_libraries(&request, fn, arg);
 }
 

@@ -20,6 +20,7 @@
 #include <sys/types.h>
 
 #include <gpuio_acct.h>
+#include <gpuio_counters.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -138,6 +139,7 @@ struct gpuio_buckets {
  * @coverage: what a new process would get, by GPUIO_ACCT_PATH_FASTPATH and _FALLBACK
  * @sources: a list
  * @losses: a list; a kind that is not in it is zero
+ * @features: GPUIO_ACCT_FEATURES_*
  */
 struct gpuio_status {
 	uint64_t load_id;
@@ -151,6 +153,7 @@ struct gpuio_status {
 	struct gpuio_coverage coverage[2];
 	struct gpuio_source *sources;
 	struct gpuio_loss *losses;
+	unsigned int features;
 };
 
 /**
@@ -167,34 +170,6 @@ int gpuio_status_get(struct gpuio *conn, struct gpuio_status **status);
  * @status: a status or NULL
  */
 void gpuio_status_free(struct gpuio_status *status);
-
-/**
- * struct gpuio_counters - Totals of transfers. Its size is fixed.
- * @ops: successes
- * @errors: failures
- * @bytes: also those moved before a failure
- * @unaligned: successes that were not aligned to 4 KiB
- * @latency_sum: over successes
- * @latency_max: the slowest
- * @first_time: when the first transfer began, or 0
- * @last_time: when the last transfer ended, or 0
- * @in_flight: transfers that have begun and not ended
- * @oldest_age: of those
- * @reserved: zero
- */
-struct gpuio_counters {
-	uint64_t ops;
-	uint64_t errors;
-	uint64_t bytes;
-	uint64_t unaligned;
-	uint64_t latency_sum;
-	uint64_t latency_max;
-	uint64_t first_time;
-	uint64_t last_time;
-	uint64_t in_flight;
-	uint64_t oldest_age;
-	uint64_t reserved[4];
-};
 
 /**
  * struct gpuio_row - Counters and what they count. An int may be GPUIO_NONE.
@@ -486,6 +461,8 @@ uint64_t gpuio_percentile(const struct gpuio_buckets *edges, const uint64_t *cou
  * @existing: gpuio_library_add() found it watched already
  * @attach_time: since when
  * @path: its label; "" if the caller may not see it
+ * @return_probes: it was attached with gpuio_library_add(), or as that does
+ * @unwatched: a bit for each GPUIO_ACCT_FUNCTION_* whose calls cannot be counted
  */
 struct gpuio_library {
 	unsigned int id;
@@ -495,6 +472,8 @@ struct gpuio_library {
 	bool existing;
 	uint64_t attach_time;
 	const char *path;
+	bool return_probes;
+	unsigned int unwatched;
 };
 
 /**
@@ -530,6 +509,9 @@ struct gpuio_probe {
  * @count: how many
  * @fn: is told the result; may be NULL
  * @arg: for @fn
+ *
+ * These are return probes, which break thread cancellation, exceptions and
+ * fibers in a call. "gpuio-getstats --attach" places none.
  *
  * Return: 0 or a negative errno.
  */
@@ -671,6 +653,7 @@ enum gpuio_names {
 	GPUIO_NAMES_API,
 	GPUIO_NAMES_RELATION,
 	GPUIO_NAMES_ERRNO,
+	GPUIO_NAMES_FUNCTION,
 };
 
 /**

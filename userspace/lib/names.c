@@ -4,63 +4,41 @@
 #include <string.h>
 
 #include "parse.h"
+#include "spec.h"
 
-#define MAX_NAMES 24
+#define TABLE(...) { (const char *const [])__VA_ARGS__, ARRAY_SIZE(((const char *[])__VA_ARGS__)) }
 
-/* In the order of the spec's enums. */
-static const char *const tables[GPUIO_NAMES_ERRNO][MAX_NAMES] = {
-	[GPUIO_NAMES_PATH] = {
-		"fastpath", "fallback", "unclassified", "call", "batch",
-	},
-	[GPUIO_NAMES_SOURCE] = {
-		"p2pdma", "ais", "nvfs", "library",
-	},
-	[GPUIO_NAMES_DIRECTION] = {
-		"read", "write",
-	},
-	[GPUIO_NAMES_SOURCE_STATE] = {
-		"active", "idle", "unsupported", "off", "failed",
-	},
-	[GPUIO_NAMES_COVERAGE_STATE] = {
-		"complete", "partial", "none",
-	},
-	[GPUIO_NAMES_CAUSE] = {
-		"no-library", "source-off", "source-failed", "opted-out", "late-start",
-		"detached", "lost", "not-permitted", "deferred", "unobservable", "async",
-		"interrupted", "overlap",
-	},
-	[GPUIO_NAMES_REASON] = {
-		"host-buffer", "refused", "buffered", "no-driver", "filesystem", "device",
-		"unaligned-offset", "unaligned-size", "unaligned-buffer", "undetermined",
-	},
-	[GPUIO_NAMES_EVENT] = {
-		"handle-register", "handle-deregister", "buf-register", "buf-deregister",
-		"batch-setup", "batch-submit", "batch-status", "batch-cancel", "batch-destroy",
-		"batch-enqueue", "batch-fallback", "read-async", "write-async", "nvfs-map",
-		"nvfs-unmap", "buf-registered", "nvfs-mapped",
-	},
-	[GPUIO_NAMES_LOSS_KIND] = {
-		"ops", "bytes", "details", "probes", "completions", "unreadable", "records",
-	},
-	[GPUIO_NAMES_API] = {
-		"cufile", "hipfile",
-	},
-	[GPUIO_NAMES_RELATION] = {
+static const struct {
+	const char *const *names;
+	int count;
+} tables[] = {
+	[GPUIO_NAMES_PATH] = TABLE(GPUIO_PATH_NAMES),
+	[GPUIO_NAMES_SOURCE] = TABLE(GPUIO_SOURCE_NAMES),
+	[GPUIO_NAMES_DIRECTION] = TABLE(GPUIO_DIRECTION_NAMES),
+	[GPUIO_NAMES_SOURCE_STATE] = TABLE(GPUIO_SOURCE_STATE_NAMES),
+	[GPUIO_NAMES_COVERAGE_STATE] = TABLE(GPUIO_COVERAGE_STATE_NAMES),
+	[GPUIO_NAMES_CAUSE] = TABLE(GPUIO_CAUSE_NAMES),
+	[GPUIO_NAMES_REASON] = TABLE(GPUIO_REASON_NAMES),
+	[GPUIO_NAMES_EVENT] = TABLE(GPUIO_EVENT_NAMES),
+	[GPUIO_NAMES_LOSS_KIND] = TABLE(GPUIO_LOSS_KIND_NAMES),
+	[GPUIO_NAMES_API] = TABLE(GPUIO_API_NAMES),
+	[GPUIO_NAMES_FUNCTION] = TABLE(GPUIO_FUNCTION_NAMES),
+	[GPUIO_NAMES_RELATION] = TABLE({
 		"unknown", "same-switch", "same-root-complex", "same-socket", "across-sockets",
-	},
+	}),
 };
 
 const char *gpuio_name(enum gpuio_names names, int value)
 {
-	static __thread char numbers[GPUIO_NAMES_ERRNO + 1][sizeof("2147483647")];
+	static __thread char numbers[ARRAY_SIZE(tables)][sizeof("2147483647")];
 	const char *name = NULL;
 
-	if (value < 0 || names > GPUIO_NAMES_ERRNO)
+	if (value < 0 || names >= ARRAY_SIZE(tables))
 		return "unknown";
 	if (names == GPUIO_NAMES_ERRNO)
 		name = value == GPUIO_LIBRARY_ERRNO ? "library-error" : strerrorname_np(value);
-	else if (value < MAX_NAMES)
-		name = tables[names][value];
+	else if (value < tables[names].count)
+		name = tables[names].names[value];
 	if (name)
 		return name;
 	snprintf(numbers[names], sizeof(numbers[names]), "%d", value);

@@ -12,6 +12,7 @@
 #include <linux/genetlink.h>
 
 #include "parse.h"
+#include "spec.h"
 
 #define MAX_ERRNO 4095
 
@@ -30,7 +31,7 @@ enum kind {
 struct field {
 	uint16_t offset;
 	uint16_t kind;
-	uint32_t size;	/* of a TEXT */
+	uint32_t size;
 };
 
 struct span {
@@ -56,113 +57,16 @@ struct labelled_library {
 	char path[PATH_MAX];
 };
 
-#define FIELD(kind, type, member)	{ offsetof(struct type, member), kind, 0 }
-#define TEXT_FIELD(type, member, size)	{ offsetof(struct type, member), TEXT, size }
-#define ANY(type)			((struct type *)0)
+#define FIELD(kind, type, member) \
+	{ offsetof(struct type, member), kind, sizeof(((struct type *)0)->member) }
 
-static const struct field coverage_fields[] = {
-	[GPUIO_ACCT_A_COVERAGE_PATH] = FIELD(U32, path_coverage, path),
-	[GPUIO_ACCT_A_COVERAGE_STATE] = FIELD(U32, path_coverage, public.state),
-	[GPUIO_ACCT_A_COVERAGE_CAUSE] = FIELD(U32, path_coverage, public.cause),
-	[GPUIO_ACCT_A_COVERAGE_SINCE] = FIELD(U64, path_coverage, public.since),
-};
-
-static const struct field row_fields[] = {
-	[GPUIO_ACCT_A_ROW_PATH] = FIELD(U32, gpuio_row, path),
-	[GPUIO_ACCT_A_ROW_SOURCE] = FIELD(U32, gpuio_row, source),
-	[GPUIO_ACCT_A_ROW_DIRECTION] = FIELD(U32, gpuio_row, direction),
-	[GPUIO_ACCT_A_ROW_EVENT] = FIELD(U32, gpuio_row, event),
-	[GPUIO_ACCT_A_ROW_GPU] = FIELD(U32, gpuio_row, gpu),
-	[GPUIO_ACCT_A_ROW_DEVICE] = FIELD(U32, gpuio_row, device),
-	[GPUIO_ACCT_A_ROW_FILESYSTEM] =
-		TEXT_FIELD(gpuio_row, filesystem, sizeof(ANY(gpuio_row)->filesystem)),
-	[GPUIO_ACCT_A_ROW_REASON] = FIELD(U32, gpuio_row, reason),
-	[GPUIO_ACCT_A_ROW_ERRNO] = FIELD(U32, gpuio_row, error),
-	[GPUIO_ACCT_A_ROW_OPS] = FIELD(U64, gpuio_row, counters.ops),
-	[GPUIO_ACCT_A_ROW_ERRORS] = FIELD(U64, gpuio_row, counters.errors),
-	[GPUIO_ACCT_A_ROW_BYTES] = FIELD(U64, gpuio_row, counters.bytes),
-	[GPUIO_ACCT_A_ROW_UNALIGNED] = FIELD(U64, gpuio_row, counters.unaligned),
-	[GPUIO_ACCT_A_ROW_LATENCY_SUM] = FIELD(U64, gpuio_row, counters.latency_sum),
-	[GPUIO_ACCT_A_ROW_LATENCY_MAX] = FIELD(U64, gpuio_row, counters.latency_max),
-	[GPUIO_ACCT_A_ROW_FIRST_TIME] = FIELD(U64, gpuio_row, counters.first_time),
-	[GPUIO_ACCT_A_ROW_LAST_TIME] = FIELD(U64, gpuio_row, counters.last_time),
-	[GPUIO_ACCT_A_ROW_IN_FLIGHT] = FIELD(U64, gpuio_row, counters.in_flight),
-	[GPUIO_ACCT_A_ROW_OLDEST_AGE] = FIELD(U64, gpuio_row, counters.oldest_age),
-	[GPUIO_ACCT_A_ROW_SIZE_HIST] = FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_SIZE]),
-	[GPUIO_ACCT_A_ROW_LATENCY_HIST] = FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_LATENCY]),
-};
-
-static const struct field record_fields[] = {
-	[GPUIO_ACCT_A_RECORD_MORE] = FIELD(FLAG, owned_record, more),
-	[GPUIO_ACCT_A_RECORD_LOAD_ID] = FIELD(U64, gpuio_record, load_id),
-	[GPUIO_ACCT_A_RECORD_TIME] = FIELD(U64, gpuio_record, time),
-	[GPUIO_ACCT_A_RECORD_PID] = FIELD(U32, gpuio_record, pid),
-	[GPUIO_ACCT_A_RECORD_TID] = FIELD(U32, gpuio_record, tid),
-	[GPUIO_ACCT_A_RECORD_START_TIME] = FIELD(U64, gpuio_record, start_time),
-	[GPUIO_ACCT_A_RECORD_END_TIME] = FIELD(U64, gpuio_record, end_time),
-	[GPUIO_ACCT_A_RECORD_UID] = FIELD(U32, gpuio_record, uid),
-	[GPUIO_ACCT_A_RECORD_COMM] =
-		TEXT_FIELD(gpuio_record, comm, sizeof(ANY(gpuio_record)->comm)),
-	[GPUIO_ACCT_A_RECORD_EXIT_CODE] = FIELD(U32, gpuio_record, exit_code),
-	[GPUIO_ACCT_A_RECORD_CGROUP_ID] = FIELD(U64, gpuio_record, cgroup_id),
-	[GPUIO_ACCT_A_RECORD_CGROUP_PARENT_ID] = FIELD(U64, gpuio_record, cgroup_parent_id),
-	[GPUIO_ACCT_A_RECORD_CGROUP_PATH] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_RECORD_GPU] = FIELD(U32, gpuio_record, gpu),
-	[GPUIO_ACCT_A_RECORD_PCI] =
-		TEXT_FIELD(gpuio_record, pci, sizeof(ANY(gpuio_record)->pci)),
-	[GPUIO_ACCT_A_RECORD_PCI_VENDOR] = FIELD(U32, gpuio_record, pci_vendor),
-	[GPUIO_ACCT_A_RECORD_PCI_DEVICE] = FIELD(U32, gpuio_record, pci_device),
-	[GPUIO_ACCT_A_RECORD_GPU_FLAGS] = FIELD(U32, gpuio_record, gpu_flags),
-	[GPUIO_ACCT_A_RECORD_LOST] = FIELD(U64, gpuio_record, lost),
-	[GPUIO_ACCT_A_RECORD_MEMBERS] = FIELD(U32, gpuio_record, members),
-	[GPUIO_ACCT_A_RECORD_COVERAGE] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_RECORD_STATS] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_RECORD_ROUTE] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_RECORD_EVENT] = { .kind = SPECIAL },
-};
-
-static const struct field source_fields[] = {
-	[GPUIO_ACCT_A_SOURCE_ID] = FIELD(U32, gpuio_source, id),
-	[GPUIO_ACCT_A_SOURCE_NAME] =
-		TEXT_FIELD(gpuio_source, name, sizeof(ANY(gpuio_source)->name)),
-	[GPUIO_ACCT_A_SOURCE_STATE] = FIELD(U32, gpuio_source, state),
-	[GPUIO_ACCT_A_SOURCE_DETAIL] =
-		TEXT_FIELD(gpuio_source, detail, sizeof(ANY(gpuio_source)->detail)),
-	[GPUIO_ACCT_A_SOURCE_SINCE] = FIELD(U64, gpuio_source, since),
-};
-
-static const struct field loss_fields[] = {
-	[GPUIO_ACCT_A_LOSS_KIND] = FIELD(U32, gpuio_loss, kind),
-	[GPUIO_ACCT_A_LOSS_COUNT] = FIELD(U64, gpuio_loss, count),
-};
-
-static const struct field status_fields[] = {
-	[GPUIO_ACCT_A_STATUS_LOAD_ID] = FIELD(U64, gpuio_status, load_id),
-	[GPUIO_ACCT_A_STATUS_VERSION] =
-		TEXT_FIELD(gpuio_status, version, sizeof(ANY(gpuio_status)->version)),
-	[GPUIO_ACCT_A_STATUS_CLOCK] = FIELD(U32, gpuio_status, clock),
-	[GPUIO_ACCT_A_STATUS_TIME] = FIELD(U64, gpuio_status, time),
-	[GPUIO_ACCT_A_STATUS_LOAD_TIME] = FIELD(U64, gpuio_status, load_time),
-	[GPUIO_ACCT_A_STATUS_SIZE_EDGES] = FIELD(BUCKETS, gpuio_status, edges[GPUIO_HIST_SIZE]),
-	[GPUIO_ACCT_A_STATUS_LATENCY_EDGES] =
-		FIELD(BUCKETS, gpuio_status, edges[GPUIO_HIST_LATENCY]),
-	[GPUIO_ACCT_A_STATUS_SOURCE] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_STATUS_LOSS] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_STATUS_COVERAGE] = { .kind = SPECIAL },
-	[GPUIO_ACCT_A_STATUS_MEMORY_USED] = FIELD(U64, gpuio_status, memory_used),
-	[GPUIO_ACCT_A_STATUS_MEMORY_LIMIT] = FIELD(U64, gpuio_status, memory_limit),
-};
-
-static const struct field library_fields[] = {
-	[GPUIO_ACCT_A_LIBRARY_ID] = FIELD(U32, gpuio_library, id),
-	[GPUIO_ACCT_A_LIBRARY_API] = FIELD(U32, gpuio_library, api),
-	[GPUIO_ACCT_A_LIBRARY_PATH] =
-		TEXT_FIELD(labelled_library, path, sizeof(ANY(labelled_library)->path)),
-	[GPUIO_ACCT_A_LIBRARY_UID] = FIELD(U32, gpuio_library, uid),
-	[GPUIO_ACCT_A_LIBRARY_ATTACH_TIME] = FIELD(U64, gpuio_library, attach_time),
-	[GPUIO_ACCT_A_LIBRARY_MAPPED] = FIELD(FLAG, gpuio_library, mapped),
-	[GPUIO_ACCT_A_LIBRARY_EXISTING] = FIELD(FLAG, gpuio_library, existing),
-};
+static const struct field coverage_fields[] = GPUIO_COVERAGE_FIELDS;
+static const struct field row_fields[] = GPUIO_ROW_FIELDS;
+static const struct field record_fields[] = GPUIO_RECORD_FIELDS;
+static const struct field source_fields[] = GPUIO_SOURCE_FIELDS;
+static const struct field loss_fields[] = GPUIO_LOSS_FIELDS;
+static const struct field status_fields[] = GPUIO_STATUS_FIELDS;
+static const struct field library_fields[] = GPUIO_LIBRARY_FIELDS;
 
 static const struct gpuio_coverage not_measured = {
 	.state = GPUIO_ACCT_COVERAGE_STATE_NONE,

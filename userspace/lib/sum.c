@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpuio.h"
+#include "spec.h"
 
 const struct gpuio_coverage *gpuio_coverage(const struct gpuio_record *record, int path)
 {
@@ -24,24 +25,27 @@ bool gpuio_match(const struct gpuio_row *row, const struct gpuio_filter *filter)
 	       selects(filter->event, row->event) && selects(filter->reason, row->reason);
 }
 
-static uint64_t larger(uint64_t a, uint64_t b)
+static uint64_t merge_sum(uint64_t a, uint64_t b)
+{
+	return a + b;
+}
+
+static uint64_t merge_greatest(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
 }
 
+/* Zero stands for none. */
+static uint64_t merge_least(uint64_t a, uint64_t b)
+{
+	return b && (!a || b < a) ? b : a;
+}
+
+#define ADD(member, merge)	(sum->member = merge_##merge(sum->member, part->member));
+
 void gpuio_add(struct gpuio_counters *sum, const struct gpuio_counters *part)
 {
-	sum->ops += part->ops;
-	sum->errors += part->errors;
-	sum->bytes += part->bytes;
-	sum->unaligned += part->unaligned;
-	sum->latency_sum += part->latency_sum;
-	sum->latency_max = larger(sum->latency_max, part->latency_max);
-	if (part->first_time && (!sum->first_time || part->first_time < sum->first_time))
-		sum->first_time = part->first_time;
-	sum->last_time = larger(sum->last_time, part->last_time);
-	sum->in_flight += part->in_flight;
-	sum->oldest_age = larger(sum->oldest_age, part->oldest_age);
+	GPUIO_COUNTERS(ADD)
 }
 
 struct gpuio_counters gpuio_sum(const struct gpuio_row *rows, const struct gpuio_filter *filter)

@@ -52,7 +52,7 @@ definitions:
     entries: [complete, partial, none]
   - name: cause
     type: enum
-    doc: Why coverage is not complete. Of several, the lowest is sent.
+    doc: Why coverage is not complete. Of several, the gravest is sent.
     entries:
       - name: no-library
         doc: No library was attached.
@@ -80,9 +80,13 @@ definitions:
         doc: A call never returned, or a batch's results were not collected.
       - name: overlap
         doc: Calls on both paths overlapped; bytes are settled per process.
+      - name: unwatched-function
+        doc: The process called a function whose return cannot be probed.
+      - name: implausible
+        doc: A library claimed more bytes than the process read or wrote.
   - name: reason
     type: enum
-    doc: Why bytes took the fallback. The lowest that applies is counted.
+    doc: Why bytes took the fallback. Of several, the deciding one is counted.
     entries:
       - name: host-buffer
         doc: The buffer is host memory.
@@ -200,6 +204,28 @@ definitions:
       - name: write-async
       - name: other-io
         doc: Moves data in a way that is not decoded; coverage turns partial.
+  - name: ending
+    type: enum
+    doc: How the module learns that a library's function has returned.
+    entries:
+      - name: return-probe
+        doc: |
+          By rewriting the return address. This breaks thread cancellation,
+          exceptions and fibers.
+      - name: exits
+        doc: It always returns through one of the exits that were sent.
+      - name: jumps
+        doc: |
+          It may also jump to code that is not known. The call counts if that
+          code returns through an exit, or is another library's entry point.
+      - name: unknown
+        doc: It does not. A call turns the process's coverage partial.
+  - name: features
+    type: flags
+    doc: What the module accepts beyond the first release's requests.
+    entries:
+      - name: exits
+        doc: library-add takes exits, and an ending for each probe.
 
 attribute-sets:
   - name: status
@@ -227,6 +253,7 @@ attribute-sets:
         doc: What a process that started now would get.
       - {name: memory-used, type: u64}
       - {name: memory-limit, type: u64}
+      - {name: features, type: u32, enum: features}
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -270,17 +297,20 @@ attribute-sets:
       - {name: start-time, type: u64}
       - {name: end-time, type: u64, doc: When it exited or was removed.}
       - {name: uid, type: u32, doc: In the receiver's user namespace.}
-      - {name: comm, type: string, doc: Any bytes but NUL.}
+      - {name: comm, type: string, checks: {max-len: 15}, doc: Any bytes but NUL.}
       - {name: exit-code, type: u32, doc: A wait status.}
       - {name: cgroup-id, type: u64}
       - {name: cgroup-parent-id, type: u64}
       - name: cgroup-path
         type: string
         doc: From the root of the initial cgroup namespace. Any bytes but NUL.
-      - {name: opt-out, type: u8, doc: 1 keeps library probes out.}
+      - {name: opt-out, type: u8, checks: {max: 1}, doc: 1 keeps library probes out.}
       - {name: fd, type: u32, doc: The sender's descriptor of a cgroup.}
       - {name: gpu, type: u32}
-      - {name: pci, type: string, doc: "As in sysfs: 0000:03:00.0."}
+      - name: pci
+        type: string
+        checks: {max-len: 19}
+        doc: "As in sysfs: 0000:03:00.0."
       - {name: pci-vendor, type: u32}
       - {name: pci-device, type: u32}
       - {name: gpu-flags, type: u32, enum: gpu-flags}
@@ -321,7 +351,10 @@ attribute-sets:
       - {name: event, type: u32, enum: event}
       - {name: gpu, type: u32, doc: Absent when the GPU is unknown.}
       - {name: device, type: u32, doc: As st_dev. Absent when unknown.}
-      - {name: filesystem, type: string, doc: The filesystem's type.}
+      - name: filesystem
+        type: string
+        checks: {max-len: 15}
+        doc: The filesystem's type.
       - {name: reason, type: u32, enum: reason}
       - name: errno
         type: u32
@@ -352,7 +385,10 @@ attribute-sets:
       - {name: id, type: u32}
       - {name: fd, type: u32, doc: The sender's descriptor of the file.}
       - {name: api, type: u32, enum: api}
-      - {name: path, type: string, doc: A label. Not sent to other users.}
+      - name: path
+        type: string
+        checks: {max-len: 4095}
+        doc: A label. Not sent to other users.
       - {name: probe, type: nest, nested-attributes: probe, multi-attr: true}
       - name: uid
         type: u32
@@ -363,11 +399,22 @@ attribute-sets:
       - name: held
         type: u32
         doc: A process that maps the file but is known to have made no call.
+      - {name: exit, type: nest, nested-attributes: exit, multi-attr: true}
+      - {name: return-probes, type: flag, doc: Some probe is a return probe.}
+      - name: unwatched
+        type: u32
+        doc: A bit for each function whose ending is unknown.
   - name: probe
     attributes:
       - {name: pad, type: pad}
       - {name: function, type: u32, enum: function}
       - {name: offset, type: u64, doc: Of its first instruction in the file.}
+      - {name: ending, type: u32, enum: ending, doc: By default a return probe.}
+  - name: exit
+    attributes:
+      - {name: pad, type: pad}
+      - {name: function, type: u32, enum: function, doc: Absent if it serves any.}
+      - {name: offset, type: u64, doc: Of a return instruction in the file.}
 
 operations:
   list:
@@ -378,7 +425,7 @@ operations:
         reply:
           attributes: [load-id, version, clock, time, load-time, size-edges,
                        latency-edges, source, loss, coverage, memory-used,
-                       memory-limit]
+                       memory-limit, features]
     - name: system-get
       doc: All I/O since the module was loaded.
       attribute-set: record
@@ -481,9 +528,10 @@ operations:
       attribute-set: library
       do:
         request:
-          attributes: [fd, api, path, probe, uid, held]
+          attributes: [fd, api, path, probe, uid, held, exit]
         reply: &library-reply
-          attributes: [id, api, path, uid, attach-time, mapped, existing]
+          attributes: [id, api, path, uid, attach-time, mapped, existing,
+                       return-probes, unwatched]
     - name: library-del
       doc: Remove a library's probes. Needs CAP_SYS_ADMIN.
       attribute-set: library

@@ -3,6 +3,8 @@
  * Drives libcufile or libhipfile, loaded by dlopen(). Beside the commands in
  * script.h and memory.h, where IO is HANDLE BUFFER SIZE [OFFSET [BUFFER_OFFSET]]:
  *
+ *   dlopen LIBRARY             for a program that was given "later" for its library, on CUDA
+ *   descriptors N              open N more
  *   open PATH [buffered|user-space]   answers the error code and the handle
  *   close HANDLE
  *   register BUFFER SIZE       answers the error code, as all below do unless noted
@@ -24,6 +26,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -174,6 +177,36 @@ static void destroy_batch(const struct script_args *args)
 	API(void, "BatchIODestroy", args->number[0]);
 }
 
+static void open_descriptors(const struct script_args *args)
+{
+	struct rlimit limit = { args->number[0] + 1024, args->number[0] + 1024 };
+
+	setrlimit(RLIMIT_NOFILE, &limit);
+	for (long i = 0; i < args->number[0]; i++)
+		if (dup(STDERR_FILENO) < 0)
+			err(1, "dup");
+}
+
+static void load_library(const char *path)
+{
+	library = must_load(path);
+	prefix = dlsym(library, "hipFileRead") ? "hipFile" : "cuFile";
+}
+
+static void open_driver(void)
+{
+	int error = ERROR_OF("DriverOpen", 0);
+
+	if (error)
+		errx(1, "%sDriverOpen: error %d", prefix, error);
+}
+
+static void load_later(const struct script_args *args)
+{
+	load_library(args->word[0]);
+	open_driver();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
@@ -184,18 +217,16 @@ int main(int argc, char **argv)
 		{ "read-async", transfer_async }, { "write-async", transfer_async },
 		{ "setup", set_up_batch }, { "queue", queue_entry }, { "submit", submit_batch },
 		{ "reap", reap_batch }, { "cancel", cancel_batch }, { "destroy", destroy_batch },
-		{}
+		{ "dlopen", load_later }, { "descriptors", open_descriptors }, {}
 	};
-	int error;
 
 	if (argc != 2)
 		errx(2, "usage: library-workload LIBRARY");
-	library = must_load(argv[1]);
-	prefix = dlsym(library, "hipFileRead") ? "hipFile" : "cuFile";
-	memory_init(dlsym(library, "hipInit") ? library : NULL);
-	error = ERROR_OF("DriverOpen", 0);
-	if (error)
-		errx(1, "%sDriverOpen: error %d", prefix, error);
+	if (strcmp(argv[1], "later"))
+		load_library(argv[1]);
+	memory_init(library && dlsym(library, "hipInit") ? library : NULL);
+	if (library)
+		open_driver();
 	script_run(commands, argv);
 	return 0;
 }

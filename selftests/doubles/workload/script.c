@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "script.h"
@@ -131,6 +132,16 @@ static void repeat(const struct script_args *args)
 		dispatch(args->word + 1);
 }
 
+static void timed(const struct script_args *args)
+{
+	struct timespec start, end;
+
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	dispatch(args->word);
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	script_answer((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+}
+
 static void exec_self(const struct script_args *args)
 {
 	execv("/proc/self/exe", program_argv);
@@ -167,7 +178,7 @@ static void dispatch(char **words)
 	static const struct script_command common[] = {
 		{ "spawn", spawn }, { "join", join }, { "abandon", abandon },
 		{ "fork", fork_child }, { "repeat", repeat }, { "exec", exec_self },
-		{ "seccomp", confine }, {}
+		{ "seccomp", confine }, { "timed", timed }, {}
 	};
 	const char *name = words[0] ?: "";
 	const struct script_command *command = find(own_commands, name) ?:

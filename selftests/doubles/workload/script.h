@@ -11,6 +11,7 @@
  *   fork COMMAND...     run COMMAND in a child, which lives as long as the workload;
  *                       answers COMMAND's answer and the child's ID
  *   repeat N COMMAND... run COMMAND N times
+ *   timed COMMAND...    answers COMMAND's answer and its nanoseconds
  *   exec                start afresh in the same process
  *   seccomp             die on any system call that the workload does not know
  */

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "acct/ledger.h"
+#include "base/memory.h"
+
+#define ROWS_WORTH_KEEPING	16
+
+u64 gpuio_size_edge(unsigned int bucket)
+{
+	return bucket ? BIT_ULL(GPUIO_SIZE_SHIFT + bucket - 1) : 0;
+}
+
+u64 gpuio_latency_edge(unsigned int bucket)
+{
+	if (!bucket--)
+		return 0;
+	return (4ULL + bucket % 4) << (GPUIO_LATENCY_SHIFT - 2 + bucket / 4);
+}
+
+static size_t row_size(struct gpuio_key key)
+{
+	return key.kind == GPUIO_ROW_STATS ? sizeof(struct gpuio_stats) : sizeof(struct gpuio_row);
+}
+
+static bool key_before(struct gpuio_key a, struct gpuio_key b)
+{
+	return a.what != b.what ? a.what < b.what : a.where < b.where;
+}
+
+static struct gpuio_row *find_exactly(const struct gpuio_ledger *ledger, struct gpuio_key key)
+{
+	struct rb_node *node = ledger->tree.rb_node;
+
+	while (node) {
+		struct gpuio_row *row = rb_entry(node, struct gpuio_row, node);
+
+		if (key.what == row->key.what && key.where == row->key.where)
+			return row;
+		node = key_before(key, row->key) ? node->rb_left : node->rb_right;
+	}
+	return NULL;
+}
+
+static bool overflows(const struct gpuio_ledger *ledger, struct gpuio_key key)
+{
+	return key.kind == GPUIO_ROW_ROUTE && ledger->nr_rows >= GPUIO_MAX_ROWS;
+}
+
+/* Drop the parts of a key of which users can make any number. */
+static struct gpuio_key overflow_key(struct gpuio_key key)
+{
+	key.where = 0;
+	if (key.error)
+		key.error = GPUIO_ERRNO_OTHER;
+	return key;
+}
+
+struct gpuio_row *gpuio_ledger_find(const struct gpuio_ledger *ledger, struct gpuio_key key)
+{
+	struct gpuio_row *row = find_exactly(ledger, key);
+
+	if (row || !overflows(ledger, key))
+		return row;
+	if (ledger->payer != GPUIO_PAYER_NONE)
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	return find_exactly(ledger, overflow_key(key));
+}
+
+static void insert(struct gpuio_ledger *ledger, struct gpuio_row *new)
+{
+	struct rb_node **link = &ledger->tree.rb_node, *parent = NULL;
+
+	while (*link) {
+		parent = *link;
+		if (key_before(new->key, rb_entry(parent, struct gpuio_row, node)->key))
+			link = &parent->rb_left;
+		else
+			link = &parent->rb_right;
+	}
+	rb_link_node(&new->node, parent, link);
+	rb_insert_color(&new->node, &ledger->tree);
+
+	ledger->nr_rows++;
+	new->next = ledger->newest;
+	/* Pairs with gpuio_ledger_newest(). */
+	smp_store_release(&ledger->newest, new);
+}
+
+static noinline struct gpuio_row *add_row(struct gpuio_ledger *ledger, struct gpuio_key key,
+					  gfp_t gfp)
+{
+	struct gpuio_row *row, *stats = NULL;
+
+	if (overflows(ledger, key))
+		key = overflow_key(key);
+
+	if (key.kind == GPUIO_ROW_ROUTE) {
+		struct gpuio_key stats_key = { .what = key.what };
+
+		stats_key.kind = GPUIO_ROW_STATS;
+		stats_key.reason = 0;
+		stats_key.error = 0;
+		stats = gpuio_ledger_get(ledger, stats_key, gfp);
+		if (!stats)
+			return NULL;
+	}
+
+	row = gpuio_alloc(row_size(key), ledger->payer, gfp);
+	if (!row)
+		return NULL;
+	row->key = key;
+	if (stats)
+		row->stats = gpuio_stats_of(stats);
+	insert(ledger, row);
+	return row;
+}
+
+struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp)
+{
+	return gpuio_ledger_find(ledger, key) ?: add_row(ledger, key, gfp);
+}
+
+static bool wanted(const struct gpuio_row *row, u32 want)
+{
+	return !(want & GPUIO_ACCT_WANT_NO_COUNTERS) &&
+	       (row->key.kind == GPUIO_ROW_STATS || want & GPUIO_ACCT_WANT_DETAILS);
+}
+
+int gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want)
+{
+	struct gpuio_row *row;
+
+	gpuio_for_each_row(row, from) {
+		if (wanted(row, want) && !gpuio_ledger_get(to, row->key, GFP_KERNEL))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Whatever a user makes the module believe, no total wraps. */
+static u64 merge_sum(u64 a, u64 b)
+{
+	return a + b < a ? U64_MAX : a + b;
+}
+
+static u64 merge_greatest(u64 a, u64 b)
+{
+	return max(a, b);
+}
+
+static u64 merge_least(u64 a, u64 b)
+{
+	return min_not_zero(a, b);
+}
+
+#define ADD(member, attribute, merge)	(to->member = merge_##merge(to->member, from->member));
+#define RESET(member, attribute, merge)	(stats->member = 0);
+
+static void add_stats(struct gpuio_stats *to, const struct gpuio_stats *from, u32 want, bool live)
+{
+	unsigned int i;
+
+	GPUIO_STATS_COUNTERS(ADD)
+	if (from->in_flight) {
+		to->in_flight += from->in_flight;
+		to->oldest = merge_least(to->oldest, live ? from->first_flight->start : from->oldest);
+	}
+
+	if (!(want & GPUIO_ACCT_WANT_HISTOGRAMS))
+		return;
+	for (i = 0; i < GPUIO_SIZE_BUCKETS; i++)
+		to->size_hist[i] += from->size_hist[i];
+	for (i = 0; i < GPUIO_LATENCY_BUCKETS; i++)
+		to->latency_hist[i] += from->latency_hist[i];
+}
+
+void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want)
+{
+	struct gpuio_row *row, *sum;
+
+	gpuio_for_each_row(row, from) {
+		if (!wanted(row, want))
+			continue;
+		sum = gpuio_ledger_find(to, row->key);
+		sum->ops += row->ops;
+		sum->errors += row->errors;
+		sum->bytes = merge_sum(sum->bytes, row->bytes);
+		if (row->key.kind != GPUIO_ROW_ROUTE)
+			sum->latency_sum = merge_sum(sum->latency_sum, row->latency_sum);
+		if (row->key.kind == GPUIO_ROW_STATS)
+			add_stats(gpuio_stats_of(sum), gpuio_stats_of(row), want, from->live);
+	}
+}
+
+int gpuio_ledger_merge(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want)
+{
+	int err = gpuio_ledger_reserve(to, from, want);
+
+	if (!err)
+		gpuio_ledger_add(to, from, want);
+	return err;
+}
+
+static void reset_stats(struct gpuio_stats *stats, u32 want)
+{
+	GPUIO_STATS_COUNTERS(RESET)
+	stats->in_flight = 0;
+	stats->oldest = 0;
+
+	if (!(want & GPUIO_ACCT_WANT_HISTOGRAMS))
+		return;
+	memset(stats->size_hist, 0, sizeof(stats->size_hist));
+	memset(stats->latency_hist, 0, sizeof(stats->latency_hist));
+}
+
+void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want)
+{
+	struct gpuio_row *row;
+
+	if (ledger->nr_rows > ROWS_WORTH_KEEPING)
+		gpuio_ledger_free(ledger);
+
+	gpuio_for_each_row(row, ledger) {
+		row->ops = 0;
+		row->errors = 0;
+		row->bytes = 0;
+		if (row->key.kind != GPUIO_ROW_ROUTE)
+			row->latency_sum = 0;
+		if (row->key.kind == GPUIO_ROW_STATS)
+			reset_stats(gpuio_stats_of(row), want);
+	}
+}
+
+void gpuio_ledger_free(struct gpuio_ledger *ledger)
+{
+	struct gpuio_row *row, *next;
+
+	for (row = ledger->newest; row; row = next) {
+		next = row->next;
+		gpuio_free(row, row_size(row->key), ledger->payer);
+	}
+	*ledger = GPUIO_LEDGER(ledger->payer);
+}

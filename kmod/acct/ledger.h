@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A ledger is a sparse table of counters. Its owner serializes changes. */
+#ifndef GPUIO_LEDGER_H
+#define GPUIO_LEDGER_H
+
+#include <linux/bitops.h>
+#include <linux/list.h>
+#include <linux/rbtree.h>
+
+#include "base/core.h"
+
+#define GPUIO_SIZE_BUCKETS	16
+#define GPUIO_SIZE_SHIFT	12
+/* One below 2^10 ns, then four to an octave: an edge is at most 25% above the last. */
+#define GPUIO_LATENCY_BUCKETS	96
+#define GPUIO_LATENCY_SHIFT	10
+
+/* A ledger with this many rows books new routes under unknown storage. */
+#define GPUIO_MAX_ROWS		2048
+
+/* Stand-ins for an errno: one that cannot be seen, and a library's own error code. */
+#define GPUIO_ERRNO_UNKNOWN	4094
+#define GPUIO_ERRNO_OTHER	4095
+
+#define GPUIO_WANT_ALL		(GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_DETAILS)
+
+enum gpuio_row_kind {
+	GPUIO_ROW_ROUTE,
+	GPUIO_ROW_STATS,
+	GPUIO_ROW_EVENT,
+};
+
+/**
+ * struct gpuio_key - What a row counts. It travels in two registers.
+ * @kind: An enum gpuio_row_kind.
+ * @path: Of a route or stats row.
+ * @event: Of an event row.
+ * @source: Of a route or stats row.
+ * @direction: Of a route or stats row.
+ * @gpu: A GPU's number, or GPUIO_GPU_UNKNOWN.
+ * @reason: Of a route on the fallback.
+ * @error: Of a route: a positive errno, or 0.
+ * @what: The fields above.
+ * @device: Of a route: a dev_t, or 0.
+ * @filesystem: Of a route: for gpuio_filesystem_name(), or 0.
+ * @where: @device and @filesystem.
+ */
+struct gpuio_key {
+	union {
+		struct {
+			u8 kind;
+			union {
+				u8 path;
+				u8 event;
+			};
+			u8 source;
+			u8 direction;
+			u8 gpu;
+			u8 reason;
+			u16 error;
+		};
+		u64 what;
+	};
+	union {
+		struct {
+			u32 device;
+			u32 filesystem;
+		};
+		u64 where;
+	};
+};
+
+/* For making a key by arithmetic. Compilers build one from its fields through the stack. */
+#define GPUIO_KEY_UNIT(field)	((struct gpuio_key){ .field = 1 })
+
+/**
+ * struct gpuio_row - The counters that every kind of row has.
+ * @node: In the ledger's tree.
+ * @next: The row that was added before this one.
+ * @key: What it counts.
+ * @ops: Successes.
+ * @errors: Failures.
+ * @bytes: Moved by both.
+ * @latency_sum: Of a stats or event row.
+ * @stats: Of a route: the row that counts the same transfers.
+ */
+struct gpuio_row {
+	struct rb_node node;
+	struct gpuio_row *next;
+	struct gpuio_key key;
+	u64 ops;
+	u64 errors;
+	u64 bytes;
+	union {
+		u64 latency_sum;
+		struct gpuio_stats *stats;
+	};
+};
+
+/* A transfer in the ring of those that a stats row has in flight. */
+struct gpuio_flight {
+	struct list_head ring;
+	u64 start;
+};
+
+#define GPUIO_COUNTER_MEMBER(member, attribute, merge) u64 member;
+
+/**
+ * struct gpuio_stats - A stats row. With the spec's counters it fills 1 KiB.
+ * @row: The common part.
+ * @in_flight: Transfers that have begun and not ended.
+ * @oldest: When the oldest of them began.
+ * @first_flight: In a live ledger instead: that transfer, while there is one.
+ * @size_hist: Successes by gpuio_size_bucket().
+ * @latency_hist: Successes by gpuio_latency_bucket().
+ */
+struct gpuio_stats {
+	struct gpuio_row row;
+	u64 in_flight;
+	union {
+		u64 oldest;
+		struct gpuio_flight *first_flight;
+	};
+	u64 size_hist[GPUIO_SIZE_BUCKETS];
+	u64 latency_hist[GPUIO_LATENCY_BUCKETS];
+	/* private: the spec describes these. */
+	GPUIO_STATS_COUNTERS(GPUIO_COUNTER_MEMBER)
+};
+
+/**
+ * struct gpuio_ledger - Rows, which are only ever added.
+ * @tree: The rows by key.
+ * @newest: The rows as a list, whose keys can be read without the owner's lock.
+ * @nr_rows: How many.
+ * @payer: Who pays for them.
+ * @live: It is an account's.
+ */
+struct gpuio_ledger {
+	struct rb_root tree;
+	struct gpuio_row *newest;
+	unsigned int nr_rows;
+	u16 payer;
+	bool live;
+};
+
+#define GPUIO_LEDGER(who)	((struct gpuio_ledger){ .payer = (who) })
+
+static inline struct gpuio_row *gpuio_ledger_newest(const struct gpuio_ledger *ledger)
+{
+	/* Pairs with the release that publishes a row. */
+	return smp_load_acquire(&ledger->newest);
+}
+
+#define gpuio_for_each_row(row, ledger) \
+	for (row = gpuio_ledger_newest(ledger); row; row = row->next)
+
+static inline struct gpuio_stats *gpuio_stats_of(const struct gpuio_row *row)
+{
+	if (row->key.kind == GPUIO_ROW_ROUTE)
+		return row->stats;
+	return container_of((struct gpuio_row *)row, struct gpuio_stats, row);
+}
+
+static inline bool gpuio_row_is_empty(const struct gpuio_row *row)
+{
+	return !(row->ops | row->errors | row->bytes) &&
+	       !(row->key.kind == GPUIO_ROW_STATS && gpuio_stats_of(row)->in_flight);
+}
+
+static inline unsigned int gpuio_size_bucket(u64 bytes)
+{
+	unsigned int bucket = __fls(bytes | (BIT(GPUIO_SIZE_SHIFT) - 1)) - (GPUIO_SIZE_SHIFT - 1);
+
+	return min(bucket, GPUIO_SIZE_BUCKETS - 1U);
+}
+
+static inline unsigned int gpuio_latency_bucket(u64 ns)
+{
+	unsigned int shift, bucket;
+
+	if (unlikely(ns < BIT(GPUIO_LATENCY_SHIFT)))
+		return 0;
+	/* The top three bits are 4 to 7. */
+	shift = (__fls(ns) - 2) % 64;
+	bucket = 4 * (shift - (GPUIO_LATENCY_SHIFT - 2)) + (ns >> shift) - 3;
+	return min(bucket, GPUIO_LATENCY_BUCKETS - 1U);
+}
+
+/* The lowest value of a bucket. */
+u64 gpuio_size_edge(unsigned int bucket);
+u64 gpuio_latency_edge(unsigned int bucket);
+
+struct gpuio_row *gpuio_ledger_find(const struct gpuio_ledger *ledger, struct gpuio_key key);
+
+/* Find a row or add it. A route brings its stats row along. Return: NULL for want of memory. */
+struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp);
+
+/*
+ * Adding takes two steps, so that it happens entirely or not at all. The first
+ * sleeps, may run while @from is in use, and gives 0 or -ENOMEM. The second cannot
+ * fail. @want is an enum gpuio_acct_want.
+ */
+int gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want);
+void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want);
+
+/* Both steps, for a ledger that does not change meanwhile. */
+int gpuio_ledger_merge(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want);
+
+/* Zero a reader's sum, and keep a few rows for its next use with the same @want. */
+void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want);
+
+/* The ledger can be used again. */
+void gpuio_ledger_free(struct gpuio_ledger *ledger);
+
+#endif /* GPUIO_LEDGER_H */

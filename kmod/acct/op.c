@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "acct/op.h"
+#include "base/memory.h"
+
+static unsigned int covered_path(unsigned int path)
+{
+	return min_t(unsigned int, path, GPUIO_ACCT_PATH_FALLBACK);
+}
+
+static void count_lost(u64 size)
+{
+	gpuio_lose(GPUIO_ACCT_LOSS_KIND_OPS, 1);
+	/* Anybody can ask for any size. No system call moves more than this. */
+	gpuio_lose(GPUIO_ACCT_LOSS_KIND_BYTES, min_t(u64, size, MAX_RW_COUNT));
+}
+
+void gpuio_lose_op(enum gpuio_acct_path path, u64 size)
+{
+	count_lost(size);
+	gpuio_task_mark(current, covered_path(path), GPUIO_ACCT_CAUSE_LOST);
+}
+
+void gpuio_lose_unreadable(enum gpuio_acct_path path)
+{
+	gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
+	gpuio_task_mark(current, covered_path(path), GPUIO_ACCT_CAUSE_LOST);
+}
+
+static void mark_owners(struct gpuio_account *account, unsigned int path, unsigned int cause)
+{
+	u64 now = gpuio_now();
+
+	path = covered_path(path);
+	gpuio_cgroup_mark(account->cgroup, path, cause, now);
+	if (account->thread)
+		gpuio_gaps_mark(&account->thread->process->gaps, path, cause, now);
+}
+
+static __always_inline void unlock_account(struct gpuio_account *account)
+{
+	__acquire(&account->lock);
+	spin_unlock(&account->lock);
+}
+
+/* Return: the current task's account, locked; or NULL. */
+static __always_inline struct gpuio_account *lock_own_account(void)
+{
+	struct gpuio_thread *thread = gpuio_thread_find(current);
+	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
+
+	if (likely(account)) {
+		spin_lock(&account->lock);
+		__release(&account->lock);
+		if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))))
+			return account;
+		unlock_account(account);
+	}
+	return gpuio_account_open(task_dfl_cgroup(current), gpuio_current_is_owner());
+}
+
+static __always_inline struct gpuio_row *get_row(struct gpuio_account *account,
+						 struct gpuio_key key)
+{
+	struct gpuio_row *row, **recent = &account->recent[key.path][key.direction];
+
+	if (likely(gpuio_row_counts(*recent, key)))
+		return *recent;
+
+	row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+	if (!row)
+		return NULL;
+	*recent = row;
+	if (account->thread)
+		gpuio_thread_did_io(account->thread);
+	return row;
+}
+
+static noinline bool add_idle_op(struct gpuio_account *account)
+{
+	struct gpuio_op *op = gpuio_alloc(sizeof(*op), account->ledger.payer, GPUIO_GFP_HOOK);
+
+	if (!op)
+		return false;
+	op->account = account;
+	INIT_LIST_HEAD(&op->flight.ring);
+	account->idle_ops = op;
+	return true;
+}
+
+static __always_inline struct gpuio_op *open_op(struct gpuio_account *account,
+						struct gpuio_key key, bool unaligned)
+{
+	struct gpuio_row *row = get_row(account, key);
+
+	if (unlikely(!row || (!account->idle_ops && !add_idle_op(account))))
+		return NULL;
+	return gpuio_open_op(account, row, gpuio_stats_of(row),
+			     account->thread ? READ_ONCE(account->thread->call) : 0, unaligned);
+}
+
+struct gpuio_op *gpuio_op_begin(struct gpuio_key key, u64 size, bool unaligned)
+{
+	struct gpuio_account *account;
+	struct gpuio_op *op = NULL;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	account = lock_own_account();
+	if (likely(account)) {
+		op = open_op(account, key, unaligned);
+		unlock_account(account);
+	}
+	local_irq_restore(flags);
+
+	if (unlikely(!op))
+		gpuio_lose_op(key.path, size);
+	return op;
+}
+
+struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key key, u64 size,
+					bool unaligned)
+{
+	struct gpuio_account *account;
+	struct gpuio_op *op = NULL;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	account = gpuio_account_open(cgrp, false);
+	if (account) {
+		op = open_op(account, key, unaligned);
+		gpuio_cgroup_defer(account->cgroup);
+		unlock_account(account);
+	}
+	local_irq_restore(flags);
+
+	if (!op) {
+		count_lost(size);
+		gpuio_coverage_blip(key.path, GPUIO_ACCT_CAUSE_LOST);
+	}
+	return op;
+}
+
+void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	__gpuio_op_end(op, bytes, error);
+	local_irq_restore(flags);
+}
+
+void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
+			struct gpuio_key route, u64 remainder)
+{
+	struct gpuio_account *account = op->account;
+	struct gpuio_row *row;
+	unsigned long flags;
+	u64 now;
+
+	spin_lock_irqsave(&account->lock, flags);
+	now = gpuio_now();
+	gpuio_count(op->row, op, now, bytes, error);
+	row = get_row(account, route);
+	if (row) {
+		gpuio_count(row, op, now, remainder, error);
+	} else {
+		count_lost(remainder);
+		mark_owners(account, route.path, GPUIO_ACCT_CAUSE_LOST);
+	}
+	gpuio_close_op(op, now);
+	spin_unlock_irqrestore(&account->lock, flags);
+}
+
+void gpuio_op_cancel(struct gpuio_op *op)
+{
+	struct gpuio_account *account = op->account;
+	unsigned long flags;
+
+	gpuio_op_set_doubt(op, GPUIO_DOUBT_NONE);
+	spin_lock_irqsave(&account->lock, flags);
+	gpuio_close_op(op, gpuio_now());
+	spin_unlock_irqrestore(&account->lock, flags);
+}
+
+void gpuio_op_abandon(struct gpuio_op *op, enum gpuio_acct_cause cause)
+{
+	gpuio_lose(GPUIO_ACCT_LOSS_KIND_COMPLETIONS, 1);
+	mark_owners(op->account, op->row->key.path, cause);
+	gpuio_op_cancel(op);
+}
+
+/* For an op that may be older than others of its row. Only the ring's first must be in order. */
+static void rejoin_flight(struct gpuio_op *op)
+{
+	struct gpuio_stats *stats = gpuio_stats_of(op->row);
+
+	gpuio_join_flight(stats, &op->flight);
+	if (op->flight.start < stats->first_flight->start)
+		stats->first_flight = &op->flight;
+}
+
+static void count_doubt(struct gpuio_account *account, enum gpuio_doubt doubt, int change)
+{
+	if (!doubt)
+		return;
+	account->in_doubt += change;
+	gpuio_gaps_doubt(&account->thread->process->gaps, doubt, change);
+	gpuio_gaps_doubt(&account->cgroup->gaps, doubt, change);
+	gpuio_gaps_doubt(&gpuio_system_gaps, doubt, change);
+}
+
+void gpuio_op_set_doubt(struct gpuio_op *op, enum gpuio_doubt doubt)
+{
+	struct gpuio_account *account = op->account;
+	unsigned long flags;
+
+	if (op->doubt == doubt)
+		return;
+	spin_lock_irqsave(&account->lock, flags);
+	if (!op->doubt)
+		gpuio_leave_flight(gpuio_stats_of(op->row), &op->flight);
+	else if (!doubt)
+		rejoin_flight(op);
+	count_doubt(account, doubt, 1);
+	count_doubt(account, op->doubt, -1);
+	op->doubt = doubt;
+	account->changed = gpuio_now();
+	spin_unlock_irqrestore(&account->lock, flags);
+}
+
+void gpuio_op_set_gpu(struct gpuio_op *op, unsigned int gpu)
+{
+	struct gpuio_account *account = op->account;
+	struct gpuio_key key = op->row->key;
+	struct gpuio_row *row;
+	unsigned long flags;
+
+	if (key.gpu == gpu)
+		return;
+	key.gpu = gpu;
+	spin_lock_irqsave(&account->lock, flags);
+	row = get_row(account, key);
+	if (row) {
+		gpuio_leave_flight(gpuio_stats_of(op->row), &op->flight);
+		op->row = row;
+		rejoin_flight(op);
+		account->changed = gpuio_now();
+	} else {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	}
+	spin_unlock_irqrestore(&account->lock, flags);
+}
+
+void gpuio_event_count(const struct gpuio_event *event)
+{
+	struct gpuio_key key = { .kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu };
+	struct gpuio_account *account;
+	struct gpuio_row *row = NULL;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	account = lock_own_account();
+	if (account) {
+		row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+		if (row && !event->failed) {
+			row->ops += event->ops;
+			row->bytes += min(event->bytes, ~row->bytes);
+			row->latency_sum += event->latency;
+		} else if (row) {
+			row->errors++;
+		}
+		account->changed = gpuio_now();
+		unlock_account(account);
+	}
+	local_irq_restore(flags);
+
+	if (!row)
+		count_lost(0);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a process has registered with a library or a driver, by handle or
+ * address. Lookups write nothing. Nothing sleeps unless it says so.
+ */
+#ifndef GPUIO_REGISTRATION_H
+#define GPUIO_REGISTRATION_H
+
+#include <linux/seqlock.h>
+
+#include "acct/ledger.h"
+#include "base/storage.h"
+
+enum gpuio_registration_kind {
+	/* A library's handle for a file. */
+	GPUIO_REG_HANDLE,
+	/* A buffer that is registered with a library. */
+	GPUIO_REG_BUFFER,
+	/* Addresses that a GPU driver has bound to memory. */
+	GPUIO_REG_BINDING,
+	/* UVM's range or KFD's allocation: freeing it frees the bindings from @address on. */
+	GPUIO_REG_UVM_RANGE,
+	GPUIO_REG_KFD_HANDLE,
+	/* nvidia-fs's shadow buffer for the device memory at @address, and that memory. */
+	GPUIO_REG_NVFS_SHADOW,
+	GPUIO_REG_NVFS_MEMORY,
+	GPUIO_NR_REG_KINDS
+};
+
+/**
+ * struct gpuio_registration - One registration.
+ * @key: Its handle or first address.
+ * @size: In bytes.
+ * @kind: An enum gpuio_registration_kind.
+ * @gpu: A GPU's number, GPUIO_GPU_UNKNOWN or, for a binding, GPUIO_HOST_MEMORY.
+ * @address: See the kinds.
+ * @storage: Of a handle.
+ */
+struct gpuio_registration {
+	u64 key;
+	u64 size;
+	u8 kind;
+	u8 gpu;
+	union {
+		u64 address;
+		struct gpuio_storage storage;
+	};
+};
+
+/**
+ * struct gpuio_registrations - A process's registrations.
+ * @lock: Guards changes. It is never taken in an interrupt.
+ * @tree: By kind, then key.
+ * @gauges: How many buffers are registered, and their bytes.
+ */
+struct gpuio_registrations {
+	seqlock_t lock;
+	struct rb_root tree;
+	struct gpuio_ledger gauges;
+};
+
+void gpuio_registrations_init(struct gpuio_registrations *table, unsigned int payer);
+
+/* Copy it in, in place of one with its kind and key. A want of memory goes to a loss counter. */
+void gpuio_registration_add(struct gpuio_registrations *table, const struct gpuio_registration *new);
+
+/* @key may also be an address within the registration. Return: whether there is one. */
+bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
+			     u64 key, struct gpuio_registration *found);
+
+/* Find by the exact key, and forget. */
+bool gpuio_registration_take(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
+			     u64 key, struct gpuio_registration *found);
+
+/* Forget the bindings that overlap a range of addresses. */
+void gpuio_registrations_unbind(struct gpuio_registrations *table, u64 address, u64 size);
+
+/* Forget all of the kinds that have a bit in @kinds. Sleeps. */
+void gpuio_registrations_clear(struct gpuio_registrations *table, unsigned long kinds);
+
+/* Forget all at once, however many there are. The next function, which sleeps, frees them. */
+void gpuio_registrations_discard(struct gpuio_registrations *table);
+void gpuio_registrations_free_discarded(void);
+
+/* Add one process's gauges, or everybody's, to a reader's sum. They sleep. Return: 0 or -ENOMEM. */
+int gpuio_registrations_sum(struct gpuio_registrations *table, struct gpuio_ledger *sum, u32 want);
+int gpuio_registrations_sum_all(struct gpuio_ledger *sum);
+
+/* For a process that has ended. Needs gpuio_lock. */
+void gpuio_registrations_free(struct gpuio_registrations *table);
+
+#endif /* GPUIO_REGISTRATION_H */

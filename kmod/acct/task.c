@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/mm.h>
+#include <linux/sched/mm.h>
+
+#include "acct/cgroup.h"
+#include "acct/task.h"
+#include "base/compat.h"
+#include "base/memory.h"
+
+DEFINE_HASHTABLE(gpuio_threads, GPUIO_TASK_BITS);
+LIST_HEAD(gpuio_processes);
+LIST_HEAD(gpuio_exited_threads);
+LIST_HEAD(gpuio_ended_processes);
+
+/* Under gpuio_links. */
+static DEFINE_HASHTABLE(by_pid, GPUIO_TASK_BITS);
+static u64 last_serial;
+
+struct gpuio_process *gpuio_process_find(const struct pid *pid)
+{
+	struct gpuio_process *process;
+
+	hash_for_each_possible_rcu(by_pid, process, hash, (unsigned long)pid,
+				   lockdep_is_held(&gpuio_lock)) {
+		if (process->pid == pid)
+			return process;
+	}
+	return NULL;
+}
+
+static struct gpuio_process *get_process(struct task_struct *task, unsigned int payer)
+{
+	struct pid *pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
+	struct gpuio_process *process = gpuio_process_find(pid);
+
+	lockdep_assert_held(&gpuio_links);
+	if (process || !pid)
+		return process;
+
+	process = gpuio_alloc(sizeof(*process), payer, GPUIO_GFP_HOOK);
+	if (!process)
+		return NULL;
+	process->pid = get_pid(pid);
+	process->payer = payer;
+	/* Until a thread of its own says otherwise, it has no counts to hide. */
+	process->dumpable = true;
+	process->serial = ++last_serial;
+	process->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
+	INIT_LIST_HEAD(&process->threads);
+	INIT_LIST_HEAD(&process->accounts);
+	gpuio_registrations_init(&process->registrations, payer);
+
+	list_add_tail_rcu(&process->all, &gpuio_processes);
+	hash_add_rcu(by_pid, &process->hash, (unsigned long)pid);
+	return process;
+}
+
+/* Holds the structure but not its mappings. Replacing one needs interrupts on. */
+static void hold_mm(struct gpuio_process *process, struct mm_struct *mm)
+{
+	unsigned long flags;
+
+	if (!GPUIO_EXIT_FORGETS_DUMPABLE || READ_ONCE(process->mm) == mm)
+		return;
+	if (mm)
+		mmgrab(mm);
+	spin_lock_irqsave(&gpuio_links, flags);
+	swap(process->mm, mm);
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	if (mm)
+		mmdrop(mm);
+}
+
+bool gpuio_process_dumpable(const struct gpuio_process *process)
+{
+	bool dumpable = READ_ONCE(process->dumpable);
+	unsigned long flags;
+
+	if (!GPUIO_EXIT_FORGETS_DUMPABLE)
+		return dumpable;
+	spin_lock_irqsave(&gpuio_links, flags);
+	if (process->mm)
+		dumpable = gpuio_mm_dumpable(process->mm);
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	return dumpable;
+}
+
+static struct gpuio_thread *new_thread(void)
+{
+	struct gpuio_process *process = get_process(current, gpuio_payer(current_cred()));
+	struct gpuio_thread *thread;
+
+	thread = process ? gpuio_alloc(sizeof(*thread), process->payer, GPUIO_GFP_HOOK) : NULL;
+	if (!thread)
+		return NULL;
+	WRITE_ONCE(process->dumpable, current->mm && gpuio_task_dumpable(current, false));
+	thread->task = current;
+	thread->process = process;
+	thread->serial = ++last_serial;
+	thread->past = GPUIO_LEDGER(process->past.payer);
+	INIT_LIST_HEAD(&thread->accounts);
+
+	list_add_tail_rcu(&thread->in_process, &process->threads);
+	hash_add_rcu(gpuio_threads, &thread->hash, (unsigned long)current);
+	return thread;
+}
+
+struct gpuio_thread *gpuio_thread_get(void)
+{
+	struct gpuio_thread *thread;
+	unsigned long flags;
+
+	rcu_read_lock();
+	thread = gpuio_thread_find(current);
+	if (unlikely(!thread) && gpuio_current_is_owner()) {
+		spin_lock_irqsave(&gpuio_links, flags);
+		thread = new_thread();
+		spin_unlock_irqrestore(&gpuio_links, flags);
+		if (thread && current->mm)
+			hold_mm(thread->process, current->mm);
+	}
+	rcu_read_unlock();
+	return thread;
+}
+
+void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps)
+{
+	struct gpuio_inherited inherited = gpuio_inherited(task);
+	u64 start = task->group_leader->start_time;
+
+	if (start < READ_ONCE(gpuio_hooked_time))
+		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_LATE_START, start);
+	if (inherited.deferred_at > start)
+		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_DEFERRED, start);
+	if (inherited.opt_out)
+		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT, start);
+	gpuio_gaps_add_unplaced(gaps, start, payer);
+}
+
+void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, bool dumpable)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	if (!process->ended) {
+		gpuio_describe_process(&process->last, task, dumpable);
+		gpuio_describe_end(&process->last, task);
+		gpuio_task_gaps(task, process->payer, &process->gaps);
+		/* The exit record wants its path. */
+		if (process->did_io)
+			gpuio_cgroup_get(task_dfl_cgroup(task), process->payer);
+		list_add_tail(&process->after_end, &gpuio_ended_processes);
+		/* Pairs with gpuio_process_info(). */
+		smp_store_release(&process->ended, true);
+	}
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	gpuio_settle_soon();
+}
+
+static bool marked_already(struct task_struct *task, unsigned int path, unsigned int cause)
+{
+	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(cgroup_id(task_dfl_cgroup(task)));
+	struct gpuio_process *process = gpuio_process_find(task_tgid(task));
+
+	if (!cgroup || !gpuio_gaps_have(&cgroup->gaps, path, cause))
+		return false;
+	return process ? gpuio_gaps_have(&process->gaps, path, cause) : task->flags & PF_KTHREAD;
+}
+
+static void mark(struct task_struct *task, unsigned int path, unsigned int cause)
+{
+	unsigned int payer = gpuio_payer(__task_cred(task));
+	struct gpuio_process *process = NULL;
+	struct gpuio_cgroup *cgroup;
+	u64 now = gpuio_now();
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	cgroup = gpuio_cgroup_get(task_dfl_cgroup(task), payer);
+	if (cgroup)
+		gpuio_cgroup_mark(cgroup, path, cause, now);
+	else
+		gpuio_coverage_unplaced(path, GPUIO_PAYER_NONE);
+
+	if (!(task->flags & PF_KTHREAD))
+		process = get_process(task, payer);
+	if (process) {
+		gpuio_gaps_mark(&process->gaps, path, cause, now);
+		gpuio_process_touch(process, now);
+	} else if (!(task->flags & PF_KTHREAD)) {
+		gpuio_coverage_unplaced(path, payer);
+	}
+	spin_unlock_irqrestore(&gpuio_links, flags);
+
+	/* Either the exit hook finds a new entry, or this finds that it has run. */
+	smp_mb();
+	if (process && !atomic_read(&task->signal->live))
+		gpuio_process_end(process, task, gpuio_process_dumpable(process));
+}
+
+void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause)
+{
+	rcu_read_lock();
+	if (!marked_already(task, path, cause))
+		mark(task, path, cause);
+	rcu_read_unlock();
+}
+
+void gpuio_thread_end(struct gpuio_thread *thread)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	hash_del_rcu(&thread->hash);
+	WRITE_ONCE(thread->task, NULL);
+	list_add_tail(&thread->exited, &gpuio_exited_threads);
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	gpuio_settle_soon();
+}
+
+/* The counts stay. What the old program had registered does not. */
+void gpuio_process_exec(struct gpuio_process *process, struct task_struct *task)
+{
+	gpuio_registrations_discard(&process->registrations);
+	WRITE_ONCE(process->dumpable, gpuio_task_dumpable(task, false));
+	hold_mm(process, task->mm);
+	gpuio_settle_soon();
+}
+
+void gpuio_tasks_forget_registrations(unsigned long kinds)
+{
+	struct gpuio_process *process;
+
+	mutex_lock(&gpuio_reaper_lock);
+	gpuio_for_each(process, &gpuio_processes, all)
+		gpuio_registrations_clear(&process->registrations, kinds);
+	mutex_unlock(&gpuio_reaper_lock);
+}
+
+void gpuio_process_strip(struct gpuio_process *process)
+{
+	hold_mm(process, NULL);
+	gpuio_registrations_free(&process->registrations);
+}
+
+void gpuio_thread_free(struct gpuio_thread *thread)
+{
+	spin_lock_irq(&gpuio_links);
+	list_del_rcu(&thread->in_process);
+	spin_unlock_irq(&gpuio_links);
+
+	gpuio_ledger_free(&thread->past);
+	gpuio_uncharge(sizeof(*thread), thread->process->payer);
+	kfree_rcu(thread, rcu);
+}
+
+void gpuio_process_free(struct gpuio_process *process)
+{
+	spin_lock_irq(&gpuio_links);
+	hash_del_rcu(&process->hash);
+	list_del_rcu(&process->all);
+	spin_unlock_irq(&gpuio_links);
+
+	gpuio_process_strip(process);
+	gpuio_ledger_free(&process->past);
+	put_pid(process->pid);
+	gpuio_uncharge(sizeof(*process), process->payer);
+	kfree_rcu(process, rcu);
+}

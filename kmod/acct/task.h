@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Entries for the threads and processes that use GPU storage, from first use to exit. */
+#ifndef GPUIO_TASK_H
+#define GPUIO_TASK_H
+
+#include <linux/hashtable.h>
+
+#include "acct/ledger.h"
+#include "acct/lock.h"
+#include "acct/registration.h"
+#include "acct/task_info.h"
+#include "base/coverage.h"
+
+#define GPUIO_TASK_BITS		14
+
+/**
+ * struct gpuio_process - A thread group.
+ * @hash: In the table by @pid.
+ * @pid: Its thread group ID, held, so that a reused PID is another key.
+ * @library: The library layer's own, from the program's first call to its exec or exit.
+ * @mm: Held until it settles, where only that tells if it was dumpable. Under gpuio_links.
+ * @payer: Who pays for it and its threads.
+ * @readers: Keep it from being freed while they pause. Under gpuio_lock.
+ * @uses_library: It has made a library call.
+ * @did_io: It has begun a transfer.
+ * @dumpable: When it was last seen.
+ * @ended: Its last thread has exited, and @last is valid.
+ * @settled: It has ended, and @past is final.
+ * @serial: Grows along @all.
+ * @all: In the list of all processes.
+ * @after_end: In the list of those that have ended, or of those that have settled.
+ * @threads: Its threads' entries, until they are folded.
+ * @accounts: Theirs.
+ * @past: Accounts that were folded.
+ * @changed: When @past or @gaps last changed.
+ * @gaps: Its own.
+ * @last_gaps: Once it has settled: the gaps that it had in common with others.
+ * @last: Who it was at its end.
+ * @registrations: Its files and buffers.
+ * @rcu: Hooks look entries up without a lock.
+ */
+struct gpuio_process {
+	struct hlist_node hash;
+	struct pid *pid;
+	struct gpuio_program *library;
+	struct mm_struct *mm;
+	unsigned int payer;
+	unsigned int readers;
+	bool uses_library;
+	bool did_io;
+	bool dumpable;
+	bool ended;
+	bool settled;
+	u64 serial;
+	struct list_head all;
+	struct list_head after_end;
+	struct list_head threads;
+	struct list_head accounts;
+	struct gpuio_ledger past;
+	u64 changed;
+	struct gpuio_gaps gaps;
+	struct gpuio_gaps last_gaps;
+	struct gpuio_task_info last;
+	struct gpuio_registrations registrations;
+	struct rcu_head rcu;
+};
+
+/**
+ * struct gpuio_thread - A thread.
+ * @hash: In the table by @task.
+ * @task: NULL once it has exited. Follow it only under RCU.
+ * @account: The one that it used last, or NULL.
+ * @process: Its process.
+ * @caller: The library layer's own, from its first call to its exec or exit.
+ * @call: The serial number of the library's read or write that it is in, or 0.
+ * @binding: What a driver's inner function has found; see sources/binding.c.
+ * @did_io: It has begun a transfer.
+ * @serial: Grows along @in_process.
+ * @in_process: In the process's threads.
+ * @exited: In the list of those that wait to be folded.
+ * @accounts: One for each cgroup in which it has submitted I/O.
+ * @past: Accounts that were folded while it lived.
+ * @rcu: Hooks look entries up without a lock.
+ */
+struct gpuio_thread {
+	struct hlist_node hash;
+	struct task_struct *task;
+	struct gpuio_account *account;
+	struct gpuio_process *process;
+	struct gpuio_caller *caller;
+	u32 call;
+	u8 binding;
+	bool did_io;
+	u64 serial;
+	struct list_head in_process;
+	struct list_head exited;
+	struct list_head accounts;
+	struct gpuio_ledger past;
+	struct rcu_head rcu;
+};
+
+extern DECLARE_HASHTABLE(gpuio_threads, GPUIO_TASK_BITS);
+extern struct list_head gpuio_processes;
+
+/* Whether the current task acts for a process, and so can be charged. */
+static inline bool gpuio_current_is_owner(void)
+{
+	return in_task() && !(current->flags & (PF_KTHREAD | PF_EXITING));
+}
+
+/* Needs RCU or gpuio_lock. The current task's entry lasts until it exits. */
+static inline struct gpuio_thread *gpuio_thread_find(const struct task_struct *task)
+{
+	struct gpuio_thread *thread;
+
+	hash_for_each_possible_rcu(gpuio_threads, thread, hash, (unsigned long)task,
+				   lockdep_is_held(&gpuio_lock)) {
+		if (READ_ONCE(thread->task) == task)
+			return thread;
+	}
+	return NULL;
+}
+
+static inline void gpuio_thread_did_io(struct gpuio_thread *thread)
+{
+	WRITE_ONCE(thread->did_io, true);
+	if (!READ_ONCE(thread->process->did_io))
+		WRITE_ONCE(thread->process->did_io, true);
+}
+
+/* Note a change for dumps of what has changed. A race can only lose a few nanoseconds. */
+static inline void gpuio_process_touch(struct gpuio_process *process, u64 time)
+{
+	if (time > READ_ONCE(process->changed))
+		WRITE_ONCE(process->changed, time);
+}
+
+/* Nothing from here to gpuio_process_end() sleeps. */
+
+/* Find or make the current task's entry. Return: NULL for want of memory, or if it is no owner. */
+struct gpuio_thread *gpuio_thread_get(void);
+
+/* Needs RCU or gpuio_lock. @pid is a thread group ID, and is only compared. */
+struct gpuio_process *gpuio_process_find(const struct pid *pid);
+
+/* The @before of gpuio_task_dumpable(), for a process whose task can no longer answer. */
+bool gpuio_process_dumpable(const struct gpuio_process *process);
+
+/* Note a gap in the process and cgroup of the current task, or of one that RCU keeps. */
+void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause);
+
+/* Add the gaps that follow from a task's age and place. Needs RCU, as do the next three. */
+void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps);
+
+void gpuio_process_exec(struct gpuio_process *process, struct task_struct *task);
+void gpuio_thread_end(struct gpuio_thread *thread);
+
+/* Calling it twice does no harm. */
+void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, bool dumpable);
+
+/* gpuio_registrations_clear() for every process, when a hook goes. */
+void gpuio_tasks_forget_registrations(unsigned long kinds);
+
+/* For fold.c. */
+
+/* Under gpuio_links. */
+extern struct list_head gpuio_exited_threads;
+extern struct list_head gpuio_ended_processes;
+
+/* Let go of all that only a running process needs. */
+void gpuio_process_strip(struct gpuio_process *process);
+
+void gpuio_thread_free(struct gpuio_thread *thread);
+void gpuio_process_free(struct gpuio_process *process);
+
+#endif /* GPUIO_TASK_H */

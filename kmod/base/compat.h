@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that differs between kernels. Distributions backport, so nothing here
+ * goes by version: conftest.in has the compile test behind each HAVE_ macro.
+ */
+#ifndef GPUIO_COMPAT_H
+#define GPUIO_COMPAT_H
+
+#include <linux/blk-cgroup.h>
+#include <linux/blk-mq.h>
+#include <linux/fsnotify_backend.h>
+#include <linux/kprobes.h>
+#include <linux/magic.h>
+#include <linux/mm.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/uprobes.h>
+#include <net/genetlink.h>
+
+#include "conftest.h"
+
+#ifdef CONFIG_PREEMPT_RT
+#error "gpuio_acct locks and allocates with interrupts off, which PREEMPT_RT forbids"
+#endif
+
+/* Once private to FUSE. */
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
+#ifdef HAVE_BIO_BDEV
+#define gpuio_bio_queue(bio)	bdev_get_queue((bio)->bi_bdev)
+#define gpuio_bio_device(bio)	((bio)->bi_bdev->bd_dev)
+#else
+#define gpuio_bio_queue(bio)	((bio)->bi_disk->queue)
+#define gpuio_bio_device(bio)	bio_dev(bio)
+#endif
+
+/* Such a kernel has no FOLL_PCI_P2PDMA either, so its bios are never watched. */
+#ifndef HAVE_BIO_BLKCG_CSS
+#define bio_blkcg_css(bio) ((void)(bio), NULL)
+#endif
+
+#ifdef HAVE_BIO_QUEUE_ALONE
+#define GPUIO_BIO_QUEUE_ARGS	struct bio *bio
+#else
+#define GPUIO_BIO_QUEUE_ARGS	struct request_queue *queue, struct bio *bio
+#endif
+
+#ifdef HAVE_RQ_COMPLETE_STATUS
+#define GPUIO_RQ_RESULT		blk_status_t
+#define gpuio_rq_status(result)	(result)
+#else
+#define GPUIO_RQ_RESULT		int
+#define gpuio_rq_status(result)	errno_to_blk_status(result)
+#endif
+
+#ifndef HAVE_DMABUF_BIOS
+#define op_is_dmabuf(opf) ((void)(opf), false)
+#endif
+
+#ifndef HAVE_FOLL_PCI_P2PDMA
+#define FOLL_PCI_P2PDMA 0
+#endif
+
+#ifdef HAVE_FSNOTIFY_GROUP_FLAGS
+#define gpuio_fsnotify_group(ops)	fsnotify_alloc_group(ops, 0)
+#else
+#define gpuio_fsnotify_group(ops)	fsnotify_alloc_group(ops)
+#endif
+
+#ifndef HAVE_GET_KRETPROBE
+#define get_kretprobe(instance) ((instance)->rp)
+#endif
+
+#ifndef HAVE_INODE_GET_MTIME
+#define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
+static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)
+{
+#ifdef HAVE_GENL_INFO_DUMP
+	return genl_info_dump(cb)->attrs;
+#else
+	return genl_dumpit_info(cb)->attrs;
+#endif
+}
+
+/* Without the argument, two threads that exit together can both look last. */
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define GPUIO_EXIT_ARGS			struct task_struct *task, bool group_dead
+#define gpuio_exit_is_last(task)	((void)(task), group_dead)
+#else
+#define GPUIO_EXIT_ARGS			struct task_struct *task
+#define gpuio_exit_is_last(task)	(!atomic_read(&(task)->signal->live))
+#endif
+
+/* Some kernels know this only by the mm, which a task has left when its exit is traced. */
+#if defined(HAVE_EXEC_STATE) || defined(HAVE_USER_DUMPABLE)
+#define GPUIO_EXIT_FORGETS_DUMPABLE	false
+#else
+#define GPUIO_EXIT_FORGETS_DUMPABLE	true
+#endif
+
+/*
+ * Whether its own user may inspect a task. Some kernels forget when the task
+ * exits, and then the answer is @before. Needs RCU.
+ */
+#ifdef HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+#define gpuio_mm_dumpable(mm)	((void)(mm), false)
+
+static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
+{
+	struct task_exec_state *state = rcu_dereference(task->exec_state);
+
+	return state && READ_ONCE(state->dumpable) == TASK_DUMPABLE_OWNER;
+}
+#else
+#define gpuio_mm_dumpable(mm)	(get_dumpable(mm) == SUID_DUMP_USER)
+
+static inline bool gpuio_task_dumpable(struct task_struct *task, bool before)
+{
+	bool dumpable = before;
+
+	/* A hook may not take the task's lock, and has no need to. */
+	if (task == current && task->mm)
+		return gpuio_mm_dumpable(task->mm);
+
+	task_lock(task);
+#ifdef HAVE_USER_DUMPABLE
+	dumpable = task->user_dumpable;
+#endif
+	if (task->mm)
+		dumpable = gpuio_mm_dumpable(task->mm);
+	task_unlock(task);
+	return dumpable;
+}
+#endif
+
+#ifdef HAVE_UPROBE_COOKIE
+#define GPUIO_UPROBE_REGS	struct pt_regs *regs, __u64 *cookie
+#else
+#define GPUIO_UPROBE_REGS	struct pt_regs *regs
+#endif
+
+#ifdef HAVE_UPROBE_FILTER_MM
+#define GPUIO_UPROBE_MM		struct mm_struct *mm
+#else
+#define GPUIO_UPROBE_MM		enum uprobe_filter_ctx ctx, struct mm_struct *mm
+#endif
+
+#ifdef HAVE_UPROBE_HANDLE
+static inline struct uprobe *gpuio_uprobe_register(struct inode *inode, loff_t offset,
+						   struct uprobe_consumer *consumer)
+{
+	return uprobe_register(inode, offset, 0, consumer);
+}
+
+static inline void gpuio_uprobe_unregister(struct uprobe *uprobe, struct inode *inode,
+					   loff_t offset, struct uprobe_consumer *consumer)
+{
+	uprobe_unregister_nosync(uprobe, consumer);
+}
+#else
+static inline struct uprobe *gpuio_uprobe_register(struct inode *inode, loff_t offset,
+						   struct uprobe_consumer *consumer)
+{
+	return ERR_PTR(uprobe_register(inode, offset, consumer));
+}
+
+static inline void gpuio_uprobe_unregister(struct uprobe *uprobe, struct inode *inode,
+					   loff_t offset, struct uprobe_consumer *consumer)
+{
+	uprobe_unregister(inode, offset, consumer);
+}
+
+static inline void uprobe_unregister_sync(void)
+{
+}
+#endif
+
+#endif /* GPUIO_COMPAT_H */

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "base/coverage.h"
+#include "base/memory.h"
+
+#define ONGOING		U64_MAX
+
+/* The hull of the times at which a condition held. */
+struct span {
+	u64 first;
+	u64 last;
+};
+
+/* Written under spans_lock. Readers take no lock, and can err only towards a gap. */
+static DEFINE_SPINLOCK(spans_lock);
+static struct span spans[GPUIO_COVERED_PATHS][GPUIO_MEASURED + 1];
+static unsigned long spans_used[GPUIO_COVERED_PATHS];
+static u64 fastpath_blind_until __read_mostly;
+
+static u64 unplaced[GPUIO_COVERED_PATHS][GPUIO_PAYER_NONE + 1];
+
+/* Overlap stays last: where it is the cause, readers take the bytes for exact. */
+const u8 gpuio_cause_priority[] = {
+	GPUIO_ACCT_CAUSE_NO_LIBRARY,
+	GPUIO_ACCT_CAUSE_SOURCE_OFF,
+	GPUIO_ACCT_CAUSE_SOURCE_FAILED,
+	GPUIO_ACCT_CAUSE_OPTED_OUT,
+	GPUIO_ACCT_CAUSE_LATE_START,
+	GPUIO_ACCT_CAUSE_DETACHED,
+	GPUIO_ACCT_CAUSE_LOST,
+	GPUIO_ACCT_CAUSE_NOT_PERMITTED,
+	GPUIO_ACCT_CAUSE_DEFERRED,
+	GPUIO_ACCT_CAUSE_UNOBSERVABLE,
+	GPUIO_ACCT_CAUSE_IMPLAUSIBLE,
+	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
+	GPUIO_ACCT_CAUSE_ASYNC,
+	GPUIO_ACCT_CAUSE_INTERRUPTED,
+	GPUIO_ACCT_CAUSE_OVERLAP,
+};
+
+static_assert(ARRAY_SIZE(gpuio_cause_priority) == GPUIO_NR_CAUSES);
+
+void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, unsigned int cause, u64 since)
+{
+	s64 old = atomic64_read(&gaps->since[path]);
+
+	while (cause != GPUIO_MEASURED && (!old || since < old) &&
+	       !atomic64_try_cmpxchg(&gaps->since[path], &old, since))
+		;
+	if (!gpuio_gaps_have(gaps, path, cause))
+		set_bit(cause, &gaps->causes[path]);
+}
+
+void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
+{
+	unsigned int path, doubt;
+	unsigned long causes;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		for (causes = READ_ONCE(from->causes[path]); causes; causes &= causes - 1)
+			gpuio_gaps_mark(to, path, __ffs(causes), atomic64_read(&from->since[path]));
+	}
+	for (doubt = GPUIO_DOUBT_LEFT; doubt <= GPUIO_DOUBT_JUMPS; doubt++) {
+		if (unlikely(atomic_read(&from->doubts[doubt - 1])))
+			gpuio_gaps_mark(to, GPUIO_ACCT_PATH_FALLBACK, gpuio_doubt_cause(doubt),
+					gpuio_now());
+	}
+}
+
+void gpuio_gaps_add_global(struct gpuio_gaps *gaps, u64 start)
+{
+	unsigned int path, cause;
+	unsigned long causes;
+	struct span *span;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		for (causes = READ_ONCE(spans_used[path]); causes; causes &= causes - 1) {
+			cause = __ffs(causes);
+			span = &spans[path][cause];
+			if (READ_ONCE(span->last) >= start)
+				gpuio_gaps_mark(gaps, path, cause,
+						max(READ_ONCE(span->first), start));
+		}
+	}
+}
+
+void gpuio_gaps_add_unplaced(struct gpuio_gaps *gaps, u64 start, unsigned int payer)
+{
+	unsigned int path;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		if (READ_ONCE(unplaced[path][payer]) > start)
+			gpuio_gaps_mark(gaps, path, GPUIO_ACCT_CAUSE_LOST, start);
+	}
+}
+
+struct gpuio_coverage gpuio_gaps_judge(const struct gpuio_gaps *gaps, unsigned int path, u64 start)
+{
+	unsigned long causes = gaps->causes[path] & ~BIT(GPUIO_MEASURED);
+	struct gpuio_coverage coverage = { .since = start };
+	const u8 *cause = gpuio_cause_priority;
+
+	if (causes) {
+		while (!(causes & BIT(*cause)))
+			cause++;
+		coverage.cause = *cause;
+	}
+
+	if (!gpuio_gaps_have(gaps, path, GPUIO_MEASURED)) {
+		coverage.state = GPUIO_ACCT_COVERAGE_STATE_NONE;
+	} else if (causes) {
+		coverage.state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
+		coverage.since = max_t(u64, start, atomic64_read(&gaps->since[path]));
+	} else {
+		coverage.state = GPUIO_ACCT_COVERAGE_STATE_COMPLETE;
+		coverage.since = max(start, READ_ONCE(spans[path][GPUIO_MEASURED].first));
+	}
+	return coverage;
+}
+
+static void extend_span(unsigned int path, unsigned int cause, u64 last)
+{
+	struct span *span = &spans[path][cause];
+	u64 blind = 0;
+
+	if (!span->first)
+		WRITE_ONCE(span->first, gpuio_now());
+	WRITE_ONCE(span->last, last);
+	set_bit(cause, &spans_used[path]);
+
+	for (cause = 0; cause < GPUIO_MEASURED; cause++)
+		blind = max(blind, spans[GPUIO_ACCT_PATH_FASTPATH][cause].last);
+	WRITE_ONCE(fastpath_blind_until, blind);
+}
+
+void gpuio_coverage_set(unsigned int path, unsigned int cause, bool holds)
+{
+	struct span *span = &spans[path][cause];
+	unsigned long flags;
+
+	spin_lock_irqsave(&spans_lock, flags);
+	if (holds) {
+		extend_span(path, cause, ONGOING);
+	} else if (cause == GPUIO_ACCT_CAUSE_NO_LIBRARY) {
+		/* Attaching marks the very processes that may have made calls before. */
+		clear_bit(cause, &spans_used[path]);
+		WRITE_ONCE(span->first, 0);
+	} else if (span->last == ONGOING) {
+		extend_span(path, cause, gpuio_now());
+	}
+	spin_unlock_irqrestore(&spans_lock, flags);
+}
+
+void gpuio_coverage_blip(unsigned int path, unsigned int cause)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&spans_lock, flags);
+	extend_span(path, cause, max(gpuio_now(), spans[path][cause].last));
+	spin_unlock_irqrestore(&spans_lock, flags);
+}
+
+void gpuio_coverage_unplaced(unsigned int path, unsigned int payer)
+{
+	WRITE_ONCE(unplaced[path][payer], gpuio_now());
+}
+
+bool gpuio_fastpath_seen_since(u64 start)
+{
+	return READ_ONCE(fastpath_blind_until) < start;
+}

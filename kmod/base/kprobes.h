@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Probes in a vendor's module, which follow it as it is loaded and unloaded. */
+#ifndef GPUIO_KPROBES_H
+#define GPUIO_KPROBES_H
+
+#include <linux/kprobes.h>
+#include <linux/notifier.h>
+
+/**
+ * struct gpuio_kprobe - A probe on one function. An empty one ends a table.
+ * @function: Its name.
+ * @hit: For a probe at its entry alone.
+ * @enter: For a probe at both ends. Returning 1 skips @leave.
+ * @leave: Runs at its return.
+ * @data_size: Of what @enter keeps for @leave.
+ * @optional: The other probes are of use without it.
+ * @error: Why it is not in place, or 0.
+ * @probe: The kernel's.
+ */
+struct gpuio_kprobe {
+	const char *function;
+	kprobe_pre_handler_t hit;
+	kretprobe_handler_t enter;
+	kretprobe_handler_t leave;
+	size_t data_size;
+	bool optional;
+	int error;
+	struct kretprobe probe;
+};
+
+/**
+ * struct gpuio_kprobe_set - The probes in one of a vendor's modules.
+ * @module: Its name.
+ * @probes: Placed in this order, all that are not optional or none; removed in the reverse.
+ * @changed: Optional. Called when following starts and when the module comes or goes.
+ * @removed: Optional. Called when the probes have been removed and no handler runs.
+ * @missed: Optional. Called, in any context, when the kernel is found to have missed a hit.
+ * @loaded: Whether the module is there.
+ * @lacking: The probe that kept the others out, or NULL.
+ * @armed: In the list of those whose probes are in place.
+ * @missed_seen: Misses that have been counted.
+ * @notifier: For the module's coming and going.
+ */
+struct gpuio_kprobe_set {
+	const char *module;
+	struct gpuio_kprobe *probes;
+	void (*changed)(struct gpuio_kprobe_set *set);
+	void (*removed)(void);
+	void (*missed)(void);
+	bool loaded;
+	const struct gpuio_kprobe *lacking;
+	struct list_head armed;
+	atomic_long_t missed_seen;
+	struct notifier_block notifier;
+};
+
+/* Both sleep. */
+void gpuio_kprobes_follow(struct gpuio_kprobe_set *set);
+void gpuio_kprobes_unfollow(struct gpuio_kprobe_set *set);
+
+/* The kernel only counts missed hits, so ask before a figure depends on them. Any context. */
+void gpuio_kprobes_count_missed(void);
+
+/* The same for only the sets that have @missed, which are those whose probes see transfers. */
+void gpuio_kprobes_count_missed_transfers(void);
+
+#endif /* GPUIO_KPROBES_H */

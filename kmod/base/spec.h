@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Made by uapi/generate.py from gpuio_acct.yaml. Do not edit. */
+
+#ifndef GPUIO_SPEC_H
+#define GPUIO_SPEC_H
+
+#define GPUIO_NR_PATHS 5
+#define GPUIO_NR_SOURCES 4
+#define GPUIO_NR_DIRECTIONS 2
+#define GPUIO_NR_SOURCE_STATES 5
+#define GPUIO_NR_COVERAGE_STATES 3
+#define GPUIO_NR_CAUSES 15
+#define GPUIO_NR_REASONS 10
+#define GPUIO_NR_EVENTS 17
+#define GPUIO_NR_LOSS_KINDS 7
+#define GPUIO_NR_SHARES 3
+#define GPUIO_NR_APIS 2
+#define GPUIO_NR_FUNCTIONS 14
+#define GPUIO_NR_ENDINGS 4
+
+/* Bounds on a set's attributes, less their nests' contents and unlimited data. */
+#define GPUIO_STATUS_SIZE 132
+#define GPUIO_SOURCE_SIZE 48
+#define GPUIO_LOSS_SIZE 24
+#define GPUIO_COVERAGE_SIZE 40
+#define GPUIO_RECORD_SIZE 276
+#define GPUIO_ROW_SIZE 260
+#define GPUIO_LIBRARY_SIZE 4160
+
+#define GPUIO_PATH_NAMES \
+	{ "fastpath", "fallback", "unclassified", "call", "batch", }
+
+#define GPUIO_SOURCE_NAMES \
+	{ "p2pdma", "ais", "nvfs", "library", }
+
+#define GPUIO_DIRECTION_NAMES \
+	{ "read", "write", }
+
+/* The plain counters of a stats row: member, attribute, and how two are merged. */
+#define GPUIO_STATS_COUNTERS(each) \
+	each(unaligned, GPUIO_ACCT_A_ROW_UNALIGNED, sum) \
+	each(latency_max, GPUIO_ACCT_A_ROW_LATENCY_MAX, greatest) \
+	each(first_time, GPUIO_ACCT_A_ROW_FIRST_TIME, least) \
+	each(last_time, GPUIO_ACCT_A_ROW_LAST_TIME, greatest)
+
+#endif /* GPUIO_SPEC_H */

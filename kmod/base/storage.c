@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/blkdev.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/major.h>
+
+#include "base/compat.h"
+#include "base/core.h"
+#include "base/storage.h"
+
+/* Neither cuFile nor hipFile sends these to a fastpath. Of any other, nothing is claimed. */
+static const char * const slow_filesystems[] = {
+	"9p", "btrfs", "ceph", "cifs", "erofs", "exfat", "f2fs", "fuse", "fuseblk", "ntfs3",
+	"overlay", "ramfs", "smb3", "squashfs", "tmpfs", "vfat", "zfs",
+};
+
+/* The types met so far, by name, since a type's module may go. Entry 0 is not used. */
+static struct filesystem {
+	char name[GPUIO_FILESYSTEM_NAME_SIZE];
+	bool slow;
+	/* Both together spare comparing the name. The type is never followed. */
+	const struct file_system_type *type;
+	unsigned long magic;
+} filesystems[64];
+static unsigned int nr_filesystems __read_mostly = 1;
+static DEFINE_SPINLOCK(filesystems_lock);
+
+const char *gpuio_filesystem_name(unsigned int filesystem)
+{
+	return filesystems[filesystem].name;
+}
+
+static unsigned int find_filesystem(const char *name)
+{
+	/* Pairs with add_filesystem(). */
+	unsigned int i = smp_load_acquire(&nr_filesystems);
+
+	while (--i && strncmp(filesystems[i].name, name, GPUIO_FILESYSTEM_NAME_SIZE - 1))
+		;
+	return i;
+}
+
+static noinline unsigned int add_filesystem(const struct super_block *sb)
+{
+	const char *name = sb->s_type->name;
+	unsigned long flags;
+	unsigned int i;
+
+	spin_lock_irqsave(&filesystems_lock, flags);
+	i = find_filesystem(name);
+	if (!i && nr_filesystems < ARRAY_SIZE(filesystems)) {
+		i = nr_filesystems;
+		strscpy(filesystems[i].name, name, sizeof(filesystems[i].name));
+		filesystems[i].type = sb->s_type;
+		filesystems[i].magic = sb->s_magic;
+		filesystems[i].slow =
+			match_string(slow_filesystems, ARRAY_SIZE(slow_filesystems), name) >= 0;
+		/* Pairs with the lookups. */
+		smp_store_release(&nr_filesystems, i + 1);
+	}
+	spin_unlock_irqrestore(&filesystems_lock, flags);
+	return i;
+}
+
+static unsigned int filesystem_of(const struct super_block *sb)
+{
+	/* Pairs with add_filesystem(). */
+	unsigned int i = smp_load_acquire(&nr_filesystems);
+
+	while (--i) {
+		if (filesystems[i].type == sb->s_type && filesystems[i].magic == sb->s_magic)
+			return i;
+	}
+	return find_filesystem(sb->s_type->name) ?: add_filesystem(sb);
+}
+
+static void describe_device(struct block_device *bdev, struct gpuio_storage *storage)
+{
+	struct request_queue *queue = bdev_get_queue(bdev);
+
+	storage->no_p2pdma = !blk_queue_pci_p2pdma(queue);
+	storage->stacked = MAJOR(bdev->bd_dev) == LOOP_MAJOR ||
+			   !memcmp(bdev->bd_disk->disk_name, "dm-", 3);
+	storage->block_size = queue_logical_block_size(queue);
+	storage->memory_align = queue_dma_alignment(queue) + 1;
+}
+
+bool gpuio_storage_of(int fd, struct gpuio_storage *storage)
+{
+	struct file *file = fget(fd);
+	struct block_device *bdev;
+	struct inode *inode;
+
+	*storage = (struct gpuio_storage){};
+	if (!file)
+		return false;
+
+	inode = file_inode(file);
+	storage->direct = !!(file->f_flags & O_DIRECT);
+	if (S_ISBLK(inode->i_mode)) {
+		bdev = I_BDEV(file->f_mapping->host);
+		storage->device = inode->i_rdev;
+	} else {
+		bdev = inode->i_sb->s_bdev;
+		storage->device = inode->i_sb->s_dev;
+		storage->filesystem = filesystem_of(inode->i_sb);
+		storage->slow_filesystem = filesystems[storage->filesystem].slow;
+	}
+	if (bdev)
+		describe_device(bdev, storage);
+	fput(file);
+	return true;
+}

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/hash.h>
+
+#include "base/memory.h"
+#include "library/caller.h"
+
+#define STACK_BITS	12
+
+/* Only a return that its own thread knows nothing of looks here. */
+static struct hlist_bl_head by_stack[1 << STACK_BITS];
+
+static struct hlist_bl_head *bucket_of(const struct gpuio_program *program, unsigned long stack)
+{
+	return &by_stack[hash_long((unsigned long)program + stack, STACK_BITS)];
+}
+
+static void unhash(struct gpuio_call *call)
+{
+	struct hlist_bl_head *bucket = bucket_of(call->program, call->stack);
+
+	hlist_bl_lock(bucket);
+	hlist_bl_del_init(&call->hash);
+	hlist_bl_unlock(bucket);
+}
+
+static noinline struct gpuio_call *hash_anew(struct gpuio_program *program, struct gpuio_call *call,
+					     unsigned long stack)
+{
+	struct hlist_bl_head *bucket = bucket_of(program, stack);
+
+	if (call)
+		unhash(call);
+	else
+		call = gpuio_alloc(sizeof(*call), program->payer, GPUIO_GFP_HOOK);
+	if (!call)
+		return NULL;
+	call->program = program;
+	call->stack = stack;
+	hlist_bl_lock(bucket);
+	hlist_bl_add_head(&call->hash, bucket);
+	hlist_bl_unlock(bucket);
+	return call;
+}
+
+struct gpuio_call *gpuio_call_new(struct gpuio_caller *caller, unsigned long stack)
+{
+	struct gpuio_call *call = caller->spare;
+
+	caller->spare = NULL;
+	return likely(call && call->stack == stack) ? call : hash_anew(caller->program, call, stack);
+}
+
+void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller *keeper)
+{
+	if (likely(keeper && !keeper->spare)) {
+		keeper->spare = call;
+		return;
+	}
+	unhash(call);
+	gpuio_free(call, sizeof(*call), call->program->payer);
+}
+
+struct gpuio_caller *__gpuio_caller_get(void)
+{
+	struct gpuio_thread *thread = gpuio_thread_get();
+	struct gpuio_caller *caller;
+
+	if (!thread)
+		return NULL;
+	caller = gpuio_alloc(sizeof(*caller), thread->process->payer, GPUIO_GFP_HOOK);
+	if (!caller)
+		return NULL;
+	caller->program = gpuio_program_get(thread->process);
+	if (!caller->program) {
+		gpuio_free(caller, sizeof(*caller), thread->process->payer);
+		return NULL;
+	}
+	spin_lock_init(&caller->lock);
+	INIT_LIST_HEAD(&caller->calls);
+	caller->thread = thread;
+	/* Pairs with the READ_ONCE() of whoever follows it. */
+	smp_store_release(&thread->caller, caller);
+	return caller;
+}
+
+void gpuio_caller_free(struct gpuio_caller *caller)
+{
+	struct gpuio_program *program = caller->program;
+
+	WRITE_ONCE(caller->thread->caller, NULL);
+	if (caller->spare)
+		gpuio_call_free(caller->spare, NULL);
+	gpuio_uncharge(sizeof(*caller), program->payer);
+	kfree_rcu(caller, rcu);
+	gpuio_program_put(program);
+}
+
+void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call)
+{
+	spin_lock(&caller->lock);
+	list_add(&call->node, &caller->calls);
+	WRITE_ONCE(caller->nr_calls, caller->nr_calls + 1);
+	WRITE_ONCE(call->caller, caller);
+	if (likely(gpuio_is_transfer(call->site.function))) {
+		caller->running = call;
+		caller->credit = GPUIO_NO_CREDIT;
+		WRITE_ONCE(caller->direction, call->request.direction);
+		caller->last_serial = caller->last_serial + 1 ?: 1;
+		WRITE_ONCE(caller->thread->call, caller->last_serial);
+	}
+	spin_unlock(&caller->lock);
+}
+
+static __always_inline void stop_running(struct gpuio_caller *caller)
+{
+	WRITE_ONCE(caller->thread->call, 0);
+	caller->running->request.credit = data_race(caller->credit);
+	caller->running = NULL;
+}
+
+static __always_inline struct gpuio_call *
+take_if(struct gpuio_caller *caller, bool (*matches)(const struct gpuio_call *, const void *),
+	const void *arg)
+{
+	struct gpuio_call *call, *found = NULL;
+
+	spin_lock(&caller->lock);
+	list_for_each_entry(call, &caller->calls, node) {
+		if (!matches(call, arg))
+			continue;
+		if (call == caller->running)
+			stop_running(caller);
+		list_del(&call->node);
+		WRITE_ONCE(caller->nr_calls, caller->nr_calls - 1);
+		WRITE_ONCE(call->caller, NULL);
+		found = call;
+		break;
+	}
+	spin_unlock(&caller->lock);
+	return found;
+}
+
+struct gpuio_call *gpuio_call_take_if(struct gpuio_caller *caller,
+				      bool (*matches)(const struct gpuio_call *, const void *),
+				      const void *arg)
+{
+	return take_if(caller, matches, arg);
+}
+
+struct exit {
+	const struct gpuio_site *site;
+	unsigned long stack;
+};
+
+static __always_inline bool returns_at(const struct gpuio_call *call, const void *arg)
+{
+	const struct exit *exit = arg;
+
+	return call->stack == exit->stack && call->site.library == exit->site->library &&
+	       (call->site.function == exit->site->function ||
+		exit->site->function == GPUIO_ANY_FUNCTION);
+}
+
+/* Needs RCU. */
+static noinline struct gpuio_call *take_from_other_thread(const struct exit *exit)
+{
+	struct gpuio_process *process = gpuio_process_find(task_tgid(current));
+	struct gpuio_program *program = process ? READ_ONCE(process->library) : NULL;
+	struct hlist_bl_head *bucket = bucket_of(program, exit->stack);
+	struct gpuio_caller *caller = NULL;
+	struct hlist_bl_node *node;
+	struct gpuio_call *call;
+
+	hlist_bl_lock(bucket);
+	hlist_bl_for_each_entry(call, node, bucket, hash) {
+		if (!caller && call->program == program && call->stack == exit->stack)
+			caller = READ_ONCE(call->caller);
+	}
+	hlist_bl_unlock(bucket);
+
+	call = caller ? gpuio_call_take_if(caller, returns_at, exit) : NULL;
+	if (call && gpuio_is_transfer(call->site.function)) {
+		call->request.strayed = true;
+		call->request.own_io = U64_MAX;
+	}
+	return call;
+}
+
+struct gpuio_call *gpuio_call_take_returning(const struct gpuio_site *site, unsigned long stack,
+					     struct gpuio_caller **own)
+{
+	struct exit exit = { site, stack };
+	struct gpuio_call *call = NULL;
+	struct gpuio_thread *thread;
+
+	rcu_read_lock();
+	thread = gpuio_thread_find(current);
+	*own = thread ? thread->caller : NULL;
+	if (likely(*own))
+		call = take_if(*own, returns_at, &exit);
+	if (unlikely(!call))
+		call = take_from_other_thread(&exit);
+	rcu_read_unlock();
+	return call;
+}
+
+/* A library may register a file or a buffer from inside a read, which goes on running then. */
+void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, bool transfer)
+{
+	struct gpuio_request *request;
+
+	spin_lock(&caller->lock);
+	if (caller->running && (transfer || stack > caller->running->stack)) {
+		request = &caller->running->request;
+		stop_running(caller);
+		request->strayed = true;
+		gpuio_claimant_close(&caller->program->unclaimed, &request->claimant);
+		if (!request->op->doubt)
+			gpuio_op_set_doubt(request->op, GPUIO_DOUBT_LEFT);
+	}
+	spin_unlock(&caller->lock);
+}
+
+void gpuio_caller_note_buffered(void)
+{
+	struct gpuio_thread *thread = gpuio_thread_find(current);
+
+	if (thread && thread->caller)
+		thread->caller->credit.buffered = true;
+}
+
+void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
+			 unsigned int error)
+{
+	struct gpuio_program *program = READ_ONCE(thread->process->library);
+	struct gpuio_caller *caller = READ_ONCE(thread->caller);
+	const struct gpuio_key *key = &op->row->key;
+	struct gpuio_refusal refusal = { op->flight.start, key->device, error };
+
+	if (key->path != GPUIO_ACCT_PATH_FASTPATH || !program)
+		return;
+	if (unlikely(!READ_ONCE(program->used_fastpath)))
+		WRITE_ONCE(program->used_fastpath, true);
+
+	if (!op->call) {
+		atomic64_add(bytes, &program->unclaimed.moved[key->direction]);
+		if (error)
+			gpuio_unclaimed_note_refusal(&program->unclaimed, refusal);
+	} else if (caller && op->call == READ_ONCE(thread->call) &&
+		   key->direction == READ_ONCE(caller->direction)) {
+		atomic64_add(bytes, &caller->credit.fast);
+		caller->credit.gpu = key->gpu;
+		if (error)
+			caller->credit.refusal = refusal;
+	}
+}

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The library calls that a thread has open. A call is known by the stack pointer at
+ * its entry, which is the same again at its return. Nothing here sleeps.
+ *
+ * A thread can have several: in a signal handler, in fibers, or left behind by an
+ * exception or a longjmp. A fiber's call can return on another thread.
+ */
+#ifndef GPUIO_CALLER_H
+#define GPUIO_CALLER_H
+
+#include <linux/list_bl.h>
+
+#include "library/batch.h"
+
+/* Of one thread. A further call takes the place of the oldest. */
+#define GPUIO_MAX_OPEN_CALLS	64
+/* For a return instruction that several functions may reach. */
+#define GPUIO_ANY_FUNCTION	GPUIO_NR_FUNCTIONS
+
+/**
+ * struct gpuio_site - Where a probe is.
+ * @library: It is only compared.
+ * @api: The library's enum gpuio_acct_api.
+ * @function: An enum gpuio_acct_function, or GPUIO_ANY_FUNCTION.
+ * @ending: Of an entry point: an enum gpuio_acct_ending.
+ */
+struct gpuio_site {
+	const struct gpuio_library *library;
+	u8 api;
+	u8 function;
+	u8 ending;
+};
+
+/**
+ * struct gpuio_call - A library call. Whoever takes it from its caller owns it.
+ * @hash: In the table by process and @stack, also while it waits to be used again.
+ * @node: In its caller's calls.
+ * @caller: While it is open.
+ * @program: Whose it is.
+ * @stack: The stack pointer at its entry.
+ * @site: Its entry point.
+ * @request: Of a read or write.
+ * @start: When any other call began.
+ * @args: Its first arguments.
+ * @submission: Of a submission.
+ */
+struct gpuio_call {
+	struct hlist_bl_node hash;
+	struct list_head node;
+	struct gpuio_caller *caller;
+	struct gpuio_program *program;
+	unsigned long stack;
+	struct gpuio_site site;
+	union {
+		struct gpuio_request request;
+		struct {
+			u64 start;
+			unsigned long args[4];
+			struct gpuio_submission submission;
+		};
+	};
+};
+
+/**
+ * struct gpuio_caller - A thread that calls a library.
+ * @lock: Guards @calls and @running, against a detach and against other threads' returns.
+ * @nr_calls: How many.
+ * @calls: The open ones, newest first.
+ * @running: The read or write that its transfers are credited to, or NULL.
+ * @spare: A call to be used again. Only the thread touches it.
+ * @thread: Its entry in the core.
+ * @program: Held.
+ * @last_serial: The last one that a running call was given.
+ * @direction: Of @running.
+ * @credit: For @running. It is here because a completion may come late.
+ * @rcu: Completions and other threads reach it without a lock.
+ */
+struct gpuio_caller {
+	spinlock_t lock; /* the open calls */
+	unsigned int nr_calls;
+	struct list_head calls;
+	struct gpuio_call *running;
+	struct gpuio_call *spare;
+	struct gpuio_thread *thread;
+	struct gpuio_program *program;
+	u32 last_serial;
+	u8 direction;
+	struct gpuio_credit credit;
+	struct rcu_head rcu;
+};
+
+static inline bool gpuio_is_transfer(unsigned int function)
+{
+	return function == GPUIO_ACCT_FUNCTION_READ || function == GPUIO_ACCT_FUNCTION_WRITE;
+}
+
+struct gpuio_caller *__gpuio_caller_get(void);
+
+/* Find or make the current task's. Return: NULL for want of memory. */
+static inline struct gpuio_caller *gpuio_caller_get(void)
+{
+	struct gpuio_thread *thread;
+
+	rcu_read_lock();
+	thread = gpuio_thread_find(current);
+	rcu_read_unlock();
+	return likely(thread && thread->caller) ? thread->caller : __gpuio_caller_get();
+}
+
+/* Free one that has no call open. */
+void gpuio_caller_free(struct gpuio_caller *caller);
+
+/* For the current task's caller: a call to fill in and open, or NULL for want of memory. */
+struct gpuio_call *gpuio_call_new(struct gpuio_caller *caller, unsigned long stack);
+void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call);
+
+/* @keeper: the current task's caller, which may use it again; or NULL. */
+void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller *keeper);
+
+/* Take the newest call that @matches, which runs under the lock. Return: it, or NULL. */
+struct gpuio_call *gpuio_call_take_if(struct gpuio_caller *caller,
+				      bool (*matches)(const struct gpuio_call *, const void *),
+				      const void *arg);
+
+/* Take the call of the current process that returns at @site with this stack pointer. */
+struct gpuio_call *gpuio_call_take_returning(const struct gpuio_site *site, unsigned long stack,
+					     struct gpuio_caller **own);
+
+/* The thread enters a function at @stack, so its running call may not be running. */
+void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, bool transfer);
+
+/* The current task has given a driver a file without O_DIRECT. Needs RCU. */
+void gpuio_caller_note_buffered(void);
+
+/* The core's gpuio_transfer_observer. */
+void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
+			 unsigned int error);
+
+#endif /* GPUIO_CALLER_H */

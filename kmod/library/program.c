@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "base/memory.h"
+#include "library/program.h"
+
+static LLIST_HEAD(ended_programs);
+
+static struct gpuio_program *new_program(struct gpuio_process *process)
+{
+	struct gpuio_program *program, *rival;
+
+	program = gpuio_alloc(sizeof(*program), process->payer, GPUIO_GFP_HOOK);
+	if (!program)
+		return NULL;
+	refcount_set(&program->users, 1);
+	program->process = process;
+	program->payer = process->payer;
+	gpuio_unclaimed_init(&program->unclaimed);
+	spin_lock_init(&program->batches.lock);
+	gpuio_open_gpu_init(&program->open_gpu, get_pid(process->pid));
+
+	rival = cmpxchg(&process->library, NULL, program);
+	if (rival) {
+		put_pid(process->pid);
+		gpuio_free(program, sizeof(*program), process->payer);
+		return rival;
+	}
+	WRITE_ONCE(process->uses_library, true);
+	/* A worker can then have the answer by the first read. */
+	gpuio_open_gpu(&program->open_gpu);
+	return program;
+}
+
+/* The process's own hold lasts for as long as the current task runs this program. */
+struct gpuio_program *gpuio_program_get(struct gpuio_process *process)
+{
+	struct gpuio_program *program = READ_ONCE(process->library) ?: new_program(process);
+
+	if (program)
+		refcount_inc(&program->users);
+	return program;
+}
+
+void gpuio_program_put(struct gpuio_program *program)
+{
+	if (!refcount_dec_and_test(&program->users))
+		return;
+	llist_add(&program->ended, &ended_programs);
+	gpuio_settle_soon();
+}
+
+void gpuio_program_end(struct gpuio_process *process)
+{
+	struct gpuio_program *program = xchg(&process->library, NULL);
+
+	if (program)
+		gpuio_program_put(program);
+}
+
+void gpuio_programs_reap(void (*close_entries)(struct gpuio_program *program))
+{
+	struct gpuio_program *program, *next;
+
+	llist_for_each_entry_safe(program, next, llist_del_all(&ended_programs), ended) {
+		close_entries(program);
+		gpuio_open_gpu_exit(&program->open_gpu);
+		put_pid(program->open_gpu.pid);
+		gpuio_uncharge(sizeof(*program), program->payer);
+		kfree_rcu(program, rcu);
+		cond_resched();
+	}
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Why bytes took the fallback. It is inline, since every such call asks. */
+#ifndef GPUIO_REASON_H
+#define GPUIO_REASON_H
+
+#include <linux/sizes.h>
+
+#include "base/gpu.h"
+#include "base/source_state.h"
+#include "base/storage.h"
+
+/* What is known of a request that fell back. */
+struct gpuio_fallback {
+	const struct gpuio_storage *storage;
+	u64 address;
+	u64 offset;
+	u64 size;
+	unsigned int gpu;
+	bool hipfile;
+	bool host_buffer;
+	bool refused;
+	bool buffered;
+};
+
+/* Of the reasons that apply, the first in this table is counted. */
+static const u8 gpuio_reason_priority[] = {
+	GPUIO_ACCT_REASON_HOST_BUFFER,
+	GPUIO_ACCT_REASON_REFUSED,
+	GPUIO_ACCT_REASON_BUFFERED,
+	GPUIO_ACCT_REASON_NO_DRIVER,
+	GPUIO_ACCT_REASON_FILESYSTEM,
+	GPUIO_ACCT_REASON_DEVICE,
+	GPUIO_ACCT_REASON_UNALIGNED_OFFSET,
+	GPUIO_ACCT_REASON_UNALIGNED_SIZE,
+	GPUIO_ACCT_REASON_UNALIGNED_BUFFER,
+	GPUIO_ACCT_REASON_UNDETERMINED,
+};
+
+static_assert(ARRAY_SIZE(gpuio_reason_priority) == GPUIO_NR_REASONS);
+
+/* @own_driver: the library has a fastpath that does not go through the block layer's P2PDMA. */
+static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io, bool own_driver,
+						 enum gpuio_acct_reason reason)
+{
+	const struct gpuio_storage *storage = io->storage;
+	/* cuFile always wants 4 KiB, and hipFile what the device needs. */
+	bool by_device = io->hipfile && storage->block_size;
+	u32 in_file = by_device ? storage->block_size : SZ_4K;
+
+	switch (reason) {
+	case GPUIO_ACCT_REASON_HOST_BUFFER:
+		return io->host_buffer;
+	case GPUIO_ACCT_REASON_REFUSED:
+		return io->refused;
+	case GPUIO_ACCT_REASON_BUFFERED:
+		return io->buffered;
+	case GPUIO_ACCT_REASON_NO_DRIVER:
+		return !own_driver &&
+		       (io->hipfile || !gpuio_source_is_active(GPUIO_ACCT_SOURCE_P2PDMA) ||
+			!(gpuio_gpu_flags(io->gpu) & GPUIO_ACCT_GPU_FLAGS_P2P));
+	case GPUIO_ACCT_REASON_FILESYSTEM:
+		return storage->slow_filesystem;
+	case GPUIO_ACCT_REASON_DEVICE:
+		return storage->no_p2pdma && (storage->stacked || !own_driver);
+	case GPUIO_ACCT_REASON_UNALIGNED_OFFSET:
+		return !IS_ALIGNED(io->offset, in_file);
+	case GPUIO_ACCT_REASON_UNALIGNED_SIZE:
+		return !IS_ALIGNED(io->size, in_file);
+	case GPUIO_ACCT_REASON_UNALIGNED_BUFFER:
+		return !IS_ALIGNED(io->address, by_device ? storage->memory_align : SZ_4K);
+	case GPUIO_ACCT_REASON_UNDETERMINED:
+		return true;
+	}
+	return false;
+}
+
+static __always_inline enum gpuio_acct_reason gpuio_reason(const struct gpuio_fallback *io)
+{
+	bool own_driver = gpuio_source_is_active(io->hipfile ? GPUIO_ACCT_SOURCE_AIS :
+							       GPUIO_ACCT_SOURCE_NVFS);
+	unsigned int i;
+
+#pragma GCC unroll 64
+	for (i = 0; i < GPUIO_NR_REASONS; i++) {
+		if (gpuio_reason_applies(io, own_driver, gpuio_reason_priority[i]))
+			return gpuio_reason_priority[i];
+	}
+	return GPUIO_ACCT_REASON_UNDETERMINED;
+}
+
+#endif /* GPUIO_REASON_H */

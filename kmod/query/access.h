@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who is asking, and what they may see. */
+#ifndef GPUIO_ACCESS_H
+#define GPUIO_ACCESS_H
+
+#include <linux/pid_namespace.h>
+#include <linux/skbuff.h>
+
+#include "acct/task_info.h"
+
+/**
+ * struct gpuio_viewer - The sender of a request.
+ * @pid_ns: Its PID namespace.
+ * @user_ns: Its user namespace.
+ * @uid: Invalid if the socket was opened by another user.
+ * @gid: Likewise.
+ * @sees_all: It has CAP_NET_ADMIN or the reader group, and so had the socket's opener.
+ */
+struct gpuio_viewer {
+	struct pid_namespace *pid_ns;
+	struct user_namespace *user_ns;
+	kuid_t uid;
+	kgid_t gid;
+	bool sees_all;
+};
+
+/* Describe the current task as the sender of @request. */
+void gpuio_viewer_get(struct gpuio_viewer *viewer, const struct sk_buff *request);
+void gpuio_viewer_put(struct gpuio_viewer *viewer);
+
+static inline bool gpuio_may_see(const struct gpuio_viewer *viewer,
+				 const struct gpuio_task_info *who)
+{
+	return viewer->sees_all || (uid_valid(who->owner) && uid_eq(viewer->uid, who->owner) &&
+				    gid_valid(who->group) && gid_eq(viewer->gid, who->group));
+}
+
+#endif /* GPUIO_ACCESS_H */

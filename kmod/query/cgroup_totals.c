@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "acct/fold.h"
+#include "query/cgroup_totals.h"
+
+int gpuio_cgroup_read_path(u64 id, struct gpuio_record *record)
+{
+	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(id);
+
+	if (!cgroup)
+		return 0;
+	if (!gpuio_cgroup_name(cgroup))
+		record->cgroup_path = kstrdup(cgroup->path, GFP_KERNEL);
+	return record->cgroup_path ? 0 : -ENOMEM;
+}
+
+static int add_share(struct gpuio_cgroup *cgroup, enum gpuio_acct_share share,
+		     struct gpuio_record *record)
+{
+	int err = 0;
+
+	if (share != GPUIO_ACCT_SHARE_OWN)
+		err = gpuio_record_add(record, &cgroup->expired);
+	if (!err && share != GPUIO_ACCT_SHARE_EXPIRED)
+		err = gpuio_record_add_owner(record, &cgroup->own, &cgroup->accounts,
+					     GPUIO_OWNER_CGROUP);
+	gpuio_gaps_merge(&record->gaps, &cgroup->gaps);
+	gpuio_pause(record->sum.nr_rows);
+	return err;
+}
+
+/* The entry after @at in a walk of @top's subtree, or NULL. */
+static struct gpuio_cgroup *next_below(struct gpuio_cgroup *top, struct gpuio_cgroup *at)
+{
+	struct gpuio_cgroup *next = list_first_or_null_rcu(&at->children, typeof(*at), sibling);
+
+	for (; !next && at != top; at = at->parent)
+		next = list_next_or_null_rcu(&at->parent->children, &at->sibling, typeof(*at),
+					     sibling);
+	return next;
+}
+
+static int add_shares(struct gpuio_cgroup *top, enum gpuio_acct_share share,
+		      struct gpuio_record *record)
+{
+	struct gpuio_cgroup *cgroup = top;
+	int err;
+
+	gpuio_cgroup_readers++;
+	do {
+		err = add_share(cgroup, share, record);
+	} while (!err && share == GPUIO_ACCT_SHARE_SUBTREE && (cgroup = next_below(top, cgroup)));
+	gpuio_cgroup_readers--;
+	return err;
+}
+
+int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *record)
+{
+	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(id);
+	u64 start = cgroup ? cgroup->start_time : gpuio_cgroup_birth(id);
+
+	record->who.cgroup_id = id;
+	record->who.start_time = start;
+	if (gpuio_cgroup_is_older_than_module(id) && cgroup != gpuio_root_cgroup)
+		gpuio_gaps_mark(&record->gaps, GPUIO_ACCT_PATH_FASTPATH,
+				GPUIO_ACCT_CAUSE_LATE_START, start);
+	if (!cgroup || !cgroup->final)
+		gpuio_cgroup_common_gaps(&record->gaps, start, cgroup ? cgroup->parent : NULL);
+	if (!cgroup)
+		return 0;
+
+	if (cgroup->final) {
+		gpuio_gaps_merge(&record->gaps, &cgroup->last_gaps);
+		record->who.end_time = cgroup->end_time;
+	}
+	if (cgroup->parent)
+		record->cgroup_parent_id = cgroup->parent->id;
+	return gpuio_cgroup_read_path(id, record) ?: add_shares(cgroup, share, record);
+}
+
+int gpuio_cgroup_read_next(struct gpuio_cursor *cursor, enum gpuio_acct_share share,
+			   struct gpuio_record *record)
+{
+	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(cursor->key);
+	struct list_head *at = &gpuio_cgroups;
+
+	if (cgroup && cgroup->serial <= cursor->serial)
+		at = &cgroup->all;
+	cgroup = list_next_or_null_rcu(&gpuio_cgroups, at, struct gpuio_cgroup, all);
+	if (!cgroup)
+		return -ENOENT;
+	if (!gpuio_cursor_step(cursor, cgroup->serial, cgroup->id))
+		return -ESRCH;
+	gpuio_record_reset(record);
+	return gpuio_cgroup_read(cgroup->id, share, record);
+}

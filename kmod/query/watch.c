@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "query/task_totals.h"
+#include "query/watch.h"
+
+/**
+ * struct gpuio_watch - The totals of a set of processes.
+ * @read_lock: Held by its one reader, which keeps members from being folded.
+ * @viewer: Who watches.
+ * @payer: Who pays.
+ * @tree: Children of members join.
+ * @members: Those that have not been folded.
+ * @first: The process that it began with.
+ * @who: That process, as it was last seen.
+ * @first_settled: Its end may be reported.
+ * @past: Members that were folded.
+ * @gaps: Theirs; and all gaps, once no member is left.
+ */
+struct gpuio_watch {
+	struct mutex read_lock; /* its reader */
+	const struct gpuio_viewer *viewer;
+	unsigned int payer;
+	bool tree;
+	struct list_head members;
+	struct pid *first;
+	struct gpuio_task_info who;
+	bool first_settled;
+	struct gpuio_ledger past;
+	struct gpuio_gaps gaps;
+};
+
+/**
+ * struct member - A process in a watch.
+ * @hash: In the table by @pid.
+ * @pid: Its thread group ID, held.
+ * @watch: Whose member it is.
+ * @in_watch: In the watch's members.
+ * @ended: In the list of those that have ended; empty until then.
+ * @seen: Its counts when the viewer last had the right to them. They stand in
+ *        if that right is lost, as by a set-user-ID exec, so that no total falls.
+ * @rcu: Hooks look members up without a lock.
+ */
+struct member {
+	struct hlist_node hash;
+	struct pid *pid;
+	struct gpuio_watch *watch;
+	struct list_head in_watch;
+	struct list_head ended;
+	struct gpuio_ledger seen;
+	struct rcu_head rcu;
+};
+
+/* Guards the links of members and a watch's @who. Unlinking needs gpuio_lock too. */
+static DEFINE_SPINLOCK(members_lock);
+static DEFINE_HASHTABLE(by_pid, 12);
+static LIST_HEAD(ended_members);
+
+#define for_each_member(member, key) \
+	hash_for_each_possible_rcu(by_pid, member, hash, (unsigned long)(key), \
+				   lockdep_is_held(&gpuio_lock))
+
+static unsigned int count_members(const struct pid *pid)
+{
+	unsigned int count = 0;
+	struct member *member;
+
+	for_each_member(member, pid)
+		count += member->pid == pid;
+	return count;
+}
+
+bool gpuio_watched(const struct pid *pid)
+{
+	return count_members(pid);
+}
+
+static bool join(struct gpuio_watch *watch, struct pid *pid)
+{
+	struct member *member = gpuio_alloc(sizeof(*member), watch->payer, GPUIO_GFP_HOOK);
+
+	lockdep_assert_held(&members_lock);
+	if (!member)
+		return false;
+	member->pid = get_pid(pid);
+	member->watch = watch;
+	member->seen = GPUIO_LEDGER(watch->payer);
+	INIT_LIST_HEAD(&member->ended);
+	list_add_tail_rcu(&member->in_watch, &watch->members);
+	hash_add_rcu(by_pid, &member->hash, (unsigned long)pid);
+	return true;
+}
+
+static void mark_both_paths(struct gpuio_watch *watch, enum gpuio_acct_cause cause)
+{
+	gpuio_gaps_mark(&watch->gaps, GPUIO_ACCT_PATH_FASTPATH, cause, gpuio_now());
+	gpuio_gaps_mark(&watch->gaps, GPUIO_ACCT_PATH_FALLBACK, cause, gpuio_now());
+}
+
+static noinline void inherit(struct pid *parent, struct pid *child)
+{
+	struct member *member;
+
+	spin_lock(&members_lock);
+	for_each_member(member, parent) {
+		if (member->pid == parent && member->watch->tree && !join(member->watch, child)) {
+			gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+			mark_both_paths(member->watch, GPUIO_ACCT_CAUSE_LOST);
+		}
+	}
+	spin_unlock(&members_lock);
+}
+
+void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child)
+{
+	rcu_read_lock();
+	if (unlikely(gpuio_watched(task_tgid(parent))) && thread_group_leader(child))
+		inherit(task_tgid(parent), task_tgid(child));
+	rcu_read_unlock();
+}
+
+static noinline void end_members(struct pid *pid, struct task_struct *task)
+{
+	struct gpuio_watch *watch;
+	struct member *member;
+
+	spin_lock(&members_lock);
+	for_each_member(member, pid) {
+		if (member->pid != pid || !list_empty(&member->ended))
+			continue;
+		watch = member->watch;
+		if (pid == watch->first) {
+			gpuio_describe_process(&watch->who, task, false);
+			gpuio_describe_end(&watch->who, task);
+		}
+		list_add_tail(&member->ended, &ended_members);
+	}
+	spin_unlock(&members_lock);
+	gpuio_settle_soon();
+}
+
+void gpuio_watches_exit(struct task_struct *task)
+{
+	if (unlikely(gpuio_watched(task_tgid(task))))
+		end_members(task_tgid(task), task);
+}
+
+struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpuio_viewer *viewer)
+{
+	unsigned int payer = gpuio_payer(current_cred());
+	struct gpuio_gaps gaps = {};
+	struct gpuio_task_info who;
+	struct gpuio_watch *watch;
+	struct task_struct *task;
+	bool joined;
+
+	if (!gpuio_process_info(pid, gpuio_process_find(pid), &who, &gaps))
+		return ERR_PTR(-ESRCH);
+	if (!gpuio_may_see(viewer, &who))
+		return ERR_PTR(-EPERM);
+	if (!viewer->sees_all && count_members(pid) >= GPUIO_MAX_WATCHES)
+		return ERR_PTR(-EUSERS);
+
+	watch = gpuio_alloc(sizeof(*watch), payer, GFP_KERNEL);
+	if (!watch)
+		return ERR_PTR(-ENOMEM);
+	mutex_init(&watch->read_lock);
+	watch->viewer = viewer;
+	watch->payer = payer;
+	watch->tree = tree;
+	watch->first = get_pid(pid);
+	watch->who = who;
+	watch->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
+	watch->gaps = gaps;
+	INIT_LIST_HEAD(&watch->members);
+
+	rcu_read_lock();
+	task = pid_task(pid, PIDTYPE_TGID);
+	spin_lock(&members_lock);
+	joined = task && join(watch, pid);
+	spin_unlock(&members_lock);
+	/* Either the exit hook finds the member, or this finds that it has run. */
+	smp_mb();
+	if (joined && !atomic_read(&task->signal->live))
+		end_members(pid, task);
+	rcu_read_unlock();
+
+	if (joined)
+		return watch;
+	gpuio_watch_free(watch);
+	return ERR_PTR(task ? -ENOMEM : -ESRCH);
+}
+
+static void forget_in_flight(struct gpuio_ledger *ledger)
+{
+	struct gpuio_row *row;
+
+	gpuio_for_each_row(row, ledger) {
+		if (row->key.kind == GPUIO_ROW_STATS) {
+			gpuio_stats_of(row)->in_flight = 0;
+			gpuio_stats_of(row)->oldest = 0;
+		}
+	}
+}
+
+/* Bring member->seen up to date, as far as the viewer may know. */
+static int refresh(struct member *member, struct gpuio_gaps *gaps)
+{
+	struct gpuio_process *process = gpuio_process_find(member->pid);
+	struct gpuio_watch *watch = member->watch;
+	struct gpuio_gaps own = {};
+	struct gpuio_task_info who;
+	struct gpuio_record fresh;
+	int err;
+
+	if (!gpuio_process_info(member->pid, process, &who, &own))
+		return 0;
+	if (!gpuio_may_see(watch->viewer, &who)) {
+		forget_in_flight(&member->seen);
+		if (process)
+			mark_both_paths(watch, GPUIO_ACCT_CAUSE_NOT_PERMITTED);
+		return 0;
+	}
+
+	gpuio_gaps_merge(gaps, &own);
+	spin_lock(&members_lock);
+	if (member->pid == watch->first && list_empty(&member->ended))
+		watch->who = who;
+	spin_unlock(&members_lock);
+	if (!process)
+		return 0;
+
+	gpuio_record_init(&fresh, watch->viewer, GPUIO_WANT_ALL);
+	fresh.sum.payer = watch->payer;
+	err = gpuio_process_sum(process, &fresh);
+	if (!err)
+		swap(fresh.sum, member->seen);
+	gpuio_record_free(&fresh);
+	return err;
+}
+
+static int read_members(struct gpuio_watch *watch, struct gpuio_record *record)
+{
+	struct member *member;
+	int err;
+
+	gpuio_for_each(member, &watch->members, in_watch) {
+		err = refresh(member, &record->gaps) ?: gpuio_record_add(record, &member->seen);
+		if (err)
+			return err;
+		record->members++;
+		gpuio_pause(2 * member->seen.nr_rows);
+	}
+
+	spin_lock(&members_lock);
+	record->who = watch->who;
+	spin_unlock(&members_lock);
+	if (!watch->first_settled)
+		record->who.end_time = 0;
+	record->is_task = true;
+	record->pid = pid_nr_ns(watch->first, record->viewer->pid_ns);
+
+	gpuio_gaps_merge(&record->gaps, &watch->gaps);
+	if (record->members)
+		gpuio_gaps_add_global(&record->gaps, record->who.start_time);
+	return gpuio_record_add(record, &watch->past);
+}
+
+int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record)
+{
+	int err;
+
+	mutex_lock(&watch->read_lock);
+	mutex_lock(&gpuio_lock);
+	err = read_members(watch, record);
+	mutex_unlock(&gpuio_lock);
+	mutex_unlock(&watch->read_lock);
+	return err;
+}
+
+static void free_member(struct member *member)
+{
+	gpuio_ledger_free(&member->seen);
+	put_pid(member->pid);
+	gpuio_uncharge(sizeof(*member), member->watch->payer);
+	kfree_rcu(member, rcu);
+}
+
+static void unlink_member(struct member *member)
+{
+	hash_del_rcu(&member->hash);
+	list_del_rcu(&member->in_watch);
+	list_del(&member->ended);
+}
+
+static void fold(struct member *member)
+{
+	struct gpuio_watch *watch = member->watch;
+
+	if (refresh(member, &watch->gaps))
+		mark_both_paths(watch, GPUIO_ACCT_CAUSE_LOST);
+	forget_in_flight(&member->seen);
+	if (gpuio_ledger_merge(&watch->past, &member->seen, GPUIO_WANT_ALL))
+		return;
+
+	spin_lock(&members_lock);
+	unlink_member(member);
+	spin_unlock(&members_lock);
+
+	watch->first_settled |= member->pid == watch->first;
+	if (list_empty(&watch->members)) {
+		gpuio_gaps_add_global(&watch->gaps, watch->who.start_time);
+		gpuio_gaps_add_unplaced(&watch->gaps, watch->who.start_time, watch->payer);
+	}
+	free_member(member);
+}
+
+bool gpuio_watches_settle(void)
+{
+	struct gpuio_process *process;
+	struct member *member, *next;
+	struct gpuio_watch *watch;
+	LIST_HEAD(members);
+	bool waiting;
+
+	spin_lock(&members_lock);
+	list_splice_init(&ended_members, &members);
+	spin_unlock(&members_lock);
+
+	list_for_each_entry_safe(member, next, &members, ended) {
+		process = gpuio_process_find(member->pid);
+		watch = member->watch;
+		if ((!process || process->settled) && mutex_trylock(&watch->read_lock)) {
+			fold(member);
+			mutex_unlock(&watch->read_lock);
+		}
+		gpuio_pause(process ? 2 * process->past.nr_rows : 0);
+	}
+
+	waiting = !list_empty(&members);
+	spin_lock(&members_lock);
+	list_splice(&members, &ended_members);
+	spin_unlock(&members_lock);
+	return waiting;
+}
+
+void gpuio_watch_free(struct gpuio_watch *watch)
+{
+	struct member *member;
+
+	spin_lock(&members_lock);
+	watch->tree = false;
+	while ((member = list_first_entry_or_null(&watch->members, struct member, in_watch))) {
+		unlink_member(member);
+		spin_unlock(&members_lock);
+		free_member(member);
+		gpuio_pause(1);
+		spin_lock(&members_lock);
+	}
+	spin_unlock(&members_lock);
+
+	gpuio_ledger_free(&watch->past);
+	put_pid(watch->first);
+	gpuio_free(watch, sizeof(*watch), watch->payer);
+}

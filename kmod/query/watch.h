@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A watch keeps the totals of a process, or of a tree of them, beyond their exits. */
+#ifndef GPUIO_WATCH_H
+#define GPUIO_WATCH_H
+
+#include "query/record.h"
+
+/* Each watch on a process adds to the cost of its forks and its exit. */
+#define GPUIO_MAX_WATCHES	64
+
+struct gpuio_watch;
+
+/*
+ * Watch a process and, with @tree, what it forks from now on. @viewer must outlive
+ * the watch. Needs gpuio_lock. Return: it, or ERR_PTR(): -ESRCH, -EPERM, -EUSERS or -ENOMEM.
+ */
+struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpuio_viewer *viewer);
+
+/* Fill in a fresh record for the watch's own viewer. Takes gpuio_lock. Return: 0 or -ENOMEM. */
+int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record);
+
+/* The next two need gpuio_reaper_lock and gpuio_lock, and pause. */
+void gpuio_watch_free(struct gpuio_watch *watch);
+
+/* Fold the members that have settled. Return: whether some have ended and still wait. */
+bool gpuio_watches_settle(void);
+
+/* Whether a watch still needs this process's entry. */
+bool gpuio_watched(const struct pid *pid);
+
+/* Hooks. The second runs under RCU when a process's last thread exits. */
+void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child);
+void gpuio_watches_exit(struct task_struct *task);
+
+#endif /* GPUIO_WATCH_H */

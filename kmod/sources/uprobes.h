@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The uprobes in one library. library/ makes sense of what they see. All sleeps. */
+#ifndef GPUIO_UPROBES_H
+#define GPUIO_UPROBES_H
+
+#include <linux/fs.h>
+#include <linux/uprobes.h>
+
+#include "library/caller.h"
+
+/**
+ * struct gpuio_uprobe - A probe on a function's first instruction, or on a return instruction.
+ * @consumer: The kernel's.
+ * @uprobe: The kernel's handle, where it gives one.
+ * @set: What it is part of.
+ * @site: What it means.
+ * @is_exit: It is on a return instruction.
+ * @offset: In the file.
+ */
+struct gpuio_uprobe {
+	struct uprobe_consumer consumer;
+	struct uprobe *uprobe;
+	struct gpuio_uprobe_set *set;
+	struct gpuio_site site;
+	bool is_exit;
+	loff_t offset;
+};
+
+/**
+ * struct gpuio_uprobe_set - The probes in a file.
+ * @inode: The real one under any overlay. The set's owner keeps it alive.
+ * @size: Of the file that the offsets are for.
+ * @mtime: Likewise.
+ * @nr_placed: Probes that are in place.
+ * @count: Entries in @probes.
+ * @probes: Exits come first, so that no call begins whose end would be missed.
+ */
+struct gpuio_uprobe_set {
+	struct inode *inode;
+	loff_t size;
+	struct timespec64 mtime;
+	unsigned int nr_placed;
+	unsigned int count;
+	struct gpuio_uprobe *probes;
+};
+
+/* A breakpoint at an offset that was right for other contents would corrupt the program. */
+bool gpuio_uprobes_are_stale(const struct gpuio_uprobe_set *set);
+
+/* Return: 0, or a negative errno, after which some may be in place. */
+int gpuio_uprobes_place(struct gpuio_uprobe_set *set);
+
+/* Afterwards the inode may go, but handlers run until uprobe_unregister_sync(). */
+void gpuio_uprobes_remove(struct gpuio_uprobe_set *set);
+
+/* Note a gap in just the processes that can call into the file now, but for @held. */
+void gpuio_uprobes_mark_mappers(const struct gpuio_uprobe_set *set, enum gpuio_acct_cause cause,
+				const struct pid *held);
+
+#endif /* GPUIO_UPROBES_H */

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The scanner's return instructions, against objdump's and against those that a generator wrote."""
+
+import random
+import re
+
+import pytest
+from guest import run
+from vendors import CUFILE, HIPFILE
+
+# By architecture: the prefix of its tools, and its words for the pieces of a function.
+MACHINES = {
+    "x86-64": {
+        "tools": "", "return": ["ret", "rep ret"], "jump": "jmp {}", "branch": "jne {}",
+        "call": "call {}", "indirect": "jmp *%rax", "take": "lea {}(%rip), %rax",
+        "data": ".byte 0xc3, 0xc3", "plain": ["mov $0xc3c3c3c3, %eax", "add %rax, %rbx", "nop"]},
+    "arm64": {
+        "tools": "aarch64-linux-gnu-", "return": ["ret"], "jump": "b {}", "branch": "cbz x0, {}",
+        "call": "bl {}", "indirect": "br x1", "take": "ldr w0, {}",
+        "data": ".word 0xd65f03c0", "plain": ["ldr x0, [x1], #8", "hint 25", "hint 29", "nop"]},
+}
+NAMES = {"Read": "read", "Write": "write", "BatchIOSubmit": "batch-submit",
+         "BatchIOGetStatus": "batch-status", "ReadAsync": "read-async"}
+
+
+def scan(library, machine="x86-64"):
+    """Each function's ending, and the offsets of its exits."""
+    lines = [line.split() for line in
+             run("scan-file", library, *[machine] * (machine == "arm64")).stdout.splitlines()]
+    return ({words[1]: words[3] for words in lines if words[0] == "entry"},
+            [(words[1], int(words[2])) for words in lines if words[0] == "exit"])
+
+
+@pytest.mark.parametrize("library", [CUFILE, HIPFILE], ids=["libcufile", "double"])
+def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
+    endings, exits = scan(library)
+    # In both, an address is an offset.
+    listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
+    returns = {int(address, 16) for address in re.findall(r"(\w+):\t(?:repz )?ret", listing)}
+    assert {offset for _, offset in exits} <= returns
+    assert len(endings) == 13 and "unknown" not in endings.values()
+    assert library != CUFILE or set(endings.values()) == {"exits"}
+
+    for suffix, function in NAMES.items():
+        start, size = re.search(rf"(\w+) (\w+) T \w+File{suffix}\b",
+                                run("nm", "-DS", library).stdout).groups()
+        own = {offset for offset in returns if 0 <= offset - int(start, 16) < int(size, 16)}
+        assert own <= {offset for name, offset in exits if name in (function, "any")}
+
+
+def build(directory, machine, lines):
+    """A library, without its symbols, and the offset of each label."""
+    tools, library = MACHINES[machine]["tools"], directory / "library.so"
+    run(f"{tools}as", "-o", directory / "code.o", input="\n".join(lines) + "\n")
+    run(f"{tools}ld", "-shared", "--eh-frame-hdr", "-o", library, directory / "code.o")
+    labels = {name: int(address, 16) for address, _, name in
+              map(str.split, run(f"{tools}nm", "--defined-only", library).stdout.splitlines())}
+    run(f"{tools}strip", library)
+    return library, labels
+
+
+def function(name, body, exported=False):
+    return [*[f".globl {name}", f".type {name}, @function"] * exported, f"{name}:",
+            ".cfi_startproc", *body, ".cfi_endproc", f".size {name}, . - {name}"]
+
+
+def random_function(dice, words, name):
+    """Blocks in a hot and a cold part, with data between them. Returns the reachable returns."""
+    count = dice.randint(2, 9)
+    blocks, successors, returning = [], [], set()
+    for number in range(count):
+        lines = [f"{name}_{number}:", *dice.choices(words["plain"], k=dice.randrange(3))]
+        following = []
+        if dice.random() < 0.3:
+            lines.append(words["call"].format("helper"))
+        for kind in ["branch"] * dice.randrange(3) + ["jump"] * (dice.random() < 0.5):
+            following.append(dice.randrange(count))
+            lines.append(words[kind].format(f"{name}_{following[-1]}"))
+        if not lines[-1].startswith(words["jump"].format("")):
+            lines += [f"{name}_{number}_return:", dice.choice(words["return"])]
+            returning.add(number)
+        blocks.append(lines + [words["data"]] * (dice.random() < 0.4))
+        successors.append(following)
+
+    reached = {0}
+    for _ in range(count):
+        reached |= {to for number in reached for to in successors[number]}
+    hot = dice.randint(1, count - 1)
+    return (function(f"cuFile{name}", sum(blocks[:hot], []), exported=True)
+            + function(f"{name}_cold", sum(blocks[hot:], [])),
+            {f"{name}_{number}_return" for number in reached & returning})
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_just_the_reachable_returns_of_random_functions_are_found(tmp_path, machine):
+    dice, words = random.Random(20261227), MACHINES[machine]
+    for _ in range(25):
+        made = {name: random_function(dice, words, name) for name in NAMES}
+        library, labels = build(tmp_path, machine, function("helper", ["ret"])
+                                + sum((lines for lines, _ in made.values()), []))
+        endings, exits = scan(library, machine)
+        assert endings == dict.fromkeys(NAMES.values(), "exits")
+        assert sorted(exits) == sorted((NAMES[name], labels[label])
+                                       for name, (_, returns) in made.items() for label in returns)
+
+
+@pytest.mark.parametrize("machine, body", [
+    *((machine, [words["take"].format("1f"), words["branch"].format("2f"), "ret",
+                 "2:", way, "1:", words["data"]])
+      for machine, words in MACHINES.items()
+      for way in (words["indirect"], words["call"].format("helper"))),
+    ("x86-64", ["jne 1f + 1", "1: mov $0xc3, %eax", "ret"]),
+    ("x86-64", ["jne 1f", "ret", "1: .byte 0x06"]),
+    ("x86-64", ["jne 1f", "ret", "1: ret $8"]),
+    ("arm64", ["cbz x0, 1f", "ret", "1: .inst 0xd65f0bff // retaa"]),
+])
+def test_a_doubtful_function_gets_no_exit(tmp_path, machine, body):
+    library, _ = build(tmp_path, machine, function("cuFileRead", body, exported=True)
+                       + function("helper", ["ret"]))
+    assert scan(library, machine) == ({"read": "unknown"}, [])

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each place at which the module allocates fails once, by the kernel's failslab, while I/O runs.
+
+The places are read from the relocations of the built module. A new one is therefore tested without
+an edit here, and fails the test if none of the activities reaches it.
+"""
+
+import errno
+import itertools
+import os
+import re
+import signal
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+import vendors
+from guest import GPU1, MIB, drive, run
+from netlink import Family
+from perf_stat import open_event
+from tasks import BLOCK, Listener, attach, losses, moved, unbound
+
+pytest_plugins = ["tasks"]
+
+FAILSLAB = Path("/sys/kernel/debug/failslab")
+# The PMU's alloc_percpu() is beyond failslab.
+ALLOCATORS = ("gpuio_alloc|__kv?malloc[a-z_]*|kmem_cache_alloc[a-z_]*|kmemdup[a-z_]*|kstrn?dup|"
+              "kasprintf|nla_strdup|__alloc_skb|pskb_expand_head")
+
+
+def allocation_sites():
+    """The offset in .text to which each call of an allocator returns, and that allocator."""
+    listing = run("sh", "-c", 'readelf -rW "$(modinfo -n gpuio_acct)" | grep -E "$0"',
+                  f"^Relocation|PLT32 .* ({ALLOCATORS}) ").stdout
+    [text] = (part for part in listing.split("Relocation") if "'.rela.text'" in part)
+    return {int(offset, 16) + 4: name
+            for offset, name in re.findall(r"^([0-9a-f]+) .* (\w+) - 4$", text, re.M)}
+
+
+def failslab(**settings):
+    for name, value in settings.items():
+        (FAILSLAB / name.replace("_", "-")).write_text(str(value))
+
+
+@contextmanager
+def failing_once(address):
+    """Fail the next allocation that has this address on its stack. Yields: whether one has."""
+    failslab(verbose=0, ignore_gfp_wait="N", stacktrace_depth=10, require_start=address,
+             require_end=address + 1, times=1, probability=100)
+    try:
+        yield lambda: int((FAILSLAB / "times").read_text()) == 0
+    finally:
+        failslab(probability=0)
+
+
+class Activities:
+    """All that makes the module allocate. A request may fail for want of memory; I/O may not."""
+
+    def __init__(self, parent, program, cgroup, parameter):
+        self.parent, self.program, self.cgroup, self.parameter = parent, program, cgroup, parameter
+        self.handle, self.buffer = program.open(drive("md0")), program.alloc("host", BLOCK)
+        self.batch = program.checked("setup", 1)
+        self.names = itertools.count()
+        self.bytes = 0
+
+    def job(self):
+        group = self.cgroup(f"job{next(self.names)}")
+        group.add(self.parent)
+        with Listener("histograms", "details") as listener:
+            listener.do("watch-add", pid=self.parent.pid, tree=True)
+            self.parent("brood 1")
+            self.bytes += BLOCK
+            listener.do("watch-get")
+            listener.do("status-get")
+            listener.dump("cgroup-get")
+
+    def perf(self):
+        open_event().close()
+
+    def library(self):
+        assert self.program("register", self.buffer, BLOCK) == [0]
+        self.program("queue read 1", self.handle, self.buffer, BLOCK)
+        assert self.program("submit", self.batch) == [0]
+        assert self.program("reap", self.batch, 1)[2] == BLOCK
+        assert self.program("deregister", self.buffer) == [0]
+        self.bytes += BLOCK
+
+    def first_call(self):
+        *answer, child = self.program("fork read", self.handle, self.buffer, BLOCK)
+        assert answer == [BLOCK]
+        os.kill(child, signal.SIGKILL)
+        self.bytes += BLOCK
+
+    def attach(self):
+        """Nobody maps this file, so its probe never runs."""
+        with tempfile.TemporaryFile(buffering=0) as file, Family() as family:
+            file.write(bytes(BLOCK))
+            family.do("library-add", fd=file.fileno(), api="cufile", path="scratch",
+                      probe=[{"function": "read", "offset": 0}])
+
+    def gpu(self):
+        with unbound(GPU1):
+            pass
+
+    def switch(self):
+        self.parameter(ais="N")
+        self.parameter(ais="Y")
+
+
+@pytest.mark.debug_kernel
+def test_each_allocation_may_fail(worker, cgroup, parameter):
+    text = int(Path("/sys/module/gpuio_acct/sections/.text").read_text(), 16)
+    sites = allocation_sites()
+    assert len(sites) > 20
+
+    with ExitStack() as stack:
+        stack.enter_context(vendors.amdgpu())
+        attach()
+        doing = Activities(worker(), stack.enter_context(vendors.Library(vendors.HIPFILE)), cgroup,
+                           parameter)
+        activities = [doing.perf, doing.job, doing.library, doing.first_call, doing.attach,
+                      doing.gpu, doing.switch]
+        missed = []
+        with worker().churning(0, MIB) as load:
+            for offset, allocator in sites.items():
+                with failing_once(text + offset) as failed:
+                    for activity in activities:
+                        try:
+                            activity()
+                        except OSError as error:
+                            assert error.errno == errno.ENOMEM and failed()
+                        if failed():
+                            break
+                    else:
+                        missed.append(f"{allocator} before .text+{offset:#x}")
+                # What failed works again.
+                activity()
+
+        print(f"{len(sites)} sites")
+        assert not missed and not load.errors
+        with Family() as family:
+            system, lost = family.do("system-get"), losses(family)
+        assert moved(system) + lost["bytes"] == doing.bytes + load.bytes
+        assert lost["ops"] and lost["details"] and lost["records"]
+        assert moved(system, "in-flight") == 0

@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --check */
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "check.h"
+
+#define PCI_DEVICE		"/sys/bus/pci/devices/%s"
+#define PCI_CLASS_DISPLAY	0x03
+#define PCI_CLASS_ACCELERATOR	0x12
+#define PCI_VENDOR_AMD		0x1002
+#define PCI_VENDOR_NVIDIA	0x10de
+/* Keeps the text to one screen. */
+#define LIBRARY_LINES		4
+
+struct list {
+	struct check *check;
+	struct json_object *array;
+	unsigned int count;
+};
+
+void check_line(struct check *check, const char *title, const char *format, ...)
+{
+	va_list arguments;
+
+	if (check->options->json)
+		return;
+	printf("%-11s", check->title && !strcmp(check->title, title) ? "" : title);
+	check->title = title;
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	putchar('\n');
+}
+
+static const char *kernel_has(struct json_object *kernel, const char *key, const char *release,
+			      const char *option)
+{
+	char value[SYSFS_TEXT];
+	bool has = sysfs_field(value, option, "/boot/config-%s", release);
+
+	if (!has && !sysfs_field(value, "CONFIG_", "/boot/config-%s", release)) {
+		put_text(kernel, key, NULL);
+		return "unknown";
+	}
+	put_flag(kernel, key, has);
+	return has ? "yes" : "no";
+}
+
+static void describe_kernel(struct check *check)
+{
+	struct json_object *kernel = put_object(check->report, "kernel");
+	const char *p2pdma, *uprobes;
+	struct utsname names;
+
+	uname(&names);
+	put_text(kernel, "release", names.release);
+	put_text(kernel, "machine", names.machine);
+	p2pdma = kernel_has(kernel, "p2pdma", names.release, "CONFIG_PCI_P2PDMA=y");
+	uprobes = kernel_has(kernel, "uprobes", names.release, "CONFIG_UPROBES=y");
+	check_line(check, "Kernel", "%s %s; P2PDMA: %s, uprobes: %s", names.release, names.machine,
+		   p2pdma, uprobes);
+}
+
+static void describe_module(struct check *check, const struct gpuio_status *status)
+{
+	struct json_object *module = put_object(check->report, "module");
+
+	put_text(check->report, "version", GPUIO_VERSION);
+	put_flag(module, "loaded", status);
+	if (!status) {
+		check_line(check, "Module",
+			   "not loaded, so nothing is measured: sudo modprobe gpuio_acct");
+		return;
+	}
+	put_text(module, "version", status->version);
+	put_number(module, "memory_used", status->memory_used);
+	put_number(module, "memory_limit", status->memory_limit);
+	check_line(check, "Module", "%s (tools %s), using %" PRIu64 " of %" PRIu64 " KiB",
+		   status->version, GPUIO_VERSION, status->memory_used >> 10,
+		   status->memory_limit >> 10);
+}
+
+/* Counts in @gpus those that have peer-to-peer memory. */
+static void describe_gpu(struct list *gpus, int number, const char *pci, bool coherent)
+{
+	struct json_object *gpu = push_object(gpus->array);
+	bool p2p = sysfs_exists(PCI_DEVICE "/p2pmem", pci);
+	char name[16] = "", ids[16], link[PATH_MAX], driver[PATH_MAX] = "";
+
+	if (number != GPUIO_NONE)
+		snprintf(name, sizeof(name), "gpu%d", number);
+	snprintf(ids, sizeof(ids), "%04hx:%04hx", (short)sysfs_number(PCI_DEVICE "/vendor", pci),
+		 (short)sysfs_number(PCI_DEVICE "/device", pci));
+	snprintf(link, sizeof(link), PCI_DEVICE "/driver", pci);
+	if (readlink(link, driver, sizeof(driver) - 1) < 0)
+		*driver = '\0';
+	put_text(gpu, "name", name);
+	put_text(gpu, "pci", pci);
+	put_text(gpu, "pci_id", ids);
+	put_text(gpu, "driver", basename(driver));
+	put_flag(gpu, "p2p_memory", p2p);
+	gpus->count += p2p;
+	check_line(gpus->check, "GPUs", "%s%s%s  %s  %s, %s", name, *name ? "  " : "", pci, ids,
+		   *driver ? basename(driver) : "no driver",
+		   coherent ? "coherent memory" : p2p ? "P2P memory" : "no P2P memory");
+}
+
+static int describe_counted_gpu(struct gpuio_record *record, void *gpus)
+{
+	if (record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT)
+		describe_gpu(gpus, record->gpu, record->pci,
+			     record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_COHERENT);
+	return 0;
+}
+
+/* Only the module gives numbers. A management chip has neither such a vendor nor such memory. */
+static void describe_pci_gpus(struct list *gpus)
+{
+	glob_t devices;
+
+	if (glob("/sys/bus/pci/devices/*", 0, NULL, &devices))
+		return;
+	for (size_t i = 0; i < devices.gl_pathc; i++) {
+		const char *pci = basename(devices.gl_pathv[i]);
+		long class = sysfs_number(PCI_DEVICE "/class", pci) >> 16, vendor;
+
+		if (class != PCI_CLASS_DISPLAY && class != PCI_CLASS_ACCELERATOR)
+			continue;
+		vendor = sysfs_number(PCI_DEVICE "/vendor", pci);
+		if (vendor == PCI_VENDOR_NVIDIA || vendor == PCI_VENDOR_AMD ||
+		    sysfs_exists(PCI_DEVICE "/p2pmem", pci))
+			describe_gpu(gpus, GPUIO_NONE, pci, false);
+	}
+	globfree(&devices);
+}
+
+static __attribute__((format(printf, 3, 4)))
+void append(char *text, size_t size, const char *format, ...)
+{
+	size_t length = strlen(text);
+	va_list arguments;
+
+	if (length)
+		length += snprintf(text + length, size - length, ", ");
+	va_start(arguments, format);
+	if (length < size)
+		vsnprintf(text + length, size - length, format, arguments);
+	va_end(arguments);
+}
+
+static void describe_drivers(struct check *check)
+{
+	static const char *const names[] = { "nvidia", "nvidia_uvm", "nvidia_fs", "amdgpu" };
+	struct json_object *drivers = put_array(check->report, "drivers");
+	char text[256] = "", version[SYSFS_TEXT];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct json_object *driver;
+
+		if (!sysfs_exists("/sys/module/%s", names[i]))
+			continue;
+		sysfs_field(version, "", "/sys/module/%s/version", names[i]);
+		driver = push_object(drivers);
+		put_text(driver, "name", names[i]);
+		put_text(driver, "version", version);
+		append(text, sizeof(text), "%s%s%s", names[i], *version ? " " : "", version);
+	}
+	check_line(check, "Drivers", "%s", *text ? text : "neither NVIDIA's nor AMD's is loaded");
+}
+
+/* Whether amdgpu has AIS shows only in its symbols, which the module looks up. */
+static void describe_fastpaths(struct check *check, const struct gpuio_status *status, bool p2p)
+{
+	struct json_object *fastpaths = put_array(check->report, "fastpaths");
+	bool offered[] = {
+		[GPUIO_ACCT_SOURCE_P2PDMA] = p2p,
+		[GPUIO_ACCT_SOURCE_NVFS] = sysfs_exists("/sys/module/nvidia_fs"),
+	};
+	char text[256] = "";
+
+	for (struct gpuio_source *source = status ? status->sources : NULL; source;
+	     source = source->next)
+		if (source->id == GPUIO_ACCT_SOURCE_AIS)
+			offered[source->id] = source->state == GPUIO_ACCT_SOURCE_STATE_ACTIVE;
+	for (size_t id = 0; id < ARRAY_SIZE(offered); id++) {
+		const char *name = gpuio_name(GPUIO_NAMES_SOURCE, id);
+
+		if (!offered[id])
+			continue;
+		json_object_array_add(fastpaths, json_object_new_string(name));
+		append(text, sizeof(text), "%s", name);
+	}
+	if (!status && sysfs_exists("/sys/module/amdgpu"))
+		append(text, sizeof(text), "perhaps ais (load the module to tell)");
+	check_line(check, "Fastpaths", "%s",
+		   *text ? text : "none: no GPU has P2P memory, and there is no nvidia_fs or AIS");
+}
+
+static void describe_library(struct list *libraries, const struct finding *finding)
+{
+	json_object_array_add(libraries->array, finding_json(finding));
+	if (json_object_array_length(libraries->array) > LIBRARY_LINES)
+		return;
+	check_line(libraries->check, "Libraries", "%-12s %s",
+		   finding->verdict == VERDICT_WATCHED ? "watched" : "NOT watched",
+		   *finding->path ? safe(finding->path) : "(hidden)");
+	if (*finding->reason)
+		check_line(libraries->check, "Libraries", "  %s", finding->reason);
+}
+
+static int describe_watched(const struct gpuio_library *library, void *libraries)
+{
+	struct finding finding = { .verdict = VERDICT_WATCHED };
+
+	finding.api = library->api;
+	finding.id = library->id;
+	snprintf(finding.path, sizeof(finding.path), "%s", library->path);
+	describe_library(libraries, &finding);
+	return 0;
+}
+
+static void describe_unwatched(const struct finding *finding, void *arg)
+{
+	struct list *libraries = arg;
+
+	if (finding->verdict != VERDICT_WATCHED)
+		describe_library(libraries, finding);
+	libraries->count += finding->verdict == VERDICT_UNWATCHED;
+}
+
+static int describe_libraries(struct check *check, struct gpuio *conn)
+{
+	struct list libraries = { check, put_array(check->report, "libraries"), 0 };
+	struct search search = {
+		.dry = true,
+		.allow_remote = check->options->allow_remote,
+		.report = describe_unwatched,
+		.arg = &libraries,
+	};
+	size_t total;
+	int err;
+
+	search_add(&search, &(struct lead){ .kind = LEAD_INSTALLED });
+	search_finish(&search);
+	search_add_processes(&search, LEAD_NAMED);
+	search_finish(&search);
+	err = conn ? gpuio_library_dump(conn, describe_watched, &libraries) : 0;
+
+	total = json_object_array_length(libraries.array);
+	if (!total)
+		check_line(check, "Libraries", "no libcufile or libhipfile is installed or in use");
+	if (total > LIBRARY_LINES)
+		check_line(check, "Libraries", "and %zu more; --json has them all",
+			   total - LIBRARY_LINES);
+	if (libraries.count && conn)
+		check_line(check, "Libraries", "to watch all: sudo gpuio-getstats --attach");
+	return err;
+}
+
+static void describe_sources(struct check *check, const struct gpuio_status *status)
+{
+	struct json_object *sources = put_array(check->report, "sources");
+
+	for (const struct gpuio_source *source = status->sources; source; source = source->next) {
+		const char *state = gpuio_name(GPUIO_NAMES_SOURCE_STATE, source->state);
+		struct json_object *object = push_object(sources);
+
+		put_text(object, "name", source->name);
+		put_text(object, "state", state);
+		put_text(object, "detail", source->detail);
+		check_line(check, "Sources", "%-8s %s%s%s", source->name, state,
+			   *source->detail ? ": " : "", source->detail);
+	}
+}
+
+void check_coverage(struct check *check, struct json_object *parent,
+		    const struct gpuio_coverage coverage[2])
+{
+	struct json_object *paths = put_object(parent, "coverage");
+	char text[256] = "";
+
+	for (int path = GPUIO_ACCT_PATH_FASTPATH; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		const char *name = gpuio_name(GPUIO_NAMES_PATH, path);
+		const char *state = gpuio_name(GPUIO_NAMES_COVERAGE_STATE, coverage[path].state);
+		const char *cause = gpuio_name(GPUIO_NAMES_CAUSE, coverage[path].cause);
+		struct json_object *object = put_object(paths, name);
+
+		put_text(object, "state", state);
+		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_NONE)
+			state = "not measured";
+		if (coverage[path].cause == GPUIO_NONE) {
+			append(text, sizeof(text), "%s %s", name, state);
+			continue;
+		}
+		put_text(object, "cause", cause);
+		append(text, sizeof(text), "%s %s (%s)", name, state, cause);
+	}
+	check_line(check, "Coverage", "%s", text);
+}
+
+static void describe_losses(struct check *check, const struct gpuio_status *status)
+{
+	struct json_object *losses = put_object(check->report, "losses");
+	char text[512] = "";
+
+	for (const struct gpuio_loss *loss = status->losses; loss; loss = loss->next) {
+		const char *kind = gpuio_name(GPUIO_NAMES_LOSS_KIND, loss->kind);
+
+		put_number(losses, kind, loss->count);
+		if (loss->count)
+			append(text, sizeof(text), "%s %" PRIu64, kind, loss->count);
+	}
+	check_line(check, "Losses", "%s", *text ? text : "none");
+}
+
+static int describe(struct check *check, struct gpuio *conn, const struct gpuio_status *status)
+{
+	struct list gpus = { .check = check };
+	int err = 0;
+
+	describe_kernel(check);
+	describe_module(check, status);
+	gpus.array = put_array(check->report, "gpus");
+	if (conn)
+		err = gpuio_dump(conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS,
+				 describe_counted_gpu, &gpus);
+	else
+		describe_pci_gpus(&gpus);
+	if (!json_object_array_length(gpus.array))
+		check_line(check, "GPUs", "none found");
+	describe_drivers(check);
+	describe_fastpaths(check, status, gpus.count);
+	err = err ?: describe_libraries(check, conn);
+	if (status) {
+		describe_sources(check, status);
+		check_coverage(check, check->report, status->coverage);
+		describe_losses(check, status);
+	}
+	return err;
+}
+
+int check_machine(struct check *check)
+{
+	struct gpuio_status *status = NULL;
+	struct gpuio *conn = NULL;
+	int err = gpuio_open(&conn);
+
+	if (err && err != -ENOPKG)
+		return connect_failed(err);
+	err = conn ? gpuio_status_get(conn, &status) : 0;
+	err = err ?: describe(check, conn, status);
+	if (err)
+		err = failure(err, "gpuio_acct", gpuio_error(conn));
+	gpuio_status_free(status);
+	gpuio_close(conn);
+	return err;
+}
+
+int check_run(const struct attach_options *options)
+{
+	struct check check = { .options = options, .report = report_new() };
+	int status = check_machine(&check);
+
+	report_end(check.report, options->json && !status);
+	return status;
+}

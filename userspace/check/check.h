@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef GPUIO_CHECK_H
+#define GPUIO_CHECK_H
+
+#include "common/sysfs.h"
+#include "discover/attach.h"
+#include "discover/search.h"
+
+/* --check and --self-check. Each returns the exit status. */
+int check_run(const struct attach_options *options);
+int self_check_run(const struct attach_options *options, const char *file);
+
+/**
+ * struct check - a report that is built as JSON and, unless that is wanted, printed as it grows
+ * @options: from the command line
+ * @report: the JSON
+ * @title: of the last line, which the next does not repeat
+ */
+struct check {
+	const struct attach_options *options;
+	struct json_object *report;
+	const char *title;
+};
+
+/**
+ * check_line() - print a line of the text report
+ * @check: the report
+ * @title: for the left column
+ * @format: the rest, as for printf()
+ * @...: for @format
+ */
+__attribute__((format(printf, 3, 4)))
+void check_line(struct check *check, const char *title, const char *format, ...);
+
+/**
+ * check_machine() - describe the kernel, module, GPUs, drivers, libraries, sources and losses
+ * @check: the report
+ *
+ * Return: an exit status, which is 0 without the module too.
+ */
+int check_machine(struct check *check);
+
+/**
+ * check_coverage() - describe the coverage of both paths
+ * @check: the report
+ * @parent: the JSON object to add it to
+ * @coverage: by path
+ */
+void check_coverage(struct check *check, struct json_object *parent,
+		    const struct gpuio_coverage coverage[2]);
+
+#endif

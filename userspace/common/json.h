@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Building a report with json-c. */
+#ifndef GPUIO_JSON_H
+#define GPUIO_JSON_H
+
+#include <json-c/json.h>
+
+#include "tool.h"
+
+/* @text may hold any bytes. NULL and "" give null. */
+void put_text(struct json_object *object, const char *key, const char *text);
+
+#define put_number(object, key, value) \
+	json_object_object_add(object, key, json_object_new_int64(value))
+#define put_flag(object, key, value) \
+	json_object_object_add(object, key, json_object_new_boolean(!!(value)))
+
+/* These add an empty array or object, and return it. */
+struct json_object *put_array(struct json_object *object, const char *key);
+struct json_object *put_object(struct json_object *object, const char *key);
+struct json_object *push_object(struct json_object *array);
+
+/* An object with the schema's number. */
+struct json_object *report_new(void);
+
+/* Free it, after printing it as one line if @print. */
+void report_end(struct json_object *report, bool print);
+
+#endif /* GPUIO_JSON_H */

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "tool.h"
+
+FILE *out;
+
+int complain(int status, const char *format, ...)
+{
+	char text[1024], escaped[4 * sizeof(text)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	fflush(out);
+	fprintf(stderr, PROGRAM ": %s\n", gpuio_escape(text, escaped, sizeof(escaped)));
+	return status;
+}
+
+void *must(void *memory)
+{
+	if (!memory)
+		exit(complain(STATUS_OTHER, "out of memory"));
+	return memory;
+}
+
+/* Only the module knows whether our capability counts, and no library has this ID. */
+int connect_privileged(struct gpuio **conn)
+{
+	int err = gpuio_open(conn);
+
+	if (!err) {
+		err = gpuio_library_del(*conn, UINT32_MAX);
+		if (err == -ENOENT)
+			return 0;
+		gpuio_close(*conn);
+	}
+	*conn = NULL;
+	return err;
+}
+
+int connect_failed(int err)
+{
+	if (err == -EPERM)
+		return complain(STATUS_NOT_PERMITTED,
+				"library probes need CAP_SYS_ADMIN on the host; use sudo");
+	return complain(status_of(err), "%s%s", gpuio_strerror(err),
+			err == -ENOPKG ? "; run: sudo modprobe gpuio_acct" : "");
+}
+
+int status_of(int err)
+{
+	switch (-err) {
+	case ENOPKG:
+		return STATUS_NO_MODULE;
+	case ESRCH:
+		return STATUS_NOT_FOUND;
+	case EPERM:
+	case EACCES:
+		return STATUS_NOT_PERMITTED;
+	default:
+		return STATUS_OTHER;
+	}
+}
+
+int failure(int err, const char *subject, const char *reason)
+{
+	return complain(status_of(err), "%s: %s", subject, reason);
+}
+
+uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
+}

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "attach_file.h"
+#include "cache.h"
+#include "scan.h"
+#include "seccomp.h"
+
+/* The module's table, and what one user and all users together may take of it. */
+#define MAX_LIBRARIES		256
+#define MAX_PER_USER		16
+#define MAX_FOR_USERS		192
+#define REMEMBER_SECONDS	86400
+
+#define RETURN_PROBES	"return probes, which break thread cancellation, exceptions and fibers"
+
+#define ZFS_MAGIC		0x2fc12fc1
+#define BCACHEFS_MAGIC		0xca451a4e
+
+struct candidate {
+	struct worker *worker;
+	struct finding *finding;
+	const struct mapping *mapping;
+	struct stat status;
+	struct scan scan;
+	int fd;
+};
+
+/*
+ * The kernel holds up every fork while it places a probe, and may have to read
+ * the file then. Cluster filesystems are too many to list, so this is the other list.
+ */
+static bool is_local(int fd)
+{
+	struct statfs filesystem;
+
+	if (fstatfs(fd, &filesystem))
+		return false;
+	switch ((uint32_t)filesystem.f_type) {
+	case BCACHEFS_MAGIC:
+	case BTRFS_SUPER_MAGIC:
+	case EROFS_SUPER_MAGIC_V1:
+	case EXT4_SUPER_MAGIC:
+	case F2FS_SUPER_MAGIC:
+	case ISOFS_SUPER_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+	case RAMFS_MAGIC:
+	case SQUASHFS_MAGIC:
+	case TMPFS_MAGIC:
+	case XFS_SUPER_MAGIC:
+	case ZFS_MAGIC:
+		return true;
+	}
+	return false;
+}
+
+static void conclude(struct finding *finding, enum verdict verdict, int error, const char *reason)
+{
+	finding->verdict = verdict;
+	finding->error = error;
+	snprintf(finding->reason, sizeof(finding->reason), "%s", reason);
+	worker_send(finding);
+}
+
+static const char old_module[] =
+	"the loaded module can only place " RETURN_PROBES "; reload it";
+static const char earlier_request[] =
+	"it was attached with " RETURN_PROBES "; --detach it and attach it again";
+
+static int take_entry(const struct gpuio_library *library, void *arg)
+{
+	struct finding *finding = arg;
+
+	finding->verdict = library->existing ? VERDICT_WATCHED : VERDICT_ADDED;
+	finding->api = library->api;
+	finding->id = library->id;
+	finding->identity = library->id;
+	if (library->return_probes)
+		snprintf(finding->warning, sizeof(finding->warning), "%s", earlier_request);
+	return 0;
+}
+
+/* Some of the watched libraries. An idle one is one that nobody maps; no ID is 0. */
+struct share {
+	unsigned int count;
+	unsigned int oldest_idle;
+	unsigned int newest_idle;
+};
+
+struct usage {
+	uid_t user;
+	struct share own, users, all;
+};
+
+static void count_in(struct share *share, const struct gpuio_library *library)
+{
+	share->count++;
+	if (library->mapped)
+		return;
+	share->oldest_idle = share->oldest_idle ?: library->id;
+	share->newest_idle = library->id;
+}
+
+static int count_library(const struct gpuio_library *library, void *arg)
+{
+	struct usage *usage = arg;
+
+	count_in(&usage->all, library);
+	if (library->uid)
+		count_in(&usage->users, library);
+	if (library->uid && library->uid == usage->user)
+		count_in(&usage->own, library);
+	return 0;
+}
+
+/*
+ * At a cap, an idle library makes way. When container images have filled the
+ * module's table that is the newest, since the installed libraries came first.
+ */
+static bool find_room(struct gpuio *conn, uid_t user)
+{
+	struct usage usage = { .user = user };
+	unsigned int idle;
+
+	if (gpuio_library_dump(conn, count_library, &usage))
+		return !user;
+	if (usage.own.count >= MAX_PER_USER)
+		idle = usage.own.oldest_idle;
+	else if (user && usage.users.count >= MAX_FOR_USERS)
+		idle = usage.users.oldest_idle;
+	else if (usage.all.count >= MAX_LIBRARIES)
+		idle = user ? usage.users.oldest_idle : usage.all.newest_idle;
+	else
+		return true;
+	return idle && !gpuio_library_del(conn, idle);
+}
+
+/* Root's own files, and those that root names, count against no user. */
+static uid_t payer(const struct candidate *file)
+{
+	if (file->worker->lead->kind == LEAD_PATH || !file->status.st_uid)
+		return 0;
+	return file->worker->user ?: file->status.st_uid;
+}
+
+/* The process that the module need not mark as partly measured. */
+static pid_t held_process(const struct candidate *file, const struct gpuio_probes *probes)
+{
+	const struct lead *lead = file->worker->lead;
+
+	if (!lead->held)
+		return 0;
+	for (size_t i = 0; file->mapping && i < probes->entry_count; i++)
+		if (mapping_touched(file->mapping, probes->entries[i].offset))
+			return 0;
+	return lead->pid;
+}
+
+static uint64_t change_time(const struct stat *status)
+{
+	return status->st_ctim.tv_sec * 1000000000ULL + status->st_ctim.tv_nsec;
+}
+
+static bool unchanged(const struct candidate *file)
+{
+	struct stat now;
+
+	return !fstat(file->fd, &now) && now.st_size == file->status.st_size &&
+	       change_time(&now) == change_time(&file->status);
+}
+
+/* Name the functions whose calls may go uncounted. */
+static void warn_of_functions(struct finding *finding, unsigned int functions, const char *fate)
+{
+	char *text = finding->warning;
+	size_t size = sizeof(finding->warning);
+
+	if (!functions)
+		return;
+	for (const char *before = *text ? "; " : ""; functions; functions &= functions - 1) {
+		snprintf(text + strlen(text), size - strlen(text), "%s%s", before,
+			 gpuio_name(GPUIO_NAMES_FUNCTION, __builtin_ctz(functions)));
+		before = ", ";
+	}
+	snprintf(text + strlen(text), size - strlen(text), ": %s", fate);
+}
+
+/* The first release's module knows only return probes, and refuses exits. */
+static int takes_exits(struct gpuio *conn)
+{
+	struct gpuio_status *status;
+	int result = gpuio_status_get(conn, &status);
+
+	if (result)
+		return result;
+	result = !!(status->features & GPUIO_ACCT_FEATURES_EXITS);
+	gpuio_status_free(status);
+	return result;
+}
+
+static void add(const struct candidate *file, int api)
+{
+	struct gpuio_probes probes = file->scan.apis[api];
+	struct finding *finding = file->finding;
+	struct gpuio *conn = file->worker->conn;
+	int exits = takes_exits(conn), err;
+	const char *objection = exits ? NULL : seccomp_objection();
+	char text[64];
+
+	if (objection) {
+		conclude(finding, VERDICT_FAILED, -EOPNOTSUPP, objection);
+		return;
+	}
+	if (file->worker->lead->kind != LEAD_PATH && !find_room(conn, payer(file))) {
+		snprintf(text, sizeof(text), "user %u has too many libraries in use", payer(file));
+		conclude(finding, VERDICT_SKIPPED, 0, text);
+		return;
+	}
+	if (!unchanged(file)) {
+		conclude(finding, VERDICT_FAILED, -EAGAIN, "changed while it was read");
+		return;
+	}
+	if (!exits) {
+		probes.exit_count = 0;
+		for (size_t i = 0; i < probes.entry_count; i++)
+			probes.entries[i].ending = GPUIO_ACCT_ENDING_RETURN_PROBE;
+	}
+
+	*finding->warning = '\0';
+	err = exits < 0 ? exits :
+	      gpuio_library_attach(conn, file->fd, api, finding->path, payer(file),
+				   held_process(file, &probes), &probes, take_entry, finding);
+	if (err) {
+		conclude(finding, err == -EREMOTE ? VERDICT_SKIPPED : VERDICT_FAILED, err,
+			 gpuio_error(conn));
+		return;
+	}
+	if (exits) {
+		warn_of_functions(finding, file->scan.unproven[api],
+				  "not watched, as the return instructions cannot be proven");
+		warn_of_functions(finding, file->scan.passed_on[api],
+				  "counted only if the library that gets the call is watched");
+	} else {
+		snprintf(finding->warning, sizeof(finding->warning), "%s", old_module);
+	}
+	conclude(finding, finding->verdict, 0, "");
+}
+
+static bool examine(struct candidate *file)
+{
+	struct finding *finding = file->finding;
+	enum scan_result result;
+
+	result = scan_file(file->fd, file->status.st_size, SCAN_NATIVE, &file->scan);
+	if (result) {
+		/* A search by name also turns up libcufile_rdma and the like. */
+		if (finding->named || (result != SCAN_NO_SYMBOLS && result != SCAN_NOT_ELF &&
+				       has_library_name(finding->path)))
+			conclude(finding, VERDICT_REFUSED, 0, scan_message(result));
+		/* An error in reading may pass. */
+		if (result != SCAN_DAMAGED)
+			cache_put(FACT_DULL_FILE, finding->identity, change_time(&file->status),
+			     REMEMBER_SECONDS);
+		return false;
+	}
+	for (int api = 0; api < SCAN_APIS; api++) {
+		finding->api = api;
+		if (!file->scan.apis[api].entry_count)
+			continue;
+		if (file->worker->dry)
+			conclude(finding, VERDICT_UNWATCHED, 0, "");
+		else
+			add(file, api);
+	}
+	return true;
+}
+
+/* Only its name can be judged. */
+static bool skip_remote(struct finding *finding, const struct mapping *mapping)
+{
+	if (!has_library_name(finding->path) || strstr(basename(finding->path), "rdma"))
+		return false;
+	finding->identity = mapping ? cache_hash(mapping->device, mapping->inode) :
+				      cache_hash_text(finding->path);
+	conclude(finding, VERDICT_SKIPPED, 0,
+		 "not on a local filesystem; name it, or use --allow-remote");
+	return true;
+}
+
+static bool is_watched(const struct worker *worker, int fd, struct finding *finding)
+{
+	if (!worker->conn || gpuio_library_get(worker->conn, fd, take_entry, finding))
+		return false;
+	conclude(finding, VERDICT_WATCHED, 0, "");
+	return true;
+}
+
+bool attach_file(struct worker *worker, int fd, struct finding *finding,
+		 const struct mapping *mapping)
+{
+	struct candidate file = { .worker = worker, .finding = finding, .mapping = mapping };
+	bool remote_ok = worker->allow_remote || worker->lead->kind == LEAD_PATH;
+	bool library;
+	char link[32];
+
+	finding->api = GPUIO_NONE;
+	if (is_watched(worker, fd, finding))
+		return true;
+	if (!remote_ok && !is_local(fd))
+		return skip_remote(finding, mapping);
+
+	/* To open a FIFO or a device is to act on it. */
+	if (fstat(fd, &file.status) || !S_ISREG(file.status.st_mode)) {
+		if (finding->named)
+			conclude(finding, VERDICT_REFUSED, 0, "not a regular file");
+		return false;
+	}
+	finding->identity = cache_hash(file.status.st_dev, file.status.st_ino);
+	if (!finding->named && cache_has(FACT_DULL_FILE, finding->identity, change_time(&file.status)))
+		return false;
+	if (!worker_enter(worker, finding->identity, finding->path, WORK_SECONDS))
+		return false;
+
+	/* Without O_NONBLOCK, the holder of a lease could make us wait. */
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	file.fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (file.fd < 0) {
+		if (finding->named || has_library_name(finding->path))
+			conclude(finding, VERDICT_FAILED, -errno, strerror(errno));
+		return false;
+	}
+	library = examine(&file);
+	close(file.fd);
+	return library;
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Capstone 6 calls arm64 by another name. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
+
+#include <capstone/capstone.h>
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "decode.h"
+
+#define X86_RET		0xc3
+#define X86_REP		0xf3
+#define X86_BND		0xf2
+
+struct decoder {
+	csh handle;
+	cs_insn *insn;
+	bool x86;
+	bool fixed;
+};
+
+struct decoder *decoder_open(int machine, bool fixed)
+{
+	struct decoder *decoder = calloc(1, sizeof(*decoder));
+	bool x86 = machine == EM_X86_64;
+
+	if (!decoder || cs_open(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, x86 ? CS_MODE_64 : CS_MODE_ARM,
+				&decoder->handle)) {
+		free(decoder);
+		return NULL;
+	}
+	cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	decoder->x86 = x86;
+	decoder->fixed = fixed;
+	decoder->insn = cs_malloc(decoder->handle);
+	if (decoder->insn)
+		return decoder;
+	decoder_close(decoder);
+	return NULL;
+}
+
+void decoder_close(struct decoder *decoder)
+{
+	if (decoder->insn)
+		cs_free(decoder->insn, 1);
+	cs_close(&decoder->handle);
+	free(decoder);
+}
+
+static bool in_group(const struct decoder *decoder, unsigned int group)
+{
+	return cs_insn_group(decoder->handle, decoder->insn, group);
+}
+
+static bool is_plain_ret(const cs_insn *insn)
+{
+	return insn->bytes[insn->size - 1] == X86_RET &&
+	       (insn->size == 1 ||
+		(insn->size == 2 && (insn->bytes[0] == X86_REP || insn->bytes[0] == X86_BND)));
+}
+
+static enum flow read_x86(const struct decoder *decoder, struct instruction *instruction)
+{
+	const cs_insn *insn = decoder->insn;
+	bool relative = in_group(decoder, CS_GRP_BRANCH_RELATIVE);
+
+	for (int i = 0; i < insn->detail->x86.op_count; i++) {
+		const cs_x86_op *operand = &insn->detail->x86.operands[i];
+
+		if (operand->type == X86_OP_IMM && relative)
+			instruction->target = operand->imm;
+		else if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP)
+			instruction->reference = insn->address + insn->size + operand->mem.disp;
+		else if (decoder->fixed && !instruction->reference && operand->type != X86_OP_REG)
+			instruction->reference = operand->type == X86_OP_IMM ? operand->imm :
+									       operand->mem.disp;
+	}
+
+	switch (insn->id) {
+	case X86_INS_NOP:
+	case X86_INS_ENDBR64:
+		return FLOW_PADDING;
+	case X86_INS_CALL:
+		return FLOW_CALL;
+	case X86_INS_JMP:
+		return relative ? FLOW_JUMP : FLOW_INDIRECT;
+	case X86_INS_RET:
+		return is_plain_ret(insn) ? FLOW_RETURN : FLOW_UNKNOWN;
+	case X86_INS_HLT:
+	case X86_INS_INT3:
+	case X86_INS_UD2:
+		return FLOW_TRAP;
+	}
+	if (relative)
+		return FLOW_BRANCH;
+	return in_group(decoder, CS_GRP_JUMP) || in_group(decoder, CS_GRP_RET) ||
+	       in_group(decoder, CS_GRP_IRET) || insn->id == X86_INS_LJMP ? FLOW_UNKNOWN : FLOW_ON;
+}
+
+static enum flow read_arm64(const struct decoder *decoder, struct instruction *instruction)
+{
+	const cs_arm64 *detail = &decoder->insn->detail->arm64;
+	const cs_arm64_op *last = &detail->operands[detail->op_count ? detail->op_count - 1 : 0];
+	uint64_t label = detail->op_count && last->type == ARM64_OP_IMM ? last->imm : 0;
+	const char *name = decoder->insn->mnemonic;
+
+	switch (decoder->insn->id) {
+	case ARM64_INS_NOP:
+		return FLOW_PADDING;
+	case ARM64_INS_ADR:
+	case ARM64_INS_LDR:
+	case ARM64_INS_LDRSW:
+		/* With a third operand, the number is what a base register is advanced by. */
+		instruction->reference = detail->op_count == 2 ? label : 0;
+		return FLOW_ON;
+	case ARM64_INS_BL:
+	case ARM64_INS_BLR:
+		instruction->target = label;
+		return FLOW_CALL;
+	case ARM64_INS_BR:
+		return FLOW_INDIRECT;
+	case ARM64_INS_RET:
+		return FLOW_RETURN;
+	case ARM64_INS_BRK:
+		return FLOW_TRAP;
+	}
+	/* Such as retaa, which not every Capstone puts in a group. */
+	if (!strncmp(name, "ret", 3) || !strncmp(name, "eret", 4) || !strncmp(name, "bra", 3))
+		return FLOW_UNKNOWN;
+	if (!in_group(decoder, CS_GRP_JUMP) && strncmp(name, "bc.", 3))
+		return FLOW_ON;
+	instruction->target = label;
+	if (!label)
+		return FLOW_UNKNOWN;
+	return strcmp(name, "b") ? FLOW_BRANCH : FLOW_JUMP;
+}
+
+struct instruction decode(struct decoder *decoder, const uint8_t *code, size_t size,
+			  uint64_t address)
+{
+	struct instruction instruction = { .flow = FLOW_UNKNOWN };
+
+	if ((!decoder->x86 && address % 4) ||
+	    !cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->insn))
+		return instruction;
+	instruction.size = decoder->insn->size;
+	instruction.flow = (decoder->x86 ? read_x86 : read_arm64)(decoder, &instruction);
+	return instruction;
+}

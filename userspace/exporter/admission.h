@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Remembers between scrapes which routes, cgroups or processes have series of
+ * their own. A member never moves into or out of the overflow series, because
+ * Prometheus would take the step for I/O or for a reset.
+ */
+#ifndef GPUIO_ADMISSION_H
+#define GPUIO_ADMISSION_H
+
+#include <gpuio.h>
+
+/* The paths that never overlap. */
+#define NR_PATHS	(GPUIO_ACCT_PATH_UNCLASSIFIED + 1)
+#define NR_DIRECTIONS	2
+
+enum quantity {
+	BYTES,
+	OPERATIONS,
+	ERRORS,
+	NR_QUANTITIES,
+};
+
+#define NR_CELLS	(NR_PATHS * NR_DIRECTIONS * NR_QUANTITIES)
+
+/**
+ * struct member - A route, cgroup or process
+ * @next: in &admission.members
+ * @key: its identity
+ * @admitted: it has series of its own
+ * @seen: in the current scrape
+ * @labels: NULL until the caller sets it; freed with the member
+ * @coverage: of a cgroup or process, as last read
+ * @cells: its counters, as last read
+ */
+struct member {
+	struct member *next;
+	uint64_t key[2];
+	bool admitted;
+	bool seen;
+	char *labels;
+	struct gpuio_coverage coverage[2];
+	uint64_t cells[NR_CELLS];
+};
+
+/**
+ * struct admission - The members of one kind. All zeros is one without members.
+ * @members: a list
+ * @tree: the same, for tsearch()
+ * @vacancies: how many more can be admitted
+ * @ended: the sum of the last counters of admitted members that are gone
+ * @overflow: what the overflow series last showed
+ */
+struct admission {
+	struct member *members;
+	void *tree;
+	unsigned int vacancies;
+	uint64_t ended[NR_CELLS];
+	uint64_t overflow[NR_CELLS];
+};
+
+/**
+ * admission_see() - Find or add a member, and mark it as seen
+ * @admission: the admission
+ * @major: one half of its identity
+ * @minor: the other
+ *
+ * Return: the member. A new one is admitted if there is a vacancy.
+ */
+struct member *admission_see(struct admission *admission, uint64_t major, uint64_t minor);
+
+/**
+ * admission_sweep() - Drop the members that were not seen since the last sweep
+ * @admission: the admission
+ */
+void admission_sweep(struct admission *admission);
+
+/**
+ * admission_reset() - Forget everything
+ * @admission: the admission
+ * @limit: how many members may be admitted at a time
+ */
+void admission_reset(struct admission *admission, unsigned int limit);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Attaching with exits. It is not exported: a wrong offset corrupts programs. */
+#ifndef GPUIO_PROBES_H
+#define GPUIO_PROBES_H
+
+#include "gpuio.h"
+
+/* The module's limits. */
+#define GPUIO_MAX_ENTRIES	32
+#define GPUIO_MAX_EXITS		256
+
+/**
+ * struct gpuio_probes - Where one API's functions begin and end in a file
+ * @entry_count: how many of @entries
+ * @exit_count: how many of @exits
+ * @entries: first instructions, each with a GPUIO_ACCT_ENDING_*
+ * @exits: return instructions; the function may be GPUIO_ANY
+ */
+struct gpuio_probes {
+	size_t entry_count;
+	size_t exit_count;
+	struct gpuio_entry {
+		int function;
+		int ending;
+		uint64_t offset;
+	} entries[GPUIO_MAX_ENTRIES];
+	struct gpuio_probe exits[GPUIO_MAX_EXITS];
+};
+
+/* As gpuio_library_add(). */
+int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, uid_t uid,
+			 pid_t held, const struct gpuio_probes *probes, gpuio_library_fn *fn,
+			 void *arg);
+
+#endif
