@@ -89,27 +89,13 @@ static inline unsigned int gpuio_gpu_by_page(const struct page *page)
 	return bar->gpu;
 }
 
-/**
- * gpuio_gpu() - Look a GPU up.
- * @number: Any number.
- *
- * Return: The GPU, or NULL. Numbers have no holes.
- */
+/* Return: NULL past the last. Numbers have no holes. */
 const struct gpuio_gpu *gpuio_gpu(unsigned int number);
 
-/**
- * gpuio_gpu_flags() - Describe a GPU's present state.
- * @number: A GPU's, or GPUIO_GPU_UNKNOWN for what is true of any GPU.
- *
- * Return: enum gpuio_acct_gpu_flags.
- */
+/* An enum gpuio_acct_gpu_flags; for GPUIO_GPU_UNKNOWN, what is true of any GPU. */
 u32 gpuio_gpu_flags(unsigned int number);
 
-/**
- * gpuio_gpu_set_names() - Replace a GPU's names. Sleeps.
- * @number: A GPU's.
- * @names: The new ones.
- */
+/* They replace the earlier ones. Sleeps. */
 void gpuio_gpu_set_names(unsigned int number, const struct gpuio_gpu_names *names);
 
 int gpuio_gpus_init(void);

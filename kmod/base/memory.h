@@ -16,29 +16,13 @@
 /* Hooks neither sleep nor draw on the reserves that I/O needs. */
 #define GPUIO_GFP_HOOK		(GFP_NOWAIT | __GFP_NOWARN)
 
-/**
- * gpuio_payer() - Who pays for a task's records.
- * @cred: The task's credentials.
- *
- * Return: The payer. All IDs in a user's own namespaces count as that user.
- */
+/* Who pays for a task's entries. All IDs in a user's own namespaces count as that user. */
 unsigned int gpuio_payer(const struct cred *cred);
 
-/**
- * gpuio_alloc() - Allocate zeroed memory and charge it.
- * @size: In bytes.
- * @payer: Who pays.
- * @gfp: As for kzalloc().
- *
- * Return: The memory, or NULL. A payer may hold as much as remains free.
- */
+/* Zeroed and charged, or NULL. A payer may hold as much as remains free. */
 void *gpuio_alloc(size_t size, unsigned int payer, gfp_t gfp);
 
-/**
- * gpuio_uncharge() - Undo the charge of gpuio_alloc(). The caller frees the memory.
- * @size: As it was allocated.
- * @payer: Who paid.
- */
+/* Undo the charge alone. The caller frees the memory. */
 void gpuio_uncharge(size_t size, unsigned int payer);
 
 static inline void gpuio_free(void *memory, size_t size, unsigned int payer)

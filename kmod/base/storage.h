@@ -29,21 +29,10 @@ struct gpuio_storage {
 	u32 memory_align;
 };
 
-/**
- * gpuio_storage_of() - Describe one of the current task's files.
- * @fd: Its descriptor.
- * @storage: The result.
- *
- * Return: False if @fd is not open.
- */
+/* For one of the current task's files. Return: false if @fd is not open. */
 bool gpuio_storage_of(int fd, struct gpuio_storage *storage);
 
-/**
- * gpuio_filesystem_name() - Name a filesystem's type.
- * @filesystem: From a struct gpuio_storage; not 0.
- *
- * Return: The name, which stays valid.
- */
+/* @filesystem is not 0. The name stays valid. */
 const char *gpuio_filesystem_name(unsigned int filesystem);
 
 #define GPUIO_FILESYSTEM_NAME_SIZE	16

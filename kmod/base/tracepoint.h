@@ -24,18 +24,13 @@ struct gpuio_tracepoint {
 		sizeof(check_trace_callback_type_##event(function), 1), function, 0),	\
 }
 
-/**
- * gpuio_tracepoints_attach() - Attach all of a table in order, or none.
- * @table: The callbacks.
- *
- * Return: 0 or a negative errno; -ENOENT if the kernel lacks one.
+/*
+ * All of a table in order, or none. Return: 0, -ENOENT if the kernel lacks one, or another
+ * errno.
  */
 int gpuio_tracepoints_attach(struct gpuio_tracepoint *table);
 
-/**
- * gpuio_tracepoints_detach() - Detach a table, and wait until no callback runs.
- * @table: The callbacks, attached or not.
- */
+/* Attached or not. It waits until no callback runs. */
 void gpuio_tracepoints_detach(struct gpuio_tracepoint *table);
 
 #endif /* GPUIO_TRACEPOINT_H */

@@ -36,7 +36,8 @@ def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
     endings, exits = scan(library)
     # In both, an address is an offset.
     listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
-    returns = {int(address, 16) for address in re.findall(r"(\w+):\t(?:repz )?ret", listing)}
+    returns = {int(address, 16) for address in
+               re.findall(r"\n *(\w+):\t(?:repz )?ret", listing)}
     assert {offset for _, offset in exits} <= returns
     assert len(endings) == 13 and "unknown" not in endings.values()
     assert library != CUFILE or set(endings.values()) == {"exits"}

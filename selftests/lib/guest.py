@@ -110,17 +110,14 @@ def mounted(kind: str = "ext4", device: str | Path | None = None) -> Iterator[Pa
 @contextmanager
 def calls_of(function: str) -> Iterator[Callable[[], int]]:
     """Yields how often a function of the kernel has been entered so far."""
-    with tempfile.TemporaryDirectory() as name:
-        tracing = Path(name)
-        run("mount", "-t", "tracefs", "tracefs", tracing)
-        try:
-            (tracing / "kprobe_events").write_text(f"p:counted {function}")
-            (tracing / "events/kprobes/enable").write_text("1")
-            yield lambda: int((tracing / "kprobe_profile").read_text().split()[1])
-        finally:
-            (tracing / "events/kprobes/enable").write_text("0")
-            (tracing / "kprobe_events").write_text("")
-            run("umount", tracing)
+    tracing = Path("/sys/kernel/tracing")
+    (tracing / "kprobe_events").write_text(f"p:counted {function}")
+    (tracing / "events/kprobes/enable").write_text("1")
+    try:
+        yield lambda: int((tracing / "kprobe_profile").read_text().split()[1])
+    finally:
+        (tracing / "events/kprobes/enable").write_text("0")
+        (tracing / "kprobe_events").write_text("")
 
 
 def load_module(*parameters: str) -> None:

@@ -209,15 +209,15 @@ static void describe_library(struct list *libraries, const struct finding *findi
 	if (json_object_array_length(libraries->array) > LIBRARY_LINES)
 		return;
 	check_line(libraries->check, "Libraries", "%-12s %s",
-		   finding->verdict == VERDICT_WATCHED ? "watched" : "NOT watched",
+		   finding->verdict == VERDICT_ATTACHED ? "watched" : "NOT watched",
 		   *finding->path ? safe(finding->path) : "(hidden)");
 	if (*finding->reason)
 		check_line(libraries->check, "Libraries", "  %s", finding->reason);
 }
 
-static int describe_watched(const struct gpuio_library *library, void *libraries)
+static int describe_attached(const struct gpuio_library *library, void *libraries)
 {
-	struct finding finding = { .verdict = VERDICT_WATCHED };
+	struct finding finding = { .verdict = VERDICT_ATTACHED };
 
 	finding.api = library->api;
 	finding.id = library->id;
@@ -226,13 +226,13 @@ static int describe_watched(const struct gpuio_library *library, void *libraries
 	return 0;
 }
 
-static void describe_unwatched(const struct finding *finding, void *arg)
+static void describe_unattached(const struct finding *finding, void *arg)
 {
 	struct list *libraries = arg;
 
-	if (finding->verdict != VERDICT_WATCHED)
+	if (finding->verdict != VERDICT_ATTACHED)
 		describe_library(libraries, finding);
-	libraries->count += finding->verdict == VERDICT_UNWATCHED;
+	libraries->count += finding->verdict == VERDICT_UNATTACHED;
 }
 
 static int describe_libraries(struct check *check, struct gpuio *conn)
@@ -241,7 +241,7 @@ static int describe_libraries(struct check *check, struct gpuio *conn)
 	struct search search = {
 		.dry = true,
 		.allow_remote = check->options->allow_remote,
-		.report = describe_unwatched,
+		.report = describe_unattached,
 		.arg = &libraries,
 	};
 	size_t total;
@@ -251,7 +251,7 @@ static int describe_libraries(struct check *check, struct gpuio *conn)
 	search_finish(&search);
 	search_add_processes(&search, LEAD_NAMED);
 	search_finish(&search);
-	err = conn ? gpuio_library_dump(conn, describe_watched, &libraries) : 0;
+	err = conn ? gpuio_library_dump(conn, describe_attached, &libraries) : 0;
 
 	total = json_object_array_length(libraries.array);
 	if (!total)

@@ -22,30 +22,17 @@ struct check {
 	const char *title;
 };
 
-/**
- * check_line() - print a line of the text report
- * @check: the report
- * @title: for the left column
- * @format: the rest, as for printf()
- * @...: for @format
- */
+/* Print a line of the text report, with @title in the left column. */
 __attribute__((format(printf, 3, 4)))
 void check_line(struct check *check, const char *title, const char *format, ...);
 
-/**
- * check_machine() - describe the kernel, module, GPUs, drivers, libraries, sources and losses
- * @check: the report
- *
- * Return: an exit status, which is 0 without the module too.
+/*
+ * Describe the kernel, module, GPUs, drivers, libraries, sources and losses. Returns an
+ * exit status, which is 0 without the module too.
  */
 int check_machine(struct check *check);
 
-/**
- * check_coverage() - describe the coverage of both paths
- * @check: the report
- * @parent: the JSON object to add it to
- * @coverage: by path
- */
+/* Describe the coverage of both paths, and add it to @parent. */
 void check_coverage(struct check *check, struct json_object *parent,
 		    const struct gpuio_coverage coverage[2]);
 

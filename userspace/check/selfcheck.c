@@ -76,7 +76,7 @@ static int watch_library(struct self_check *self)
 		gpus_announce(self->conn);
 	search_add(&search, &lead);
 	search_finish(&search);
-	if (library->verdict == VERDICT_UNWATCHED)
+	if (library->verdict == VERDICT_UNATTACHED)
 		return connect_failed(-EPERM);
 	if (finding_is_trouble(library))
 		return failure(library->error, library->path, library->reason);

@@ -41,20 +41,12 @@ struct workload {
 	void *runtime;
 };
 
-/**
- * workload_load() - load the first library whose vendor has a GPU here, without calling it
- * @workload: the workload
- *
- * Return: whether there is one.
- */
+/* Load the first library whose vendor has a GPU here, without calling it. */
 bool workload_load(struct workload *workload);
 
-/**
- * workload_run() - read the start of a file into the first GPU, in calls of several sizes
- * @workload: after workload_load()
- * @path: the file
- *
- * Return: whether every call succeeded. It leaves its resources for the process's exit.
+/*
+ * Read the start of a file into the first GPU, in calls of several sizes. Returns whether
+ * all succeeded. It leaves its resources for the process's exit.
  */
 bool workload_run(struct workload *workload, const char *path);
 

@@ -27,39 +27,24 @@ struct mapping {
 	const char *path;
 };
 
-/**
- * process_mappings() - walk the executable mappings of files
- * @pid: the process; one that is gone or hidden has none
- * @fn: called for each
- * @arg: for @fn
- *
- * It blocks for as long as the process keeps its address space locked.
+/*
+ * A process that is gone or hidden has none. It blocks for as long as the process keeps
+ * its address space locked.
  */
 void process_mappings(pid_t pid, void (*fn)(const struct mapping *mapping, void *arg), void *arg);
 
-/**
- * mapping_open() - get the mapped file, without opening it for I/O
- * @mapping: the mapping
- *
- * Return: an O_PATH descriptor, or -1.
- */
+/* An O_PATH descriptor of the mapped file, or -1. */
 int mapping_open(const struct mapping *mapping);
 
-/**
- * mapping_touched() - tell whether the process may have run code at an offset
- * @mapping: the mapping
- * @offset: in the file
- *
- * Return: false only if @mapping holds the offset, and its page was never faulted in.
+/*
+ * Whether the process may have run code at a file offset: false only if the mapping holds
+ * it, and its page was never faulted in.
  */
 bool mapping_touched(const struct mapping *mapping, uint64_t offset);
 
-/**
- * process_user() - find who answers for a process
- * @pid: the process
- *
- * Return: its owner or, in a user namespace, the user who made that, since
- * one person has many IDs there; or (uid_t)-1 if it is gone.
+/*
+ * Who answers for a process: its owner or, in a user namespace, the user who made that,
+ * since one person has many IDs there. (uid_t)-1 if it is gone.
  */
 uid_t process_user(pid_t pid);
 

@@ -36,13 +36,13 @@ int attach_follow(const struct attach_options *options);
 int attach_opt_out(const char *cgroup, bool opt_out);
 
 /**
- * attach_find_unwatched() - find a libcufile or libhipfile whose calls are not counted
+ * attach_find_unattached() - find a libcufile or libhipfile whose calls are not counted
  * @pid: a process that the caller may see; no privilege is needed
  *
  * Return: the path, as the process maps it, of the first such library, to be
  * freed; or NULL. It may hold any bytes. "gpuio-getstats --attach" is the remedy.
  */
-char *attach_find_unwatched(pid_t pid);
+char *attach_find_unattached(pid_t pid);
 
 /**
  * attach_launch_prepare() - watch the libraries that a command is known to bring

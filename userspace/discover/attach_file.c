@@ -78,7 +78,7 @@ static int take_entry(const struct gpuio_library *library, void *arg)
 {
 	struct finding *finding = arg;
 
-	finding->verdict = library->existing ? VERDICT_WATCHED : VERDICT_ADDED;
+	finding->verdict = library->existing ? VERDICT_ATTACHED : VERDICT_ADDED;
 	finding->api = library->api;
 	finding->id = library->id;
 	finding->identity = library->id;
@@ -275,7 +275,7 @@ static bool examine(struct candidate *file)
 		if (!file->scan.apis[api].entry_count)
 			continue;
 		if (file->worker->dry)
-			conclude(finding, VERDICT_UNWATCHED, 0, "");
+			conclude(finding, VERDICT_UNATTACHED, 0, "");
 		else
 			add(file, api);
 	}
@@ -294,11 +294,11 @@ static bool skip_remote(struct finding *finding, const struct mapping *mapping)
 	return true;
 }
 
-static bool is_watched(const struct worker *worker, int fd, struct finding *finding)
+static bool is_attached(const struct worker *worker, int fd, struct finding *finding)
 {
 	if (!worker->conn || gpuio_library_get(worker->conn, fd, take_entry, finding))
 		return false;
-	conclude(finding, VERDICT_WATCHED, 0, "");
+	conclude(finding, VERDICT_ATTACHED, 0, "");
 	return true;
 }
 
@@ -311,7 +311,7 @@ bool attach_file(struct worker *worker, int fd, struct finding *finding,
 	char link[32];
 
 	finding->api = GPUIO_NONE;
-	if (is_watched(worker, fd, finding))
+	if (is_attached(worker, fd, finding))
 		return true;
 	if (!remote_ok && !is_local(fd))
 		return skip_remote(finding, mapping);

@@ -238,19 +238,19 @@ int attach_opt_out(const char *cgroup, bool opt_out)
 	return status;
 }
 
-static void keep_unwatched(const struct finding *finding, void *arg)
+static void keep_unattached(const struct finding *finding, void *arg)
 {
 	char **path = arg;
 
 	if (!*path &&
-	    (finding->verdict == VERDICT_UNWATCHED || finding->verdict == VERDICT_SKIPPED))
+	    (finding->verdict == VERDICT_UNATTACHED || finding->verdict == VERDICT_SKIPPED))
 		*path = strdup(finding->path);
 }
 
-char *attach_find_unwatched(pid_t pid)
+char *attach_find_unattached(pid_t pid)
 {
 	char *path = NULL;
-	struct search search = { .dry = true, .report = keep_unwatched, .arg = &path };
+	struct search search = { .dry = true, .report = keep_unattached, .arg = &path };
 
 	search_add(&search, &(struct lead){ .kind = LEAD_PROGRAM, .pid = pid });
 	search_finish(&search);

@@ -36,8 +36,8 @@ struct json_object *finding_json(const struct finding *finding)
 {
 	static const char *const states[] = {
 		[VERDICT_ADDED] = "added",
-		[VERDICT_WATCHED] = "watched",
-		[VERDICT_UNWATCHED] = "unwatched",
+		[VERDICT_ATTACHED] = "watched",
+		[VERDICT_UNATTACHED] = "unwatched",
 		[VERDICT_SKIPPED] = "skipped",
 		[VERDICT_REFUSED] = "refused",
 		[VERDICT_FAILED] = "failed",
@@ -48,7 +48,7 @@ struct json_object *finding_json(const struct finding *finding)
 	put_text(object, "state", states[finding->verdict]);
 	if (finding->api != GPUIO_NONE)
 		put_text(object, "api", gpuio_name(GPUIO_NAMES_API, finding->api));
-	if (finding->verdict <= VERDICT_WATCHED)
+	if (finding->verdict <= VERDICT_ATTACHED)
 		put_number(object, "id", finding->id);
 	if (finding->pid)
 		put_number(object, "pid", finding->pid);

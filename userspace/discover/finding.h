@@ -30,8 +30,8 @@ struct lead {
 
 enum verdict {
 	VERDICT_ADDED,
-	VERDICT_WATCHED,	/* already */
-	VERDICT_UNWATCHED,	/* a library that a dry run found */
+	VERDICT_ATTACHED,	/* already */
+	VERDICT_UNATTACHED,	/* a library that a dry run found */
 	VERDICT_SKIPPED,	/* by policy */
 	VERDICT_REFUSED,	/* nothing that can be probed */
 	VERDICT_FAILED,

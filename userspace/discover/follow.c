@@ -35,7 +35,7 @@ static void tell(const struct finding *finding, void *arg)
 {
 	const struct follower *follower = arg;
 
-	if (finding->verdict == VERDICT_WATCHED || finding->error == -ENOPKG)
+	if (finding->verdict == VERDICT_ATTACHED || finding->error == -ENOPKG)
 		return;
 	if (follower->options->json) {
 		struct json_object *line = finding_json(finding);

@@ -4,11 +4,9 @@
 
 struct gpuio;
 
-/**
- * gpus_announce() - tell the module what the vendors' drivers call each GPU
- * @conn: a privileged connection
- *
- * Return: 0 or a negative errno.
+/*
+ * Tell the module what the vendors' drivers call each GPU. Needs privilege. Returns 0 or a
+ * negative errno.
  */
 int gpus_announce(struct gpuio *conn);
 

@@ -26,8 +26,7 @@ struct frame {
 	int32_t start;
 	uint32_t size;
 	uint8_t extra_size;
-	uint8_t extra[4];
-};
+} __attribute__((__packed__));
 
 static bool within(const struct image *image, uint64_t offset, uint64_t size)
 {
@@ -185,6 +184,7 @@ static bool find_frame(const struct image *image, uint64_t index_at, uint64_t ad
 {
 	uint64_t start = 0, frame_at = 0;
 	struct frame_index index;
+	uint32_t landing_pads = 0;
 	struct frame frame;
 
 	if (!image_read(image, index_at, &index, sizeof(index)) ||
@@ -208,8 +208,9 @@ static bool find_frame(const struct image *image, uint64_t index_at, uint64_t ad
 	if (!frame_at || !image_read(image, frame_at, &frame, sizeof(frame)) ||
 	    frame_at + offsetof(struct frame, start) + frame.start != start)
 		return false;
-	*extent = (struct extent){ start, frame.size,
-				   frame.extra_size && memcmp(frame.extra, "\0\0\0", 4) };
+	if (frame.extra_size)
+		image_read(image, frame_at + sizeof(frame), &landing_pads, sizeof(landing_pads));
+	*extent = (struct extent){ start, frame.size, landing_pads };
 	return address - start < frame.size;
 }
 

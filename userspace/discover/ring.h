@@ -25,36 +25,19 @@ struct ring_event {
 	uint64_t file;
 };
 
-/**
- * ring_cpus() - prepare to open a ring for each CPU
- *
- * Return: how many CPUs there can be.
- */
+/* Prepare to open a ring for each CPU, and return how many there can be. */
 int ring_cpus(void);
 
-/**
- * ring_open() - begin to listen
- * @ring: is filled in
- * @pid: only to this process and its future descendants; -1 for everyone
- * @cpu: where
- *
- * Return: 0, -ENODEV if the CPU is offline, or another negative errno.
+/*
+ * For a process and its future descendants, or -1 for everyone. Returns 0, -ENODEV if the
+ * CPU is offline, or another negative errno.
  */
 int ring_open(struct ring *ring, pid_t pid, int cpu);
 
-/**
- * ring_close() - stop listening
- * @ring: a ring, open or not
- */
+/* Open or not. */
 void ring_close(struct ring *ring);
 
-/**
- * ring_next() - take the next event
- * @ring: an open ring
- * @event: receives it
- *
- * Return: 0, -EAGAIN if there is none, or -EOVERFLOW where some were lost.
- */
+/* Returns 0, -EAGAIN if there is no event, or -EOVERFLOW where some were lost. */
 int ring_next(struct ring *ring, struct ring_event *event);
 
 #endif

@@ -61,7 +61,7 @@ struct child {
 static void report(struct search *search, const struct finding *finding)
 {
 	bool added = finding->verdict == VERDICT_ADDED;
-	uint64_t what = cache_hash(added ? VERDICT_WATCHED : finding->verdict, finding->api);
+	uint64_t what = cache_hash(added ? VERDICT_ATTACHED : finding->verdict, finding->api);
 
 	if (!added && !finding->named && cache_has(FACT_REPORTED, finding->identity, what))
 		return;

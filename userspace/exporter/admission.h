@@ -68,17 +68,10 @@ struct admission {
  */
 struct member *admission_see(struct admission *admission, uint64_t major, uint64_t minor);
 
-/**
- * admission_sweep() - Drop the members that were not seen since the last sweep
- * @admission: the admission
- */
+/* Drop the members that were not seen since the last sweep. */
 void admission_sweep(struct admission *admission);
 
-/**
- * admission_reset() - Forget everything
- * @admission: the admission
- * @limit: how many members may be admitted at a time
- */
+/* Forget everything. At most @limit members are admitted at a time. */
 void admission_reset(struct admission *admission, unsigned int limit);
 
 #endif

@@ -64,27 +64,13 @@ struct options {
 	bool allow_remote;
 };
 
-/**
- * options_parse() - Read the command line; exits for --help, --version and mistakes
- * @options: receives it
- * @argc: from main()
- * @argv: from main()
- */
+/* Exits for --help, --version and mistakes. */
 void options_parse(struct options *options, int argc, char **argv);
 
-/**
- * output_open() - Point @out at the file of -o, if there is one
- * @options: the command line
- *
- * Return: an exit status.
- */
+/* Point @out at the file of -o, if there is one. Returns an exit status. */
 int output_open(const struct options *options);
 
-/**
- * output_flush() - Make sure that all that was printed has been written
- *
- * Return: an exit status.
- */
+/* Make sure that all that was printed has been written. Returns an exit status. */
 int output_flush(void);
 
 /* The modes. Each returns the exit status. */

@@ -303,7 +303,7 @@ void view_close(struct view *view)
 		sample_free(&view->members[i]);
 	free(view->gpus);
 	free(view->members);
-	free(view->unwatched);
+	free(view->unattached);
 	sample_free(&view->whole);
 	gpuio_record_free(view->unowned);
 	gpuio_status_free(view->status);

@@ -52,7 +52,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @io_fd: /proc/PID/io or -1; once open, it can be read even of a zombie
  * @io: its counters, if @has_io
  * @has_io: it could be read
- * @unwatched: a library that the process maps and nobody watches, or NULL
+ * @unattached: a library that the process maps and nobody watches, or NULL
  * @first_search: for one, on the clock of now()
  * @next_search: or NEVER
  */
@@ -76,20 +76,16 @@ struct view {
 	int io_fd;
 	uint64_t io[IO_COUNTERS];
 	bool has_io;
-	char *unwatched;
+	char *unattached;
 	uint64_t first_search;
 	uint64_t next_search;
 };
 
 /* Those that return int give an exit status, and have explained any failure. */
 
-/**
- * view_open() - Connect, find what the options name, and take a first reading
- * @view: for view_close(), even after a failure
- * @options: the command line
- * @child: in launch mode, the root of the tree
- *
- * Return: an exit status.
+/*
+ * Connect, find what the options name, and take a first reading. @child is the root of a
+ * launched tree. Call view_close() even after a failure.
  */
 int view_open(struct view *view, const struct options *options, pid_t child);
 int view_update(struct view *view);

@@ -18,22 +18,10 @@ struct explanation {
 
 struct explanation explain_cause(int cause);
 
-/**
- * explain_reason() - Say why I/O fell back
- * @reason: GPUIO_ACCT_REASON_*
- * @error: the errno of a refusal, or 0
- *
- * Return: the words.
- */
+/* @error is the errno of a refusal, or 0. */
 struct explanation explain_reason(int reason, int error);
 
-/**
- * explain_verdict() - Say how a report fares under --require-fastpath
- * @report: the report
- * @millionths: the share that is required
- *
- * Return: a clause.
- */
+/* A clause on how a report fares under --require-fastpath. */
 struct text explain_verdict(const struct report *report, uint32_t millionths);
 
 /* "gpu0" or "unknown" */

@@ -31,21 +31,10 @@ struct text human_time(uint64_t ns);		/* "1.23 ms" */
  */
 struct text human_percent(uint64_t part, uint64_t whole);
 
-/**
- * escaped() - Make a user's text safe to print
- * @text: any bytes
- *
- * Return: as gpuio_escape(), cut if it is long.
- */
+/* As gpuio_escape(), and cut if it is long. */
 struct text escaped(const char *text);
 
-/**
- * fitted() - Cut or pad text to a number of terminal columns
- * @text: escaped; if cut, it ends in "+"
- * @width: the columns
- *
- * Return: the text.
- */
+/* Cut or pad escaped text to so many terminal columns. If cut, it ends in "+". */
 struct text fitted(const char *text, int width);
 
 /**

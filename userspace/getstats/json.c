@@ -360,8 +360,8 @@ static void print_view(const struct view *view, const struct report *report)
 		for (size_t i = 0; i < IO_COUNTERS; i++)
 			put_number(part, io_names[i], view->io[i]);
 	}
-	if (view->unwatched)
-		put_text(json, "unwatched_library", view->unwatched);
+	if (view->unattached)
+		put_text(json, "unwatched_library", view->unattached);
 	if (options->require)
 		put_verdict(put_object(json, "verdict"), report, options->required);
 	put_module(json, view);

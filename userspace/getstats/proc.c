@@ -53,7 +53,7 @@ static void doubt(struct gpuio_record *record)
 
 void view_doubt_coverage(struct view *view)
 {
-	if (!view->unwatched)
+	if (!view->unattached)
 		return;
 	doubt(view->whole.record);
 	for (size_t i = 0; i < view->member_count; i++)
@@ -65,7 +65,7 @@ static void note_name(const struct mapping *mapping, void *found)
 	*(bool *)found |= has_library_name(mapping->path);
 }
 
-static char *unwatched_in(pid_t pid, bool tree)
+static char *unattached_in(pid_t pid, bool tree)
 {
 	char *library = NULL;
 	bool named = false;
@@ -74,7 +74,7 @@ static char *unwatched_in(pid_t pid, bool tree)
 	/* The full search forks, so a repeated one first looks at the names. */
 	process_mappings(pid, note_name, &named);
 	if (named)
-		library = attach_find_unwatched(pid);
+		library = attach_find_unattached(pid);
 	if (!tree || glob(text_of("/proc/%d/task/*/children", pid).s, GLOB_NOSORT, NULL, &lists))
 		return library;
 	for (size_t i = 0; !library && i < lists.gl_pathc; i++) {
@@ -83,7 +83,7 @@ static char *unwatched_in(pid_t pid, bool tree)
 		if (!children)
 			continue;
 		while (!library && fscanf(children, "%d", &pid) == 1)
-			library = unwatched_in(pid, true);
+			library = unattached_in(pid, true);
 		fclose(children);
 	}
 	globfree(&lists);
@@ -97,13 +97,13 @@ void view_search(struct view *view)
 
 	if (start < view->next_search)
 		return;
-	view->unwatched = unwatched_in(task->pid, view->options->mode == MODE_LAUNCH);
+	view->unattached = unattached_in(task->pid, view->options->mode == MODE_LAUNCH);
 	view_doubt_coverage(view);
 
 	/* Programs load their libraries early, and a large tree must not keep us busy. */
 	pause = SHORTEST_PAUSE + (start - view->first_search) / 8;
 	pause = (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE) + 20 * (now() - start);
-	view->next_search = view->unwatched ? NEVER : start + pause;
+	view->next_search = view->unattached ? NEVER : start + pause;
 }
 
 void view_inspect_task(struct view *view)
@@ -118,8 +118,8 @@ void view_inspect_task(struct view *view)
 	view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
 	view_read_io(view);
 	if (view->options->mode != MODE_LAUNCH)
-		view->unwatched = attach_find_unwatched(task->pid);
+		view->unattached = attach_find_unattached(task->pid);
 	view_doubt_coverage(view);
 	view->first_search = now();
-	view->next_search = view->unwatched ? NEVER : view->first_search + SHORTEST_PAUSE;
+	view->next_search = view->unattached ? NEVER : view->first_search + SHORTEST_PAUSE;
 }

@@ -48,12 +48,7 @@ int ticker_tick(struct ticker *ticker, struct view *view, bool last);
 /* When to ask again whether a watch has ended: soon at first, then a few times a second. */
 uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since);
 
-/**
- * report_totals() - Print the view's last reading, and judge it if that was asked for
- * @view: the view
- *
- * Return: an exit status.
- */
+/* Print the view's last reading, and judge it if that was asked for. Returns an exit status. */
 int report_totals(const struct view *view);
 
 #endif

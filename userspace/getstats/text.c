@@ -153,8 +153,8 @@ static void print_coverage(const struct view *view, const struct gpuio_coverage 
 		fputc('\n', out);
 		paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
 			  cause.meaning);
-		if (view->unwatched && path == GPUIO_ACCT_PATH_FALLBACK)
-			paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unwatched));
+		if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
+			paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unattached));
 		fprintf(out, "  %s\n", cause.remedy);
 	}
 }

@@ -41,12 +41,7 @@ struct gpuio_request {
 	struct nl_msg *message;
 };
 
-/**
- * gpuio_socket() - Open a generic netlink socket
- * @sock: receives it, for nl_socket_free()
- *
- * Return: 0 or a negative errno.
- */
+/* For nl_socket_free(). Returns 0 or a negative errno. */
 int gpuio_socket(struct nl_sock **sock);
 
 /**
@@ -59,13 +54,6 @@ int gpuio_socket(struct nl_sock **sock);
  */
 struct gpuio_request gpuio_request(struct gpuio *conn, int command, int flags);
 
-/**
- * gpuio_put() - Add an attribute to a request
- * @request: the request
- * @type: the attribute
- * @data: its payload
- * @size: of @data
- */
 void gpuio_put(struct gpuio_request *request, int type, const void *data, size_t size);
 
 static inline void gpuio_put_u32(struct gpuio_request *request, int type, uint32_t value)

@@ -46,23 +46,10 @@ int gpuio_parse_record(struct gpuio_parser *parser, const struct nlmsghdr *messa
  */
 int gpuio_parser_end(struct gpuio_parser *parser);
 
-/**
- * gpuio_parse_status() - Parse the reply to status-get
- * @message: the message
- * @status: receives it, for gpuio_status_free()
- *
- * Return: 0 or a negative errno.
- */
+/* For gpuio_status_free(). Returns 0 or a negative errno. */
 int gpuio_parse_status(const struct nlmsghdr *message, struct gpuio_status **status);
 
-/**
- * gpuio_parse_library() - Parse a message of the library attribute set
- * @message: the message
- * @fn: takes the library
- * @arg: for @fn
- *
- * Return: what @fn returned, or a negative errno.
- */
+/* Returns what @fn returned, or a negative errno. */
 int gpuio_parse_library(const struct nlmsghdr *message, gpuio_library_fn *fn, void *arg);
 
 /**
