@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/moduleparam.h>
+#include <linux/mutex.h>
 
 #include "sources/source.h"
 #include "sources/switch.h"
