@@ -181,17 +181,17 @@ make_stock_kernel() {
 	end_layer
 }
 
-# make_built_kernel DIRECTORY SUITE PACKAGE CONFIG
+# make_built_kernel DIRECTORY SUITE CONFIG PACKAGE [VARIABLE=VALUE...]
 make_built_kernel() {
-	local source=/usr/src/$3 objects=/usr/src/linux-objects release
-	local make=(inside "$1.mount" nice make -s -C "$source" "O=$objects" "-j$(nproc)")
+	local source=/usr/src/$4 objects=/usr/src/linux-objects release
+	local make=(inside "$1.mount" nice make -s -C "$source" "O=$objects" "-j$(nproc)" "${@:5}")
 
 	begin_layer "$1"
 	use_suite "$2"
-	unpack "$3"
-	inside "$new" tar -C /usr/src -xf "$source.tar.xz" --exclude="$3/drivers/gpu/drm/amd/include"
+	unpack "$4"
+	inside "$new" tar -C /usr/src -xf "$source.tar.xz" --exclude="$4/drivers/gpu/drm/amd/include"
 	rm "$new$source.tar.xz"
-	echo "$4" >"$new/tmp/config"
+	echo "$3" >"$new/tmp/config"
 	"${make[@]}" KCONFIG_ALLCONFIG=/tmp/config allnoconfig
 	if grep -vxFf "$new$objects/.config" "$new/tmp/config"; then
 		die "the options above did not take effect"
@@ -226,11 +226,12 @@ need_kernel() {
 
 	read -r name suite packages < <(entries "$here/kernels" | awk -v name="$1" '$1 "" == name ""') ||
 		die "no kernel '$1': choose from $(entries "$here/kernels" | cut -f1 | xargs)"
+	# shellcheck disable=SC2086
 	if [[ -e $here/$name.config ]]; then
-		cached "kernel-$name" make_built_kernel "$suite" "$packages" \
-			"$(entries "$here/$name.config")"
+		cached "kernel-$name" make_built_kernel "$suite" \
+			"$(echo "CONFIG_LOCALVERSION=\"-$name\""; entries "$here"/{common,"$name"}.config)" \
+			$packages
 	else
-		# shellcheck disable=SC2086
 		cached "kernel-$name" make_stock_kernel "$suite" "$STOCK_MODULES" $packages
 	fi
 	kernel_layer=$layer
