@@ -12,8 +12,8 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--claims", type=Path, metavar="DIRECTORY",
                      help="run only the files that no other guest has claimed there")
-    parser.addoption("--whole", action="store_true",
-                     help="also run the tests that are usually left to other kernels, to save time")
+    parser.addoption("--share", action="store_true",
+                     help="run only this kernel's share of the default run")
 
 
 def pytest_configure():
@@ -22,16 +22,26 @@ def pytest_configure():
                                 "run them with selftests/machine/run -- pytest selftests")
 
 
+def home(item):
+    """The kernel on which a test is likeliest to find something."""
+    only = item.get_closest_marker("kernels")
+    return only.args[0] if only else "newest" if item.get_closest_marker("stock") else "debug"
+
+
+def in_share(item):
+    smoke = item.get_closest_marker("smoke") and guest.KERNEL != "debug"
+    return not item.get_closest_marker("slow") and (smoke or guest.KERNEL == home(item))
+
+
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
     has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT"),
            "two_sockets": Path("/sys/devices/system/node/node1").exists()}
 
-    lists = ["kernels"] if config.getoption("whole") else ["kernels", "usually_on"]
-
     def fits(item):
-        return all(guest.KERNEL in mark.args if mark.name in lists else has.get(mark.name, True)
-                   for mark in item.iter_markers())
+        return (in_share(item) or not config.getoption("share")) and all(
+            guest.KERNEL in mark.args if mark.name == "kernels" else has.get(mark.name, True)
+            for mark in item.iter_markers())
 
     config.hook.pytest_deselected(items=[item for item in items if not fits(item)])
     items[:] = filter(fits, items)

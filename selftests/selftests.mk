@@ -4,7 +4,8 @@
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
-.PHONY: demo test test-whole test-sockets test-scaling lint test-fuzz bench bench-iops stress
+.PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
+.PHONY: lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -15,7 +16,19 @@ test:
 	selftests/run-all
 
 test-whole:
-	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests --whole
+	$(MACHINE) --timeout 14400 -- pytest selftests
+	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests
+
+test-slow:
+	$(MACHINE) -- pytest selftests -m slow
+
+test-races:
+	$(MACHINE) --kernel kcsan --timeout 7200 -- \
+		pytest $(addprefix selftests/,kmod vendors stress) -m 'not stock'
+
+test-host:
+	$(MACHINE) --kernel debug --chroot -- \
+		pytest --noconftest selftests/host
 
 test-sockets:
 	$(MACHINE) --two-sockets -- pytest selftests/tools/test_getstats_reports.py -m two_sockets

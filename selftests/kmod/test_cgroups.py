@@ -28,6 +28,7 @@ def assert_the_shares_make_the_system_total(family):
     assert balanced() or balanced()
 
 
+@pytest.mark.smoke
 def test_a_subtree_holds_its_children_and_their_dead(family, worker, cgroup):
     job, step, task, other = map(cgroup, ("job", "job/step", "job/step/task", "other"))
     process = worker()
@@ -86,6 +87,7 @@ def test_io_in_flight_stays_behind_when_its_process_moves(family, standin_disk, 
     assert (blocks(family, first), blocks(family, second, gpu=0)) == (3, 1)
 
 
+@pytest.mark.smoke
 def test_a_removed_cgroup_is_reported_lingers_and_expires(family, worker, cgroup, parameter):
     job, step = cgroup("job"), cgroup("job/step")
     process = worker()
@@ -138,6 +140,7 @@ def test_removed_cgroups_are_neither_pinned_nor_leaked(family, worker, cgroup, p
     wait_for(lambda: memory_used(family) < min(before, top_alone), "their memory")
 
 
+@pytest.mark.smoke
 @pytest.mark.p2pdma
 def test_io_that_io_max_defers_is_charged_to_the_cgroup(family, worker, cgroup):
     (CGROUPS / "cgroup.subtree_control").write_text("+io")

@@ -6,6 +6,7 @@ import os
 import signal
 from pathlib import Path
 
+import pytest
 from guest import wait_for
 from netlink import join
 from tasks import BLOCK, Listener, moved, refusal
@@ -46,6 +47,7 @@ def test_threads_are_listed_while_they_live_and_counted_for_ever(family, worker)
     assert (whole["pid"], moved(whole)) == (process.pid, 11 * BLOCK)
 
 
+@pytest.mark.smoke
 def test_a_paused_dump_gives_each_survivor_once(family, worker):
     """The kernel fills the next datagram only when the last is read, so the reader can step in."""
     parent, churner = worker(), worker()
@@ -106,6 +108,7 @@ def test_since_gives_what_changed_or_ended(family, worker):
     assert ending.pid not in (record["pid"] for record in family.dump("task-get"))
 
 
+@pytest.mark.smoke
 def test_since_says_when_an_ended_process_was_forgotten(family, worker, parameter):
     since = now(family)
     family.dump("task-get", since=0)

@@ -14,6 +14,7 @@ from tasks import BLOCK, PATH, Listener, exec_from_thread, load_module, losses, 
 pytest_plugins = ["tasks"]
 
 
+@pytest.mark.smoke
 def test_a_record_names_the_process_and_holds_all_its_threads(worker, cgroup):
     group, name = cgroup("job"), b'a\n"\x1b[1m\xff'
     with Listener() as brief, Listener("histograms", "details") as full:

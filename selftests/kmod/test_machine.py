@@ -6,6 +6,8 @@ import os
 import pytest
 from guest import GPU0, MIB, drive
 
+pytestmark = pytest.mark.stock
+
 
 @pytest.mark.p2pdma
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])

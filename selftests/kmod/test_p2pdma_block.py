@@ -33,6 +33,7 @@ def standin_disk(standin_disk):
     return standin_disk
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("direction", DIRECTIONS)
 def test_the_far_drive_gives_errors_and_no_bytes(meter, direction):
     with Worker(drive("far")) as worker:
@@ -52,6 +53,7 @@ def test_memory_that_is_no_gpus_counts_nothing(meter, memory):
     assert [gpu["pci"] for gpu in meter.dump("gpu-get")] == [GPU0.pci, GPU1.pci]
 
 
+@pytest.mark.smoke
 def test_bios_without_pages_count_nothing(meter, standin_disk):
     """A GPU's read is pending meanwhile, so that completions are looked at too."""
     with Worker(standin_disk(hang=1)) as reader, Worker(drive("near")) as other:
@@ -90,6 +92,7 @@ def test_a_request_cut_into_several_bios_counts_the_bytes_on_disk(meter, filesys
     assert written.bytes == 12 * piece and written.ops > 5
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("size", [64 * KIB, MIB], ids=["whole", "split"])
 def test_a_request_that_completes_in_parts_counts_once(meter, standin_disk, size):
     with Worker(standin_disk(part_sectors=24)) as worker:
@@ -98,6 +101,7 @@ def test_a_request_that_completes_in_parts_counts_once(meter, standin_disk, size
     assert meter.counted() == Counts(1, size)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("part_sectors", [0, 256], ids=["split", "parts"])
 def test_a_bio_with_a_failed_piece_is_one_error(meter, standin_disk, part_sectors):
     size = MIB
@@ -135,6 +139,7 @@ def asleep(worker):
     return "\nState:\tD" in Path(f"/proc/self/task/{worker.tid}/status").read_text()
 
 
+@pytest.mark.smoke
 def test_a_refusal_to_wait_is_neither_op_nor_error(meter, standin_disk):
     disk = standin_disk(hang=1)
     with ExitStack() as stack:

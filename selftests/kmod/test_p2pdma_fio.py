@@ -64,6 +64,7 @@ def targets(request):
         yield [{"filename": directory / name} for name in "ab"]
 
 
+@pytest.mark.stock
 class TestTwoProcessesOnTwoGpus:
     @pytest.mark.parametrize("engine", ENGINES)
     def test_reads_and_writes(self, targets, engine):
@@ -72,6 +73,7 @@ class TestTwoProcessesOnTwoGpus:
                                 job | targets[1] | {"bsrange": "4k-128k"})
 
 
+@pytest.mark.smoke
 def test_split_bios_count_once():
     """io_uring tries each first with NOWAIT, which the block layer refuses rather than split."""
     job = {"filename": drive("near"), "rw": "read", "bs": "1m", "size": "4m", "iodepth": 2}
@@ -114,6 +116,7 @@ def test_md_counts_what_was_asked_and_not_its_clones(level):
         run("mdadm", "--stop", "/dev/md0")
 
 
+@pytest.mark.stock
 def test_the_command_line_gives_the_same_figures():
     before = guest.getstats("-d", "gpu0")["fastpath"]
     [report] = fio({"memory": GPU0, "filename": drive("near"), "rw": "randrw", "size": "256k"})

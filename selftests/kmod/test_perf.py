@@ -22,7 +22,8 @@ def count(event):
     return int.from_bytes(event.read(8), "little")
 
 
-@pytest.mark.usually_on("newest", "6.1")
+@pytest.mark.stock
+@pytest.mark.smoke
 def test_perf_lists_each_event_and_sysfs_gives_its_unit(accounting):
     units = {f"{path}_{direction}_{metric}": unit for path in ENTRIES["path"]
              for direction in ENTRIES["direction"] for metric, unit in UNITS.items()}
@@ -69,6 +70,7 @@ def test_a_refused_read_is_an_error_and_no_op(worker):
         assert [count(errors), count(ops), count(size)] == [3, 0, 0]
 
 
+@pytest.mark.smoke
 def test_an_event_counts_only_while_it_is_enabled(worker):
     process = worker()
     with open_event() as switched, open_event() as steady:

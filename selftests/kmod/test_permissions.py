@@ -62,6 +62,7 @@ def alices(accounting):
         yield process
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("caller", CALLERS)
 def test_who_may_do_what(alices, parameter, caller):
     connect, may_read, may_change = CALLERS[caller]
@@ -106,6 +107,7 @@ def test_there_is_no_reader_group_until_one_is_named(alices):
     assert in_child(ask) == errno.EPERM
 
 
+@pytest.mark.smoke
 def test_a_user_reads_her_own_process_only_while_it_is_dumpable(worker):
     process = worker(user=ALICE)
     process.read(2)
@@ -163,6 +165,7 @@ def test_a_watch_does_not_count_a_set_user_id_program(accounting, filesystem):
     assert coverage(record, PATH) == ("partial", "not-permitted")
 
 
+@pytest.mark.smoke
 def test_a_container_sees_its_own_process_under_its_own_ids(alices):
     def inside():
         family = Family()
@@ -215,6 +218,7 @@ def test_a_watch_is_not_shared_with_the_same_port_in_another_network_namespace(f
     assert family.do("watch-get")["pid"] == os.getpid()
 
 
+@pytest.mark.smoke
 def test_a_watch_is_not_inherited_with_the_port(accounting):
     with Family() as first:
         first.do("watch-add", pid=os.getpid())

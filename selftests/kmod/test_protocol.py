@@ -3,36 +3,21 @@
 
 import errno
 import os
-import runpy
 import time
-from pathlib import Path
 
 import pytest
-import yaml
-from guest import MIB, TOP, getstats
+from guest import MIB, getstats
 from netlink import (CTRL_ATTR_FAMILY_ID, CTRL_CMD_GETFAMILY, DEFINITIONS, ENTRIES, GENL_ID_CTRL,
-                     NLA_F_NESTED, OPERATIONS, REQUESTS, SETS, SPEC, WIDTHS, Refused, attribute,
+                     NLA_F_NESTED, OPERATIONS, REQUESTS, SETS, WIDTHS, Refused, attribute,
                      attributes, encode, encode_value, sample, total)
 from tasks import BLOCK, PATH, explained, moved, refusal
+
+pytestmark = pytest.mark.smoke
 
 pytest_plugins = ["tasks"]
 
 CTRL_ATTR_OPS, CTRL_ATTR_MCAST_GROUPS, CTRL_ATTR_OP_ID, CTRL_ATTR_OP_FLAGS = 6, 7, 1, 2
 GENL_CMD_CAP = {"do": 2, "dump": 4}
-
-
-def test_the_header_is_what_the_spec_gives():
-    header = runpy.run_path(TOP / "uapi/generate.py")["header"]
-    assert (TOP / "uapi/gpuio_acct.h").read_text().splitlines() == list(header(SPEC))
-
-
-@pytest.mark.debug_kernel
-def test_the_spec_fits_the_kernels_schema():
-    import jsonschema
-
-    source = Path("/lib/modules", os.uname().release, "build/source")
-    schema = (source / "Documentation/netlink/genetlink.yaml").read_text()
-    jsonschema.Draft7Validator(yaml.load(schema, yaml.CSafeLoader)).validate(SPEC)
 
 
 def test_the_kernel_lists_the_specs_requests_and_no_multicast_group(family):
@@ -150,7 +135,7 @@ def test_want_selects_what_a_record_holds(family, worker):
     assert bare["coverage"] == plain["coverage"]
 
 
-@pytest.mark.usually_on("newest", "6.1")
+@pytest.mark.stock
 def test_libgpuio_reads_the_same_numbers(family, worker):
     process = worker()
     for command in ("read 0 4096 5", f"read 1 {MIB // 8} 2", "write 1 512 3", "write 0 8192 1"):

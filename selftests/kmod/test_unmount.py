@@ -46,6 +46,7 @@ def test_the_drive_is_free_when_umount_returns(mount, kind):
     assert not watched()
 
 
+@pytest.mark.smoke
 def test_what_was_written_is_on_the_drive_when_umount_returns(mount):
     data = os.urandom(MIB)
     run("modprobe", "dm_mod")
@@ -62,6 +63,7 @@ def test_what_was_written_is_on_the_drive_when_umount_returns(mount):
     assert (volume / "data").read_bytes() == data
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("layer", ["lower", "upper"])
 def test_nor_does_one_in_an_overlay_hold_it(mount, tmp_path, layer):
     volume, merged = mount(), tmp_path / "merged"
@@ -88,6 +90,7 @@ def test_a_lazy_unmount_ends_with_the_last_program(mount):
         assert is_free(drive("near"))
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("mapped", [False, True], ids=["idle", "in-use"])
 @pytest.mark.parametrize("fate", ["replaced", "deleted"])
 def test_a_library_that_is_gone_does_not_keep_it_writable(mount, fate, mapped):

@@ -5,6 +5,7 @@ import errno
 import os
 import signal
 
+import pytest
 from guest import wait_for
 from netlink import Family
 from tasks import BLOCK, exec_from_thread, load_module, memory_used, moved, refusal
@@ -41,6 +42,7 @@ def test_a_process_without_gpu_io_ends_its_watch_too(family, worker):
     assert (record["exit-code"], moved(record)) == (signal.SIGKILL, 0)
 
 
+@pytest.mark.smoke
 def test_a_tree_holds_later_children_and_orphans_and_nobody_else(family, worker):
     process, stranger = worker(), worker()
     [elder] = process("heir")
@@ -74,6 +76,7 @@ def test_watches_overlap_without_disturbing_each_other(family, worker):
     assert moved(family.do("watch-get")) == 7 * BLOCK
 
 
+@pytest.mark.smoke
 def test_a_watch_follows_an_exec_by_another_thread(family, worker):
     process = worker()
     family.do("watch-add", pid=process.pid)

@@ -24,7 +24,6 @@ INSTALLED = str(CUFILE.resolve())
 PER_USER, FOR_USERS, IN_ALL = 16, 192, 256
 
 # For what user space alone decides.
-once = pytest.mark.usually_on("newest")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -64,7 +63,7 @@ def test_attach_list_and_detach(here):
     assert run("gpuio-getstats", "--detach", here / "typo", check=False).returncode == 6
 
 
-@once
+@pytest.mark.stock
 def test_directory_and_detach_by_id_label_or_all(here):
     copies = [str(copy(TINY, here / f"env/lib/{name}/libhipfile.so")) for name in "abcd"]
     (here / "env/libcufile.so").symlink_to(CUFILE)
@@ -77,7 +76,7 @@ def test_directory_and_detach_by_id_label_or_all(here):
     assert not watched()
 
 
-@once
+@pytest.mark.stock
 def test_bad_files_are_refused(here):
     image = HIPFILE.read_bytes()
     contents = {
@@ -109,7 +108,7 @@ def test_bad_files_are_refused(here):
     assert list(watched()) == [str(TINY)]
 
 
-@once
+@pytest.mark.stock
 def test_only_root_changes_probes(here):
     for command in (["--attach", TINY], ["--detach"], ["--follow"], ["--opt-out", "/"]):
         done = run("gpuio-getstats", *command, user=NOBODY, check=False)
@@ -155,7 +154,7 @@ def test_container_filesystem_is_not_kept_busy(here, filesystem):
     run("mount", drive("near"), image)
 
 
-@once
+@pytest.mark.stock
 def test_hint_and_hostile_name(here):
     library = copy(HIPFILE, here / os.fsdecode(b'libhipfile\n"\x1b[2J\xff.so'), NOBODY)
     shown = f'{here}/libhipfile\\x0a"\\x1b[2J\\xff.so'
@@ -171,7 +170,7 @@ def test_hint_and_hostile_name(here):
     assert list(watched()) == [INSTALLED]
 
 
-@once
+@pytest.mark.stock
 def test_each_user_has_a_cap(here):
     """The files have many owners, as in a rootless container, but one user maps them."""
     copies = [copy(TINY, here / f"libhipfile{n}.so", 2000 + n) for n in range(PER_USER + 3)]
@@ -185,7 +184,8 @@ def test_each_user_has_a_cap(here):
     assert [entry["uid"] for entry in watched().values()].count(NOBODY) == PER_USER
 
 
-@once
+@pytest.mark.slow
+@pytest.mark.stock
 def test_users_leave_room_for_root(here):
     users = range(2000, 2000 + FOR_USERS // PER_USER)
     latecomer, own = copy(TINY, here / "libhipfile.so", NOBODY), copy(TINY, here / "libcufile.so")
@@ -202,7 +202,8 @@ def test_users_leave_room_for_root(here):
     assert sum(entry["uid"] != 0 for entry in watched().values()) == FOR_USERS
 
 
-@once
+@pytest.mark.slow
+@pytest.mark.stock
 def test_a_full_table_refuses_or_drops_an_idle_library(here):
     copies = [str(copy(TINY, here / f"libhipfile{n}.so")) for n in range(IN_ALL + 1)]
     extra = copies.pop()
@@ -215,7 +216,7 @@ def test_a_full_table_refuses_or_drops_an_idle_library(here):
     assert len(watched()) == IN_ALL and {copies[0], copies[-1]} < set(watched())
 
 
-@once
+@pytest.mark.stock
 def test_an_overlay_does_not_hide_a_users_fuse_server(here):
     for name in "empty", "root":
         (here / name).mkdir()
@@ -232,7 +233,7 @@ def test_an_overlay_does_not_hide_a_users_fuse_server(here):
     assert list(watched()) == [INSTALLED]
 
 
-@once
+@pytest.mark.stock
 def test_remote_filesystems_need_leave(here):
     with fuse_server.fuse(here / "fuse", TINY.read_bytes()) as mount:
         library = str(mount / "libhipfile.so")
@@ -244,7 +245,7 @@ def test_remote_filesystems_need_leave(here):
             run("gpuio-getstats", "--detach", library)
 
 
-@once
+@pytest.mark.stock
 def test_a_dead_filesystem_holds_up_nobody(here):
     others, own = copy(TINY, here / "libhipfile-1.so"), copy(TINY, here / "libhipfile-2.so")
     with fuse_server.fuse(here / "fuse", TINY.read_bytes(), fuse_server.STATFS) as mount, \
@@ -275,6 +276,7 @@ def transcript(library):
         return seen, program.finish(), counted
 
 
+@pytest.mark.smoke
 def test_programs_see_no_difference(here):
     library, static = copy(HIPFILE, here / "libhipfile.so"), copy(STATIC, here / "static")
 
@@ -291,6 +293,7 @@ def test_programs_see_no_difference(here):
     assert with_signals() == ([20 * UNALIGNED, 0, 1], 20 * UNALIGNED)
 
 
+@pytest.mark.smoke
 def test_cgroup_can_opt_out(here):
     library = copy(HIPFILE, here / "libhipfile.so")
     cgroup = Path("/sys/fs/cgroup/checkpointed/job")
@@ -314,7 +317,7 @@ def test_cgroup_can_opt_out(here):
         wait_for(lambda: not subprocess.call(["rmdir", cgroup, cgroup.parent], timeout=PATIENCE_S))
 
 
-@once
+@pytest.mark.stock
 def test_attach_names_the_gpus(here):
     with nvidia(), Family() as family:
         run("gpuio-getstats", "--attach", TINY)
@@ -325,7 +328,7 @@ def test_attach_names_the_gpus(here):
             assert f"GPU-{uuid.UUID(bytes=gpu['uuid'])}" in information
 
 
-@once
+@pytest.mark.stock
 def test_modprobe_attaches_unless_turned_off(here):
     switch = Path("/etc/modprobe.d/gpuio_acct-attach.conf")
     try:

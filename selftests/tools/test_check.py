@@ -28,7 +28,8 @@ def fits_a_screen(text):
     return len(text.splitlines()) <= 23 and max(map(len, text.splitlines())) <= 80
 
 
-@pytest.mark.usually_on("newest", "6.1")
+@pytest.mark.stock
+@pytest.mark.smoke
 def test_check_without_the_module():
     unload_module()
     report = getstats("--check", user=NOBODY)
@@ -44,7 +45,7 @@ def test_check_without_the_module():
     assert "sudo modprobe gpuio_acct" in text and fits_a_screen(text)
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_check_says_what_is_measured(module):
     text = run("gpuio-getstats", "--check").stdout
     assert "fallback not measured" in text and "gpuio-getstats --attach" in text
@@ -64,7 +65,7 @@ def test_check_says_what_is_measured(module):
     assert not any(report["losses"].values())
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_self_check_with_the_real_libcufile(module, data):
     with nvidia():
         result = json.loads(run("gpuio-getstats", "--json", "--self-check", data,
@@ -78,7 +79,7 @@ def test_self_check_with_the_real_libcufile(module, data):
     assert sorted(os.listdir(data.parent)) == ["data", "lost+found"] and not watched()
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_self_check_against_statistics(module, data):
     def self_check(file=data, error=0, **options):
         environment = {"LD_LIBRARY_PATH": str(DOUBLES / "attach"), "STATISTICS_ERROR": str(error)}

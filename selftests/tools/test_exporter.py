@@ -13,7 +13,7 @@ from guest import (GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, fio, load_module, ru
                    wait_for)
 from vendors import CUFILE, Library, describe_to_udev, nvidia
 
-pytestmark = pytest.mark.usually_on("newest")
+pytestmark = pytest.mark.stock
 
 
 def test_up_follows_the_module_which_is_never_pinned():

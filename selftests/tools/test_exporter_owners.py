@@ -13,7 +13,7 @@ from exporter import Exporter, Page, scrape
 from guest import GPU0, KIB, TOP, drive, load_module, run, wait_for
 from vendors import parameter
 
-pytestmark = pytest.mark.usually_on("newest")
+pytestmark = pytest.mark.stock
 
 CGROUPS = Path("/sys/fs/cgroup")
 READERS = 4242

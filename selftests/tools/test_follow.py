@@ -58,7 +58,8 @@ def await_watch(path):
     return wait_for(lambda: watched().get(str(path)), f"{path} to be watched")
 
 
-@pytest.mark.usually_on("newest", "6.1")
+@pytest.mark.stock
+@pytest.mark.smoke
 def test_follower_watches_what_gets_mapped(here):
     static, late = copy(STATIC, here / "trainer"), copy(TINY, here / "libhipfile-late.so", NOBODY)
     with follower(here / "log") as process:
@@ -78,7 +79,7 @@ def test_follower_watches_what_gets_mapped(here):
     assert f"watching {late} (hipfile)\n" in (here / "log").read_text()
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_follower_outlives_the_module_and_a_cpu(here):
     library, late = copy(TINY, here / "libhipfile.so"), copy(TINY, here / "libhipfile-late.so")
     online = Path("/sys/devices/system/cpu/cpu1/online")
@@ -96,7 +97,7 @@ def test_follower_outlives_the_module_and_a_cpu(here):
             await_watch(late)
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_follower_makes_up_for_lost_records(here):
     """Records with long names fill the ring while the follower is stopped."""
     filler = copy(TINY, here.joinpath(*["x" * 250] * 12))
@@ -113,7 +114,7 @@ def test_follower_makes_up_for_lost_records(here):
             await_watch(library)
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_one_user_cannot_stall_the_follower(here):
     library = copy(TINY, here / "libhipfile.so")
     with fuse_server.fuse(here / "fuse", TINY.read_bytes(), fuse_server.STATFS) as mount, \
@@ -137,7 +138,7 @@ def test_launch_sees_the_first_call_of_a_library(here):
     assert report["coverage"]["fallback"]["state"] == "complete"
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_launch_sees_a_static_program_and_a_python_environment(here):
     static = copy(STATIC, here / "venv/bin/trainer")
     wheel = copy(TINY, here / "venv/lib/python3.13/site-packages/nvidia/cufile/lib/libcufile.so.0")
@@ -153,7 +154,7 @@ def test_launch_sees_a_static_program_and_a_python_environment(here):
     assert set(watched()) == {str(static), str(wheel)}
 
 
-@pytest.mark.usually_on("newest")
+@pytest.mark.stock
 def test_launch_has_one_real_time_thread_and_examines_other_files_apart_from_it(here):
     """While that waits for a child, the command could map a library and run on."""
     def children(pid):

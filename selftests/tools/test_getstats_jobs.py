@@ -18,7 +18,7 @@ from guest import GPU1, MIB, NOBODY, PATIENCE_S, TOP, getstats, run, unload_modu
 from vendors import HIPFILE, Library
 
 # These start many programs, and test the client rather than the kernel.
-pytestmark = pytest.mark.usually_on("newest")
+pytestmark = pytest.mark.stock
 
 CGROUPS = Path("/sys/fs/cgroup")
 RT_SIGTIMEDWAIT = 128

@@ -13,7 +13,7 @@ from guest import GPU0, KIB, MIB, PATIENCE_S, fio_command, fio_reports, run, wai
 from vendors import HIPFILE, Library
 
 # These start many programs, and test the client rather than the kernel.
-pytestmark = pytest.mark.usually_on("newest")
+pytestmark = pytest.mark.stock
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -13,7 +13,7 @@ from guest import GPU0, GPU1, KIB, MIB, NOBODY, drive, getstats, run, wait_for
 from vendors import HIPFILE, Library, nvidia, parameter
 
 # These start many programs, and test the client rather than the kernel.
-pytestmark = pytest.mark.usually_on("newest")
+pytestmark = pytest.mark.stock
 
 FAST = 6 * MIB
 WRITTEN = 64 * KIB

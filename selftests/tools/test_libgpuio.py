@@ -12,7 +12,7 @@ from guest import GPU0, GPU1, MIB, TOP, run
 from levels import INVALID, PARTIAL, VALID, get_stats
 from vendors import HIPFILE, Library
 
-pytestmark = pytest.mark.usually_on("newest")
+pytestmark = pytest.mark.stock
 
 
 @pytest.fixture(scope="module", autouse=True)

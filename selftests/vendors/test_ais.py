@@ -23,6 +23,7 @@ def read_once(program):
     return meter.take().paths
 
 
+@pytest.mark.smoke
 class TestSignatures:
     """No library is attached: the fastpath's counters do not need one."""
 

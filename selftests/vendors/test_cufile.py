@@ -14,7 +14,7 @@ from vendors import (CUFILE, NVFS_DISK, Library, attach, data_file, describe_to_
                      nvidia_fs, setting, wait_until_held)
 
 # Under the sanitizers libcufile takes minutes to start, and the doubles reach the same kernel code.
-pytestmark = pytest.mark.usually_on("newest", "6.12", "6.1", "5.10")
+pytestmark = pytest.mark.stock
 
 FILE_SIZE = 64 * MIB + 5000
 FALLBACK = "fallback read gpu1"

@@ -54,6 +54,7 @@ def start():
         program.kill()
 
 
+@pytest.mark.smoke
 @p2pdma
 class TestPaths:
     def test_a_fast_call_adds_no_fallback(self, start):
@@ -144,6 +145,7 @@ class TestOverlap:
         assert {path: gain.bytes_on(path) for path in expected} == expected
 
 
+@pytest.mark.smoke
 @p2pdma
 class TestInterruptedCalls:
     def test_a_thread_that_ends_in_a_call(self, start):

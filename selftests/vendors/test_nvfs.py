@@ -36,6 +36,7 @@ class TestTransfers:
         yield meter
         assert not meter.in_flight()
 
+    @pytest.mark.smoke
     @pytest.mark.parametrize("gpu, direction", [(0, "read"), (1, "write")])
     def test_sync(self, program, meter, gpu, direction):
         assert program("io", direction, "sync", program.open(), program.buffer(gpu, MIB),
@@ -64,6 +65,7 @@ class TestTransfers:
             assert program("io", "read", "sync", target[0], shadow, MIB) == [-EIO]
         assert meter.take().paths == {READ: (0, 1, 2 * SIZE)}
 
+    @pytest.mark.smoke
     @pytest.mark.parametrize("bad_from, result, counts",
                              [(MIB, SIZE, (1, 0, SIZE)), (0, -EIO, (0, 1, 0))])
     def test_async_counts_when_it_completes(self, program, target, meter, bad_from, result, counts):
@@ -93,6 +95,7 @@ class TestTransfers:
         assert program("io", "read", "sync", *target, 1000) == [-EINVAL]
         assert meter.take().routes == {f"fastpath gpu0 {name_device(NVFS_DISK)} EINVAL": (0, 1, 0)}
 
+    @pytest.mark.smoke
     def test_batch(self, program, target, meter):
         other = program.buffer(1, SIZE)
         program("queue", "read", "async", *target, SIZE)
@@ -126,7 +129,7 @@ class TestTransfers:
         assert gain.events["nvfs-unmap"][:2] == (1, 0)
         assert gain.events["nvfs-mapped"] == (-1, 0, -MIB)
 
-    @pytest.mark.kernels("newest", "6.12", "6.1", "5.10")
+    @pytest.mark.kernels("newest", "6.12", "6.1", "5.10", "kcsan")
     def test_a_failed_registration_is_not_undone(self, program, meter):
         """nvidia-fs leaks the shadow buffer of a failed MAP, which kmemleak would report."""
         error, shadow = program("map", program.alloc("host", MIB), MIB, 3)

@@ -105,6 +105,7 @@ class TestWithAFastpath:
             assert gain.routes == {f"fallback gpu0 {name_device(path)}": (1, 0, size)}
             assert filesystems(gain, path) == {"tmpfs"}
 
+    @pytest.mark.smoke
     def test_a_device_stack_without_a_fastpath(self):
         run("modprobe", "dm_mod")
         run("dmsetup", "create", "--noudevsync", "stack", "--table",
@@ -121,6 +122,7 @@ class TestWithAFastpath:
         with Library(HIPFILE, env={"HIPFILE_FORCE_COMPAT_MODE": "true"}) as program:
             assert read(program, drive("near")).reasons == {"undetermined": (1, 0, MIB)}
 
+    @pytest.mark.smoke
     def test_a_file_is_routed_to_its_drive_on_every_path(self, filesystem):
         # The class's programs hold the near drive open, and some kernels then refuse to mount it.
         path, near = data_file(filesystem("ext4", drive("md0")), MIB), name_device(drive("md0"))

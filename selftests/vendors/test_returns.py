@@ -50,6 +50,7 @@ def test_a_function_whose_return_cannot_be_seen_is_named(data, name, warning, li
     assert (entry["unwatched_functions"], entry["return_probes"]) == (listed, False)
 
 
+@pytest.mark.smoke
 def test_a_request_without_exits_still_counts_and_is_flagged(data, tmp_path):
     library = shutil.copy(shape("elsewhere"), tmp_path)
     code = run("objdump", "-F", "--disassemble=hipFileRead", library).stdout
@@ -61,6 +62,7 @@ def test_a_request_without_exits_still_counts_and_is_flagged(data, tmp_path):
     assert "return probes" in run("gpuio-getstats", "--attach", library).stderr
 
 
+@pytest.mark.smoke
 def test_a_users_library_cannot_make_up_bytes_or_spoil_the_systems_totals(module):
     attach(shape("liar"))
     with Library(shape("liar"), user=NOBODY) as program, Family() as family:

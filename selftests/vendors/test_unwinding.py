@@ -8,7 +8,8 @@ from netlink import Family
 from vendors import CUFILE, Unwinding, attach, data_file, describe_to_udev, nvidia, shape
 
 SIZE = 1000
-REAL = pytest.param(CUFILE, marks=pytest.mark.usually_on("newest", "6.12", "5.10"), id="real")
+LIBRARIES = [pytest.param(shape("plain"), id="double"),
+             pytest.param(CUFILE, marks=pytest.mark.stock, id="real")]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,7 @@ def path(shared_module):
         yield data_file(directory, MIB)
 
 
-@pytest.fixture(scope="class", params=[pytest.param(shape("plain"), id="double"), REAL])
+@pytest.fixture(scope="class", params=LIBRARIES)
 def program(request, path):
     with Unwinding(request.param, path, SIZE, 0 if request.param == CUFILE else "host") as started:
         assert started("read") == [SIZE]
@@ -39,13 +40,22 @@ class TestCallsThatReturn:
         ("backtrace", [SIZE, 1], [SIZE]),
         ("fibers 2", [SIZE, SIZE - 1], None),
         ("fibers 9", list(range(SIZE, SIZE - 9, -1)), None),
-        ("migrate", [SIZE], None),
         ("altstack", [SIZE, SIZE - 1], None),
     ])
     def test_they_count_in_full(self, program, command, answer, results):
         meter, results = Meter(program.pid), results or answer
         assert program(command) == answer
         assert calls(meter) == (len(results), sum(results))
+        assert meter.coverage() == "complete"
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_fiber_may_return_on_another_thread(path, library):
+    """With a buffer in the GPU, libcufile aborts on this even without the module."""
+    with Unwinding(library, path, SIZE, "host") as program:
+        meter = Meter(program.pid)
+        assert program("migrate") == [SIZE]
+        assert calls(meter) == (1, SIZE)
         assert meter.coverage() == "complete"
 
 
@@ -65,6 +75,7 @@ class TestCallsThatDoNot:
         assert calls(meter) == (2, 2 * SIZE)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("way", ["throw", "longjmp"])
 def test_a_call_that_was_left_is_a_gap_and_spoils_no_other(path, way):
     with Unwinding(shape("plain"), path, SIZE) as program, Family() as family:
