@@ -142,6 +142,16 @@ def list_macro(name: str, items: list[str]) -> Iterator[str]:
     yield from (f"\t{items[-1]}", "")
 
 
+def statements_macro(name: str, statements: list[str]) -> Iterator[str]:
+    return list_macro(name, ["do {", *(f"\t{one};" for one in statements), "} while (0)"])
+
+
+def merge_macro(name: str, names: list[str]) -> Iterator[str]:
+    return statements_macro(f"{name}(to, from)", [
+        "(to)->{0} = merge_{1}((to)->{0}, (from)->{0})".format(lower(one), merging(one))
+        for one in names])
+
+
 def names_macro(spec: Node, enum: str) -> Iterator[str]:
     words = " ".join(f'"{name}",' for name in entry_names(spec, enum))
     return list_macro(f"GPUIO_{lower(enum).upper()}_NAMES",
@@ -168,10 +178,13 @@ def kernel_constants(spec: Node) -> Iterator[str]:
     yield ""
     for enum in "path", "source", "direction":
         yield from names_macro(spec, enum)
-    yield "/* The plain counters of a stats row: member, attribute, and how two are merged. */"
-    yield from list_macro("GPUIO_STATS_COUNTERS(each)", [
-        f"each({lower(name)}, {c_name('a-row', name).upper()}, {merging(name)})"
-        for name in by_name(counters(spec)) if name not in KERNEL_OWN_COUNTERS])
+    plain = [name for name in by_name(counters(spec)) if name not in KERNEL_OWN_COUNTERS]
+    yield "/* The plain counters of a stats row. */"
+    yield from list_macro("GPUIO_STATS_MEMBERS",
+                          ["struct {", *(f"\tu64 {lower(name)};" for name in plain), "}"])
+    yield from statements_macro("GPUIO_STATS_EACH(stats, each)", [
+        f"each((stats)->{lower(name)}, {c_name('a-row', name).upper()})" for name in plain])
+    yield from merge_macro("GPUIO_STATS_MERGE", plain)
     yield "#endif /* GPUIO_SPEC_H */"
 
 
@@ -240,7 +253,7 @@ def parser_fields(spec: Node, set_name: str) -> Iterator[str]:
         index = f"[{c_name('a', set_name, name).upper()}]"
         if member:
             kind = {"string": "text", "binary": "buckets"}.get(kind, kind).upper()
-            yield f"{index} = FIELD({kind}, {struct}, {member}),"
+            yield from (f"{index} =", f"\tFIELD({kind}, {struct}, {member}),")
         elif member is not None:
             yield f"{index} = {{ .kind = SPECIAL }},"
 
@@ -249,8 +262,7 @@ def library_tables(spec: Node) -> Iterator[str]:
     yield from preamble("MIT", "GPUIO_SPEC_H")
     for enum in *NAMED, "function":
         yield from names_macro(spec, enum)
-    yield from list_macro("GPUIO_COUNTERS(each)", [
-        f"each({lower(name)}, {merging(name)})" for name in by_name(counters(spec))])
+    yield from merge_macro("GPUIO_COUNTERS_MERGE", list(by_name(counters(spec))))
     for name in STRUCTS:
         yield from list_macro(f"GPUIO_{name.upper()}_FIELDS",
                               ["{", *parser_fields(spec, name), "}"])

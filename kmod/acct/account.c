@@ -40,7 +40,7 @@ static struct gpuio_account *find_account(const struct gpuio_thread *thread, u64
 
 static struct gpuio_account *new_account(struct gpuio_thread *thread, struct cgroup *cgrp)
 {
-	/* Refusing a worker would spoil everybody's coverage. The kernel's own memory bounds those. */
+	/* Refusing a worker would spoil everybody's coverage, and each cgroup has one at most. */
 	unsigned int payer = thread ? thread->process->payer : GPUIO_PAYER_OVERDRAW, owner;
 	struct gpuio_cgroup *cgroup = gpuio_cgroup_get(cgrp, payer);
 	struct gpuio_account *account;

@@ -153,17 +153,17 @@ static u64 merge_least(u64 a, u64 b)
 	return min_not_zero(a, b);
 }
 
-#define ADD(member, attribute, merge)	(to->member = merge_##merge(to->member, from->member));
-#define RESET(member, attribute, merge)	(stats->member = 0);
+#define RESET(counter, ...)	((counter) = 0)
 
 static void add_stats(struct gpuio_stats *to, const struct gpuio_stats *from, u32 want, bool live)
 {
 	unsigned int i;
 
-	GPUIO_STATS_COUNTERS(ADD)
+	GPUIO_STATS_MERGE(to, from);
 	if (from->in_flight) {
 		to->in_flight += from->in_flight;
-		to->oldest = merge_least(to->oldest, live ? from->first_flight->start : from->oldest);
+		to->oldest = merge_least(to->oldest,
+					 live ? from->first_flight->start : from->oldest);
 	}
 
 	if (!(want & GPUIO_ACCT_WANT_HISTOGRAMS))
@@ -203,7 +203,7 @@ int gpuio_ledger_merge(struct gpuio_ledger *to, const struct gpuio_ledger *from,
 
 static void reset_stats(struct gpuio_stats *stats, u32 want)
 {
-	GPUIO_STATS_COUNTERS(RESET)
+	GPUIO_STATS_EACH(stats, RESET);
 	stats->in_flight = 0;
 	stats->oldest = 0;
 

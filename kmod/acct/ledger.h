@@ -103,8 +103,6 @@ struct gpuio_flight {
 	u64 start;
 };
 
-#define GPUIO_COUNTER_MEMBER(member, attribute, merge) u64 member;
-
 /**
  * struct gpuio_stats - A stats row. With the spec's counters it fills 1 KiB.
  * @row: The common part.
@@ -124,7 +122,7 @@ struct gpuio_stats {
 	u64 size_hist[GPUIO_SIZE_BUCKETS];
 	u64 latency_hist[GPUIO_LATENCY_BUCKETS];
 	/* private: the spec describes these. */
-	GPUIO_STATS_COUNTERS(GPUIO_COUNTER_MEMBER)
+	GPUIO_STATS_MEMBERS;
 };
 
 /**

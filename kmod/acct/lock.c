@@ -5,8 +5,8 @@
 #include "acct/lock.h"
 
 /* lock.h describes these. */
-DEFINE_MUTEX(gpuio_reaper_lock);
-DEFINE_MUTEX(gpuio_lock);
+DEFINE_MUTEX(gpuio_reaper_lock); /* freeing */
+DEFINE_MUTEX(gpuio_lock); /* counters */
 DEFINE_SPINLOCK(gpuio_links);
 struct delayed_work gpuio_settle_work;
 unsigned int gpuio_rows_this_hold;

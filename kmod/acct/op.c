@@ -254,7 +254,9 @@ void gpuio_op_set_gpu(struct gpuio_op *op, unsigned int gpu)
 
 void gpuio_event_count(const struct gpuio_event *event)
 {
-	struct gpuio_key key = { .kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu };
+	struct gpuio_key key = {
+		.kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu,
+	};
 	struct gpuio_account *account;
 	struct gpuio_row *row = NULL;
 	unsigned long flags;

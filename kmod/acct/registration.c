@@ -57,8 +57,8 @@ static bool is_after(const struct entry *entry, unsigned int kind, u64 key)
 }
 
 /* The entry of this kind with the greatest key up to @key. Without the lock it may miss. */
-static __always_inline struct entry *at_or_below(struct gpuio_registrations *table, unsigned int kind,
-						 u64 key)
+static __always_inline struct entry *at_or_below(struct gpuio_registrations *table,
+						 unsigned int kind, u64 key)
 {
 	struct rb_node *node = READ_ONCE(table->tree.rb_node);
 	struct entry *entry, *found = NULL;
@@ -80,8 +80,8 @@ static bool holds(const struct entry *entry, u64 key)
 	return entry && (key == entry->reg.key || key - entry->reg.key < entry->reg.size);
 }
 
-bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind, u64 key,
-		       struct gpuio_registration *reg)
+bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
+			     u64 key, struct gpuio_registration *reg)
 {
 	struct entry *entry;
 	unsigned int seq;
@@ -119,8 +119,8 @@ static bool take(struct gpuio_registrations *table, unsigned int kind, u64 key,
 	return true;
 }
 
-bool gpuio_registration_take(struct gpuio_registrations *table, enum gpuio_registration_kind kind, u64 key,
-		       struct gpuio_registration *reg)
+bool gpuio_registration_take(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
+			     u64 key, struct gpuio_registration *reg)
 {
 	bool found;
 

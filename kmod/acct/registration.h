@@ -62,7 +62,8 @@ struct gpuio_registrations {
 void gpuio_registrations_init(struct gpuio_registrations *table, unsigned int payer);
 
 /* Copy it in, in place of one with its kind and key. A want of memory goes to a loss counter. */
-void gpuio_registration_add(struct gpuio_registrations *table, const struct gpuio_registration *new);
+void gpuio_registration_add(struct gpuio_registrations *table,
+			    const struct gpuio_registration *new);
 
 /* @key may also be an address within the registration. Return: whether there is one. */
 bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind,

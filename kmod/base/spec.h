@@ -36,11 +36,29 @@
 #define GPUIO_DIRECTION_NAMES \
 	{ "read", "write", }
 
-/* The plain counters of a stats row: member, attribute, and how two are merged. */
-#define GPUIO_STATS_COUNTERS(each) \
-	each(unaligned, GPUIO_ACCT_A_ROW_UNALIGNED, sum) \
-	each(latency_max, GPUIO_ACCT_A_ROW_LATENCY_MAX, greatest) \
-	each(first_time, GPUIO_ACCT_A_ROW_FIRST_TIME, least) \
-	each(last_time, GPUIO_ACCT_A_ROW_LAST_TIME, greatest)
+/* The plain counters of a stats row. */
+#define GPUIO_STATS_MEMBERS \
+	struct { \
+		u64 unaligned; \
+		u64 latency_max; \
+		u64 first_time; \
+		u64 last_time; \
+	}
+
+#define GPUIO_STATS_EACH(stats, each) \
+	do { \
+		each((stats)->unaligned, GPUIO_ACCT_A_ROW_UNALIGNED); \
+		each((stats)->latency_max, GPUIO_ACCT_A_ROW_LATENCY_MAX); \
+		each((stats)->first_time, GPUIO_ACCT_A_ROW_FIRST_TIME); \
+		each((stats)->last_time, GPUIO_ACCT_A_ROW_LAST_TIME); \
+	} while (0)
+
+#define GPUIO_STATS_MERGE(to, from) \
+	do { \
+		(to)->unaligned = merge_sum((to)->unaligned, (from)->unaligned); \
+		(to)->latency_max = merge_greatest((to)->latency_max, (from)->latency_max); \
+		(to)->first_time = merge_least((to)->first_time, (from)->first_time); \
+		(to)->last_time = merge_greatest((to)->last_time, (from)->last_time); \
+	} while (0)
 
 #endif /* GPUIO_SPEC_H */

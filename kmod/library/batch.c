@@ -308,14 +308,17 @@ static void abandon_entries(struct gpuio_program *program, u64 *key, unsigned in
 
 void gpuio_batch_destroy(struct gpuio_program *program, u64 id)
 {
-	abandon_entries(program, (u64 [KEY_WORDS]){ id }, KEY_BATCH + 1, NULL,
-			GPUIO_ACCT_CAUSE_INTERRUPTED);
+	u64 key[KEY_WORDS] = { id };
+
+	abandon_entries(program, key, KEY_BATCH + 1, NULL, GPUIO_ACCT_CAUSE_INTERRUPTED);
 }
 
 void gpuio_batches_abandon(struct gpuio_program *program, const struct gpuio_library *library,
 			   enum gpuio_acct_cause cause)
 {
-	abandon_entries(program, (u64 [KEY_WORDS]){}, 0, library, cause);
+	u64 key[KEY_WORDS] = {};
+
+	abandon_entries(program, key, 0, library, cause);
 }
 
 bool __gpuio_batches_execute(struct gpuio_program *program, const struct gpuio_request *call)

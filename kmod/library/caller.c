@@ -48,7 +48,9 @@ struct gpuio_call *gpuio_call_new(struct gpuio_caller *caller, unsigned long sta
 	struct gpuio_call *call = caller->spare;
 
 	caller->spare = NULL;
-	return likely(call && call->stack == stack) ? call : hash_anew(caller->program, call, stack);
+	if (likely(call && call->stack == stack))
+		return call;
+	return hash_anew(caller->program, call, stack);
 }
 
 void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller *keeper)
@@ -115,6 +117,7 @@ void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call)
 static __always_inline void stop_running(struct gpuio_caller *caller)
 {
 	WRITE_ONCE(caller->thread->call, 0);
+	/* A completion that comes later than this is too late for the call. */
 	caller->running->request.credit = data_race(caller->credit);
 	caller->running = NULL;
 }

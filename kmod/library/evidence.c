@@ -23,9 +23,11 @@ static u64 moved(const struct task_io_accounting *io, bool write)
 	u64 bytes = 0;
 
 #ifdef CONFIG_TASK_XACCT
+	/* Its thread adds to it without a lock. */
 	bytes += data_race(write ? io->wchar : io->rchar);
 #endif
 #ifdef CONFIG_TASK_IO_ACCOUNTING
+	/* Likewise. */
 	bytes += data_race(write ? io->write_bytes : io->read_bytes);
 #endif
 	return bytes;
@@ -39,6 +41,7 @@ static bool uses_aio_or_io_uring(const struct task_struct *task)
 		return true;
 #endif
 #ifdef CONFIG_IO_URING
+	/* It is not followed. */
 	if (data_race(task->io_uring))
 		return true;
 #endif

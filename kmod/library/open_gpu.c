@@ -85,6 +85,7 @@ static bool older_than(const struct gpuio_open_gpu *answer, unsigned long age)
 unsigned int gpuio_open_gpu(struct gpuio_open_gpu *answer)
 {
 	struct files_struct *files = current->files;
+	/* Only a hint that descriptors have come or gone. */
 	unsigned int next_fd = data_race(files->next_fd), only = GPUIO_GPU_UNKNOWN;
 
 	if (is_large(files)) {

@@ -84,7 +84,8 @@ static u64 claim_from_others(struct gpuio_program *program, struct gpuio_request
 	struct gpuio_unclaimed *unclaimed = &program->unclaimed;
 	struct gpuio_claim claim;
 
-	if (!wanted || atomic64_read(&unclaimed->moved[request->direction]) == request->claimant.mark)
+	if (!wanted ||
+	    atomic64_read(&unclaimed->moved[request->direction]) == request->claimant.mark)
 		return wanted;
 	claim = gpuio_unclaimed_claim(unclaimed, &request->claimant, wanted);
 	if (claim.contested || (claim.bytes && request->location == GPUIO_HOST_MEMORY))

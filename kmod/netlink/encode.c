@@ -129,12 +129,12 @@ static void put_identity(struct sk_buff *skb, const struct gpuio_record *record,
 	gpuio_put_coverage(skb, RECORD(COVERAGE), &record->gaps, who->start_time);
 }
 
-#define PUT_COUNTER(member, attribute, merge)	put_nonzero(skb, attribute, stats->member);
+#define PUT_COUNTER(value, attribute)	put_nonzero(skb, attribute, value)
 
 static void put_stats(struct sk_buff *skb, const struct gpuio_record *record,
 		      const struct gpuio_stats *stats)
 {
-	GPUIO_STATS_COUNTERS(PUT_COUNTER)
+	GPUIO_STATS_EACH(stats, PUT_COUNTER);
 	if (stats->in_flight) {
 		put_u64(skb, ROW(IN_FLIGHT), stats->in_flight);
 		put_u64(skb, ROW(OLDEST_AGE), record->time - stats->oldest);

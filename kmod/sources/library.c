@@ -72,7 +72,7 @@ static void report_state(void)
 	if (!IS_ENABLED(CONFIG_UPROBES))
 		report(UNSUPPORTED, "this kernel was built without CONFIG_UPROBES");
 	else if (!IS_ENABLED(CONFIG_FSNOTIFY))
-		report(UNSUPPORTED, "without CONFIG_FSNOTIFY a watched library would hold up umount");
+		report(UNSUPPORTED, "without CONFIG_FSNOTIFY a library would hold up umount");
 	else if (count)
 		report(ACTIVE, "watching %u %s", count, count == 1 ? "library" : "libraries");
 	else
@@ -203,7 +203,8 @@ void gpuio_libraries_prune(void)
 
 	list_for_each_entry_safe(library, next, &libraries, node) {
 		if (gpuio_uprobes_are_stale(&library->uprobes) ||
-		    (!READ_ONCE(library->uprobes.inode->i_nlink) && !gpuio_library_is_mapped(library)))
+		    (!READ_ONCE(library->uprobes.inode->i_nlink) &&
+		     !gpuio_library_is_mapped(library)))
 			gpuio_library_drop(library);
 	}
 }

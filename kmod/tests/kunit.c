@@ -143,7 +143,7 @@ static void overlapping_requests_settle_exactly(struct kunit *test)
 		for (other = requests; other < requests + ARRAY_SIZE(requests); other++)
 			rival = other->open ? min(rival, other->mark) : rival;
 		claim = gpuio_unclaimed_grant(&claimed, moved, request->mark, rival,
-					 request->fast + request->slow);
+					      request->fast + request->slow);
 		slow += request->slow;
 		counted += request->fast + request->slow - claim.bytes;
 		contested |= claim.contested;

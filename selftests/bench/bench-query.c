@@ -55,7 +55,8 @@ static long time_query(struct gpuio *conn, const char *what, uint64_t id)
 	else if (!strcmp(what, "system"))
 		error = gpuio_get(conn, GPUIO_SYSTEM, 0, ALL, &record);
 	else
-		error = gpuio_get(conn, *what == 'p' ? GPUIO_PROCESS : GPUIO_CGROUP, id, ALL, &record);
+		error = gpuio_get(conn, *what == 'p' ? GPUIO_PROCESS : GPUIO_CGROUP, id, ALL,
+				  &record);
 	if (error)
 		errx(1, "%s", gpuio_error(conn));
 	gpuio_record_free(record);
@@ -64,7 +65,9 @@ static long time_query(struct gpuio *conn, const char *what, uint64_t id)
 
 static void be_real_time(void)
 {
-	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+	struct sched_param lowest = { .sched_priority = 1 };
+
+	if (sched_setscheduler(0, SCHED_FIFO, &lowest))
 		err(1, "sched_setscheduler");
 }
 

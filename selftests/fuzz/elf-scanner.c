@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whatever the bytes, the scanner must not fault, and must offer only code, and returns as exits. */
+/* Whatever the bytes, the scanner must not fault, and may offer only code and real returns. */
 #include <assert.h>
 #include <elf.h>
 #include <string.h>
@@ -41,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (ftruncate(fd, size) || pwrite(fd, bytes, size, 0) != (ssize_t)size)
 		__builtin_trap();
 	/* The header's machine, so that both decoders are reached. */
-	if (scan_file(fd, size, size > 18 && bytes[18] == EM_AARCH64 ? EM_AARCH64 : EM_X86_64, &scan))
+	if (scan_file(fd, size, size > 18 && bytes[18] == EM_AARCH64 ? EM_AARCH64 : EM_X86_64,
+		      &scan))
 		return 0;
 	for (struct gpuio_probes *api = scan.apis; api < scan.apis + SCAN_APIS; api++) {
 		for (size_t i = 0; i < api->entry_count; i++)

@@ -2,7 +2,6 @@
 """The module speaks the protocol that its spec describes, and nothing looser."""
 
 import errno
-import os
 import time
 
 import pytest

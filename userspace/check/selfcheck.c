@@ -115,8 +115,10 @@ static void compare_all(struct self_check *self, const struct gpuio_record *reco
 			 sum_path(record, GPUIO_ACCT_PATH_UNCLASSIFIED).bytes;
 
 	check_line(&self->check, "Counts", "%-34s %10s %10s", "", "ours", "theirs");
-	compare(self, "calls that returned", calls.ops, workload->calls, calls.ops == workload->calls);
-	compare(self, "bytes returned", calls.bytes, workload->bytes, calls.bytes == workload->bytes);
+	compare(self, "calls that returned", calls.ops, workload->calls,
+		calls.ops == workload->calls);
+	compare(self, "bytes returned", calls.bytes, workload->bytes,
+		calls.bytes == workload->bytes);
 	/* A drive moves whole blocks, also for the unaligned call. */
 	compare(self, "bytes on all paths", moved, workload->bytes,
 		moved - workload->bytes <= SMALLEST_FILE);

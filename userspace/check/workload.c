@@ -148,10 +148,12 @@ static bool succeeds(struct workload *workload, const char *suffix, uintptr_t a,
 {
 	int code = control(workload, suffix, a, b);
 
-	return !code || fail(workload, "%s%s gave error %d", workload->vendor->prefix, suffix, code);
+	return !code ||
+	       fail(workload, "%s%s gave error %d", workload->vendor->prefix, suffix, code);
 }
 
-static bool same_data(const struct workload *workload, void *buffer, int fd, size_t size, off_t offset)
+static bool same_data(const struct workload *workload, void *buffer, int fd, size_t size,
+		      off_t offset)
 {
 	void *copy = dlsym(workload->runtime, workload->vendor->copy);
 	char *theirs = malloc(size), *ours = malloc(size);

@@ -267,7 +267,7 @@ static bool examine(struct candidate *file)
 		/* An error in reading may pass. */
 		if (result != SCAN_DAMAGED)
 			cache_put(FACT_DULL_FILE, finding->identity, change_time(&file->status),
-			     REMEMBER_SECONDS);
+				  REMEMBER_SECONDS);
 		return false;
 	}
 	for (int api = 0; api < SCAN_APIS; api++) {
@@ -323,7 +323,8 @@ bool attach_file(struct worker *worker, int fd, struct finding *finding,
 		return false;
 	}
 	finding->identity = cache_hash(file.status.st_dev, file.status.st_ino);
-	if (!finding->named && cache_has(FACT_DULL_FILE, finding->identity, change_time(&file.status)))
+	if (!finding->named &&
+	    cache_has(FACT_DULL_FILE, finding->identity, change_time(&file.status)))
 		return false;
 	if (!worker_enter(worker, finding->identity, finding->path, WORK_SECONDS))
 		return false;

@@ -48,7 +48,8 @@ static void gather(struct guess *guess, const struct extent *extent, int depth)
 	struct instruction instruction = { .size = 1 };
 	struct extent callee;
 
-	for (size_t at = 0; bytes && instruction.size && at < extent->size; at += instruction.size) {
+	for (size_t at = 0; bytes && instruction.size && at < extent->size;
+	     at += instruction.size) {
 		instruction = decode(guess->code->decoder, bytes + at, extent->size - at,
 				     extent->start + at);
 		if (instruction.reference) {

@@ -254,7 +254,8 @@ void image_pointers(const struct image *image, uint64_t from, uint64_t size,
 	Elf_Data *data;
 
 	while ((section = elf_nextscn(image->elf, section))) {
-		if (elf64_getshdr(section)->sh_type != SHT_RELA || read_table(image, section, &data))
+		if (elf64_getshdr(section)->sh_type != SHT_RELA ||
+		    read_table(image, section, &data))
 			continue;
 		for (size_t i = 0; i < data->d_size / sizeof(Elf64_Rela); i++) {
 			const Elf64_Rela *relocation = (const Elf64_Rela *)data->d_buf + i;

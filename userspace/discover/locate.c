@@ -112,7 +112,7 @@ static void look_at_path(struct worker *worker, const char *path)
 }
 
 static void look_at_matches(struct worker *worker, const char *pattern,
-			  void (*fn)(struct worker *worker, const char *path))
+			    void (*fn)(struct worker *worker, const char *path))
 {
 	glob_t found;
 
@@ -124,7 +124,7 @@ static void look_at_matches(struct worker *worker, const char *pattern,
 }
 
 static void look_at_below(struct worker *worker, const char *folder, const char *tail,
-			void (*fn)(struct worker *worker, const char *path))
+			  void (*fn)(struct worker *worker, const char *path))
 {
 	char pattern[2 * PATH_MAX + sizeof(WHEEL_LIBRARIES)], *end = pattern;
 
@@ -255,7 +255,8 @@ static void look_at_mapping(const struct mapping *mapping, void *arg)
 	if (fd >= 0) {
 		snprintf(finding.path, sizeof(finding.path), "%s", mapping->path);
 		if (!attach_file(worker, fd, &finding, mapping))
-			cache_put(FACT_DULL_MAPPING, mapping->device, mapping->inode, REMEMBER_SECONDS);
+			cache_put(FACT_DULL_MAPPING, mapping->device, mapping->inode,
+				  REMEMBER_SECONDS);
 		close(fd);
 	} else if (errno == ENOENT) {
 		worker->moved = true;

@@ -72,8 +72,8 @@ static uint64_t *slot_of(struct addresses *addresses, const char *name)
 static enum scan_result find_entry_points(const struct image *image, const struct symbols *table,
 					  struct addresses *addresses)
 {
-	for (const Elf64_Sym *symbol = table->entries; table->count &&
-	     symbol < table->entries + table->count; symbol++) {
+	for (size_t index = 0; index < table->count; index++) {
+		const Elf64_Sym *symbol = &table->entries[index];
 		uint64_t *slot;
 
 		if (!symbol_is_function(symbol) || symbol->st_name >= table->names_size)
@@ -113,7 +113,8 @@ static bool add_exits(const struct image *image, struct gpuio_probes *probes, in
 		while (exit < probes->exits + probes->exit_count && exit->offset != offset)
 			exit++;
 		if (exit == probes->exits + probes->exit_count)
-			probes->exits[probes->exit_count++] = (struct gpuio_probe){ function, offset };
+			probes->exits[probes->exit_count++] =
+				(struct gpuio_probe){ function, offset };
 		else if (exit->function != function)
 			exit->function = GPUIO_ANY;
 	}

@@ -38,7 +38,8 @@ static const char *storage_labels(const struct scrape *scrape, struct admission 
 	return route->labels;
 }
 
-static void add_route(struct scrape *scrape, struct admission *admission, const struct gpuio_row *row)
+static void add_route(struct scrape *scrape, struct admission *admission,
+		      const struct gpuio_row *row)
 {
 	char *list = labels(storage_labels(scrape, admission, row), "fstype", row->filesystem,
 			    "path", gpuio_name(GPUIO_NAMES_PATH, row->path),

@@ -85,7 +85,8 @@ int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, 
 		put_site(&request, PROBE_NEST, probes->entries[i].function,
 			 probes->entries[i].offset, probes->entries[i].ending);
 	for (size_t i = 0; i < probes->exit_count; i++)
-		put_site(&request, EXIT_NEST, probes->exits[i].function, probes->exits[i].offset, 0);
+		put_site(&request, EXIT_NEST, probes->exits[i].function, probes->exits[i].offset,
+			 0);
 	return read_libraries(&request, fn, arg);
 }
 

@@ -45,80 +45,122 @@
 	"buf-deregister", "batch-setup", "batch-submit", "batch-status", "batch-cancel", \
 	"batch-destroy", "read-async", "write-async", "other-io", }
 
-#define GPUIO_COUNTERS(each) \
-	each(ops, sum) \
-	each(errors, sum) \
-	each(bytes, sum) \
-	each(unaligned, sum) \
-	each(latency_sum, sum) \
-	each(latency_max, greatest) \
-	each(first_time, least) \
-	each(last_time, greatest) \
-	each(in_flight, sum) \
-	each(oldest_age, greatest)
+#define GPUIO_COUNTERS_MERGE(to, from) \
+	do { \
+		(to)->ops = merge_sum((to)->ops, (from)->ops); \
+		(to)->errors = merge_sum((to)->errors, (from)->errors); \
+		(to)->bytes = merge_sum((to)->bytes, (from)->bytes); \
+		(to)->unaligned = merge_sum((to)->unaligned, (from)->unaligned); \
+		(to)->latency_sum = merge_sum((to)->latency_sum, (from)->latency_sum); \
+		(to)->latency_max = merge_greatest((to)->latency_max, (from)->latency_max); \
+		(to)->first_time = merge_least((to)->first_time, (from)->first_time); \
+		(to)->last_time = merge_greatest((to)->last_time, (from)->last_time); \
+		(to)->in_flight = merge_sum((to)->in_flight, (from)->in_flight); \
+		(to)->oldest_age = merge_greatest((to)->oldest_age, (from)->oldest_age); \
+	} while (0)
 
 #define GPUIO_STATUS_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_STATUS_LOAD_ID] = FIELD(U64, gpuio_status, load_id), \
-	[GPUIO_ACCT_A_STATUS_VERSION] = FIELD(TEXT, gpuio_status, version), \
-	[GPUIO_ACCT_A_STATUS_CLOCK] = FIELD(U32, gpuio_status, clock), \
-	[GPUIO_ACCT_A_STATUS_TIME] = FIELD(U64, gpuio_status, time), \
-	[GPUIO_ACCT_A_STATUS_LOAD_TIME] = FIELD(U64, gpuio_status, load_time), \
-	[GPUIO_ACCT_A_STATUS_SIZE_EDGES] = FIELD(BUCKETS, gpuio_status, edges[GPUIO_HIST_SIZE]), \
-	[GPUIO_ACCT_A_STATUS_LATENCY_EDGES] = FIELD(BUCKETS, gpuio_status, edges[GPUIO_HIST_LATENCY]), \
+	[GPUIO_ACCT_A_STATUS_LOAD_ID] = \
+		FIELD(U64, gpuio_status, load_id), \
+	[GPUIO_ACCT_A_STATUS_VERSION] = \
+		FIELD(TEXT, gpuio_status, version), \
+	[GPUIO_ACCT_A_STATUS_CLOCK] = \
+		FIELD(U32, gpuio_status, clock), \
+	[GPUIO_ACCT_A_STATUS_TIME] = \
+		FIELD(U64, gpuio_status, time), \
+	[GPUIO_ACCT_A_STATUS_LOAD_TIME] = \
+		FIELD(U64, gpuio_status, load_time), \
+	[GPUIO_ACCT_A_STATUS_SIZE_EDGES] = \
+		FIELD(BUCKETS, gpuio_status, edges[GPUIO_HIST_SIZE]), \
+	[GPUIO_ACCT_A_STATUS_LATENCY_EDGES] = \
+		FIELD(BUCKETS, gpuio_status, edges[GPUIO_HIST_LATENCY]), \
 	[GPUIO_ACCT_A_STATUS_SOURCE] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_STATUS_LOSS] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_STATUS_COVERAGE] = { .kind = SPECIAL }, \
-	[GPUIO_ACCT_A_STATUS_MEMORY_USED] = FIELD(U64, gpuio_status, memory_used), \
-	[GPUIO_ACCT_A_STATUS_MEMORY_LIMIT] = FIELD(U64, gpuio_status, memory_limit), \
-	[GPUIO_ACCT_A_STATUS_FEATURES] = FIELD(U32, gpuio_status, features), \
+	[GPUIO_ACCT_A_STATUS_MEMORY_USED] = \
+		FIELD(U64, gpuio_status, memory_used), \
+	[GPUIO_ACCT_A_STATUS_MEMORY_LIMIT] = \
+		FIELD(U64, gpuio_status, memory_limit), \
+	[GPUIO_ACCT_A_STATUS_FEATURES] = \
+		FIELD(U32, gpuio_status, features), \
 	}
 
 #define GPUIO_SOURCE_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_SOURCE_ID] = FIELD(U32, gpuio_source, id), \
-	[GPUIO_ACCT_A_SOURCE_NAME] = FIELD(TEXT, gpuio_source, name), \
-	[GPUIO_ACCT_A_SOURCE_STATE] = FIELD(U32, gpuio_source, state), \
-	[GPUIO_ACCT_A_SOURCE_DETAIL] = FIELD(TEXT, gpuio_source, detail), \
-	[GPUIO_ACCT_A_SOURCE_SINCE] = FIELD(U64, gpuio_source, since), \
+	[GPUIO_ACCT_A_SOURCE_ID] = \
+		FIELD(U32, gpuio_source, id), \
+	[GPUIO_ACCT_A_SOURCE_NAME] = \
+		FIELD(TEXT, gpuio_source, name), \
+	[GPUIO_ACCT_A_SOURCE_STATE] = \
+		FIELD(U32, gpuio_source, state), \
+	[GPUIO_ACCT_A_SOURCE_DETAIL] = \
+		FIELD(TEXT, gpuio_source, detail), \
+	[GPUIO_ACCT_A_SOURCE_SINCE] = \
+		FIELD(U64, gpuio_source, since), \
 	}
 
 #define GPUIO_LOSS_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_LOSS_KIND] = FIELD(U32, gpuio_loss, kind), \
-	[GPUIO_ACCT_A_LOSS_COUNT] = FIELD(U64, gpuio_loss, count), \
+	[GPUIO_ACCT_A_LOSS_KIND] = \
+		FIELD(U32, gpuio_loss, kind), \
+	[GPUIO_ACCT_A_LOSS_COUNT] = \
+		FIELD(U64, gpuio_loss, count), \
 	}
 
 #define GPUIO_COVERAGE_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_COVERAGE_PATH] = FIELD(U32, path_coverage, path), \
-	[GPUIO_ACCT_A_COVERAGE_STATE] = FIELD(U32, path_coverage, public.state), \
-	[GPUIO_ACCT_A_COVERAGE_CAUSE] = FIELD(U32, path_coverage, public.cause), \
-	[GPUIO_ACCT_A_COVERAGE_SINCE] = FIELD(U64, path_coverage, public.since), \
+	[GPUIO_ACCT_A_COVERAGE_PATH] = \
+		FIELD(U32, path_coverage, path), \
+	[GPUIO_ACCT_A_COVERAGE_STATE] = \
+		FIELD(U32, path_coverage, public.state), \
+	[GPUIO_ACCT_A_COVERAGE_CAUSE] = \
+		FIELD(U32, path_coverage, public.cause), \
+	[GPUIO_ACCT_A_COVERAGE_SINCE] = \
+		FIELD(U64, path_coverage, public.since), \
 	}
 
 #define GPUIO_RECORD_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_RECORD_MORE] = FIELD(FLAG, owned_record, more), \
-	[GPUIO_ACCT_A_RECORD_LOAD_ID] = FIELD(U64, owned_record, public.load_id), \
-	[GPUIO_ACCT_A_RECORD_TIME] = FIELD(U64, owned_record, public.time), \
-	[GPUIO_ACCT_A_RECORD_PID] = FIELD(U32, owned_record, public.pid), \
-	[GPUIO_ACCT_A_RECORD_TID] = FIELD(U32, owned_record, public.tid), \
-	[GPUIO_ACCT_A_RECORD_START_TIME] = FIELD(U64, owned_record, public.start_time), \
-	[GPUIO_ACCT_A_RECORD_END_TIME] = FIELD(U64, owned_record, public.end_time), \
-	[GPUIO_ACCT_A_RECORD_UID] = FIELD(U32, owned_record, public.uid), \
-	[GPUIO_ACCT_A_RECORD_COMM] = FIELD(TEXT, owned_record, public.comm), \
-	[GPUIO_ACCT_A_RECORD_EXIT_CODE] = FIELD(U32, owned_record, public.exit_code), \
-	[GPUIO_ACCT_A_RECORD_CGROUP_ID] = FIELD(U64, owned_record, public.cgroup_id), \
-	[GPUIO_ACCT_A_RECORD_CGROUP_PARENT_ID] = FIELD(U64, owned_record, public.cgroup_parent_id), \
+	[GPUIO_ACCT_A_RECORD_MORE] = \
+		FIELD(FLAG, owned_record, more), \
+	[GPUIO_ACCT_A_RECORD_LOAD_ID] = \
+		FIELD(U64, owned_record, public.load_id), \
+	[GPUIO_ACCT_A_RECORD_TIME] = \
+		FIELD(U64, owned_record, public.time), \
+	[GPUIO_ACCT_A_RECORD_PID] = \
+		FIELD(U32, owned_record, public.pid), \
+	[GPUIO_ACCT_A_RECORD_TID] = \
+		FIELD(U32, owned_record, public.tid), \
+	[GPUIO_ACCT_A_RECORD_START_TIME] = \
+		FIELD(U64, owned_record, public.start_time), \
+	[GPUIO_ACCT_A_RECORD_END_TIME] = \
+		FIELD(U64, owned_record, public.end_time), \
+	[GPUIO_ACCT_A_RECORD_UID] = \
+		FIELD(U32, owned_record, public.uid), \
+	[GPUIO_ACCT_A_RECORD_COMM] = \
+		FIELD(TEXT, owned_record, public.comm), \
+	[GPUIO_ACCT_A_RECORD_EXIT_CODE] = \
+		FIELD(U32, owned_record, public.exit_code), \
+	[GPUIO_ACCT_A_RECORD_CGROUP_ID] = \
+		FIELD(U64, owned_record, public.cgroup_id), \
+	[GPUIO_ACCT_A_RECORD_CGROUP_PARENT_ID] = \
+		FIELD(U64, owned_record, public.cgroup_parent_id), \
 	[GPUIO_ACCT_A_RECORD_CGROUP_PATH] = { .kind = SPECIAL }, \
-	[GPUIO_ACCT_A_RECORD_GPU] = FIELD(U32, owned_record, public.gpu), \
-	[GPUIO_ACCT_A_RECORD_PCI] = FIELD(TEXT, owned_record, public.pci), \
-	[GPUIO_ACCT_A_RECORD_PCI_VENDOR] = FIELD(U32, owned_record, public.pci_vendor), \
-	[GPUIO_ACCT_A_RECORD_PCI_DEVICE] = FIELD(U32, owned_record, public.pci_device), \
-	[GPUIO_ACCT_A_RECORD_GPU_FLAGS] = FIELD(U32, owned_record, public.gpu_flags), \
-	[GPUIO_ACCT_A_RECORD_LOST] = FIELD(U64, owned_record, public.lost), \
-	[GPUIO_ACCT_A_RECORD_MEMBERS] = FIELD(U32, owned_record, public.members), \
+	[GPUIO_ACCT_A_RECORD_GPU] = \
+		FIELD(U32, owned_record, public.gpu), \
+	[GPUIO_ACCT_A_RECORD_PCI] = \
+		FIELD(TEXT, owned_record, public.pci), \
+	[GPUIO_ACCT_A_RECORD_PCI_VENDOR] = \
+		FIELD(U32, owned_record, public.pci_vendor), \
+	[GPUIO_ACCT_A_RECORD_PCI_DEVICE] = \
+		FIELD(U32, owned_record, public.pci_device), \
+	[GPUIO_ACCT_A_RECORD_GPU_FLAGS] = \
+		FIELD(U32, owned_record, public.gpu_flags), \
+	[GPUIO_ACCT_A_RECORD_LOST] = \
+		FIELD(U64, owned_record, public.lost), \
+	[GPUIO_ACCT_A_RECORD_MEMBERS] = \
+		FIELD(U32, owned_record, public.members), \
 	[GPUIO_ACCT_A_RECORD_COVERAGE] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_STATS] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_ROUTE] = { .kind = SPECIAL }, \
@@ -127,40 +169,70 @@
 
 #define GPUIO_ROW_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_ROW_PATH] = FIELD(U32, gpuio_row, path), \
-	[GPUIO_ACCT_A_ROW_SOURCE] = FIELD(U32, gpuio_row, source), \
-	[GPUIO_ACCT_A_ROW_DIRECTION] = FIELD(U32, gpuio_row, direction), \
-	[GPUIO_ACCT_A_ROW_EVENT] = FIELD(U32, gpuio_row, event), \
-	[GPUIO_ACCT_A_ROW_GPU] = FIELD(U32, gpuio_row, gpu), \
-	[GPUIO_ACCT_A_ROW_DEVICE] = FIELD(U32, gpuio_row, device), \
-	[GPUIO_ACCT_A_ROW_FILESYSTEM] = FIELD(TEXT, gpuio_row, filesystem), \
-	[GPUIO_ACCT_A_ROW_REASON] = FIELD(U32, gpuio_row, reason), \
-	[GPUIO_ACCT_A_ROW_ERRNO] = FIELD(U32, gpuio_row, error), \
-	[GPUIO_ACCT_A_ROW_OPS] = FIELD(U64, gpuio_row, counters.ops), \
-	[GPUIO_ACCT_A_ROW_ERRORS] = FIELD(U64, gpuio_row, counters.errors), \
-	[GPUIO_ACCT_A_ROW_BYTES] = FIELD(U64, gpuio_row, counters.bytes), \
-	[GPUIO_ACCT_A_ROW_UNALIGNED] = FIELD(U64, gpuio_row, counters.unaligned), \
-	[GPUIO_ACCT_A_ROW_LATENCY_SUM] = FIELD(U64, gpuio_row, counters.latency_sum), \
-	[GPUIO_ACCT_A_ROW_LATENCY_MAX] = FIELD(U64, gpuio_row, counters.latency_max), \
-	[GPUIO_ACCT_A_ROW_FIRST_TIME] = FIELD(U64, gpuio_row, counters.first_time), \
-	[GPUIO_ACCT_A_ROW_LAST_TIME] = FIELD(U64, gpuio_row, counters.last_time), \
-	[GPUIO_ACCT_A_ROW_IN_FLIGHT] = FIELD(U64, gpuio_row, counters.in_flight), \
-	[GPUIO_ACCT_A_ROW_OLDEST_AGE] = FIELD(U64, gpuio_row, counters.oldest_age), \
-	[GPUIO_ACCT_A_ROW_SIZE_HIST] = FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_SIZE]), \
-	[GPUIO_ACCT_A_ROW_LATENCY_HIST] = FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_LATENCY]), \
+	[GPUIO_ACCT_A_ROW_PATH] = \
+		FIELD(U32, gpuio_row, path), \
+	[GPUIO_ACCT_A_ROW_SOURCE] = \
+		FIELD(U32, gpuio_row, source), \
+	[GPUIO_ACCT_A_ROW_DIRECTION] = \
+		FIELD(U32, gpuio_row, direction), \
+	[GPUIO_ACCT_A_ROW_EVENT] = \
+		FIELD(U32, gpuio_row, event), \
+	[GPUIO_ACCT_A_ROW_GPU] = \
+		FIELD(U32, gpuio_row, gpu), \
+	[GPUIO_ACCT_A_ROW_DEVICE] = \
+		FIELD(U32, gpuio_row, device), \
+	[GPUIO_ACCT_A_ROW_FILESYSTEM] = \
+		FIELD(TEXT, gpuio_row, filesystem), \
+	[GPUIO_ACCT_A_ROW_REASON] = \
+		FIELD(U32, gpuio_row, reason), \
+	[GPUIO_ACCT_A_ROW_ERRNO] = \
+		FIELD(U32, gpuio_row, error), \
+	[GPUIO_ACCT_A_ROW_OPS] = \
+		FIELD(U64, gpuio_row, counters.ops), \
+	[GPUIO_ACCT_A_ROW_ERRORS] = \
+		FIELD(U64, gpuio_row, counters.errors), \
+	[GPUIO_ACCT_A_ROW_BYTES] = \
+		FIELD(U64, gpuio_row, counters.bytes), \
+	[GPUIO_ACCT_A_ROW_UNALIGNED] = \
+		FIELD(U64, gpuio_row, counters.unaligned), \
+	[GPUIO_ACCT_A_ROW_LATENCY_SUM] = \
+		FIELD(U64, gpuio_row, counters.latency_sum), \
+	[GPUIO_ACCT_A_ROW_LATENCY_MAX] = \
+		FIELD(U64, gpuio_row, counters.latency_max), \
+	[GPUIO_ACCT_A_ROW_FIRST_TIME] = \
+		FIELD(U64, gpuio_row, counters.first_time), \
+	[GPUIO_ACCT_A_ROW_LAST_TIME] = \
+		FIELD(U64, gpuio_row, counters.last_time), \
+	[GPUIO_ACCT_A_ROW_IN_FLIGHT] = \
+		FIELD(U64, gpuio_row, counters.in_flight), \
+	[GPUIO_ACCT_A_ROW_OLDEST_AGE] = \
+		FIELD(U64, gpuio_row, counters.oldest_age), \
+	[GPUIO_ACCT_A_ROW_SIZE_HIST] = \
+		FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_SIZE]), \
+	[GPUIO_ACCT_A_ROW_LATENCY_HIST] = \
+		FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_LATENCY]), \
 	}
 
 #define GPUIO_LIBRARY_FIELDS \
 	{ \
-	[GPUIO_ACCT_A_LIBRARY_ID] = FIELD(U32, labelled_library, public.id), \
-	[GPUIO_ACCT_A_LIBRARY_API] = FIELD(U32, labelled_library, public.api), \
-	[GPUIO_ACCT_A_LIBRARY_PATH] = FIELD(TEXT, labelled_library, path), \
-	[GPUIO_ACCT_A_LIBRARY_UID] = FIELD(U32, labelled_library, public.uid), \
-	[GPUIO_ACCT_A_LIBRARY_ATTACH_TIME] = FIELD(U64, labelled_library, public.attach_time), \
-	[GPUIO_ACCT_A_LIBRARY_MAPPED] = FIELD(FLAG, labelled_library, public.mapped), \
-	[GPUIO_ACCT_A_LIBRARY_EXISTING] = FIELD(FLAG, labelled_library, public.existing), \
-	[GPUIO_ACCT_A_LIBRARY_RETURN_PROBES] = FIELD(FLAG, labelled_library, public.return_probes), \
-	[GPUIO_ACCT_A_LIBRARY_UNWATCHED] = FIELD(U32, labelled_library, public.unwatched), \
+	[GPUIO_ACCT_A_LIBRARY_ID] = \
+		FIELD(U32, labelled_library, public.id), \
+	[GPUIO_ACCT_A_LIBRARY_API] = \
+		FIELD(U32, labelled_library, public.api), \
+	[GPUIO_ACCT_A_LIBRARY_PATH] = \
+		FIELD(TEXT, labelled_library, path), \
+	[GPUIO_ACCT_A_LIBRARY_UID] = \
+		FIELD(U32, labelled_library, public.uid), \
+	[GPUIO_ACCT_A_LIBRARY_ATTACH_TIME] = \
+		FIELD(U64, labelled_library, public.attach_time), \
+	[GPUIO_ACCT_A_LIBRARY_MAPPED] = \
+		FIELD(FLAG, labelled_library, public.mapped), \
+	[GPUIO_ACCT_A_LIBRARY_EXISTING] = \
+		FIELD(FLAG, labelled_library, public.existing), \
+	[GPUIO_ACCT_A_LIBRARY_RETURN_PROBES] = \
+		FIELD(FLAG, labelled_library, public.return_probes), \
+	[GPUIO_ACCT_A_LIBRARY_UNWATCHED] = \
+		FIELD(U32, labelled_library, public.unwatched), \
 	}
 
 #endif /* GPUIO_SPEC_H */

@@ -41,11 +41,9 @@ static uint64_t merge_least(uint64_t a, uint64_t b)
 	return b && (!a || b < a) ? b : a;
 }
 
-#define ADD(member, merge)	(sum->member = merge_##merge(sum->member, part->member));
-
 void gpuio_add(struct gpuio_counters *sum, const struct gpuio_counters *part)
 {
-	GPUIO_COUNTERS(ADD)
+	GPUIO_COUNTERS_MERGE(sum, part);
 }
 
 struct gpuio_counters gpuio_sum(const struct gpuio_row *rows, const struct gpuio_filter *filter)
