@@ -39,14 +39,16 @@ static __always_inline void gpuio_join_flight(struct gpuio_stats *stats,
 		list_add_tail(&flight->ring, &stats->first_flight->ring);
 }
 
-static __always_inline void gpuio_leave_flight(struct gpuio_stats *stats,
-					       struct gpuio_flight *flight)
+/* Return: how many are left. */
+static __always_inline u64 gpuio_leave_flight(struct gpuio_stats *stats,
+					      struct gpuio_flight *flight)
 {
 	if (likely(!--stats->in_flight))
-		return;
+		return 0;
 	if (stats->first_flight == flight)
 		stats->first_flight = list_next_entry(flight, ring);
 	list_del_init(&flight->ring);
+	return stats->in_flight;
 }
 
 /* The account is locked, and has an idle op. @stats is @row's. */
@@ -101,15 +103,17 @@ static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 star
 	stats->last_time = now;
 }
 
-static __always_inline void gpuio_count(struct gpuio_row *row, const struct gpuio_op *op, u64 now,
-					u64 bytes, unsigned int error)
+/* Return: the stats row that it went to. */
+static __always_inline struct gpuio_stats *gpuio_count(struct gpuio_row *row,
+						       const struct gpuio_op *op, u64 now,
+						       u64 bytes, unsigned int error)
 {
 	u64 start = op->flight.start, latency = now - start;
 	struct gpuio_stats *stats;
 
 	if (unlikely(error)) {
 		gpuio_count_failure(row, op, now, bytes, error);
-		return;
+		return gpuio_stats_of(row);
 	}
 
 	stats = gpuio_stats_of(row);
@@ -126,16 +130,14 @@ static __always_inline void gpuio_count(struct gpuio_row *row, const struct gpui
 	stats->size_hist[gpuio_size_bucket(bytes)]++;
 	stats->latency_hist[gpuio_latency_bucket(latency)]++;
 	gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes, latency, false);
+	return stats;
 }
 
-static __always_inline void gpuio_close_op(struct gpuio_op *op, u64 now)
+static __always_inline void gpuio_close_op(struct gpuio_account *account, struct gpuio_stats *stats,
+					   struct gpuio_op *op, u64 now)
 {
-	struct gpuio_account *account = op->account;
-	struct gpuio_stats *stats = gpuio_stats_of(op->row);
-
-	gpuio_leave_flight(stats, &op->flight);
 	account->changed = now;
-	if (unlikely(stats->in_flight >= GPUIO_OPS_KEPT)) {
+	if (unlikely(gpuio_leave_flight(stats, &op->flight) >= GPUIO_OPS_KEPT)) {
 		gpuio_free(op, sizeof(*op), account->ledger.payer);
 		return;
 	}
@@ -154,8 +156,7 @@ static __always_inline void __gpuio_op_end(struct gpuio_op *op, u64 bytes, unsig
 	else if (READ_ONCE(account->thread->process->library))
 		gpuio_transfer_observer(account->thread, op, bytes, error);
 	now = gpuio_now();
-	gpuio_count(op->row, op, now, bytes, error);
-	gpuio_close_op(op, now);
+	gpuio_close_op(account, gpuio_count(op->row, op, now, bytes, error), op, now);
 	spin_unlock(&account->lock);
 }
 

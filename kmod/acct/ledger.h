@@ -167,21 +167,19 @@ static inline bool gpuio_row_is_empty(const struct gpuio_row *row)
 
 static inline unsigned int gpuio_size_bucket(u64 bytes)
 {
-	unsigned int bucket = __fls(bytes | (BIT(GPUIO_SIZE_SHIFT) - 1)) - (GPUIO_SIZE_SHIFT - 1);
-
-	return min(bucket, GPUIO_SIZE_BUCKETS - 1U);
+	if (unlikely(bytes >= BIT(GPUIO_SIZE_SHIFT + GPUIO_SIZE_BUCKETS - 2)))
+		return GPUIO_SIZE_BUCKETS - 1;
+	return __fls(bytes | (BIT(GPUIO_SIZE_SHIFT) - 1)) - (GPUIO_SIZE_SHIFT - 1);
 }
 
 static inline unsigned int gpuio_latency_bucket(u64 ns)
 {
-	unsigned int shift, bucket;
+	unsigned int top = __fls(ns | 4), octave = top - GPUIO_LATENCY_SHIFT;
+	unsigned int bucket = 1 + 4 * octave + (ns >> (top - 2)) % 4;
 
-	if (unlikely(ns < BIT(GPUIO_LATENCY_SHIFT)))
-		return 0;
-	/* The top three bits are 4 to 7. */
-	shift = (__fls(ns) - 2) % 64;
-	bucket = 4 * (shift - (GPUIO_LATENCY_SHIFT - 2)) + (ns >> shift) - 3;
-	return min(bucket, GPUIO_LATENCY_BUCKETS - 1U);
+	if (likely(octave < (GPUIO_LATENCY_BUCKETS - 1) / 4))
+		return bucket;
+	return top < GPUIO_LATENCY_SHIFT ? 0 : min(bucket, GPUIO_LATENCY_BUCKETS - 1U);
 }
 
 /* The lowest value of a bucket. */

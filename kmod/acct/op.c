@@ -154,13 +154,14 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 			struct gpuio_key route, u64 remainder)
 {
 	struct gpuio_account *account = op->account;
+	struct gpuio_stats *stats;
 	struct gpuio_row *row;
 	unsigned long flags;
 	u64 now;
 
 	spin_lock_irqsave(&account->lock, flags);
 	now = gpuio_now();
-	gpuio_count(op->row, op, now, bytes, error);
+	stats = gpuio_count(op->row, op, now, bytes, error);
 	row = get_row(account, route);
 	if (row) {
 		gpuio_count(row, op, now, remainder, error);
@@ -168,7 +169,7 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 		count_lost(remainder);
 		mark_owners(account, route.path, GPUIO_ACCT_CAUSE_LOST);
 	}
-	gpuio_close_op(op, now);
+	gpuio_close_op(account, stats, op, now);
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 
@@ -179,7 +180,7 @@ void gpuio_op_cancel(struct gpuio_op *op)
 
 	gpuio_op_set_doubt(op, GPUIO_DOUBT_NONE);
 	spin_lock_irqsave(&account->lock, flags);
-	gpuio_close_op(op, gpuio_now());
+	gpuio_close_op(account, gpuio_stats_of(op->row), op, gpuio_now());
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 

@@ -67,9 +67,9 @@ static bool has_stack_of(const struct gpuio_call *old, const void *new)
 	return old->stack == ((const struct gpuio_call *)new)->stack;
 }
 
-static bool is_oldest(const struct gpuio_call *call, const void *caller)
+static bool is_oldest(const struct gpuio_call *call, const void *unused)
 {
-	return list_is_last(&call->node, &((const struct gpuio_caller *)caller)->calls);
+	return !call->node.next;
 }
 
 /* Deal with the calls that the thread has open already. Return: whether one wrapped @call. */
@@ -89,7 +89,7 @@ static noinline bool make_way(struct gpuio_caller *caller, const struct gpuio_ca
 
 	old = gpuio_call_take_if(caller, has_stack_of, call);
 	if (!old && READ_ONCE(caller->nr_calls) >= GPUIO_MAX_OPEN_CALLS)
-		old = gpuio_call_take_if(caller, is_oldest, caller);
+		old = gpuio_call_take_if(caller, is_oldest, NULL);
 	if (old)
 		abandon(old, GPUIO_ACCT_CAUSE_INTERRUPTED);
 
@@ -153,10 +153,19 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 
 void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long result)
 {
+	struct gpuio_call *call = NULL;
 	struct gpuio_caller *caller;
-	struct gpuio_call *call = gpuio_call_take_returning(site, stack, &caller);
+	struct gpuio_thread *thread;
 	unsigned int error = 0;
 
+	rcu_read_lock();
+	thread = gpuio_thread_find(current);
+	caller = thread ? thread->caller : NULL;
+	if (likely(caller))
+		call = gpuio_call_take_at(caller, site, stack);
+	if (unlikely(!call))
+		call = gpuio_call_take_strayed(site, stack);
+	rcu_read_unlock();
 	if (unlikely(!call))
 		return;
 	note_return(call);

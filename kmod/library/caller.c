@@ -24,8 +24,8 @@ static void unhash(struct gpuio_call *call)
 	hlist_bl_unlock(bucket);
 }
 
-static noinline struct gpuio_call *hash_anew(struct gpuio_program *program, struct gpuio_call *call,
-					     unsigned long stack)
+struct gpuio_call *gpuio_call_rehash(struct gpuio_program *program, struct gpuio_call *call,
+				     unsigned long stack)
 {
 	struct hlist_bl_head *bucket = bucket_of(program, stack);
 
@@ -43,22 +43,8 @@ static noinline struct gpuio_call *hash_anew(struct gpuio_program *program, stru
 	return call;
 }
 
-struct gpuio_call *gpuio_call_new(struct gpuio_caller *caller, unsigned long stack)
+void __gpuio_call_free(struct gpuio_call *call)
 {
-	struct gpuio_call *call = caller->spare;
-
-	caller->spare = NULL;
-	if (likely(call && call->stack == stack))
-		return call;
-	return hash_anew(caller->program, call, stack);
-}
-
-void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller *keeper)
-{
-	if (likely(keeper && !keeper->spare)) {
-		keeper->spare = call;
-		return;
-	}
 	unhash(call);
 	gpuio_free(call, sizeof(*call), call->program->payer);
 }
@@ -79,7 +65,6 @@ struct gpuio_caller *__gpuio_caller_get(void)
 		return NULL;
 	}
 	spin_lock_init(&caller->lock);
-	INIT_LIST_HEAD(&caller->calls);
 	caller->thread = thread;
 	/* Pairs with the READ_ONCE() of whoever follows it. */
 	smp_store_release(&thread->caller, caller);
@@ -98,113 +83,27 @@ void gpuio_caller_free(struct gpuio_caller *caller)
 	gpuio_program_put(program);
 }
 
-void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call)
-{
-	spin_lock(&caller->lock);
-	list_add(&call->node, &caller->calls);
-	WRITE_ONCE(caller->nr_calls, caller->nr_calls + 1);
-	WRITE_ONCE(call->caller, caller);
-	if (likely(gpuio_is_transfer(call->site.function))) {
-		caller->running = call;
-		caller->credit = GPUIO_NO_CREDIT;
-		WRITE_ONCE(caller->direction, call->request.direction);
-		caller->last_serial = caller->last_serial + 1 ?: 1;
-		WRITE_ONCE(caller->thread->call, caller->last_serial);
-	}
-	spin_unlock(&caller->lock);
-}
-
-static __always_inline void stop_running(struct gpuio_caller *caller)
-{
-	WRITE_ONCE(caller->thread->call, 0);
-	/* A completion that comes later than this is too late for the call. */
-	caller->running->request.credit = data_race(caller->credit);
-	caller->running = NULL;
-}
-
-static __always_inline struct gpuio_call *
-take_if(struct gpuio_caller *caller, bool (*matches)(const struct gpuio_call *, const void *),
-	const void *arg)
-{
-	struct gpuio_call *call, *found = NULL;
-
-	spin_lock(&caller->lock);
-	list_for_each_entry(call, &caller->calls, node) {
-		if (!matches(call, arg))
-			continue;
-		if (call == caller->running)
-			stop_running(caller);
-		list_del(&call->node);
-		WRITE_ONCE(caller->nr_calls, caller->nr_calls - 1);
-		WRITE_ONCE(call->caller, NULL);
-		found = call;
-		break;
-	}
-	spin_unlock(&caller->lock);
-	return found;
-}
-
-struct gpuio_call *gpuio_call_take_if(struct gpuio_caller *caller,
-				      bool (*matches)(const struct gpuio_call *, const void *),
-				      const void *arg)
-{
-	return take_if(caller, matches, arg);
-}
-
-struct exit {
-	const struct gpuio_site *site;
-	unsigned long stack;
-};
-
-static __always_inline bool returns_at(const struct gpuio_call *call, const void *arg)
-{
-	const struct exit *exit = arg;
-
-	return call->stack == exit->stack && call->site.library == exit->site->library &&
-	       (call->site.function == exit->site->function ||
-		exit->site->function == GPUIO_ANY_FUNCTION);
-}
-
-/* Needs RCU. */
-static noinline struct gpuio_call *take_from_other_thread(const struct exit *exit)
+struct gpuio_call *gpuio_call_take_strayed(const struct gpuio_site *site, unsigned long stack)
 {
 	struct gpuio_process *process = gpuio_process_find(task_tgid(current));
 	struct gpuio_program *program = process ? READ_ONCE(process->library) : NULL;
-	struct hlist_bl_head *bucket = bucket_of(program, exit->stack);
+	struct hlist_bl_head *bucket = bucket_of(program, stack);
 	struct gpuio_caller *caller = NULL;
 	struct hlist_bl_node *node;
 	struct gpuio_call *call;
 
 	hlist_bl_lock(bucket);
 	hlist_bl_for_each_entry(call, node, bucket, hash) {
-		if (!caller && call->program == program && call->stack == exit->stack)
+		if (!caller && call->program == program && call->stack == stack)
 			caller = READ_ONCE(call->caller);
 	}
 	hlist_bl_unlock(bucket);
 
-	call = caller ? gpuio_call_take_if(caller, returns_at, exit) : NULL;
+	call = caller ? gpuio_call_take_at(caller, site, stack) : NULL;
 	if (call && gpuio_is_transfer(call->site.function)) {
 		call->request.strayed = true;
 		call->request.own_io = U64_MAX;
 	}
-	return call;
-}
-
-struct gpuio_call *gpuio_call_take_returning(const struct gpuio_site *site, unsigned long stack,
-					     struct gpuio_caller **own)
-{
-	struct exit exit = { site, stack };
-	struct gpuio_call *call = NULL;
-	struct gpuio_thread *thread;
-
-	rcu_read_lock();
-	thread = gpuio_thread_find(current);
-	*own = thread ? thread->caller : NULL;
-	if (likely(*own))
-		call = take_if(*own, returns_at, &exit);
-	if (unlikely(!call))
-		call = take_from_other_thread(&exit);
-	rcu_read_unlock();
 	return call;
 }
 
@@ -216,7 +115,7 @@ void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, boo
 	spin_lock(&caller->lock);
 	if (caller->running && (transfer || stack > caller->running->stack)) {
 		request = &caller->running->request;
-		stop_running(caller);
+		gpuio_caller_stop(caller);
 		request->strayed = true;
 		gpuio_claimant_close(&caller->program->unclaimed, &request->claimant);
 		if (!request->op->doubt)

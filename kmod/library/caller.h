@@ -47,7 +47,7 @@ struct gpuio_site {
  */
 struct gpuio_call {
 	struct hlist_bl_node hash;
-	struct list_head node;
+	struct hlist_node node;
 	struct gpuio_caller *caller;
 	struct gpuio_program *program;
 	unsigned long stack;
@@ -79,7 +79,7 @@ struct gpuio_call {
 struct gpuio_caller {
 	spinlock_t lock; /* the open calls */
 	unsigned int nr_calls;
-	struct list_head calls;
+	struct hlist_head calls;
 	struct gpuio_call *running;
 	struct gpuio_call *spare;
 	struct gpuio_thread *thread;
@@ -111,21 +111,107 @@ static inline struct gpuio_caller *gpuio_caller_get(void)
 /* Free one that has no call open. */
 void gpuio_caller_free(struct gpuio_caller *caller);
 
+/* The rest of a call's life is inline, since function calls would be a tenth of its cost. */
+
+/* File @call, or a new one if it is NULL, under @stack. Return: NULL for want of memory. */
+struct gpuio_call *gpuio_call_rehash(struct gpuio_program *program, struct gpuio_call *call,
+				     unsigned long stack);
+
 /* For the current task's caller: a call to fill in and open, or NULL for want of memory. */
-struct gpuio_call *gpuio_call_new(struct gpuio_caller *caller, unsigned long stack);
-void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call);
+static inline struct gpuio_call *gpuio_call_new(struct gpuio_caller *caller, unsigned long stack)
+{
+	struct gpuio_call *call = caller->spare;
+
+	caller->spare = NULL;
+	if (likely(call && call->stack == stack))
+		return call;
+	return gpuio_call_rehash(caller->program, call, stack);
+}
+
+void __gpuio_call_free(struct gpuio_call *call);
 
 /* @keeper: the current task's caller, which may use it again; or NULL. */
-void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller *keeper);
+static inline void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller *keeper)
+{
+	if (likely(keeper && !keeper->spare))
+		keeper->spare = call;
+	else
+		__gpuio_call_free(call);
+}
+
+static __always_inline void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call)
+{
+	spin_lock(&caller->lock);
+	hlist_add_head(&call->node, &caller->calls);
+	WRITE_ONCE(caller->nr_calls, caller->nr_calls + 1);
+	WRITE_ONCE(call->caller, caller);
+	if (likely(gpuio_is_transfer(call->site.function))) {
+		caller->running = call;
+		caller->credit = GPUIO_NO_CREDIT;
+		WRITE_ONCE(caller->direction, call->request.direction);
+		caller->last_serial = caller->last_serial + 1 ?: 1;
+		WRITE_ONCE(caller->thread->call, caller->last_serial);
+	}
+	spin_unlock(&caller->lock);
+}
+
+/* Credit nothing more to the running call. Needs the lock. */
+static __always_inline void gpuio_caller_stop(struct gpuio_caller *caller)
+{
+	WRITE_ONCE(caller->thread->call, 0);
+	/* A completion that comes later than this is too late for the call. */
+	caller->running->request.credit = data_race(caller->credit);
+	caller->running = NULL;
+}
 
 /* Take the newest call that @matches, which runs under the lock. Return: it, or NULL. */
-struct gpuio_call *gpuio_call_take_if(struct gpuio_caller *caller,
-				      bool (*matches)(const struct gpuio_call *, const void *),
-				      const void *arg);
+static __always_inline struct gpuio_call *
+gpuio_call_take_if(struct gpuio_caller *caller,
+		   bool (*matches)(const struct gpuio_call *, const void *), const void *arg)
+{
+	struct gpuio_call *call, *found = NULL;
 
-/* Take the call of the current process that returns at @site with this stack pointer. */
-struct gpuio_call *gpuio_call_take_returning(const struct gpuio_site *site, unsigned long stack,
-					     struct gpuio_caller **own);
+	spin_lock(&caller->lock);
+	hlist_for_each_entry(call, &caller->calls, node) {
+		if (!matches(call, arg))
+			continue;
+		if (call == caller->running)
+			gpuio_caller_stop(caller);
+		hlist_del(&call->node);
+		WRITE_ONCE(caller->nr_calls, caller->nr_calls - 1);
+		WRITE_ONCE(call->caller, NULL);
+		found = call;
+		break;
+	}
+	spin_unlock(&caller->lock);
+	return found;
+}
+
+struct gpuio_exit {
+	const struct gpuio_site *site;
+	unsigned long stack;
+};
+
+static __always_inline bool gpuio_call_returns_at(const struct gpuio_call *call, const void *arg)
+{
+	const struct gpuio_exit *exit = arg;
+
+	return call->stack == exit->stack && call->site.library == exit->site->library &&
+	       (call->site.function == exit->site->function ||
+		exit->site->function == GPUIO_ANY_FUNCTION);
+}
+
+/* Take the call that returns at @site with this stack pointer. */
+static __always_inline struct gpuio_call *
+gpuio_call_take_at(struct gpuio_caller *caller, const struct gpuio_site *site, unsigned long stack)
+{
+	struct gpuio_exit exit = { site, stack };
+
+	return gpuio_call_take_if(caller, gpuio_call_returns_at, &exit);
+}
+
+/* The same, from whichever thread of the current process has it. Needs RCU. */
+struct gpuio_call *gpuio_call_take_strayed(const struct gpuio_site *site, unsigned long stack);
 
 /* The thread enters a function at @stack, so its running call may not be running. */
 void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, bool transfer);

@@ -77,14 +77,17 @@ def hooks() -> None:
     guest.unload_module()
 
 
-def attaching(library: Path) -> tuple[int, int]:
-    """The time of an attach, and the longest fork meanwhile."""
-    with Workload("bench-query", "fork") as forks:
-        cost = timed("gpuio-getstats", "--attach", library)
-        forks.commands.close()
-        longest = forks.receive()[0]
+def attach_cost(library: Path) -> int:
+    cost = timed("gpuio-getstats", "--attach", library)
     timed("gpuio-getstats", "--detach", library)
-    return cost, longest
+    return cost
+
+
+def longest_fork(library: Path) -> int:
+    with Workload("bench-query", "fork") as forks:
+        attach_cost(library)
+        forks.commands.close()
+        return forks.receive()[0]
 
 
 def crowds() -> None:
@@ -94,7 +97,9 @@ def crowds() -> None:
     opted_out.mkdir()
     guest.load_module()
     run("gpuio-getstats", "--opt-out", opted_out)
-    idle = attaching(library)[0]
+    # The first run of a tool also reads it from the drive.
+    timed("gpuio-exporter", "--once")
+    idle = min(attach_cost(library) for _ in range(2))
     started, each, names = 0, [], []
     with reader() as program:
         program("map", library)
@@ -111,9 +116,8 @@ def crowds() -> None:
                 [wait] = query("wait", scope, Path("/sys/fs/cgroup").stat().st_ino)
                 bounded(f"  longest wait for a {scope} query", wait, LONGEST_WAIT)
             row("  a scrape of the exporter", timed("gpuio-exporter", "--once"))
-            cost, longest = attaching(library)
-            each.append((cost - idle) / count)
+            each.append((attach_cost(library) - idle) / count)
             bounded("  attach, for each process", each[-1], each[0] * 1.25,
                     f"and {idle:,} with none")
-            row("  longest fork meanwhile", longest)
+            row("  longest fork meanwhile", longest_fork(library))
     guest.unload_module()
