@@ -5,7 +5,7 @@ MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
-.PHONY: lint bench bench-iops stress
+.PHONY: test-released lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -25,6 +25,9 @@ test-slow:
 test-races:
 	$(MACHINE) --kernel kcsan --timeout 7200 -- \
 		pytest $(addprefix selftests/,kmod vendors stress) -m 'not stock'
+
+test-released:
+	selftests/released/run
 
 test-host:
 	$(MACHINE) --kernel debug --chroot -- \
