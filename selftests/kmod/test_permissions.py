@@ -62,6 +62,7 @@ def alices(accounting):
         yield process
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 @pytest.mark.parametrize("caller", CALLERS)
 def test_who_may_do_what(alices, parameter, caller):

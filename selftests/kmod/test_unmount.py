@@ -36,6 +36,7 @@ def use(library):
         assert fallback(program.pid) == (1000, "complete")
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])
 def test_the_drive_is_free_when_umount_returns(mount, kind):
     volume = mount(kind)
@@ -46,6 +47,7 @@ def test_the_drive_is_free_when_umount_returns(mount, kind):
     assert not watched()
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_what_was_written_is_on_the_drive_when_umount_returns(mount):
     data = os.urandom(MIB)
@@ -124,6 +126,7 @@ def test_a_library_that_has_lost_all_its_names_counts_on_and_holds_nothing(mount
         assert is_free(drive("near"))
 
 
+@pytest.mark.stock
 def test_launch_mode_leaves_no_helper_with_a_file_open(mount):
     volume = mount()
     run("gpuio-getstats", "--", "library-workload", install(volume), stdin=subprocess.DEVNULL)

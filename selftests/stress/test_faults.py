@@ -123,6 +123,7 @@ def test_gpu_unbind_and_rebind(family, worker):
     assert [gpu["pci"] for gpu in family.dump("gpu-get")] == [gpu.pci for gpu in guest.GPUS]
 
 
+@pytest.mark.stock
 @pytest.mark.p2pdma
 def test_vendor_module_reload(family, worker):
     def counted(program, source):

@@ -67,6 +67,7 @@ class TestSignatures:
         assert meter.take().paths == {READ: (0, 1, 0)}
 
 
+@pytest.mark.stock
 def test_512_calls_asleep():
     with amdgpu(), Library(HIPFILE) as program:
         attach(HIPFILE)
@@ -83,6 +84,7 @@ def test_512_calls_asleep():
         assert not meter.in_flight()
 
 
+@pytest.mark.stock
 def test_calls_beyond_the_probes_room_are_lost_visibly():
     """The bytes of a missed transfer must not pass for fallback."""
     calls = 1100
@@ -140,6 +142,7 @@ def test_the_source_follows_a_driver_that_comes_and_goes():
             assert read_once(program) == {READ: (1, 0, MIB)}
 
 
+@pytest.mark.stock
 def test_a_driver_without_a_probed_function_is_reported():
     """What it moves meanwhile must not pass for fallback."""
     with amdgpu(without="kfd_ioctl_ais"), Library(HIPFILE) as program:

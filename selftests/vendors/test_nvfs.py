@@ -142,6 +142,7 @@ class TestTransfers:
         assert program("io", "read", "sync", target[0], shadow, SIZE) == [SIZE]
         assert meter.take().paths == {"fastpath nvfs read unknown": (1, 0, SIZE)}
 
+    @pytest.mark.stock
     def test_512_calls_asleep(self, program, target, meter):
         memory = program.alloc(0, 512 * SIZE)
         shadows = [program.checked("map", memory + i * SIZE, 4 * KIB, 3) for i in range(512)]
@@ -180,6 +181,7 @@ def test_the_source_follows_a_driver_that_comes_and_goes():
             assert read_once(program, program.buffer(0, SIZE)) == {READ: (1, 0, SIZE)}
 
 
+@pytest.mark.stock
 def test_a_driver_without_a_probed_function_is_reported():
     with nvidia_fs(without="nvfs_io_start_op"):
         assert source("nvfs")["state"] == "failed"

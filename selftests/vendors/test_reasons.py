@@ -8,7 +8,7 @@ from guest import KIB, MIB, drive, load_module, run
 from meter import Meter, name_device
 from vendors import CUFILE_P2PDMA, HIPFILE, Library, amdgpu, attach, data_file, nvidia, setting
 
-pytestmark = pytest.mark.usefixtures("shared_module")
+pytestmark = [pytest.mark.stock, pytest.mark.usefixtures("shared_module")]
 
 
 def read(program, path, size=MIB, offset=0, skip=0, where=0):

@@ -30,6 +30,7 @@ def reads(library, data, *sizes):
         return Gain(meter.last, meter.record()).paths, meter.coverage(), meter.in_flight()
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("name", ["tail", "cold", "handler", "switch", "dispatch", "table",
                                   "exported"])
 def test_every_way_out_is_counted(data, name):
@@ -37,6 +38,7 @@ def test_every_way_out_is_counted(data, name):
     assert reads(shape(name), data, 1000, 1, 3, 1000) == ({FALLBACK: (4, 0, 2004)}, "complete", 0)
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("name, warning, listed", [
     ("data", "read: not watched", ["read"]),
     ("elsewhere", "read: counted only if", []),
