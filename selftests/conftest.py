@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Markers and fixtures for every suite. Plain helpers are in guest.py."""
 
-import functools
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,8 +9,6 @@ import pytest
 
 
 def pytest_addoption(parser):
-    parser.addoption("--claims", type=Path, metavar="DIRECTORY",
-                     help="run only the files that no other guest has claimed there")
     parser.addoption("--share", action="store_true",
                      help="run only this kernel's share of the default run")
 
@@ -45,21 +42,6 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not fits(item)])
     items[:] = filter(fits, items)
-
-
-@functools.cache
-def claim(path):
-    try:
-        path.mkdir(parents=True)
-    except FileExistsError:
-        return False
-    return True
-
-
-def pytest_runtest_protocol(item):
-    """True tells pytest that the test is dealt with."""
-    claims = item.config.getoption("claims")
-    return True if claims and not claim(claims / item.path.name) else None
 
 
 @pytest.fixture

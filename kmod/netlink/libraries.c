@@ -12,8 +12,8 @@
 #define PROBE(name)	GPUIO_ACCT_A_PROBE_##name
 
 /* One function parses both. */
-static_assert((int)GPUIO_ACCT_A_EXIT_FUNCTION == PROBE(FUNCTION) &&
-	      (int)GPUIO_ACCT_A_EXIT_OFFSET == PROBE(OFFSET));
+static_assert(PROBE(FUNCTION) == (int)GPUIO_ACCT_A_EXIT_FUNCTION &&
+	      PROBE(OFFSET) == (int)GPUIO_ACCT_A_EXIT_OFFSET);
 
 /* A path can name a user's project, so it is theirs to see. Root's libraries are public. */
 static bool may_see_path(const struct gpuio_viewer *viewer, const struct gpuio_library *library)

@@ -76,6 +76,7 @@ def test_a_copy_by_the_cpu_counts_nothing(meter):
     assert meter.counted() == Counts()
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])
 def test_a_request_cut_into_several_bios_counts_the_bytes_on_disk(meter, filesystem, kind):
     """Every other piece of the file is a hole, which the CPU fills."""
@@ -92,6 +93,7 @@ def test_a_request_cut_into_several_bios_counts_the_bytes_on_disk(meter, filesys
     assert written.bytes == 12 * piece and written.ops > 5
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 @pytest.mark.parametrize("size", [64 * KIB, MIB], ids=["whole", "split"])
 def test_a_request_that_completes_in_parts_counts_once(meter, standin_disk, size):
@@ -139,6 +141,7 @@ def asleep(worker):
     return "\nState:\tD" in Path(f"/proc/self/task/{worker.tid}/status").read_text()
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_a_refusal_to_wait_is_neither_op_nor_error(meter, standin_disk):
     disk = standin_disk(hang=1)

@@ -13,7 +13,7 @@ from direct_io import DIRECTIONS, Counts, Meter, Worker
 from guest import CONTROLLER_BUFFER, GPUS, KIB, MIB, PATIENCE_S, drive, wait_for
 from netlink import total
 
-pytestmark = pytest.mark.p2pdma
+pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
 
 @pytest.fixture

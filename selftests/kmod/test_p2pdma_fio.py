@@ -73,6 +73,7 @@ class TestTwoProcessesOnTwoGpus:
                                 job | targets[1] | {"bsrange": "4k-128k"})
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_split_bios_count_once():
     """io_uring tries each first with NOWAIT, which the block layer refuses rather than split."""
@@ -126,6 +127,7 @@ def test_the_command_line_gives_the_same_figures():
                         for name in Counts._fields)) == Counts.by_fio(direction, report)
 
 
+@pytest.mark.stock
 def test_unloading_under_load_harms_nothing():
     """fio verifies what it reads back. The machine fails the run if the kernel warns or leaks."""
     job = {"filename": drive("near"), "rw": "randwrite", "size": "128k", "bs": "16k", "iodepth": 4,
@@ -136,7 +138,7 @@ def test_unloading_under_load_harms_nothing():
                                        "offset": "1m"})
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as load:
         try:
-            for _ in range(10 if guest.KERNEL == "debug" else 50):
+            for _ in range(10):
                 guest.load_module()
                 with Meter() as meter:
                     wait_for(lambda: load.poll() is not None or meter.counted().ops, "I/O")

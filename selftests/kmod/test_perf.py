@@ -32,6 +32,7 @@ def test_perf_lists_each_event_and_sysfs_gives_its_unit(accounting):
     assert {name: (PMU / f"events/{name}.unit").read_text().strip() for name in units} == units
 
 
+@pytest.mark.stock
 def test_perf_stat_counts_by_gpu_size_and_direction(family, worker):
     process = worker()
     process.read()

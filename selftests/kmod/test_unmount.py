@@ -81,6 +81,7 @@ def test_nor_does_one_in_an_overlay_hold_it(mount, tmp_path, layer):
     assert is_free(drive("near"))
 
 
+@pytest.mark.stock
 def test_a_lazy_unmount_ends_with_the_last_program(mount):
     volume = mount()
     attach(install(volume))
@@ -92,6 +93,7 @@ def test_a_lazy_unmount_ends_with_the_last_program(mount):
         assert is_free(drive("near"))
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 @pytest.mark.parametrize("mapped", [False, True], ids=["idle", "in-use"])
 @pytest.mark.parametrize("fate", ["replaced", "deleted"])

@@ -165,6 +165,7 @@ def test_a_watched_library_goes(family, worker, tmp_path, fault):
              "the module to let go of the library")
 
 
+@pytest.mark.stock
 def test_loads_and_unloads(accounting):
     """Each load meets running I/O, a watch and a listener, and every tenth a watched library."""
     with ExitStack() as stack:

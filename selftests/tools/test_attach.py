@@ -118,6 +118,7 @@ def test_only_root_changes_probes(here):
     assert not watched()
 
 
+@pytest.mark.stock
 def test_finds_what_is_installed_or_mapped(here):
     folders = [Path("/usr/local/cuda-99.9"), Path("/opt/rocm-9.9")]
     installed = [copy(TINY, folders[0] / "targets/x86_64-linux/lib/libcufile.so.9"),
@@ -144,6 +145,7 @@ def test_finds_what_is_installed_or_mapped(here):
         run("rm", "-r", *folders)
 
 
+@pytest.mark.stock
 def test_container_filesystem_is_not_kept_busy(here, filesystem):
     image = filesystem()
     with container(image):
@@ -276,6 +278,7 @@ def transcript(library):
         return seen, program.finish(), counted
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_programs_see_no_difference(here):
     library, static = copy(HIPFILE, here / "libhipfile.so"), copy(STATIC, here / "static")
@@ -293,6 +296,7 @@ def test_programs_see_no_difference(here):
     assert with_signals() == ([20 * UNALIGNED, 0, 1], 20 * UNALIGNED)
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_cgroup_can_opt_out(here):
     library = copy(HIPFILE, here / "libhipfile.so")

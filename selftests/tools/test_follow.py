@@ -123,6 +123,7 @@ def test_one_user_cannot_stall_the_follower(here):
         await_watch(library)
 
 
+@pytest.mark.stock
 def test_launch_sees_the_first_call_of_a_library(here):
     """Nothing on the command line gives the library away, and the first call follows at once."""
     library = copy(HIPFILE, here / "hidden/libhipfile.so")

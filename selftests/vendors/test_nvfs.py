@@ -173,6 +173,7 @@ def read_once(program, shadow):
     return meter.take().paths
 
 
+@pytest.mark.stock
 def test_the_source_follows_a_driver_that_comes_and_goes():
     for _ in range(2):
         assert source("nvfs")["state"] == "idle"
@@ -190,6 +191,7 @@ def test_a_driver_without_a_probed_function_is_reported():
     assert source("nvfs")["state"] == "idle"
 
 
+@pytest.mark.stock
 def test_a_driver_and_a_buffer_that_were_there_first():
     unload_module()
     with nvidia_fs(), NvidiaFs() as program:

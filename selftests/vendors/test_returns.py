@@ -52,6 +52,7 @@ def test_a_function_whose_return_cannot_be_seen_is_named(data, name, warning, li
     assert (entry["unwatched_functions"], entry["return_probes"]) == (listed, False)
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_a_request_without_exits_still_counts_and_is_flagged(data, tmp_path):
     library = shutil.copy(shape("elsewhere"), tmp_path)
@@ -64,6 +65,7 @@ def test_a_request_without_exits_still_counts_and_is_flagged(data, tmp_path):
     assert "return probes" in run("gpuio-getstats", "--attach", library).stderr
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 def test_a_users_library_cannot_make_up_bytes_or_spoil_the_systems_totals(module):
     attach(shape("liar"))
@@ -80,6 +82,7 @@ def test_a_users_library_cannot_make_up_bytes_or_spoil_the_systems_totals(module
     assert coverage(system, "fallback") == "complete"
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("visible, descriptors, gpu", [("1", 10_000, "gpu1"), ("01", 0, "gpu0")])
 def test_memory_from_before_the_dlopen_has_its_gpu(module, data, visible, descriptors, gpu):
     with nvidia():

@@ -7,9 +7,10 @@ from meter import Meter, coverage
 from netlink import Family
 from vendors import CUFILE, Unwinding, attach, data_file, describe_to_udev, nvidia, shape
 
+pytestmark = pytest.mark.stock
+
 SIZE = 1000
-LIBRARIES = [pytest.param(shape("plain"), id="double"),
-             pytest.param(CUFILE, marks=pytest.mark.stock, id="real")]
+LIBRARIES = [pytest.param(shape("plain"), id="double"), pytest.param(CUFILE, id="real")]
 
 
 @pytest.fixture(scope="module")

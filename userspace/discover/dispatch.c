@@ -67,7 +67,7 @@ static void gather(struct guess *guess, const struct extent *extent, int depth)
 
 bool guess_targets(struct code *code, const struct exits *exits, struct targets *targets)
 {
-	struct guess guess = { code, targets };
+	struct guess guess = { .code = code, .targets = targets };
 
 	for (size_t i = 0; i < exits->jumper_count; i++)
 		if (exits->jumpers[i].size <= MAX_SHIM_SIZE)

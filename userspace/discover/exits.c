@@ -74,7 +74,7 @@ static struct part *add_part(struct walk *walk, const struct extent *extent)
 		    part_at(walk, extent->start))
 			return NULL;
 	walk->part_count++;
-	*part = (struct part){ *extent, code_read(walk->code, extent) };
+	*part = (struct part){ .extent = *extent, .bytes = code_read(walk->code, extent) };
 	part->marks = part->bytes ? calloc(1, extent->size) : NULL;
 	return part->marks ? part : NULL;
 }
@@ -103,7 +103,7 @@ static bool is_stub(struct code *code, struct extent *stub)
 static bool go_to(struct walk *walk, uint64_t address)
 {
 	struct part *part = part_at(walk, address);
-	struct extent extent = { address };
+	struct extent extent = { .start = address };
 	uint8_t *mark;
 
 	if (!part && is_stub(walk->code, &extent)) {
@@ -206,7 +206,7 @@ static bool sweep(struct walk *walk, bool hidden)
 
 bool find_exits(struct code *code, uint64_t entry, struct exits *exits)
 {
-	struct walk walk = { code, exits };
+	struct walk walk = { .code = code, .exits = exits };
 	struct extent extent;
 	bool proven;
 

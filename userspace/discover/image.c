@@ -226,7 +226,8 @@ bool image_extent(const struct image *image, uint64_t address, struct extent *ex
 
 			if (symbol_is_function(symbol) && address >= symbol->st_value &&
 			    address - symbol->st_value < symbol->st_size) {
-				*extent = (struct extent){ symbol->st_value, symbol->st_size };
+				*extent = (struct extent){ symbol->st_value, symbol->st_size,
+							   false };
 				return true;
 			}
 		}
