@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Costs that must not grow with what a user can have many of. To pass a bound is a failure."""
 
+import resource
 import shutil
 import time
 from pathlib import Path
@@ -28,9 +29,14 @@ def query(*words: object) -> list[int]:
 
 
 def timed(*command: object) -> int:
-    start = time.monotonic_ns()
+    """By CPU time, since the clock leaps whenever the guest waits for a file."""
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start = used()
     run(*command, timeout=None)
-    return time.monotonic_ns() - start
+    return round((used() - start) * 1e9)
 
 
 def cost_of(program: Workload, *command: object) -> int:
