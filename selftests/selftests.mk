@@ -22,9 +22,11 @@ test-whole:
 test-slow:
 	$(MACHINE) -- pytest selftests -m slow
 
+# The last command fails if KCSAN never watched anything.
 test-races:
-	$(MACHINE) --kernel kcsan --timeout 7200 -- \
-		pytest $(addprefix selftests/,kmod vendors stress) -m 'not stock'
+	$(MACHINE) --kernel kcsan --timeout 7200 -- sh -ec \
+		"pytest $(addprefix selftests/,kmod vendors stress) -m 'not stock'; \
+		grep '^setup_watchpoints: [1-9]' /sys/kernel/debug/kcsan"
 
 test-released:
 	selftests/released/run
