@@ -28,7 +28,7 @@ NAMED = ("path", "source", "direction", "source-state", "coverage-state", "cause
          "event", "loss-kind", "api")
 STRUCTS = {"status": "gpuio_status", "source": "gpuio_source", "loss": "gpuio_loss",
            "coverage": "path_coverage", "record": "owned_record", "row": "gpuio_row",
-           "library": "labelled_library"}
+           "library": "labelled_library", "file": "gpuio_file", "setup": "gpuio_setup"}
 # An attribute goes to the member of its name, but for these. "" leaves it to the parser's code.
 MEMBERS = {
     "status/size-edges": "edges[GPUIO_HIST_SIZE]",
@@ -253,6 +253,8 @@ def parser_fields(spec: Node, set_name: str) -> Iterator[str]:
         index = f"[{c_name('a', set_name, name).upper()}]"
         if member:
             kind = {"string": "text", "binary": "buckets"}.get(kind, kind).upper()
+            if kind == "TEXT" and set_name in ("file", "setup") and "checks" not in attribute:
+                kind = "STRING"
             yield from (f"{index} =", f"\tFIELD({kind}, {struct}, {member}),")
         elif member is not None:
             yield f"{index} = {{ .kind = SPECIAL }},"

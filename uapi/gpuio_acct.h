@@ -115,6 +115,18 @@ enum gpuio_acct_reason {
 	GPUIO_ACCT_REASON_UNALIGNED_BUFFER,
 	/* There is no evidence for another reason. */
 	GPUIO_ACCT_REASON_UNDETERMINED,
+	/* The environment forces the library's compatibility mode. */
+	GPUIO_ACCT_REASON_FORCED,
+	/* nvidia-fs is loaded, but the library did not open it. */
+	GPUIO_ACCT_REASON_COMPAT_MODE,
+	/* nvidia-fs is not loaded, and the library did not use P2PDMA. */
+	GPUIO_ACCT_REASON_P2PDMA_UNUSED,
+	/* The filesystem is mounted with options that the library refuses. */
+	GPUIO_ACCT_REASON_MOUNT_OPTIONS,
+	/* The drive's driver has no hooks for nvidia-fs. */
+	GPUIO_ACCT_REASON_STORAGE_DRIVER,
+	/* A setting of the library's. Only the tools' diagnosis gives this. */
+	GPUIO_ACCT_REASON_CONFIGURATION,
 };
 
 /* Operations other than transfers, and two gauges. */
@@ -140,6 +152,8 @@ enum gpuio_acct_event {
 	GPUIO_ACCT_EVENT_BUF_REGISTERED,
 	/* Gauge of buffers registered with nvidia-fs now. */
 	GPUIO_ACCT_EVENT_NVFS_MAPPED,
+	/* Only failures are counted. */
+	GPUIO_ACCT_EVENT_DRIVER_OPEN,
 };
 
 /* What was not counted, or not attributed. */
@@ -167,6 +181,13 @@ enum gpuio_acct_want {
 	GPUIO_ACCT_WANT_DETAILS = 2,
 	/* Leave out all rows. */
 	GPUIO_ACCT_WANT_NO_COUNTERS = 4,
+	/*
+	 * For listen. A file-ntf for each of the worst few precedes exit-
+	 * ntf.
+	 */
+	GPUIO_ACCT_WANT_FILES = 8,
+	/* For listen. Send start-ntf. Alone, it needs no privilege. */
+	GPUIO_ACCT_WANT_STARTS = 16,
 };
 
 /*
@@ -214,6 +235,7 @@ enum gpuio_acct_function {
 	GPUIO_ACCT_FUNCTION_WRITE_ASYNC,
 	/* Moves data in a way that is not decoded; coverage turns partial. */
 	GPUIO_ACCT_FUNCTION_OTHER_IO,
+	GPUIO_ACCT_FUNCTION_DRIVER_OPEN,
 };
 
 /* How the module learns that a library's function has returned. */
@@ -239,6 +261,34 @@ enum gpuio_acct_ending {
 enum gpuio_acct_features {
 	/* library-add takes exits, and an ending for each probe. */
 	GPUIO_ACCT_FEATURES_EXITS = 1,
+	/*
+	 * file-get, the wants files and starts, and the function driver-
+	 * open.
+	 */
+	GPUIO_ACCT_FEATURES_FILES = 2,
+};
+
+/* What a file's record stands for. */
+enum gpuio_acct_file_flags {
+	/* All files without a record, and refusals that concern no file. */
+	GPUIO_ACCT_FILE_FLAGS_REST = 1,
+	/* The receiver may not inspect the process, so names are left out. */
+	GPUIO_ACCT_FILE_FLAGS_HIDDEN = 2,
+};
+
+/* What held when a program registered its first file. */
+enum gpuio_acct_setup_flags {
+	/* The receiver may not inspect the process, so text is left out. */
+	GPUIO_ACCT_SETUP_FLAGS_HIDDEN = 1,
+	GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED = 2,
+	/* It had a device of nvidia-fs open. */
+	GPUIO_ACCT_SETUP_FLAGS_NVFS_OPEN = 4,
+	/* It had none. With neither flag that is not known. */
+	GPUIO_ACCT_SETUP_FLAGS_NVFS_CLOSED = 8,
+	/* An NVMe driver with hooks for nvidia-fs was loaded. */
+	GPUIO_ACCT_SETUP_FLAGS_NVME_HOOKS = 16,
+	/* Variables may be missing. */
+	GPUIO_ACCT_SETUP_FLAGS_ENVIRONMENT_CUT = 32,
 };
 
 enum {
@@ -364,6 +414,8 @@ enum {
 	GPUIO_ACCT_A_RECORD_ROUTE,
 	/* Other operations by event and GPU. */
 	GPUIO_ACCT_A_RECORD_EVENT,
+	GPUIO_ACCT_A_RECORD_FILE,
+	GPUIO_ACCT_A_RECORD_SETUP,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -384,7 +436,9 @@ enum {
 	GPUIO_ACCT_A_ROW_REASON,
 	/*
 	 * Of the errors or, with the reason refused, of the refusal that the
-	 * library made good. 4095 stands for a library's own error code.
+	 * library made good. 4095 stands for a library's own error code. In
+	 * a file's event rows it is that code, and bytes is the size asked
+	 * for.
 	 */
 	GPUIO_ACCT_A_ROW_ERRNO,
 	/* Successes. */
@@ -465,6 +519,50 @@ enum {
 };
 
 enum {
+	GPUIO_ACCT_A_FILE_PAD = 1,
+	GPUIO_ACCT_A_FILE_FLAGS,
+	/* From the process's root. Any bytes but NUL. */
+	GPUIO_ACCT_A_FILE_PATH,
+	/* Its mount point. Likewise. */
+	GPUIO_ACCT_A_FILE_MOUNT,
+	/* Of ext4 alone, as in /proc/mounts. */
+	GPUIO_ACCT_A_FILE_OPTIONS,
+	/* As st_dev, or a block device's st_rdev. */
+	GPUIO_ACCT_A_FILE_DEVICE,
+	GPUIO_ACCT_A_FILE_FILESYSTEM,
+	GPUIO_ACCT_A_FILE_INODE,
+	/* As st_mode. */
+	GPUIO_ACCT_A_FILE_MODE,
+	/* When it was first registered. */
+	GPUIO_ACCT_A_FILE_OPEN_FLAGS,
+
+	__GPUIO_ACCT_A_FILE_MAX,
+	GPUIO_ACCT_A_FILE_MAX = (__GPUIO_ACCT_A_FILE_MAX - 1)
+};
+
+enum {
+	GPUIO_ACCT_A_SETUP_PAD = 1,
+	GPUIO_ACCT_A_SETUP_FLAGS,
+	GPUIO_ACCT_A_SETUP_API,
+	/* In the process's own PID namespace. */
+	GPUIO_ACCT_A_SETUP_INNER_PID,
+	/* In the receiver's user namespace. */
+	GPUIO_ACCT_A_SETUP_GID,
+	/* The inode number of ns/mnt. */
+	GPUIO_ACCT_A_SETUP_MOUNT_NAMESPACE,
+	/* The working directory. */
+	GPUIO_ACCT_A_SETUP_DIRECTORY,
+	/*
+	 * The variables that it was started with and that begin with CUFILE_
+	 * or HIPFILE_. Each is NAME=VALUE and a newline.
+	 */
+	GPUIO_ACCT_A_SETUP_ENVIRONMENT,
+
+	__GPUIO_ACCT_A_SETUP_MAX,
+	GPUIO_ACCT_A_SETUP_MAX = (__GPUIO_ACCT_A_SETUP_MAX - 1)
+};
+
+enum {
 	/* The module's identity, bucket edges, sources and loss counters. */
 	GPUIO_ACCT_CMD_STATUS_GET = 1,
 	/* All I/O since the module was loaded. */
@@ -517,6 +615,21 @@ enum {
 	GPUIO_ACCT_CMD_GPU_SET,
 	/* Keep library probes out of a subtree, or not. Needs CAP_SYS_ADMIN. */
 	GPUIO_ACCT_CMD_CGROUP_SET,
+	/*
+	 * The files that the process with a thread pid has registered with a
+	 * library or, without pid, those of this socket's watch; worst
+	 * first. Rows count library calls and batch entries by the path that
+	 * their bytes took. The identity and setup are those of the process
+	 * that fared worst.
+	 */
+	GPUIO_ACCT_CMD_FILE_GET,
+	/* A file of the process whose exit-ntf follows. */
+	GPUIO_ACCT_CMD_FILE_NTF,
+	/*
+	 * A process that the listener may see has begun its first library
+	 * call.
+	 */
+	GPUIO_ACCT_CMD_START_NTF,
 
 	__GPUIO_ACCT_CMD_MAX,
 	GPUIO_ACCT_CMD_MAX = (__GPUIO_ACCT_CMD_MAX - 1)

@@ -10,12 +10,12 @@
 #define GPUIO_NR_SOURCE_STATES 5
 #define GPUIO_NR_COVERAGE_STATES 3
 #define GPUIO_NR_CAUSES 15
-#define GPUIO_NR_REASONS 10
-#define GPUIO_NR_EVENTS 17
+#define GPUIO_NR_REASONS 16
+#define GPUIO_NR_EVENTS 18
 #define GPUIO_NR_LOSS_KINDS 7
 #define GPUIO_NR_SHARES 3
 #define GPUIO_NR_APIS 2
-#define GPUIO_NR_FUNCTIONS 14
+#define GPUIO_NR_FUNCTIONS 15
 #define GPUIO_NR_ENDINGS 4
 
 /* Bounds on a set's attributes, less their nests' contents and unlimited data. */
@@ -23,9 +23,11 @@
 #define GPUIO_SOURCE_SIZE 48
 #define GPUIO_LOSS_SIZE 24
 #define GPUIO_COVERAGE_SIZE 40
-#define GPUIO_RECORD_SIZE 276
+#define GPUIO_RECORD_SIZE 284
 #define GPUIO_ROW_SIZE 260
 #define GPUIO_LIBRARY_SIZE 4160
+#define GPUIO_FILE_SIZE 92
+#define GPUIO_SETUP_SIZE 56
 
 #define GPUIO_PATH_NAMES \
 	{ "fastpath", "fallback", "unclassified", "call", "batch", }

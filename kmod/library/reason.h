@@ -34,6 +34,12 @@ static const u8 gpuio_reason_priority[] = {
 	GPUIO_ACCT_REASON_UNALIGNED_SIZE,
 	GPUIO_ACCT_REASON_UNALIGNED_BUFFER,
 	GPUIO_ACCT_REASON_UNDETERMINED,
+	GPUIO_ACCT_REASON_FORCED,
+	GPUIO_ACCT_REASON_COMPAT_MODE,
+	GPUIO_ACCT_REASON_P2PDMA_UNUSED,
+	GPUIO_ACCT_REASON_MOUNT_OPTIONS,
+	GPUIO_ACCT_REASON_STORAGE_DRIVER,
+	GPUIO_ACCT_REASON_CONFIGURATION,
 };
 
 static_assert(ARRAY_SIZE(gpuio_reason_priority) == GPUIO_NR_REASONS);
@@ -70,8 +76,9 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 		return !IS_ALIGNED(io->address, by_device ? storage->memory_align : SZ_4K);
 	case GPUIO_ACCT_REASON_UNDETERMINED:
 		return true;
+	default:
+		return false;
 	}
-	return false;
 }
 
 static __always_inline enum gpuio_acct_reason gpuio_reason(const struct gpuio_fallback *io)

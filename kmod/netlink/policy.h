@@ -12,24 +12,24 @@ static const struct nla_policy status_get_policy[2] = {
 };
 
 static const struct nla_policy system_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
 	[GPUIO_ACCT_A_RECORD_UNOWNED] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy gpu_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
 	[GPUIO_ACCT_A_RECORD_GPU] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy task_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
 	[GPUIO_ACCT_A_RECORD_SINCE] = { .type = NLA_U64 },
 	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
 	[GPUIO_ACCT_A_RECORD_TID] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy cgroup_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
 	[GPUIO_ACCT_A_RECORD_SHARE] = NLA_POLICY_MAX(NLA_U32, 2),
 	[GPUIO_ACCT_A_RECORD_CGROUP_ID] = { .type = NLA_U64 },
 };
@@ -40,21 +40,21 @@ static const struct nla_policy watch_add_policy[] = {
 };
 
 static const struct nla_policy watch_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
 };
 
 static const struct nla_policy listen_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
 };
 
 static const struct nla_policy probe_policy[] = {
-	[GPUIO_ACCT_A_PROBE_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 13),
+	[GPUIO_ACCT_A_PROBE_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 14),
 	[GPUIO_ACCT_A_PROBE_OFFSET] = { .type = NLA_U64 },
 	[GPUIO_ACCT_A_PROBE_ENDING] = NLA_POLICY_MAX(NLA_U32, 3),
 };
 
 static const struct nla_policy exit_policy[] = {
-	[GPUIO_ACCT_A_EXIT_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 13),
+	[GPUIO_ACCT_A_EXIT_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 14),
 	[GPUIO_ACCT_A_EXIT_OFFSET] = { .type = NLA_U64 },
 };
 
@@ -86,6 +86,11 @@ static const struct nla_policy gpu_set_policy[] = {
 static const struct nla_policy cgroup_set_policy[] = {
 	[GPUIO_ACCT_A_RECORD_OPT_OUT] = NLA_POLICY_MAX(NLA_U8, 1),
 	[GPUIO_ACCT_A_RECORD_FD] = { .type = NLA_U32 },
+};
+
+static const struct nla_policy file_get_policy[] = {
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x1f),
+	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
 };
 
 #endif /* GPUIO_POLICY_H */

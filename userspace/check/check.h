@@ -10,6 +10,9 @@
 int check_run(const struct attach_options *options);
 int self_check_run(const struct attach_options *options, const char *file);
 
+/* --check PATH..., which ends with NULL. @pid may be 0, and @gpu, as typed after -d, NULL. */
+int check_paths(const struct attach_options *options, char **paths, pid_t pid, const char *gpu);
+
 /**
  * struct check - a report that is built as JSON and, unless that is wanted, printed as it grows
  * @options: from the command line

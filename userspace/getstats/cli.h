@@ -32,8 +32,8 @@ enum mode {
  * struct options - The parsed command line
  * @mode: what to do
  * @argument: of the option that chose @mode
- * @operands: the command to launch or the libraries; ends with NULL
- * @pid: @argument as a number
+ * @operands: the command to launch, the libraries or the paths to check; ends with NULL
+ * @pid: of -p or --tid
  * @gpu: as typed, or NULL
  * @output: a file name, or NULL
  * @level: 1 to 3
@@ -43,6 +43,7 @@ enum mode {
  * @require: give a verdict
  * @json: print JSON
  * @threads: list the process's threads
+ * @files: list every file
  * @wait: for the process to exit
  * @allow_remote: search FUSE and network filesystems for libraries
  */
@@ -60,6 +61,7 @@ struct options {
 	bool require;
 	bool json;
 	bool threads;
+	bool files;
 	bool wait;
 	bool allow_remote;
 };

@@ -3,8 +3,8 @@
 #ifndef GETSTATS_EXPLAIN_H
 #define GETSTATS_EXPLAIN_H
 
+#include "common/format.h"
 #include "derive.h"
-#include "format.h"
 
 /**
  * struct explanation - Words for a value

@@ -53,6 +53,8 @@ static int run(const struct options *options)
 	case MODE_OPT_IN:
 		return attach_opt_out(options->argument, options->mode == MODE_OPT_OUT);
 	case MODE_CHECK:
+		if (*options->operands)
+			return check_paths(&attach, options->operands, options->pid, options->gpu);
 		return check_run(&attach);
 	case MODE_SELF_CHECK:
 		return self_check_run(&attach, options->argument);

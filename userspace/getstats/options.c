@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli.h"
-#include "format.h"
+#include "common/format.h"
 
 #define MIN_INTERVAL	(10 * NS_PER_MS)
 #define MAX_INTERVAL	(86400 * NS_PER_SEC)
@@ -34,6 +34,7 @@ static const char help[] =
 "\n"
 "How:\n"
 "  -l, --level 1|2|3        1 totals, 2 also histograms, 3 also GPUs and routes\n"
+"      --files              list each file of a process or COMMAND, worst first\n"
 "      --json               print JSON\n"
 "  -o, --output FILE        write the report to FILE\n"
 "      --require-fastpath[=PERCENT]\n"
@@ -48,6 +49,8 @@ static const char help[] =
 "      --opt-out CGROUP     keep probes out of a cgroup; --opt-in undoes it\n"
 "\n"
 "      --check              say what this machine can do and what is measured\n"
+"      --check PATH...      say whether files there can take the fastpath, and\n"
+"                           what to change; with -p PID, as that process sees it\n"
 "      --self-check FILE    read FILE; compare our counts with the vendor's\n"
 "  -h, --help               print this help\n"
 "  -V, --version            print the version\n"
@@ -58,6 +61,7 @@ static const char help[] =
 enum {
 	OPERAND = 1,
 	OPT_THREADS = 256,
+	OPT_FILES,
 	OPT_WAIT,
 	OPT_INTERVAL,
 	OPT_COUNT,
@@ -84,6 +88,7 @@ static const struct option long_options[] = {
 	{ "self-check", required_argument, NULL, OPT_MODE + MODE_SELF_CHECK },
 	{ "gpu", required_argument, NULL, 'd' },
 	{ "threads", no_argument, NULL, OPT_THREADS },
+	{ "files", no_argument, NULL, OPT_FILES },
 	{ "immediate", no_argument, NULL, 'i' },
 	{ "wait", no_argument, NULL, OPT_WAIT },
 	{ "interval", required_argument, NULL, OPT_INTERVAL },
@@ -107,11 +112,12 @@ static const struct {
 	int option;
 	unsigned int modes;
 } uses[] = {
-	{ 'd', REPORTS | IN(TOP) },
+	{ 'd', REPORTS | IN(TOP) | IN(CHECK) },
 	{ 'i', ONE_SCOPE | IN(ALL) },
 	{ 'l', REPORTS | IN(LISTEN) },
 	{ 'o', REPORTS | IN(LISTEN) },
 	{ OPT_THREADS, IN(PROCESS) },
+	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) },
 	{ OPT_WAIT, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
 	{ OPT_COUNT, ONE_SCOPE | IN(ALL) | IN(TOP) | IN(LISTEN) },
@@ -123,6 +129,7 @@ static const struct {
 struct parser {
 	struct options *options;
 	const char *mode_name;
+	unsigned int modes;
 	size_t operands;
 	bool seen[OPT_MODE];
 };
@@ -156,13 +163,16 @@ static void choose(struct parser *parser, enum mode mode, const char *name)
 {
 	struct options *options = parser->options;
 
-	if (parser->mode_name && options->mode == mode)
+	if (parser->modes & 1U << mode)
 		usage_error("--%s may be given only once", name);
-	if (parser->mode_name)
+	parser->modes |= 1U << mode;
+	if (parser->mode_name && parser->modes != (IN(CHECK) | IN(PROCESS)))
 		usage_error("--%s cannot be combined with --%s", name, parser->mode_name);
-	parser->mode_name = name;
-	options->mode = mode;
-	options->argument = optarg;
+	if (options->mode != MODE_CHECK) {
+		parser->mode_name = name;
+		options->mode = mode;
+		options->argument = optarg;
+	}
 	if (mode == MODE_PROCESS || mode == MODE_THREAD)
 		options->pid = number(optarg, 0, "", 1, INT_MAX, mode == MODE_THREAD ?
 				      "a thread ID; find one with ps -L" :
@@ -226,7 +236,7 @@ static void take_operands(struct parser *parser, char **after_dashes)
 {
 	struct options *options = parser->options;
 
-	if (options->mode != MODE_ATTACH && options->mode != MODE_DETACH) {
+	if (!(parser->modes & (IN(ATTACH) | IN(DETACH) | IN(CHECK)))) {
 		if (parser->operands)
 			usage_error("unexpected '%s'; put -p before a PID, or -- before a command",
 				    options->operands[0]);
@@ -253,7 +263,7 @@ static void check_combination(const struct parser *parser)
 			continue;
 		if (options->mode == MODE_SYSTEM)
 			usage_error("--%s needs %s", name,
-				    uses[i].modes == IN(PROCESS) ? "-p PID" : "--attach");
+				    uses[i].modes & IN(PROCESS) ? "-p PID" : "--attach");
 		if (options->mode == MODE_LAUNCH)
 			usage_error("--%s cannot be combined with a command", name);
 		usage_error("--%s cannot be combined with --%s", name, parser->mode_name);
@@ -261,6 +271,10 @@ static void check_combination(const struct parser *parser)
 	if (options->wait && (parser->seen['i'] || options->threads || options->count))
 		usage_error("--wait cannot be combined with --%s",
 			    options->threads ? "threads" : options->count ? "count" : "immediate");
+	if (options->mode == MODE_CHECK && !parser->operands && (options->pid || options->gpu))
+		usage_error("--check with --%s needs a PATH", options->pid ? "pid" : "gpu");
+	if (options->files && options->interval && options->mode == MODE_PROCESS && !options->wait)
+		usage_error("--files gives totals, so with --interval it needs --wait");
 	if (options->count && !options->interval &&
 	    options->mode != MODE_LISTEN && options->mode != MODE_TOP)
 		usage_error("--count needs --interval SECONDS");
@@ -283,6 +297,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		next = optind;
 	}
 	options->threads = parser.seen[OPT_THREADS];
+	options->files = parser.seen[OPT_FILES];
 	options->wait = parser.seen[OPT_WAIT];
 	options->json = parser.seen[OPT_JSON];
 	options->require = parser.seen[OPT_REQUIRE];

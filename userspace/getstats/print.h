@@ -4,7 +4,7 @@
 #define GETSTATS_PRINT_H
 
 #include "collect.h"
-#include "format.h"
+#include "common/format.h"
 
 /**
  * struct printer - A form of output

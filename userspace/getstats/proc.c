@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "collect.h"
+#include "common/format.h"
 #include "common/process.h"
 #include "discover/attach.h"
 #include "discover/finding.h"
-#include "format.h"
 
 #define SHORTEST_PAUSE	(50 * NS_PER_MS)
 #define LONGEST_PAUSE	(5 * NS_PER_SEC)

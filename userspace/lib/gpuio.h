@@ -180,7 +180,8 @@ void gpuio_status_free(struct gpuio_status *status);
  * @gpu: the GPU's number
  * @event: GPUIO_ACCT_EVENT_*, in event rows
  * @reason: GPUIO_ACCT_REASON_*, in route rows of the fallback
- * @error: in route rows, the errno of the errors or of a refusal, or 0
+ * @error: in route rows, the errno of the errors or of a refusal, or 0; in a file's event
+ *         rows, the library's code
  * @device: in route rows, the storage as st_dev, or 0
  * @filesystem: in route rows, its type, or ""
  * @counters: the totals
@@ -202,7 +203,51 @@ struct gpuio_row {
 };
 
 /**
- * struct gpuio_record - The I/O of the system, a GPU, a task, a cgroup or a watch
+ * struct gpuio_file - A file that was registered with a library. Text is any bytes, or NULL.
+ * @path: from the root of its process
+ * @mount: its mount point, likewise
+ * @options: those of ext4, as /proc/mounts showed them; NULL for other types
+ * @inode: its number
+ * @device: as st_dev, or as st_rdev of a block device
+ * @mode: as st_mode; 0 if the descriptor was not open
+ * @open_flags: as from F_GETFL, at its first registration
+ * @flags: GPUIO_ACCT_FILE_FLAGS_*
+ * @filesystem: its type, or ""
+ */
+struct gpuio_file {
+	const char *path;
+	const char *mount;
+	const char *options;
+	uint64_t inode;
+	uint32_t device;
+	uint32_t mode;
+	uint32_t open_flags;
+	unsigned int flags;
+	char filesystem[32];
+};
+
+/**
+ * struct gpuio_setup - How a program was set up when it called a library. Text may be NULL.
+ * @environment: lines of NAME=VALUE: what it was started with of CUFILE_* and HIPFILE_*
+ * @directory: its working directory, from its root
+ * @api: GPUIO_ACCT_API_*
+ * @inner_pid: its PID in its own namespace, which its log has
+ * @gid: its real group, in the caller's user namespace
+ * @mount_namespace: the inode number of its /proc/PID/ns/mnt, or 0
+ * @flags: GPUIO_ACCT_SETUP_FLAGS_*
+ */
+struct gpuio_setup {
+	const char *environment;
+	const char *directory;
+	int api;
+	pid_t inner_pid;
+	gid_t gid;
+	uint32_t mount_namespace;
+	unsigned int flags;
+};
+
+/**
+ * struct gpuio_record - The I/O of the system, a GPU, a task, a cgroup, a watch or a file
  * @stats: rows by path, source, direction and GPU
  * @routes: the same I/O also by storage, errno and reason; needs GPUIO_ACCT_WANT_DETAILS
  * @events: rows by event and GPU; needs GPUIO_ACCT_WANT_DETAILS
@@ -227,6 +272,8 @@ struct gpuio_row {
  * @pci_device: of a GPU
  * @pci: of a GPU, as in "0000:03:00.0"
  * @comm: of a task; any bytes
+ * @file: in a file's record; otherwise NULL
+ * @setup: in a file's record or a notification of a start; otherwise NULL
  */
 struct gpuio_record {
 	struct gpuio_row *stats;
@@ -253,6 +300,8 @@ struct gpuio_record {
 	unsigned int pci_device;
 	char pci[24];
 	char comm[24];
+	const struct gpuio_file *file;
+	const struct gpuio_setup *setup;
 };
 
 /**
@@ -266,6 +315,7 @@ struct gpuio_record {
  * @GPUIO_CGROUP_OWN: only what was submitted in that cgroup itself
  * @GPUIO_CGROUP_EXPIRED: only its removed descendants that have no record any more
  * @GPUIO_WATCH: this connection's watch; the ID is ignored
+ * @GPUIO_FILE: only for dumps: the files of a process or, with the ID 0, of the watch
  */
 enum gpuio_scope {
 	GPUIO_SYSTEM,
@@ -277,6 +327,7 @@ enum gpuio_scope {
 	GPUIO_CGROUP_OWN,
 	GPUIO_CGROUP_EXPIRED,
 	GPUIO_WATCH,
+	GPUIO_FILE,
 };
 
 /**
@@ -320,8 +371,8 @@ struct gpuio_record *gpuio_record_keep(struct gpuio_record *record);
 /**
  * gpuio_dump() - Read all records of a kind in one request
  * @conn: the connection
- * @scope: GPUIO_GPU, GPUIO_PROCESS, GPUIO_THREAD or one of the cgroup scopes
- * @id: for GPUIO_THREAD, the process; otherwise ignored
+ * @scope: GPUIO_GPU, GPUIO_PROCESS, GPUIO_THREAD, GPUIO_FILE or one of the cgroup scopes
+ * @id: for GPUIO_THREAD and GPUIO_FILE, the process; otherwise ignored
  * @want: GPUIO_ACCT_WANT_* flags
  * @fn: called for each. Tasks that did no GPU I/O are left out; parent cgroups come first.
  * @arg: for @fn

@@ -21,6 +21,7 @@ enum kind {
 	SKIP,
 	FLAG,
 	TEXT,
+	STRING,
 	BUCKETS,
 	SPECIAL,
 	NUMBER,
@@ -45,6 +46,8 @@ struct owned_record {
 	struct owned_record **holder;	/* the parser's pointer, until the record is kept */
 	char *path;
 	bool more;
+	struct gpuio_file file;		/* these two are set only if @public points at them */
+	struct gpuio_setup setup;
 };
 
 struct path_coverage {
@@ -67,6 +70,8 @@ static const struct field source_fields[] = GPUIO_SOURCE_FIELDS;
 static const struct field loss_fields[] = GPUIO_LOSS_FIELDS;
 static const struct field status_fields[] = GPUIO_STATUS_FIELDS;
 static const struct field library_fields[] = GPUIO_LIBRARY_FIELDS;
+static const struct field file_fields[] = GPUIO_FILE_FIELDS;
+static const struct field setup_fields[] = GPUIO_SETUP_FIELDS;
 
 static const struct gpuio_coverage not_measured = {
 	.state = GPUIO_ACCT_COVERAGE_STATE_NONE,
@@ -79,6 +84,13 @@ static void store_text(char *text, size_t size, struct span value)
 
 	memcpy(text, value.data, length);
 	text[length] = '\0';
+}
+
+static int store_string(char **string, struct span value)
+{
+	free(*string);
+	*string = strndup(value.data, value.size);
+	return *string ? 0 : -ENOMEM;
 }
 
 static int store_buckets(struct gpuio_buckets *buckets, struct span value)
@@ -109,6 +121,8 @@ static int store_other(const struct field *field, char *member, struct span valu
 	case TEXT:
 		store_text(member, field->size, value);
 		return 0;
+	case STRING:
+		return store_string((void *)member, value);
 	case BUCKETS:
 		return store_buckets((void *)member, value);
 	default:
@@ -234,6 +248,15 @@ static void empty_record(struct owned_record *record, struct gpuio_row **spare)
 	spare_rows(record->public.routes, spare);
 	spare_rows(record->public.events, spare);
 	free(record->path);
+	if (record->public.file) {
+		free((char *)record->file.path);
+		free((char *)record->file.mount);
+		free((char *)record->file.options);
+	}
+	if (record->public.setup) {
+		free((char *)record->setup.environment);
+		free((char *)record->setup.directory);
+	}
 }
 
 static int begin_record(struct gpuio_parser *parser)
@@ -247,7 +270,7 @@ static int begin_record(struct gpuio_parser *parser)
 		return -ENOMEM;
 	if (parser->record)
 		empty_record(record, &parser->spare);
-	memcpy(record, &empty, sizeof(*record));
+	memcpy(record, &empty, offsetof(struct owned_record, file));
 	record->public.coverage[GPUIO_ACCT_PATH_FASTPATH] = not_measured;
 	record->public.coverage[GPUIO_ACCT_PATH_FALLBACK] = not_measured;
 	record->ends[0] = &record->public.stats;
@@ -257,18 +280,39 @@ static int begin_record(struct gpuio_parser *parser)
 	return 0;
 }
 
+static int parse_file(struct owned_record *record, struct span nest)
+{
+	if (!record->public.file)
+		record->public.file = memset(&record->file, 0, sizeof(record->file));
+	return store(&nest, file_fields, ARRAY_SIZE(file_fields), &record->file, NULL);
+}
+
+static int parse_setup(struct owned_record *record, struct span nest)
+{
+	if (!record->public.setup)
+		record->public.setup = memset(&record->setup, 0, sizeof(record->setup));
+	return store(&nest, setup_fields, ARRAY_SIZE(setup_fields), &record->setup, NULL);
+}
+
 static int parse_record_part(struct gpuio_parser *parser, int type, struct span value)
 {
 	struct owned_record *record = parser->record;
+	int err;
 
-	if (type == GPUIO_ACCT_A_RECORD_COVERAGE)
+	switch (type) {
+	case GPUIO_ACCT_A_RECORD_COVERAGE:
 		return parse_coverage(record->public.coverage, value);
-	if (type != GPUIO_ACCT_A_RECORD_CGROUP_PATH)
+	case GPUIO_ACCT_A_RECORD_FILE:
+		return parse_file(record, value);
+	case GPUIO_ACCT_A_RECORD_SETUP:
+		return parse_setup(record, value);
+	case GPUIO_ACCT_A_RECORD_CGROUP_PATH:
+		err = store_string(&record->path, value);
+		record->public.cgroup_path = record->path;
+		return err;
+	default:
 		return parse_row(parser, &record->ends[type - GPUIO_ACCT_A_RECORD_STATS], value);
-	free(record->path);
-	record->path = strndup(value.data, value.size);
-	record->public.cgroup_path = record->path;
-	return record->path ? 0 : -ENOMEM;
+	}
 }
 
 int gpuio_parse_record(struct gpuio_parser *parser, const struct nlmsghdr *message)

@@ -18,6 +18,7 @@ static const int commands[] = {
 	[GPUIO_CGROUP_OWN] = GPUIO_ACCT_CMD_CGROUP_GET,
 	[GPUIO_CGROUP_EXPIRED] = GPUIO_ACCT_CMD_CGROUP_GET,
 	[GPUIO_WATCH] = GPUIO_ACCT_CMD_WATCH_GET,
+	[GPUIO_FILE] = GPUIO_ACCT_CMD_FILE_GET,
 };
 
 static int take_status(const struct nlmsghdr *message, void *status)
@@ -78,7 +79,7 @@ int gpuio_get(struct gpuio *conn, enum gpuio_scope scope, uint64_t id, unsigned 
 {
 	struct gpuio_request request;
 
-	if (scope >= ARRAY_SIZE(commands))
+	if (scope > GPUIO_WATCH)
 		return gpuio_fail(conn, -EINVAL, "no such scope");
 	request = scope_request(conn, scope, want, 0);
 	if (scope == GPUIO_GPU)
@@ -97,10 +98,10 @@ int gpuio_dump(struct gpuio *conn, enum gpuio_scope scope, uint64_t id, unsigned
 {
 	struct gpuio_request request;
 
-	if (scope < GPUIO_GPU || scope > GPUIO_CGROUP_EXPIRED)
+	if (scope < GPUIO_GPU || scope == GPUIO_WATCH || scope >= ARRAY_SIZE(commands))
 		return gpuio_fail(conn, -EINVAL, "this scope cannot be dumped");
 	request = scope_request(conn, scope, want, NLM_F_DUMP);
-	if (scope == GPUIO_THREAD)
+	if (scope == GPUIO_THREAD || (scope == GPUIO_FILE && id))
 		gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_PID, narrow(id));
 	return read_records(&request, fn, arg);
 }

@@ -26,13 +26,15 @@
 
 #define GPUIO_REASON_NAMES \
 	{ "host-buffer", "refused", "buffered", "no-driver", "filesystem", "device", \
-	"unaligned-offset", "unaligned-size", "unaligned-buffer", "undetermined", }
+	"unaligned-offset", "unaligned-size", "unaligned-buffer", "undetermined", \
+	"forced", "compat-mode", "p2pdma-unused", "mount-options", "storage-driver", \
+	"configuration", }
 
 #define GPUIO_EVENT_NAMES \
 	{ "handle-register", "handle-deregister", "buf-register", "buf-deregister", \
 	"batch-setup", "batch-submit", "batch-status", "batch-cancel", "batch-destroy", \
 	"batch-enqueue", "batch-fallback", "read-async", "write-async", "nvfs-map", \
-	"nvfs-unmap", "buf-registered", "nvfs-mapped", }
+	"nvfs-unmap", "buf-registered", "nvfs-mapped", "driver-open", }
 
 #define GPUIO_LOSS_KIND_NAMES \
 	{ "ops", "bytes", "details", "probes", "completions", "unreadable", "records", }
@@ -43,7 +45,7 @@
 #define GPUIO_FUNCTION_NAMES \
 	{ "read", "write", "handle-register", "handle-deregister", "buf-register", \
 	"buf-deregister", "batch-setup", "batch-submit", "batch-status", "batch-cancel", \
-	"batch-destroy", "read-async", "write-async", "other-io", }
+	"batch-destroy", "read-async", "write-async", "other-io", "driver-open", }
 
 #define GPUIO_COUNTERS_MERGE(to, from) \
 	do { \
@@ -165,6 +167,8 @@
 	[GPUIO_ACCT_A_RECORD_STATS] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_ROUTE] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_EVENT] = { .kind = SPECIAL }, \
+	[GPUIO_ACCT_A_RECORD_FILE] = { .kind = SPECIAL }, \
+	[GPUIO_ACCT_A_RECORD_SETUP] = { .kind = SPECIAL }, \
 	}
 
 #define GPUIO_ROW_FIELDS \
@@ -233,6 +237,46 @@
 		FIELD(FLAG, labelled_library, public.return_probes), \
 	[GPUIO_ACCT_A_LIBRARY_UNWATCHED] = \
 		FIELD(U32, labelled_library, public.unwatched), \
+	}
+
+#define GPUIO_FILE_FIELDS \
+	{ \
+	[GPUIO_ACCT_A_FILE_FLAGS] = \
+		FIELD(U32, gpuio_file, flags), \
+	[GPUIO_ACCT_A_FILE_PATH] = \
+		FIELD(STRING, gpuio_file, path), \
+	[GPUIO_ACCT_A_FILE_MOUNT] = \
+		FIELD(STRING, gpuio_file, mount), \
+	[GPUIO_ACCT_A_FILE_OPTIONS] = \
+		FIELD(STRING, gpuio_file, options), \
+	[GPUIO_ACCT_A_FILE_DEVICE] = \
+		FIELD(U32, gpuio_file, device), \
+	[GPUIO_ACCT_A_FILE_FILESYSTEM] = \
+		FIELD(TEXT, gpuio_file, filesystem), \
+	[GPUIO_ACCT_A_FILE_INODE] = \
+		FIELD(U64, gpuio_file, inode), \
+	[GPUIO_ACCT_A_FILE_MODE] = \
+		FIELD(U32, gpuio_file, mode), \
+	[GPUIO_ACCT_A_FILE_OPEN_FLAGS] = \
+		FIELD(U32, gpuio_file, open_flags), \
+	}
+
+#define GPUIO_SETUP_FIELDS \
+	{ \
+	[GPUIO_ACCT_A_SETUP_FLAGS] = \
+		FIELD(U32, gpuio_setup, flags), \
+	[GPUIO_ACCT_A_SETUP_API] = \
+		FIELD(U32, gpuio_setup, api), \
+	[GPUIO_ACCT_A_SETUP_INNER_PID] = \
+		FIELD(U32, gpuio_setup, inner_pid), \
+	[GPUIO_ACCT_A_SETUP_GID] = \
+		FIELD(U32, gpuio_setup, gid), \
+	[GPUIO_ACCT_A_SETUP_MOUNT_NAMESPACE] = \
+		FIELD(U32, gpuio_setup, mount_namespace), \
+	[GPUIO_ACCT_A_SETUP_DIRECTORY] = \
+		FIELD(STRING, gpuio_setup, directory), \
+	[GPUIO_ACCT_A_SETUP_ENVIRONMENT] = \
+		FIELD(STRING, gpuio_setup, environment), \
 	}
 
 #endif /* GPUIO_SPEC_H */

@@ -108,6 +108,18 @@ definitions:
         doc: The buffer address is not aligned.
       - name: undetermined
         doc: There is no evidence for another reason.
+      - name: forced
+        doc: The environment forces the library's compatibility mode.
+      - name: compat-mode
+        doc: nvidia-fs is loaded, but the library did not open it.
+      - name: p2pdma-unused
+        doc: nvidia-fs is not loaded, and the library did not use P2PDMA.
+      - name: mount-options
+        doc: The filesystem is mounted with options that the library refuses.
+      - name: storage-driver
+        doc: The drive's driver has no hooks for nvidia-fs.
+      - name: configuration
+        doc: A setting of the library's. Only the tools' diagnosis gives this.
   - name: event
     type: enum
     doc: Operations other than transfers, and two gauges.
@@ -133,6 +145,8 @@ definitions:
         doc: Gauge of buffers registered with a library now.
       - name: nvfs-mapped
         doc: Gauge of buffers registered with nvidia-fs now.
+      - name: driver-open
+        doc: Only failures are counted.
   - name: loss-kind
     type: enum
     doc: What was not counted, or not attributed.
@@ -160,6 +174,10 @@ definitions:
         doc: Route and event rows.
       - name: no-counters
         doc: Leave out all rows.
+      - name: files
+        doc: For listen. A file-ntf for each of the worst few precedes exit-ntf.
+      - name: starts
+        doc: For listen. Send start-ntf. Alone, it needs no privilege.
   - name: share
     type: enum
     doc: |
@@ -204,6 +222,7 @@ definitions:
       - name: write-async
       - name: other-io
         doc: Moves data in a way that is not decoded; coverage turns partial.
+      - name: driver-open
   - name: ending
     type: enum
     doc: How the module learns that a library's function has returned.
@@ -226,6 +245,31 @@ definitions:
     entries:
       - name: exits
         doc: library-add takes exits, and an ending for each probe.
+      - name: files
+        doc: file-get, the wants files and starts, and the function driver-open.
+  - name: file-flags
+    type: flags
+    doc: What a file's record stands for.
+    entries:
+      - name: rest
+        doc: All files without a record, and refusals that concern no file.
+      - name: hidden
+        doc: The receiver may not inspect the process, so names are left out.
+  - name: setup-flags
+    type: flags
+    doc: What held when a program registered its first file.
+    entries:
+      - name: hidden
+        doc: The receiver may not inspect the process, so text is left out.
+      - name: nvfs-loaded
+      - name: nvfs-open
+        doc: It had a device of nvidia-fs open.
+      - name: nvfs-closed
+        doc: It had none. With neither flag that is not known.
+      - name: nvme-hooks
+        doc: An NVMe driver with hooks for nvidia-fs was loaded.
+      - name: environment-cut
+        doc: Variables may be missing.
 
 attribute-sets:
   - name: status
@@ -342,6 +386,8 @@ attribute-sets:
         nested-attributes: row
         multi-attr: true
         doc: Other operations by event and GPU.
+      - {name: file, type: nest, nested-attributes: file}
+      - {name: setup, type: nest, nested-attributes: setup}
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -360,7 +406,8 @@ attribute-sets:
         type: u32
         doc: |
           Of the errors or, with the reason refused, of the refusal that the
-          library made good. 4095 stands for a library's own error code.
+          library made good. 4095 stands for a library's own error code. In a
+          file's event rows it is that code, and bytes is the size asked for.
       - {name: ops, type: u64, doc: Successes.}
       - {name: errors, type: u64}
       - {name: bytes, type: u64, doc: Also those moved before a failure.}
@@ -415,6 +462,32 @@ attribute-sets:
       - {name: pad, type: pad}
       - {name: function, type: u32, enum: function, doc: Absent if it serves any.}
       - {name: offset, type: u64, doc: Of a return instruction in the file.}
+  - name: file
+    attributes:
+      - {name: pad, type: pad}
+      - {name: flags, type: u32, enum: file-flags}
+      - {name: path, type: string, doc: From the process's root. Any bytes but NUL.}
+      - {name: mount, type: string, doc: Its mount point. Likewise.}
+      - {name: options, type: string, doc: "Of ext4 alone, as in /proc/mounts."}
+      - {name: device, type: u32, doc: "As st_dev, or a block device's st_rdev."}
+      - {name: filesystem, type: string, checks: {max-len: 15}}
+      - {name: inode, type: u64}
+      - {name: mode, type: u32, doc: As st_mode.}
+      - {name: open-flags, type: u32, doc: When it was first registered.}
+  - name: setup
+    attributes:
+      - {name: pad, type: pad}
+      - {name: flags, type: u32, enum: setup-flags}
+      - {name: api, type: u32, enum: api}
+      - {name: inner-pid, type: u32, doc: In the process's own PID namespace.}
+      - {name: gid, type: u32, doc: In the receiver's user namespace.}
+      - {name: mount-namespace, type: u32, doc: The inode number of ns/mnt.}
+      - {name: directory, type: string, doc: The working directory.}
+      - name: environment
+        type: string
+        doc: |
+          The variables that it was started with and that begin with CUFILE_ or
+          HIPFILE_. Each is NAME=VALUE and a newline.
 
 operations:
   list:
@@ -562,3 +635,26 @@ operations:
       do:
         request:
           attributes: [fd, opt-out]
+    - name: file-get
+      doc: |
+        The files that the process with a thread pid has registered with a
+        library or, without pid, those of this socket's watch; worst first. Rows
+        count library calls and batch entries by the path that their bytes took.
+        The identity and setup are those of the process that fared worst.
+      attribute-set: record
+      dump:
+        request:
+          attributes: [want, pid]
+        reply: &file-reply
+          attributes: [load-id, time, lost, pid, start-time, uid, comm, cgroup-id,
+                       coverage, file, setup, stats, route, event, more]
+    - name: file-ntf
+      doc: A file of the process whose exit-ntf follows.
+      attribute-set: record
+      event: *file-reply
+    - name: start-ntf
+      doc: A process that the listener may see has begun its first library call.
+      attribute-set: record
+      event:
+        attributes: [load-id, time, lost, pid, start-time, uid, comm, cgroup-id,
+                     coverage, setup]

@@ -3,14 +3,14 @@
 
 TOP := ../../..
 CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SOURCE
-LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c getstats/format.c lib/sum.c lib/names.c)
+LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c common/format.c lib/sum.c lib/names.c)
 
 # The example is built as its users would build it, where the library is installed.
 PROGRAMS := gpu-read client-properties $(shell pkg-config --exists gpuio && echo example-agent)
 
 all: $(PROGRAMS)
 
-client-properties: client-properties.c $(LOGIC) $(wildcard $(TOP)/userspace/[gl]*/*.h)
+client-properties: client-properties.c $(LOGIC) $(wildcard $(TOP)/userspace/*/*.h)
 	$(CC) $(CFLAGS) -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all \
 		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) -lm
 

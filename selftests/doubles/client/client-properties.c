@@ -8,9 +8,9 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "common/format.h"
 #include "getstats/cli.h"
 #include "getstats/derive.h"
-#include "getstats/format.h"
 
 #define ROWS	24
 #define BUCKETS	8

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Numbers and text as people read and type them. */
-#ifndef GETSTATS_FORMAT_H
-#define GETSTATS_FORMAT_H
+#ifndef GPUIO_FORMAT_H
+#define GPUIO_FORMAT_H
 
 #include <stdbool.h>
 #include <stdint.h>

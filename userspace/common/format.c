@@ -5,9 +5,8 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "cli.h"
 #include "format.h"
-#include "gpuio.h"
+#include "tool.h"
 
 #define SPACE " \t\r\n"
 
