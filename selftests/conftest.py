@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Markers and fixtures for every suite. Plain helpers are in guest.py."""
 
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
 import guest
 import pytest
+from vendors import CUFILE_NEW
+
+LACKING_CONDA = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser):
@@ -30,6 +34,7 @@ def in_share(item):
     return not item.get_closest_marker("slow") and (smoke or guest.KERNEL == home(item))
 
 
+@pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
     has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT"),
@@ -40,8 +45,25 @@ def pytest_collection_modifyitems(config, items):
             guest.KERNEL in mark.args if mark.name == "kernels" else has.get(mark.name, True)
             for mark in item.iter_markers())
 
-    config.hook.pytest_deselected(items=[item for item in items if not fits(item)])
-    items[:] = filter(fits, items)
+    def lacks_conda(item):
+        return item.get_closest_marker("conda") and not CUFILE_NEW.exists()
+
+    def runs(item):
+        return fits(item) and not lacks_conda(item)
+
+    config.stash[LACKING_CONDA] = [item.nodeid for item in filter(lacks_conda, filter(fits, items))]
+    config.hook.pytest_deselected(items=[item for item in items if not runs(item)])
+    items[:] = filter(runs, items)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """run-all repeats these lines at its end."""
+    cases = Counter(name.partition("[")[0] for name in config.stash.get(LACKING_CONDA, []))
+    if cases:
+        terminalreporter.line(f"left out: {cases.total()} that need conda-forge's libcufile or "
+                              "gds-tools. To run them, put micromamba in PATH")
+    for name, count in cases.items():
+        terminalreporter.line(f"left out:   {name}" + (f" ({count} cases)" if count > 1 else ""))
 
 
 @pytest.fixture

@@ -11,12 +11,13 @@ from ctypes import byref, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
+import pytest
 from guest import MIB, load_module, mounted, run
 from levels import HEADER, INVALID, get_stats, structure, unpacked
-from vendors import describe_to_udev, nvidia
+from vendors import CUFILE_HEADER, CUFILE_NEW, describe_to_udev, nvidia
 
-PREFIX = Path(os.environ["CUFILE_PREFIX"])
-LIBRARY = PREFIX / "lib/libcufile.so.0"
+pytestmark = pytest.mark.conda
+
 # Measured at other points, or over another span of time.
 TIMED = re.compile(r"_us$|_per_sec$|_bw_|utilization")
 # Ours less cuFile's, for the reasons in Documentation/libgpuio.md.
@@ -46,7 +47,7 @@ def flattened(value: Any, name: str = "") -> Iterator[tuple[str, int]]:
 
 def use_cufile(path: Path) -> Any:
     """Make calls and a batch of two reads and a write, and return the library's statistics."""
-    cuda, cufile = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(str(LIBRARY))
+    cuda, cufile = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(str(CUFILE_NEW))
     context, buffer, small, handle, batch = (c_void_p() for _ in range(5))
     assert not (cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
                 or cuda.cuCtxSetCurrent(context)
@@ -87,8 +88,7 @@ def test_the_fields_are_those_of_cufile_h() -> None:
         return re.findall(r"^\s+(?:struct )?\w+ (\w+)(?:\[\w+\])?;",
                           header.split(first, 1)[1].split(last, 1)[0], re.MULTILINE)
 
-    theirs = fields((PREFIX / "include/cufile.h").read_text(), "struct CUfileOpCounter",
-                    "CUfileStatsLevel3_t;")
+    theirs = fields(CUFILE_HEADER.read_text(), "struct CUfileOpCounter", "CUfileStatsLevel3_t;")
     ours = fields(HEADER, "\nstruct gpuio_op_counter {", "gpuio_get_stats_l1")
     assert len(ours) > 80
     assert ours == [name.replace("writes_bytes", "write_bytes") for name in theirs]
@@ -101,7 +101,7 @@ def test_the_counts_are_those_of_cufile(tmp_path: Path) -> None:
     os.environ["CUFILE_ENV_PATH_JSON"] = str(tmp_path / "cufile.json")
     with nvidia(), mounted() as directory:
         load_module()
-        run("gpuio-getstats", "--attach", LIBRARY)
+        run("gpuio-getstats", "--attach", CUFILE_NEW)
         describe_to_udev(directory)
         (directory / "data").write_bytes(bytes(MIB))
         # The library keeps its files and devices open for as long as its process lives.

@@ -23,6 +23,13 @@ from guest import MIB, PATIENCE_S, as_user, drive, run, wait_for
 DOUBLES = Path("/opt/doubles")
 # NVIDIA's own. It takes its fallback, but for ext4 (data=ordered) on NVFS_DISK in nvidia_fs().
 CUFILE = Path("/usr/lib/x86_64-linux-gnu/libcufile.so.0")
+# NVIDIA's own too, 1.17 or later, for tests marked conda. The loader does not know of it: a linked
+# program such as cufile-read takes it with LD_LIBRARY_PATH set to CUFILE_NEW.parent.
+CONDA = Path("/opt/cufile")
+CUFILE_NEW = CONDA / "targets/x86_64-linux/lib/libcufile.so.0"
+CUFILE_HEADER = CONDA / "targets/x86_64-linux/include/cufile.h"
+GDSCHECK = CONDA / "gds/tools/gdscheck"
+GDS_STATS = CONDA / "gds/tools/gds_stats"
 # Doubles. The first does peer-to-peer DMA, on several threads for a large call.
 CUFILE_P2PDMA = DOUBLES / "libcufile.so.0"
 HIPFILE = DOUBLES / "libhipfile.so.0"
@@ -161,7 +168,7 @@ class Workload:
 
 
 class Library(Workload):
-    """A program that loads CUFILE or CUFILE_P2PDMA (in nvidia()) or HIPFILE (in amdgpu())."""
+    """A program that loads one of the CUFILEs (in nvidia()) or HIPFILE (in amdgpu())."""
 
     def __init__(self, library: Path | str, **options: Any) -> None:
         super().__init__("library-workload", library, **options)

@@ -204,6 +204,18 @@ make_built_kernel() {
 	end_layer
 }
 
+# make_conda DIRECTORY PACKAGES: put conda-forge's packages in /opt/cufile, and none that they need.
+make_conda() {
+	local packages
+
+	mapfile -t packages <<<"$2"
+	umask 022
+	mkdir "$1.work"
+	HOME=$1.work "$micromamba" create --yes --always-copy --no-deps \
+		--override-channels --channel conda-forge --root-prefix "$1.work" \
+		--prefix "$1/opt/cufile" "${packages[@]}"
+}
+
 # Set $root.
 need_root() {
 	# shellcheck disable=SC2046
@@ -218,6 +230,17 @@ need_extras() {
 	mapfile -t lists < <(find "$here/.." -name guest.packages | sort)
 	cached extras make_extras "${root##*/}" "$(entries "${lists[@]}" "$@")"
 	extras=$layer
+}
+
+# Set $conda to the layer for conda.packages, or to nothing if there is no $micromamba.
+need_conda() {
+	conda=''
+	if [[ $micromamba ]]; then
+		cached conda make_conda "$(entries "$here/conda.packages")"
+		conda=$layer
+	else
+		say "no micromamba in PATH, so the guest has only Debian's libcufile, and no gds-tools"
+	fi
 }
 
 # need_kernel NAME: set $kernel_layer and $release.
