@@ -289,6 +289,8 @@ enum gpuio_acct_setup_flags {
 	GPUIO_ACCT_SETUP_FLAGS_NVME_HOOKS = 16,
 	/* Variables may be missing. */
 	GPUIO_ACCT_SETUP_FLAGS_ENVIRONMENT_CUT = 32,
+	/* It had the receiver's mount namespace and root directory. */
+	GPUIO_ACCT_SETUP_FLAGS_SAME_MOUNTS = 64,
 };
 
 enum {
@@ -548,8 +550,6 @@ enum {
 	GPUIO_ACCT_A_SETUP_INNER_PID,
 	/* In the receiver's user namespace. */
 	GPUIO_ACCT_A_SETUP_GID,
-	/* The inode number of ns/mnt. */
-	GPUIO_ACCT_A_SETUP_MOUNT_NAMESPACE,
 	/* The working directory. */
 	GPUIO_ACCT_A_SETUP_DIRECTORY,
 	/*

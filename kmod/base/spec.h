@@ -27,7 +27,7 @@
 #define GPUIO_ROW_SIZE 260
 #define GPUIO_LIBRARY_SIZE 4160
 #define GPUIO_FILE_SIZE 92
-#define GPUIO_SETUP_SIZE 56
+#define GPUIO_SETUP_SIZE 48
 
 #define GPUIO_PATH_NAMES \
 	{ "fastpath", "fallback", "unclassified", "call", "batch", }

@@ -97,6 +97,8 @@ static int start(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ac
 		return ATTR(GPU) ? gpuio_refuse(extack, -EINVAL, "a dump takes no gpu") : 0;
 	case GPUIO_ACCT_CMD_TASK_GET:
 		return start_tasks(dump, attrs, extack);
+	case GPUIO_ACCT_CMD_FILE_GET:
+		return -EOPNOTSUPP;
 	default:
 		if (ATTR(CGROUP_ID))
 			return gpuio_refuse(extack, -EINVAL, "a dump takes no cgroup-id");

@@ -25,6 +25,7 @@ static const struct genl_ops ops[] = {
 	  .start = gpuio_library_dump_start, .dumpit = gpuio_library_dump },
 	{ OP(GPU_SET, gpu_set_policy, gpuio_gpu_set_doit) },
 	{ OP(CGROUP_SET, cgroup_set_policy, gpuio_cgroup_set_doit) },
+	{ OP(FILE_GET, file_get_policy, NULL), DUMPS },
 };
 
 struct genl_family gpuio_family __ro_after_init = {

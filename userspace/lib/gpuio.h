@@ -233,7 +233,6 @@ struct gpuio_file {
  * @api: GPUIO_ACCT_API_*
  * @inner_pid: its PID in its own namespace, which its log has
  * @gid: its real group, in the caller's user namespace
- * @mount_namespace: the inode number of its /proc/PID/ns/mnt, or 0
  * @flags: GPUIO_ACCT_SETUP_FLAGS_*
  */
 struct gpuio_setup {
@@ -242,7 +241,6 @@ struct gpuio_setup {
 	int api;
 	pid_t inner_pid;
 	gid_t gid;
-	uint32_t mount_namespace;
 	unsigned int flags;
 };
 

@@ -271,8 +271,6 @@
 		FIELD(U32, gpuio_setup, inner_pid), \
 	[GPUIO_ACCT_A_SETUP_GID] = \
 		FIELD(U32, gpuio_setup, gid), \
-	[GPUIO_ACCT_A_SETUP_MOUNT_NAMESPACE] = \
-		FIELD(U32, gpuio_setup, mount_namespace), \
 	[GPUIO_ACCT_A_SETUP_DIRECTORY] = \
 		FIELD(STRING, gpuio_setup, directory), \
 	[GPUIO_ACCT_A_SETUP_ENVIRONMENT] = \

@@ -270,6 +270,8 @@ definitions:
         doc: An NVMe driver with hooks for nvidia-fs was loaded.
       - name: environment-cut
         doc: Variables may be missing.
+      - name: same-mounts
+        doc: It had the receiver's mount namespace and root directory.
 
 attribute-sets:
   - name: status
@@ -481,7 +483,6 @@ attribute-sets:
       - {name: api, type: u32, enum: api}
       - {name: inner-pid, type: u32, doc: In the process's own PID namespace.}
       - {name: gid, type: u32, doc: In the receiver's user namespace.}
-      - {name: mount-namespace, type: u32, doc: The inode number of ns/mnt.}
       - {name: directory, type: string, doc: The working directory.}
       - name: environment
         type: string
@@ -647,7 +648,7 @@ operations:
           attributes: [want, pid]
         reply: &file-reply
           attributes: [load-id, time, lost, pid, start-time, uid, comm, cgroup-id,
-                       coverage, file, setup, stats, route, event, more]
+                       file, setup, stats, route, event, more]
     - name: file-ntf
       doc: A file of the process whose exit-ntf follows.
       attribute-set: record
@@ -657,4 +658,4 @@ operations:
       attribute-set: record
       event:
         attributes: [load-id, time, lost, pid, start-time, uid, comm, cgroup-id,
-                     coverage, setup]
+                     setup]
