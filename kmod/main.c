@@ -25,6 +25,7 @@ static const struct {
 	{ gpuio_cgroups_init, gpuio_cgroups_exit },
 	{ NULL, gpuio_fold_exit },
 	{ NULL, gpuio_system_exit },
+	{ NULL, gpuio_setups_exit },
 	{ gpuio_reaper_init, gpuio_reaper_exit },
 	{ gpuio_calls_init, gpuio_calls_exit },
 	{ gpuio_lifecycle_init, gpuio_lifecycle_exit },

@@ -7,12 +7,16 @@
 #include "library/call.h"
 #include "netlink/subscriber.h"
 #include "query/cgroup_totals.h"
+#include "query/file_totals.h"
 #include "query/system_totals.h"
 #include "query/task_totals.h"
 #include "reaper.h"
 
 /* How soon to look again at a task that has exited with I/O in flight. */
 #define RETRY_JIFFIES	(HZ / 20)
+
+/* How many of its files an exit record brings along, beside the rest. */
+#define FILES_AT_EXIT	8
 
 static unsigned int linger_secs = 300;
 module_param(linger_secs, uint, 0644);
@@ -30,6 +34,44 @@ static int read_cgroup(void *cgroup, struct gpuio_record *record)
 				 record);
 }
 
+static int read_file(void *file, struct gpuio_record *record)
+{
+	return gpuio_file_read(file, record);
+}
+
+static int read_setup(void *setup, struct gpuio_record *record)
+{
+	return gpuio_setup_read(setup, record);
+}
+
+static void notify_of_starts(void)
+{
+	struct gpuio_setup *setup, *next;
+
+	llist_for_each_entry_safe(setup, next, gpuio_setups_started(), started) {
+		gpuio_subscribers_notify(GPUIO_ACCT_CMD_START_NTF, setup->pid, read_setup, setup);
+		gpuio_setup_put(setup);
+		gpuio_pause(0);
+	}
+}
+
+static void notify_of_exit(struct gpuio_process *process)
+{
+	struct gpuio_files *files = process->files;
+	struct gpuio_file **ranks = NULL;
+	unsigned int i;
+
+	if (files && gpuio_subscribers_want(GPUIO_ACCT_CMD_FILE_NTF))
+		ranks = gpuio_files_rank(files);
+	for (i = 0; ranks && ranks[i]; i++) {
+		if ((i < FILES_AT_EXIT || ranks[i] == files->rest) && gpuio_file_fared_badly(ranks[i]))
+			gpuio_subscribers_notify(GPUIO_ACCT_CMD_FILE_NTF, process->pid, read_file,
+						 ranks[i]);
+	}
+	kvfree(ranks);
+	gpuio_subscribers_notify(GPUIO_ACCT_CMD_EXIT_NTF, process->pid, read_process, process);
+}
+
 static void settle(struct work_struct *work)
 {
 	struct gpuio_process *process;
@@ -41,11 +83,11 @@ static void settle(struct work_struct *work)
 	gpuio_calls_reap();
 
 	mutex_lock(&gpuio_lock);
+	notify_of_starts();
 	waiting = gpuio_threads_settle();
 	while ((process = gpuio_process_settle_next(&unsettled))) {
 		if (process->did_io)
-			gpuio_subscribers_notify(GPUIO_ACCT_CMD_EXIT_NTF, process->pid,
-						 read_process, process);
+			notify_of_exit(process);
 	}
 	waiting |= gpuio_processes_wait(&unsettled);
 	waiting |= gpuio_watches_settle();

@@ -186,7 +186,10 @@ enum gpuio_acct_want {
 	 * ntf.
 	 */
 	GPUIO_ACCT_WANT_FILES = 8,
-	/* For listen. Send start-ntf. Alone, it needs no privilege. */
+	/*
+	 * For listen. Send start-ntf. Alone, send nothing else and need no
+	 * privilege.
+	 */
 	GPUIO_ACCT_WANT_STARTS = 16,
 };
 

@@ -5,10 +5,21 @@
 void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
 				unsigned int error) __ro_after_init;
 
+void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes)
+{
+	struct gpuio_stats *stats = gpuio_stats_of(row);
+
+	if (row->key.kind == GPUIO_ROW_ROUTE) {
+		row->errors++;
+		row->bytes += bytes;
+	}
+	gpuio_count_ends(stats, start, now, bytes);
+	stats->row.errors++;
+}
+
 void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now, u64 bytes,
 			 unsigned int error)
 {
-	struct gpuio_stats *stats = gpuio_stats_of(row);
 	struct gpuio_key key = row->key;
 
 	if (key.kind == GPUIO_ROW_ROUTE) {
@@ -20,10 +31,7 @@ void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 n
 			row = by_errno;
 		else
 			gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-		row->errors++;
-		row->bytes += bytes;
 	}
-	gpuio_count_ends(stats, op->flight.start, now, bytes);
-	stats->row.errors++;
+	gpuio_add_failure(row, op->flight.start, now, bytes);
 	gpuio_pmu_count(key.path, key.direction, key.gpu, bytes, 0, true);
 }

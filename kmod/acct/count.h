@@ -103,20 +103,13 @@ static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 star
 	stats->last_time = now;
 }
 
-/* Return: the stats row that it went to. */
-static __always_inline struct gpuio_stats *gpuio_count(struct gpuio_row *row,
-						       const struct gpuio_op *op, u64 now,
-						       u64 bytes, unsigned int error)
+/* These two write a route and its stats row, or a stats row alone. Their owner is locked. */
+static __always_inline struct gpuio_stats *gpuio_add_success(struct gpuio_row *row, u64 start,
+							     u64 now, u64 bytes, bool unaligned)
 {
-	u64 start = op->flight.start, latency = now - start;
-	struct gpuio_stats *stats;
+	struct gpuio_stats *stats = gpuio_stats_of(row);
+	u64 latency = now - start;
 
-	if (unlikely(error)) {
-		gpuio_count_failure(row, op, now, bytes, error);
-		return gpuio_stats_of(row);
-	}
-
-	stats = gpuio_stats_of(row);
 	if (row->key.kind == GPUIO_ROW_ROUTE) {
 		row->ops++;
 		row->bytes += bytes;
@@ -124,12 +117,30 @@ static __always_inline struct gpuio_stats *gpuio_count(struct gpuio_row *row,
 	gpuio_count_ends(stats, start, now, bytes);
 	stats->row.ops++;
 	stats->row.latency_sum += latency;
-	stats->unaligned += op->unaligned;
+	stats->unaligned += unaligned;
 	if (unlikely(latency > stats->latency_max))
 		stats->latency_max = latency;
 	stats->size_hist[gpuio_size_bucket(bytes)]++;
 	stats->latency_hist[gpuio_latency_bucket(latency)]++;
-	gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes, latency, false);
+	return stats;
+}
+
+void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes);
+
+/* Return: the stats row that it went to. */
+static __always_inline struct gpuio_stats *gpuio_count(struct gpuio_row *row,
+						       const struct gpuio_op *op, u64 now,
+						       u64 bytes, unsigned int error)
+{
+	u64 start = op->flight.start;
+	struct gpuio_stats *stats;
+
+	if (unlikely(error)) {
+		gpuio_count_failure(row, op, now, bytes, error);
+		return gpuio_stats_of(row);
+	}
+	stats = gpuio_add_success(row, start, now, bytes, op->unaligned);
+	gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes, now - start, false);
 	return stats;
 }
 

@@ -120,7 +120,7 @@ bool gpuio_processes_wait(struct list_head *waiting)
 
 void gpuio_processes_sweep(u64 expire_before, bool (*needed)(const struct pid *pid))
 {
-	bool room = gpuio_memory_used() < gpuio_memory_limit() / 4;
+	bool room = gpuio_memory_is_ample();
 	struct gpuio_process *process, *next;
 
 	list_for_each_entry_safe(process, next, &settled_processes, after_end) {

@@ -43,7 +43,7 @@ static struct gpuio_row *find_exactly(const struct gpuio_ledger *ledger, struct 
 
 static bool overflows(const struct gpuio_ledger *ledger, struct gpuio_key key)
 {
-	return key.kind == GPUIO_ROW_ROUTE && ledger->nr_rows >= GPUIO_MAX_ROWS;
+	return (key.kind == GPUIO_ROW_ROUTE || key.error) && ledger->nr_rows >= GPUIO_MAX_ROWS;
 }
 
 /* Drop the parts of a key of which users can make any number. */
@@ -126,12 +126,13 @@ static bool wanted(const struct gpuio_row *row, u32 want)
 	       (row->key.kind == GPUIO_ROW_STATS || want & GPUIO_ACCT_WANT_DETAILS);
 }
 
-int gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want)
+int __gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want,
+			   gfp_t gfp)
 {
 	struct gpuio_row *row;
 
 	gpuio_for_each_row(row, from) {
-		if (wanted(row, want) && !gpuio_ledger_get(to, row->key, GFP_KERNEL))
+		if (wanted(row, want) && !gpuio_ledger_get(to, row->key, gfp))
 			return -ENOMEM;
 	}
 	return 0;

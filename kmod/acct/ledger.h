@@ -196,7 +196,9 @@ struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key
  * sleeps, may run while @from is in use, and gives 0 or -ENOMEM. The second cannot
  * fail. @want is an enum gpuio_acct_want.
  */
-int gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want);
+int __gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want,
+			   gfp_t gfp);
+#define gpuio_ledger_reserve(to, from, want) __gpuio_ledger_reserve(to, from, want, GFP_KERNEL)
 void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want);
 
 /* Both steps, for a ledger that does not change meanwhile. */

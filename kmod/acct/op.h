@@ -31,12 +31,12 @@ static __always_inline struct gpuio_key gpuio_op_key(enum gpuio_row_kind kind,
 	};
 }
 
-static __always_inline struct gpuio_key gpuio_fast_route(enum gpuio_acct_source source, bool write,
-							 unsigned int gpu,
-							 const struct gpuio_storage *storage)
+static __always_inline struct gpuio_key gpuio_route(enum gpuio_acct_path path,
+						    enum gpuio_acct_source source, bool write,
+						    unsigned int gpu,
+						    const struct gpuio_storage *storage)
 {
-	struct gpuio_key key = gpuio_op_key(GPUIO_ROW_ROUTE, GPUIO_ACCT_PATH_FASTPATH, source,
-					    write, gpu);
+	struct gpuio_key key = gpuio_op_key(GPUIO_ROW_ROUTE, path, source, write, gpu);
 
 	key.where = GPUIO_KEY_UNIT(device).where * storage->device |
 		    GPUIO_KEY_UNIT(filesystem).where * storage->filesystem;
@@ -60,7 +60,7 @@ static __always_inline struct gpuio_op *gpuio_fast_begin(enum gpuio_acct_source 
 							 const struct gpuio_storage *storage,
 							 u64 size, bool unaligned)
 {
-	struct gpuio_key key = gpuio_fast_route(source, write, gpu, storage);
+	struct gpuio_key key = gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, write, gpu, storage);
 	struct gpuio_op *op;
 	unsigned long flags;
 

@@ -166,7 +166,7 @@ static void insert(struct gpuio_registrations *table, struct entry *new)
 	rb_insert_color(&new->node, &table->tree);
 }
 
-void gpuio_registration_add(struct gpuio_registrations *table, const struct gpuio_registration *reg)
+bool gpuio_registration_add(struct gpuio_registrations *table, const struct gpuio_registration *reg)
 {
 	struct entry *entry = gpuio_alloc(sizeof(*entry), table->gauges.payer, GPUIO_GFP_HOOK);
 	struct gpuio_registration old;
@@ -182,6 +182,7 @@ void gpuio_registration_add(struct gpuio_registrations *table, const struct gpui
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 	}
 	write_sequnlock(&table->lock);
+	return entry;
 }
 
 void gpuio_registrations_unbind(struct gpuio_registrations *table, u64 address, u64 size)

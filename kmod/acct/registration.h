@@ -35,6 +35,7 @@ enum gpuio_registration_kind {
  * @gpu: A GPU's number, GPUIO_GPU_UNKNOWN or, for a binding, GPUIO_HOST_MEMORY.
  * @address: See the kinds.
  * @storage: Of a handle.
+ * @file: Of a handle: held in the process's files, or NULL.
  */
 struct gpuio_registration {
 	u64 key;
@@ -43,7 +44,10 @@ struct gpuio_registration {
 	u8 gpu;
 	union {
 		u64 address;
-		struct gpuio_storage storage;
+		struct {
+			struct gpuio_storage storage;
+			struct gpuio_file *file;
+		};
 	};
 };
 
@@ -61,8 +65,8 @@ struct gpuio_registrations {
 
 void gpuio_registrations_init(struct gpuio_registrations *table, unsigned int payer);
 
-/* Copy it in, in place of one with its kind and key. A want of memory goes to a loss counter. */
-void gpuio_registration_add(struct gpuio_registrations *table,
+/* Copy it in, in place of one with its kind and key. Return: false, and a loss, without memory. */
+bool gpuio_registration_add(struct gpuio_registrations *table,
 			    const struct gpuio_registration *new);
 
 /* @key may also be an address within the registration. Return: whether there is one. */

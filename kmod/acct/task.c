@@ -264,6 +264,7 @@ void gpuio_process_free(struct gpuio_process *process)
 
 	gpuio_process_strip(process);
 	gpuio_ledger_free(&process->past);
+	gpuio_files_free(process->files);
 	put_pid(process->pid);
 	gpuio_uncharge(sizeof(*process), process->payer);
 	kfree_rcu(process, rcu);

@@ -5,7 +5,7 @@
 
 #include <linux/hashtable.h>
 
-#include "acct/ledger.h"
+#include "acct/files.h"
 #include "acct/lock.h"
 #include "acct/registration.h"
 #include "acct/task_info.h"
@@ -22,7 +22,7 @@
  * @payer: Who pays for it and its threads.
  * @readers: Keep it from being freed while they pause. Under gpuio_lock.
  * @uses_library: It has made a library call.
- * @did_io: It has begun a transfer.
+ * @did_io: It has begun a transfer, or a library has refused it something.
  * @dumpable: When it was last seen.
  * @ended: Its last thread has exited, and @last is valid.
  * @settled: It has ended, and @past is final.
@@ -36,7 +36,8 @@
  * @gaps: Its own.
  * @last_gaps: Once it has settled: the gaps that it had in common with others.
  * @last: Who it was at its end.
- * @registrations: Its files and buffers.
+ * @registrations: Its handles and buffers.
+ * @files: Its counts by file, or NULL. They outlast an exec.
  * @rcu: Hooks look entries up without a lock.
  */
 struct gpuio_process {
@@ -62,6 +63,7 @@ struct gpuio_process {
 	struct gpuio_gaps last_gaps;
 	struct gpuio_task_info last;
 	struct gpuio_registrations registrations;
+	struct gpuio_files *files;
 	struct rcu_head rcu;
 };
 

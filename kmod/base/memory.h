@@ -34,4 +34,10 @@ static inline void gpuio_free(void *memory, size_t size, unsigned int payer)
 u64 gpuio_memory_used(void);
 u64 gpuio_memory_limit(void);
 
+/* Whether there is room for what totals can do without. */
+static inline bool gpuio_memory_is_ample(void)
+{
+	return gpuio_memory_used() < gpuio_memory_limit() / 4;
+}
+
 #endif /* GPUIO_MEMORY_H */

@@ -82,33 +82,45 @@ static void describe_device(struct block_device *bdev, struct gpuio_storage *sto
 	storage->no_p2pdma = !blk_queue_pci_p2pdma(queue);
 	storage->stacked = MAJOR(bdev->bd_dev) == LOOP_MAJOR ||
 			   !memcmp(bdev->bd_disk->disk_name, "dm-", 3);
+	storage->nvme = !memcmp(bdev->bd_disk->disk_name, "nvme", 4);
 	storage->block_size = queue_logical_block_size(queue);
 	storage->memory_align = queue_dma_alignment(queue) + 1;
+}
+
+/* Return: the block device, if there is one. */
+static __always_inline struct block_device *describe(struct file *file,
+						     struct gpuio_storage *storage)
+{
+	struct inode *inode = file_inode(file);
+
+	*storage = (struct gpuio_storage){ .direct = !!(file->f_flags & O_DIRECT) };
+	if (S_ISBLK(inode->i_mode)) {
+		storage->device = inode->i_rdev;
+		return I_BDEV(file->f_mapping->host);
+	}
+	storage->device = inode->i_sb->s_dev;
+	storage->filesystem = filesystem_of(inode->i_sb);
+	storage->slow_filesystem = filesystems[storage->filesystem].slow;
+	return inode->i_sb->s_bdev;
 }
 
 bool gpuio_storage_of(int fd, struct gpuio_storage *storage)
 {
 	struct file *file = fget(fd);
-	struct block_device *bdev;
-	struct inode *inode;
 
-	*storage = (struct gpuio_storage){};
-	if (!file)
+	if (!file) {
+		*storage = (struct gpuio_storage){};
 		return false;
-
-	inode = file_inode(file);
-	storage->direct = !!(file->f_flags & O_DIRECT);
-	if (S_ISBLK(inode->i_mode)) {
-		bdev = I_BDEV(file->f_mapping->host);
-		storage->device = inode->i_rdev;
-	} else {
-		bdev = inode->i_sb->s_bdev;
-		storage->device = inode->i_sb->s_dev;
-		storage->filesystem = filesystem_of(inode->i_sb);
-		storage->slow_filesystem = filesystems[storage->filesystem].slow;
 	}
-	if (bdev)
-		describe_device(bdev, storage);
+	describe(file, storage);
 	fput(file);
 	return true;
+}
+
+void gpuio_storage_of_file(struct file *file, struct gpuio_storage *storage)
+{
+	struct block_device *bdev = describe(file, storage);
+
+	if (bdev)
+		describe_device(bdev, storage);
 }

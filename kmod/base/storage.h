@@ -14,6 +14,8 @@
  * @no_p2pdma: Its block device refuses P2PDMA pages.
  * @stacked: Its block device is device-mapper's or a loop device.
  * @user_space: The program does the I/O itself, as by RDMA.
+ * @nvme: Its block device is an NVMe namespace, or a part of one.
+ * @bad_options: The library refuses its mount's options. Set for a handle alone.
  * @block_size: The alignment that direct I/O needs in the file, or 0.
  * @memory_align: The alignment that it needs in memory, or 0.
  */
@@ -25,12 +27,19 @@ struct gpuio_storage {
 	u8 no_p2pdma:1;
 	u8 stacked:1;
 	u8 user_space:1;
+	u8 nvme:1;
+	u8 bad_options:1;
 	u32 block_size;
 	u32 memory_align;
 };
 
-/* For one of the current task's files. Return: false if @fd is not open. */
+/* For one of the current task's files, less what its device says. Return: false if @fd is not open. */
 bool gpuio_storage_of(int fd, struct gpuio_storage *storage);
+
+struct file;
+
+/* The same for a file that is held, with all that a handle needs. */
+void gpuio_storage_of_file(struct file *file, struct gpuio_storage *storage);
 
 /* @filesystem is not 0. The name stays valid. */
 const char *gpuio_filesystem_name(unsigned int filesystem);

@@ -131,7 +131,7 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 
 	if (mark_if_unseen(site))
 		return;
-	caller = gpuio_caller_get();
+	caller = gpuio_caller_get(site->api);
 	call = caller ? gpuio_call_new(caller, user_stack_pointer(regs)) : NULL;
 	if (unlikely(!call)) {
 		gpuio_lose_op(GPUIO_ACCT_PATH_CALL, transfer ? argument(regs, 2) : 0);
@@ -175,7 +175,7 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 			error = result == -1 ? GPUIO_ERRNO_UNKNOWN : GPUIO_ERRNO_OTHER;
 		gpuio_request_end(call->program, &call->request, error ? 0 : result, error);
 	} else {
-		gpuio_control_leave(call, !(s32)result);
+		gpuio_control_leave(call, result);
 	}
 	gpuio_call_free(call, caller);
 }

@@ -49,7 +49,7 @@ void __gpuio_call_free(struct gpuio_call *call)
 	gpuio_free(call, sizeof(*call), call->program->payer);
 }
 
-struct gpuio_caller *__gpuio_caller_get(void)
+struct gpuio_caller *__gpuio_caller_get(enum gpuio_acct_api api)
 {
 	struct gpuio_thread *thread = gpuio_thread_get();
 	struct gpuio_caller *caller;
@@ -59,7 +59,7 @@ struct gpuio_caller *__gpuio_caller_get(void)
 	caller = gpuio_alloc(sizeof(*caller), thread->process->payer, GPUIO_GFP_HOOK);
 	if (!caller)
 		return NULL;
-	caller->program = gpuio_program_get(thread->process);
+	caller->program = gpuio_program_get(thread->process, api);
 	if (!caller->program) {
 		gpuio_free(caller, sizeof(*caller), thread->process->payer);
 		return NULL;

@@ -95,17 +95,17 @@ static inline bool gpuio_is_transfer(unsigned int function)
 	return function == GPUIO_ACCT_FUNCTION_READ || function == GPUIO_ACCT_FUNCTION_WRITE;
 }
 
-struct gpuio_caller *__gpuio_caller_get(void);
+struct gpuio_caller *__gpuio_caller_get(enum gpuio_acct_api api);
 
 /* Find or make the current task's. Return: NULL for want of memory. */
-static inline struct gpuio_caller *gpuio_caller_get(void)
+static inline struct gpuio_caller *gpuio_caller_get(enum gpuio_acct_api api)
 {
 	struct gpuio_thread *thread;
 
 	rcu_read_lock();
 	thread = gpuio_thread_find(current);
 	rcu_read_unlock();
-	return likely(thread && thread->caller) ? thread->caller : __gpuio_caller_get();
+	return likely(thread && thread->caller) ? thread->caller : __gpuio_caller_get(api);
 }
 
 /* Free one that has no call open. */

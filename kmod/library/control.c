@@ -1,18 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/uaccess.h>
-
 #include "library/buffer.h"
 #include "library/control.h"
-
-/* The start of CUfileDescr_t and hipFileDescr_t. */
-struct user_descriptor {
-	u32 type;
-	u32 padding;
-	s32 fd;
-};
-
-#define HANDLE_USER_SPACE_FS	3
+#include "library/handle.h"
 
 static struct gpuio_registrations *registrations(const struct gpuio_call *call)
 {
@@ -34,24 +24,19 @@ static void add_time(struct gpuio_call *call, enum gpuio_acct_event event)
 	});
 }
 
-static void register_handle(struct gpuio_call *call)
+/* By the return of a library's first call, it has opened the drivers that it will use. */
+static void note_library(struct gpuio_call *call)
 {
-	struct gpuio_registration handle = { .kind = GPUIO_REG_HANDLE };
-	const unsigned long *args = call->args;
-	struct user_descriptor descriptor;
+	struct gpuio_setup *setup = call->program->setup;
 
-	if (copy_from_user_nofault(&handle.key, (void __user *)args[0], sizeof(handle.key)) ||
-	    copy_from_user_nofault(&descriptor, (void __user *)args[1], sizeof(descriptor))) {
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
+	if (!setup)
 		return;
-	}
-	gpuio_storage_of(descriptor.fd, &handle.storage);
-	handle.storage.user_space = descriptor.type == HANDLE_USER_SPACE_FS;
-	gpuio_registration_add(registrations(call), &handle);
+	WRITE_ONCE(setup->api, call->site.api);
+	gpuio_setup_note_drivers(setup);
 }
 
 /* No buffer is larger than the address space that its process has mapped. */
-static void register_buffer(struct gpuio_call *call, bool ok)
+static void register_buffer(struct gpuio_call *call, s32 code)
 {
 	u64 mapped = (u64)READ_ONCE(current->mm->total_vm) << PAGE_SHIFT;
 	struct gpuio_registration buffer = {
@@ -61,9 +46,12 @@ static void register_buffer(struct gpuio_call *call, bool ok)
 		.gpu = gpuio_buffer_gpu(gpuio_buffer_locate(call->program, call->args[0])),
 	};
 
-	gpuio_count_event(GPUIO_ACCT_EVENT_BUF_REGISTER, buffer.gpu, ok, buffer.size,
+	gpuio_count_event(GPUIO_ACCT_EVENT_BUF_REGISTER, buffer.gpu, !code, buffer.size,
 			  gpuio_now() - call->start);
-	if (ok)
+	if (code)
+		gpuio_refusal_count(call->program, NULL, GPUIO_ACCT_EVENT_BUF_REGISTER, code,
+				    call->args[1]);
+	else
 		gpuio_registration_add(registrations(call), &buffer);
 }
 
@@ -106,15 +94,12 @@ static void queued_async(struct gpuio_call *call, enum gpuio_acct_event event, b
 
 void gpuio_control_enter(struct gpuio_call *call, bool wrapped)
 {
-	struct gpuio_registration handle;
-
 	call->start = gpuio_now();
 
 	/* What is freed goes now: by the return, another thread may have its address. */
 	switch (call->site.function) {
 	case GPUIO_ACCT_FUNCTION_HANDLE_DEREGISTER:
-		gpuio_registration_take(registrations(call), GPUIO_REG_HANDLE, call->args[0],
-					&handle);
+		gpuio_handle_deregister(call->program, call->args[0]);
 		if (!wrapped)
 			count_call(call, GPUIO_ACCT_EVENT_HANDLE_DEREGISTER, true);
 		break;
@@ -138,19 +123,30 @@ void gpuio_control_enter(struct gpuio_call *call, bool wrapped)
 	}
 }
 
-void gpuio_control_leave(struct gpuio_call *call, bool ok)
+void gpuio_control_leave(struct gpuio_call *call, s32 code)
 {
+	bool ok = !code;
+
 	switch (call->site.function) {
+	case GPUIO_ACCT_FUNCTION_DRIVER_OPEN:
+		if (ok)
+			break;
+		note_library(call);
+		count_call(call, GPUIO_ACCT_EVENT_DRIVER_OPEN, false);
+		gpuio_refusal_count(call->program, NULL, GPUIO_ACCT_EVENT_DRIVER_OPEN, code, 0);
+		break;
 	case GPUIO_ACCT_FUNCTION_HANDLE_REGISTER:
 		count_call(call, GPUIO_ACCT_EVENT_HANDLE_REGISTER, ok);
-		if (ok)
-			register_handle(call);
+		note_library(call);
+		gpuio_handle_registered(call->program, call->site.api, (void __user *)call->args[0],
+					(void __user *)call->args[1], code);
 		break;
 	case GPUIO_ACCT_FUNCTION_HANDLE_DEREGISTER:
 		add_time(call, GPUIO_ACCT_EVENT_HANDLE_DEREGISTER);
 		break;
 	case GPUIO_ACCT_FUNCTION_BUF_REGISTER:
-		register_buffer(call, ok);
+		note_library(call);
+		register_buffer(call, code);
 		break;
 	case GPUIO_ACCT_FUNCTION_BUF_DEREGISTER:
 		deregister_buffer(call, ok);

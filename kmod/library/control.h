@@ -9,6 +9,6 @@
 void gpuio_control_enter(struct gpuio_call *call, bool wrapped);
 
 /* @ok: for those that return an error structure, whose first word is the code. */
-void gpuio_control_leave(struct gpuio_call *call, bool ok);
+void gpuio_control_leave(struct gpuio_call *call, s32 code);
 
 #endif /* GPUIO_CONTROL_H */

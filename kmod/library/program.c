@@ -5,7 +5,7 @@
 
 static LLIST_HEAD(ended_programs);
 
-static struct gpuio_program *new_program(struct gpuio_process *process)
+static struct gpuio_program *new_program(struct gpuio_process *process, enum gpuio_acct_api api)
 {
 	struct gpuio_program *program, *rival;
 
@@ -18,23 +18,30 @@ static struct gpuio_program *new_program(struct gpuio_process *process)
 	gpuio_unclaimed_init(&program->unclaimed);
 	spin_lock_init(&program->batches.lock);
 	gpuio_open_gpu_init(&program->open_gpu, get_pid(process->pid));
+	program->files = gpuio_files_get(&process->files, process->payer, GPUIO_GFP_HOOK);
+	program->setup = gpuio_setup_new(process->payer, api);
+	if (!program->files || !program->setup)
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 
 	rival = cmpxchg(&process->library, NULL, program);
 	if (rival) {
+		gpuio_setup_put(program->setup);
 		put_pid(process->pid);
 		gpuio_free(program, sizeof(*program), process->payer);
 		return rival;
 	}
 	WRITE_ONCE(process->uses_library, true);
+	if (program->setup)
+		gpuio_setup_announce(program->setup);
 	/* A worker can then have the answer by the first read. */
 	gpuio_open_gpu(&program->open_gpu);
 	return program;
 }
 
 /* The process's own hold lasts for as long as the current task runs this program. */
-struct gpuio_program *gpuio_program_get(struct gpuio_process *process)
+struct gpuio_program *gpuio_program_get(struct gpuio_process *process, enum gpuio_acct_api api)
 {
-	struct gpuio_program *program = READ_ONCE(process->library) ?: new_program(process);
+	struct gpuio_program *program = READ_ONCE(process->library) ?: new_program(process, api);
 
 	if (program)
 		refcount_inc(&program->users);
@@ -65,6 +72,7 @@ void gpuio_programs_reap(void (*close_entries)(struct gpuio_program *program))
 		close_entries(program);
 		gpuio_open_gpu_exit(&program->open_gpu);
 		put_pid(program->open_gpu.pid);
+		gpuio_setup_put(program->setup);
 		gpuio_uncharge(sizeof(*program), program->payer);
 		kfree_rcu(program, rcu);
 		cond_resched();

@@ -32,6 +32,8 @@ struct gpuio_batches {
  * @users: The process, and each of its threads that has made a call.
  * @payer: The process's.
  * @process: For the use of its own threads.
+ * @files: The process's, or NULL for want of memory.
+ * @setup: Held, or NULL likewise.
  * @returned: A bit for each function that has been seen to return after a jump.
  * @used_fastpath: Some fastpath transfer has ended.
  * @unclaimed: What threads outside a call moved by a fastpath.
@@ -45,6 +47,8 @@ struct gpuio_program {
 	refcount_t users;
 	unsigned int payer;
 	struct gpuio_process *process;
+	struct gpuio_files *files;
+	struct gpuio_setup *setup;
 	unsigned long returned;
 	bool used_fastpath;
 	struct gpuio_unclaimed unclaimed;
@@ -56,7 +60,7 @@ struct gpuio_program {
 };
 
 /* Find or make that of the current task's process, and hold it. Return: NULL for want of memory. */
-struct gpuio_program *gpuio_program_get(struct gpuio_process *process);
+struct gpuio_program *gpuio_program_get(struct gpuio_process *process, enum gpuio_acct_api api);
 void gpuio_program_put(struct gpuio_program *program);
 
 /* The process has exited or called exec. Does not sleep. Calling it twice does no harm. */

@@ -55,17 +55,21 @@ static bool fastpath_was_seen(struct gpuio_program *program, const struct gpuio_
 	       gpuio_inherited(current).deferred_at < start;
 }
 
-static void find_storage(struct gpuio_program *program, struct gpuio_request *request,
+/* Needs RCU, for as long as the handle's file is used. */
+static void find_handle(struct gpuio_program *program, const struct gpuio_request *request,
+			struct gpuio_registration *handle)
+{
+	if (unlikely(!gpuio_registration_find(&program->process->registrations, GPUIO_REG_HANDLE,
+					      request->handle, handle)))
+		*handle = (struct gpuio_registration){};
+	if (unlikely(!handle->file) && program->files)
+		handle->file = program->files->rest;
+}
+
+static void find_refusal(struct gpuio_program *program, struct gpuio_request *request,
 			 struct gpuio_storage *storage)
 {
 	struct gpuio_refusal *refusal = &request->credit.refusal, others;
-	struct gpuio_registration handle;
-
-	if (gpuio_registration_find(&program->process->registrations, GPUIO_REG_HANDLE,
-				    request->handle, &handle))
-		*storage = handle.storage;
-	else
-		*storage = (struct gpuio_storage){};
 
 	if (unlikely(gpuio_unclaimed_refused_since(&program->unclaimed,
 						   request->op->flight.start)) && !refusal->error) {
@@ -110,64 +114,120 @@ static bool is_believable(struct gpuio_program *program, const struct gpuio_requ
 	});
 }
 
-static enum gpuio_acct_reason reason_for(const struct gpuio_request *request, unsigned int gpu,
-					 const struct gpuio_storage *storage)
+/**
+ * struct outcome - What came of a request.
+ * @handle: Its file's.
+ * @bytes: What it returned.
+ * @remainder: What no fastpath moved of that.
+ * @error: Or its positive errno.
+ * @count: For the file, with what all of its counts have in common.
+ */
+struct outcome {
+	struct gpuio_registration handle;
+	u64 bytes;
+	u64 remainder;
+	unsigned int error;
+	struct gpuio_file_count count;
+};
+
+static enum gpuio_acct_reason reason_for(const struct gpuio_program *program,
+					 const struct gpuio_request *request,
+					 const struct outcome *outcome)
 {
+	const struct gpuio_file *file = outcome->handle.file;
+	const struct gpuio_setup *setup = program->setup;
+
 	return gpuio_reason(&(struct gpuio_fallback){
-		.storage = storage,
+		.storage = &outcome->handle.storage,
 		.address = request->address,
 		.offset = request->offset,
 		.size = request->size,
-		.gpu = gpu,
+		.gpu = request->op->row->key.gpu,
+		.setup = setup ? READ_ONCE(setup->flags) : 0,
 		.hipfile = request->api == GPUIO_ACCT_API_HIPFILE,
+		.write = request->direction,
 		.host_buffer = request->location == GPUIO_HOST_MEMORY,
 		.refused = request->credit.refusal.error,
 		.buffered = request->credit.buffered,
+		.forced = setup && setup->forced & BIT(request->api),
+		.program_was_fast = READ_ONCE(program->used_fastpath),
+		.file_was_fast = outcome->remainder < outcome->bytes ||
+				 (file && READ_ONCE(file->tallies[GPUIO_TALLY_FAST_BYTES])),
 	});
+}
+
+static __always_inline struct gpuio_key route_on(const struct gpuio_request *request,
+						 const struct outcome *outcome,
+						 enum gpuio_acct_path path)
+{
+	return gpuio_route(path, GPUIO_ACCT_SOURCE_LIBRARY, request->direction,
+			   request->op->row->key.gpu, &outcome->handle.storage);
+}
+
+static __always_inline void count_for_file(struct gpuio_program *program, struct outcome *outcome,
+					   struct gpuio_key route, u64 bytes, unsigned int error)
+{
+	if (unlikely(!outcome->handle.file))
+		return;
+	outcome->count.key = route;
+	outcome->count.bytes = bytes;
+	outcome->count.failed = error;
+	if (unlikely(error))
+		outcome->count.key.error = min_t(unsigned int, error, GPUIO_ERRNO_OTHER);
+	gpuio_file_count(program->files, outcome->handle.file, &outcome->count);
 }
 
 /* Return: whether it went on the fallback. */
 static bool count_remainder(struct gpuio_program *program, struct gpuio_request *request,
-			    u64 bytes, u64 remainder, unsigned int error)
+			    struct outcome *outcome)
 {
-	struct gpuio_key route = request->op->row->key;
-	struct gpuio_storage storage;
+	struct gpuio_storage *storage = &outcome->handle.storage;
+	unsigned int error = outcome->error, refusal;
+	struct gpuio_key route;
 	bool seen;
 
-	find_storage(program, request, &storage);
+	find_refusal(program, request, storage);
+	refusal = request->credit.refusal.error;
+	if (refusal)
+		count_for_file(program, outcome, route_on(request, outcome, GPUIO_ACCT_PATH_FASTPATH),
+			       0, refusal);
 	/* The error is the fastpath's, or the library refused before it chose a path. */
-	if (error && (request->credit.refusal.error || error == GPUIO_ERRNO_OTHER)) {
+	if (error && (refusal || error == GPUIO_ERRNO_OTHER)) {
+		if (!refusal)
+			count_for_file(program, outcome,
+				       route_on(request, outcome, GPUIO_ACCT_PATH_CALL), 0, error);
 		gpuio_op_end(request->op, 0, error);
 		return false;
 	}
 
-	seen = fastpath_was_seen(program, request, &storage);
-	if (unlikely(!is_believable(program, request, remainder, !seen))) {
+	seen = fastpath_was_seen(program, request, storage);
+	if (unlikely(!is_believable(program, request, outcome->remainder, !seen))) {
 		/* No I/O is missing from the totals that others read, so they get no gap. */
 		gpuio_gaps_mark(&program->process->gaps, GPUIO_ACCT_PATH_FALLBACK,
 				GPUIO_ACCT_CAUSE_IMPLAUSIBLE, gpuio_now());
-		gpuio_op_end(request->op, bytes - remainder, 0);
+		gpuio_op_end(request->op, outcome->bytes - outcome->remainder, 0);
 		return false;
 	}
 
-	route.kind = GPUIO_ROW_ROUTE;
-	route.path = seen ? GPUIO_ACCT_PATH_FALLBACK : GPUIO_ACCT_PATH_UNCLASSIFIED;
-	route.device = storage.device;
-	route.filesystem = storage.filesystem;
+	route = route_on(request, outcome,
+			 seen ? GPUIO_ACCT_PATH_FALLBACK : GPUIO_ACCT_PATH_UNCLASSIFIED);
 	if (seen) {
-		route.reason = reason_for(request, route.gpu, &storage);
+		route.reason = reason_for(program, request, outcome);
 		if (route.reason == GPUIO_ACCT_REASON_REFUSED)
-			route.error = request->credit.refusal.error;
-	} else if (storage.user_space) {
+			route.error = refusal;
+	} else if (storage->user_space) {
 		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
 	}
-	gpuio_op_end_twice(request->op, bytes, error, route, remainder);
+	count_for_file(program, outcome, route, outcome->remainder, error);
+	gpuio_op_end_twice(request->op, outcome->bytes, error, route, outcome->remainder);
 	return !error && seen;
 }
 
 bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *request, u64 bytes,
 		       unsigned int error)
 {
+	struct outcome outcome;
+	bool fell_back = false;
 	u64 remainder;
 
 	if (unlikely(request->op->doubt))
@@ -183,8 +243,24 @@ bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *requ
 	remainder = bytes - min_t(u64, bytes, atomic64_read(&request->credit.fast));
 	remainder = claim_from_others(program, request, remainder);
 	gpuio_claimant_close(&program->unclaimed, &request->claimant);
+
+	outcome.bytes = bytes;
+	outcome.remainder = remainder;
+	outcome.error = error;
+	outcome.count.start = request->op->flight.start;
+	outcome.count.end = gpuio_now();
+	outcome.count.unaligned = request->op->unaligned;
+	outcome.count.setup = program->setup;
+
+	rcu_read_lock();
+	find_handle(program, request, &outcome.handle);
+	if (remainder < bytes)
+		count_for_file(program, &outcome, route_on(request, &outcome, GPUIO_ACCT_PATH_FASTPATH),
+			       bytes - remainder, 0);
 	if (remainder || error)
-		return count_remainder(program, request, bytes, remainder, error);
-	gpuio_op_end(request->op, bytes, 0);
-	return false;
+		fell_back = count_remainder(program, request, &outcome);
+	else
+		gpuio_op_end(request->op, bytes, 0);
+	rcu_read_unlock();
+	return fell_back;
 }

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Dumps of GPUs, processes, threads and cgroups. Between two buffers no lock is held. */
+/* Dumps of GPUs, processes, threads, cgroups and files. Between two buffers no lock is held. */
 
 #include "acct/fold.h"
 #include "base/compat.h"
 #include "base/kprobes.h"
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
+#include "netlink/subscriber.h"
 #include "query/cgroup_totals.h"
+#include "query/file_totals.h"
 #include "query/system_totals.h"
 #include "query/task_totals.h"
 
@@ -25,6 +27,8 @@
  * @since: For processes.
  * @pid: For threads: their process.
  * @share: For cgroups.
+ * @files: For files: all of them, as they were at the start.
+ * @ranks: Their order.
  */
 struct dump {
 	int (*next)(struct dump *dump);
@@ -37,6 +41,8 @@ struct dump {
 	u64 since;
 	struct pid *pid;
 	enum gpuio_acct_share share;
+	struct gpuio_files *files;
+	struct gpuio_file **ranks;
 };
 
 /* All GPUs come from one reading, so that they add up. */
@@ -64,9 +70,56 @@ static int next_of_cgroups(struct dump *dump)
 	return gpuio_cgroup_read_next(&dump->cursor, dump->share, &dump->record);
 }
 
-static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+static int next_of_files(struct dump *dump)
+{
+	const struct gpuio_file *file = dump->ranks[dump->cursor.serial];
+
+	if (!file)
+		return -ENOENT;
+	dump->cursor.serial++;
+	gpuio_record_reset(&dump->record);
+	return gpuio_file_read(file, &dump->record);
+}
+
+/* Find the process that a dump is about, if the viewer may see it. Needs gpuio_lock. */
+static int find_process(struct dump *dump, const struct nlattr *attr)
 {
 	struct gpuio_record probe;
+	int err;
+
+	dump->pid = gpuio_find_process(attr);
+	gpuio_record_init(&probe, &dump->viewer, GPUIO_ACCT_WANT_NO_COUNTERS);
+	err = dump->pid ? gpuio_pid_read(dump->pid, &probe) : -ESRCH;
+	gpuio_record_free(&probe);
+	return err;
+}
+
+static int start_files(struct dump *dump, struct nlattr **attrs, struct netlink_callback *cb)
+{
+	struct gpuio_watch *watch;
+	int err;
+
+	dump->next = next_of_files;
+	cb->min_dump_alloc = GPUIO_MIN_FILE_DUMP_SIZE;
+	if (!gpuio_files_get(&dump->files, GPUIO_PAYER_NONE, GFP_KERNEL))
+		return -ENOMEM;
+
+	if (ATTR(PID)) {
+		mutex_lock(&gpuio_lock);
+		err = find_process(dump, ATTR(PID)) ?:
+		      gpuio_process_add_files(gpuio_process_find(dump->pid), &dump->files,
+					      GPUIO_PAYER_NONE);
+		mutex_unlock(&gpuio_lock);
+	} else {
+		watch = gpuio_watch_of(cb->skb, cb->extack);
+		err = watch ? gpuio_watch_add_files(watch, dump->files) : -ENOENT;
+	}
+	dump->ranks = err ? NULL : gpuio_files_rank(dump->files);
+	return gpuio_explain(cb->extack, dump->ranks ? 0 : err ?: -ENOMEM);
+}
+
+static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
 	int err = 0;
 
 	if (ATTR(TID) || (ATTR(PID) && ATTR(SINCE)))
@@ -75,10 +128,7 @@ static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_
 
 	mutex_lock(&gpuio_lock);
 	if (ATTR(PID)) {
-		dump->pid = gpuio_find_process(ATTR(PID));
-		gpuio_record_init(&probe, &dump->viewer, GPUIO_ACCT_WANT_NO_COUNTERS);
-		err = gpuio_explain(extack, dump->pid ? gpuio_pid_read(dump->pid, &probe) : -ESRCH);
-		gpuio_record_free(&probe);
+		err = gpuio_explain(extack, find_process(dump, ATTR(PID)));
 	} else if (ATTR(SINCE)) {
 		dump->since = nla_get_u64(ATTR(SINCE));
 		if (!gpuio_processes_remember(dump->since))
@@ -89,8 +139,10 @@ static int start_tasks(struct dump *dump, struct nlattr **attrs, struct netlink_
 	return err;
 }
 
-static int start(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ack *extack)
+static int start(struct dump *dump, struct nlattr **attrs, struct netlink_callback *cb)
 {
+	struct netlink_ext_ack *extack = cb->extack;
+
 	switch (dump->command) {
 	case GPUIO_ACCT_CMD_GPU_GET:
 		dump->next = next_of_gpus;
@@ -98,7 +150,7 @@ static int start(struct dump *dump, struct nlattr **attrs, struct netlink_ext_ac
 	case GPUIO_ACCT_CMD_TASK_GET:
 		return start_tasks(dump, attrs, extack);
 	case GPUIO_ACCT_CMD_FILE_GET:
-		return -EOPNOTSUPP;
+		return start_files(dump, attrs, cb);
 	default:
 		if (ATTR(CGROUP_ID))
 			return gpuio_refuse(extack, -EINVAL, "a dump takes no cgroup-id");
@@ -124,7 +176,7 @@ int gpuio_dump_start(struct netlink_callback *cb)
 	gpuio_record_init(&dump->record, &dump->viewer, gpuio_u32_or_0(ATTR(WANT)));
 	gpuio_kprobes_count_missed();
 
-	err = start(dump, attrs, cb->extack);
+	err = start(dump, attrs, cb);
 	if (err)
 		gpuio_dump_done(cb);
 	return err;
@@ -168,6 +220,8 @@ int gpuio_dump_done(struct netlink_callback *cb)
 	struct dump *dump = (struct dump *)cb->args[0];
 
 	put_pid(dump->pid);
+	kvfree(dump->ranks);
+	gpuio_files_free(dump->files);
 	gpuio_record_free(&dump->record);
 	gpuio_viewer_put(&dump->viewer);
 	kfree(dump);

@@ -5,6 +5,8 @@
 
 #define RECORD(name)	GPUIO_ACCT_A_RECORD_##name
 #define ROW(name)	GPUIO_ACCT_A_ROW_##name
+#define FILE(name)	GPUIO_ACCT_A_FILE_##name
+#define SETUP(name)	GPUIO_ACCT_A_SETUP_##name
 
 #define COVERAGES_SIZE	(GPUIO_COVERED_PATHS * (NLA_HDRLEN + GPUIO_COVERAGE_SIZE))
 #define IDENTITY_SIZE	(NLMSG_HDRLEN + GENL_HDRLEN + GPUIO_RECORD_SIZE + COVERAGES_SIZE)
@@ -101,9 +103,70 @@ static void put_task(struct sk_buff *skb, const struct gpuio_record *record)
 		put_u32(skb, RECORD(EXIT_CODE), who->exit_code);
 }
 
+static void put_text(struct sk_buff *skb, int type, const char *text)
+{
+	if (*text)
+		nla_put_string(skb, type, text);
+}
+
+static void put_file(struct sk_buff *skb, const struct gpuio_record *record)
+{
+	const struct gpuio_file_name *name = &record->file->name;
+	struct nlattr *nest = start_nest(skb, RECORD(FILE));
+
+	if (!*name->path) {
+		put_u32(skb, FILE(FLAGS), GPUIO_ACCT_FILE_FLAGS_REST);
+		nla_nest_end(skb, nest);
+		return;
+	}
+	if (gpuio_may_inspect(record->viewer, record->setup)) {
+		put_text(skb, FILE(PATH), name->path);
+		put_text(skb, FILE(MOUNT), name->mount);
+		put_text(skb, FILE(OPTIONS), name->options);
+		put_u64(skb, FILE(INODE), name->inode);
+	} else {
+		put_u32(skb, FILE(FLAGS), GPUIO_ACCT_FILE_FLAGS_HIDDEN);
+	}
+	put_u32(skb, FILE(DEVICE), new_encode_dev(name->device));
+	if (name->filesystem)
+		nla_put_string(skb, FILE(FILESYSTEM), gpuio_filesystem_name(name->filesystem));
+	put_u32(skb, FILE(MODE), name->mode);
+	put_u32(skb, FILE(OPEN_FLAGS), name->open_flags);
+	nla_nest_end(skb, nest);
+}
+
+static void put_setup(struct sk_buff *skb, const struct gpuio_record *record)
+{
+	const struct gpuio_viewer *viewer = record->viewer;
+	struct nlattr *nest = start_nest(skb, RECORD(SETUP));
+	const struct gpuio_setup *setup = record->setup;
+	u32 flags = READ_ONCE(setup->flags);
+
+	if (gpuio_may_inspect(viewer, setup)) {
+		nla_put_string(skb, SETUP(ENVIRONMENT), setup->environment);
+		put_text(skb, SETUP(DIRECTORY), setup->directory);
+	} else {
+		flags |= GPUIO_ACCT_SETUP_FLAGS_HIDDEN;
+	}
+	if (!memcmp(&setup->mounts, &viewer->mounts, sizeof(setup->mounts)))
+		flags |= GPUIO_ACCT_SETUP_FLAGS_SAME_MOUNTS;
+	put_u32(skb, SETUP(FLAGS), flags);
+	put_u32(skb, SETUP(API), READ_ONCE(setup->api));
+	put_u32(skb, SETUP(INNER_PID), setup->inner_pid);
+	put_u32(skb, SETUP(GID), from_kgid_munged(viewer->user_ns, setup->who.group));
+	nla_nest_end(skb, nest);
+}
+
 static size_t identity_size(const struct gpuio_record *record)
 {
-	return IDENTITY_SIZE + (record->cgroup_path ? strlen(record->cgroup_path) : 0);
+	size_t size = IDENTITY_SIZE + (record->cgroup_path ? strlen(record->cgroup_path) : 0);
+	const struct gpuio_setup *setup = record->setup;
+
+	if (record->file)
+		size += GPUIO_FILE_SIZE + gpuio_file_text_size(&record->file->name);
+	if (setup)
+		size += GPUIO_SETUP_SIZE + strlen(setup->environment) + strlen(setup->directory);
+	return size;
 }
 
 static void put_identity(struct sk_buff *skb, const struct gpuio_record *record, u8 command)
@@ -126,7 +189,12 @@ static void put_identity(struct sk_buff *skb, const struct gpuio_record *record,
 		put_u32(skb, RECORD(MEMBERS), record->members);
 	if (command == GPUIO_ACCT_CMD_EXIT_NTF || command == GPUIO_ACCT_CMD_CGROUP_NTF)
 		put_u64(skb, RECORD(LOST), record->lost);
-	gpuio_put_coverage(skb, RECORD(COVERAGE), &record->gaps, who->start_time);
+	if (record->file)
+		put_file(skb, record);
+	if (record->setup)
+		put_setup(skb, record);
+	if (!record->file && !record->setup)
+		gpuio_put_coverage(skb, RECORD(COVERAGE), &record->gaps, who->start_time);
 }
 
 #define PUT_COUNTER(value, attribute)	put_nonzero(skb, attribute, value)
@@ -170,6 +238,8 @@ static void put_row(struct sk_buff *skb, const struct gpuio_record *record,
 
 	if (key.kind == GPUIO_ROW_EVENT) {
 		put_u32(skb, ROW(EVENT), key.event);
+		if (key.error)
+			put_u32(skb, ROW(ERRNO), key.error);
 	} else {
 		put_u32(skb, ROW(PATH), key.path);
 		put_u32(skb, ROW(SOURCE), key.source);

@@ -60,16 +60,10 @@ static int read_cgroup(struct genl_info *info, struct gpuio_record *record)
 
 static int read_watch(struct sk_buff *request, struct genl_info *info, struct gpuio_record *record)
 {
-	struct gpuio_subscriber *subscriber;
-	struct gpuio_watch *watch;
+	struct gpuio_watch *watch = gpuio_watch_of(request, info->extack);
 
-	mutex_lock(&gpuio_lock);
-	subscriber = gpuio_subscriber_find(request);
-	/* It lasts for as long as the socket. */
-	watch = subscriber ? subscriber->watch : NULL;
-	mutex_unlock(&gpuio_lock);
 	if (!watch)
-		return gpuio_refuse(info->extack, -ENOENT, "this socket has no watch");
+		return -ENOENT;
 
 	/* Whoever has just waited for a process should find that it has ended. */
 	gpuio_settle_now();
@@ -159,28 +153,30 @@ int gpuio_watch_add_doit(struct sk_buff *request, struct genl_info *info)
 
 static int start_listening(struct sk_buff *request, struct genl_info *info, u64 *lost)
 {
-	struct gpuio_subscriber *subscriber = NULL;
+	u32 want = gpuio_u32_or_0(ATTR(info, WANT));
+	struct gpuio_subscriber *subscriber;
 	struct gpuio_viewer viewer;
 	int err;
 
 	gpuio_viewer_get(&viewer, request);
-	err = gpuio_need_reader(&viewer, info->extack);
+	err = want == GPUIO_ACCT_WANT_STARTS ? 0 : gpuio_need_reader(&viewer, info->extack);
 	if (!err) {
 		mutex_lock(&gpuio_reaper_lock);
 		mutex_lock(&gpuio_lock);
 		subscriber = gpuio_subscriber_get(request);
-		if (subscriber) {
-			gpuio_subscriber_listen(subscriber, &viewer,
-						gpuio_u32_or_0(ATTR(info, WANT)));
+		err = subscriber ? gpuio_subscriber_listen(subscriber, &viewer, want) : -ENOMEM;
+		if (!err)
 			*lost = subscriber->lost;
-		}
 		mutex_unlock(&gpuio_lock);
 		mutex_unlock(&gpuio_reaper_lock);
+		if (err == -EUSERS)
+			NL_SET_ERR_MSG(info->extack, "this user has 64 listeners already");
+		else
+			gpuio_explain(info->extack, err);
 	}
-	if (subscriber)
-		return 0;
-	gpuio_viewer_put(&viewer);
-	return err ?: gpuio_explain(info->extack, -ENOMEM);
+	if (err)
+		gpuio_viewer_put(&viewer);
+	return err;
 }
 
 int gpuio_listen_doit(struct sk_buff *request, struct genl_info *info)

@@ -12,6 +12,7 @@ extern struct genl_family gpuio_family;
 
 /* What a dump's buffer must hold: a record's identity and one row. */
 #define GPUIO_MIN_DUMP_SIZE	SZ_8K
+#define GPUIO_MIN_FILE_DUMP_SIZE	SZ_16K
 
 /* Set a request's error text, and give its errno. */
 #define gpuio_refuse(extack, error, text) ({ NL_SET_ERR_MSG(extack, text); error; })

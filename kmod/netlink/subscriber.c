@@ -8,6 +8,10 @@
 static DEFINE_HASHTABLE(subscribers, 8);
 static LIST_HEAD(listeners);
 
+/* Each listener adds to the cost of every start, and anybody may listen for those. */
+#define MAX_UNPRIVILEGED	64
+static u8 nr_unprivileged[GPUIO_NR_PAYERS];
+
 struct gpuio_subscriber *gpuio_subscriber_find(const struct sk_buff *request)
 {
 	const struct sock *sk = NETLINK_CB(request).sk;
@@ -38,21 +42,60 @@ struct gpuio_subscriber *gpuio_subscriber_get(const struct sk_buff *request)
 	return subscriber;
 }
 
+struct gpuio_watch *gpuio_watch_of(const struct sk_buff *request, struct netlink_ext_ack *extack)
+{
+	struct gpuio_subscriber *subscriber;
+	struct gpuio_watch *watch;
+
+	mutex_lock(&gpuio_lock);
+	subscriber = gpuio_subscriber_find(request);
+	watch = subscriber ? subscriber->watch : NULL;
+	mutex_unlock(&gpuio_lock);
+	if (!watch)
+		NL_SET_ERR_MSG(extack, "this socket has no watch");
+	return watch;
+}
+
 static void stop_listening(struct gpuio_subscriber *subscriber)
 {
 	if (list_empty(&subscriber->listening))
 		return;
 	list_del_init(&subscriber->listening);
+	nr_unprivileged[subscriber->payer] -= !subscriber->listener.sees_all;
 	gpuio_viewer_put(&subscriber->listener);
 }
 
-void gpuio_subscriber_listen(struct gpuio_subscriber *subscriber, struct gpuio_viewer *viewer,
-			     u32 want)
+int gpuio_subscriber_listen(struct gpuio_subscriber *subscriber, struct gpuio_viewer *viewer,
+			    u32 want)
 {
 	stop_listening(subscriber);
+	if (!viewer->sees_all && nr_unprivileged[subscriber->payer] == MAX_UNPRIVILEGED)
+		return -EUSERS;
+	nr_unprivileged[subscriber->payer] += !viewer->sees_all;
 	subscriber->listener = *viewer;
 	subscriber->want = want;
 	list_add_tail(&subscriber->listening, &listeners);
+	return 0;
+}
+
+static bool wants(const struct gpuio_subscriber *subscriber, u8 command)
+{
+	if (command == GPUIO_ACCT_CMD_START_NTF)
+		return subscriber->want & GPUIO_ACCT_WANT_STARTS;
+	if (command == GPUIO_ACCT_CMD_FILE_NTF)
+		return subscriber->want & GPUIO_ACCT_WANT_FILES;
+	return subscriber->want != GPUIO_ACCT_WANT_STARTS;
+}
+
+bool gpuio_subscribers_want(u8 command)
+{
+	struct gpuio_subscriber *subscriber;
+
+	list_for_each_entry(subscriber, &listeners, listening) {
+		if (wants(subscriber, command))
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -83,12 +126,14 @@ void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, 
 	struct gpuio_record record;
 
 	list_for_each_entry(subscriber, &listeners, listening) {
-		if (sock_flag(subscriber->sk, SOCK_DEAD) ||
+		if (!wants(subscriber, command) || sock_flag(subscriber->sk, SOCK_DEAD) ||
 		    (pid && !pid_nr_ns(pid, subscriber->listener.pid_ns)))
 			continue;
 		gpuio_record_init(&record, &subscriber->listener, subscriber->want);
 		record.lost = subscriber->lost;
-		if (read(subject, &record) || deliver(subscriber, command, &record)) {
+		/* Files and starts only add detail, and the loss count is of ends. */
+		if ((read(subject, &record) || deliver(subscriber, command, &record)) &&
+		    command != GPUIO_ACCT_CMD_FILE_NTF && command != GPUIO_ACCT_CMD_START_NTF) {
 			subscriber->lost++;
 			gpuio_lose(GPUIO_ACCT_LOSS_KIND_RECORDS, 1);
 		}

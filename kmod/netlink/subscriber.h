@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The sockets that watch or listen. All but gpuio_subscribers_exit() need gpuio_lock. */
+/* The sockets that watch or listen. Unless it says otherwise, all of this needs gpuio_lock. */
 #ifndef GPUIO_SUBSCRIBER_H
 #define GPUIO_SUBSCRIBER_H
 
@@ -35,11 +35,20 @@ struct gpuio_subscriber {
 struct gpuio_subscriber *gpuio_subscriber_find(const struct sk_buff *request);
 struct gpuio_subscriber *gpuio_subscriber_get(const struct sk_buff *request);
 
-/* The next three need gpuio_reaper_lock too. */
+/* It takes gpuio_lock. Return: the watch, which lasts as long as the socket; or NULL, explained. */
+struct gpuio_watch *gpuio_watch_of(const struct sk_buff *request, struct netlink_ext_ack *extack);
 
-/* Start to send it notifications, or change their contents. It takes @viewer over. */
-void gpuio_subscriber_listen(struct gpuio_subscriber *subscriber, struct gpuio_viewer *viewer,
-			     u32 want);
+/* The next four need gpuio_reaper_lock too. */
+
+/*
+ * Start to send it notifications, or change their contents.
+ * Return: 0, when it has taken @viewer over; or -EUSERS.
+ */
+int gpuio_subscriber_listen(struct gpuio_subscriber *subscriber, struct gpuio_viewer *viewer,
+			    u32 want);
+
+/* Whether anybody would get this notification. */
+bool gpuio_subscribers_want(u8 command);
 
 typedef int gpuio_read_fn(void *subject, struct gpuio_record *record);
 
@@ -49,6 +58,7 @@ void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, 
 /* Forget the sockets that were closed. */
 void gpuio_subscribers_sweep(void);
 
+/* It takes both locks. */
 void gpuio_subscribers_exit(void);
 
 #endif /* GPUIO_SUBSCRIBER_H */

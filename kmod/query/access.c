@@ -39,6 +39,9 @@ void gpuio_viewer_get(struct gpuio_viewer *viewer, const struct sk_buff *request
 	viewer->sees_all = is_reader(sender) || ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
 	if (viewer->sees_all && file && !is_reader(opener))
 		viewer->sees_all = file_ns_capable(file, &init_user_ns, CAP_NET_ADMIN);
+	viewer->inspects_all = ns_capable_noaudit(&init_user_ns, CAP_SYS_PTRACE) &&
+			       (!file || file_ns_capable(file, &init_user_ns, CAP_SYS_PTRACE));
+	viewer->mounts = gpuio_current_mounts();
 }
 
 void gpuio_viewer_put(struct gpuio_viewer *viewer)

@@ -49,6 +49,8 @@ static inline bool gpuio_cursor_step(struct gpuio_cursor *cursor, u64 serial, u6
  * @cgroup_path: The record's own copy.
  * @members: Of a watch.
  * @lost: Of a notification.
+ * @file: If set, the subject. Its owner keeps it, and @setup, for as long as they are here.
+ * @setup: Of @file, or of a program that has started.
  */
 struct gpuio_record {
 	const struct gpuio_viewer *viewer;
@@ -66,6 +68,8 @@ struct gpuio_record {
 	char *cgroup_path;
 	u32 members;
 	u64 lost;
+	const struct gpuio_file *file;
+	const struct gpuio_setup *setup;
 };
 
 static inline void gpuio_record_init(struct gpuio_record *record,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "query/file_totals.h"
 #include "query/task_totals.h"
 #include "query/watch.h"
 
@@ -14,6 +15,7 @@
  * @who: That process, as it was last seen.
  * @first_settled: Its end may be reported.
  * @past: Members that were folded.
+ * @files: Theirs, or NULL.
  * @gaps: Theirs; and all gaps, once no member is left.
  */
 struct gpuio_watch {
@@ -26,6 +28,7 @@ struct gpuio_watch {
 	struct gpuio_task_info who;
 	bool first_settled;
 	struct gpuio_ledger past;
+	struct gpuio_files *files;
 	struct gpuio_gaps gaps;
 };
 
@@ -277,6 +280,35 @@ int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record)
 	return err;
 }
 
+static int add_files(struct member *member, struct gpuio_files **sum, unsigned int payer)
+{
+	struct gpuio_process *process = gpuio_process_find(member->pid);
+	struct gpuio_gaps unused = {};
+	struct gpuio_task_info who;
+
+	if (!process || !gpuio_process_info(member->pid, process, &who, &unused) ||
+	    !gpuio_may_see(member->watch->viewer, &who))
+		return 0;
+	return gpuio_process_add_files(process, sum, payer);
+}
+
+int gpuio_watch_add_files(struct gpuio_watch *watch, struct gpuio_files *sum)
+{
+	struct member *member;
+	int err;
+
+	mutex_lock(&watch->read_lock);
+	mutex_lock(&gpuio_lock);
+	err = watch->files ? gpuio_files_merge(sum, watch->files) : 0;
+	gpuio_for_each(member, &watch->members, in_watch) {
+		err = err ?: add_files(member, &sum, GPUIO_PAYER_NONE);
+		gpuio_pause(0);
+	}
+	mutex_unlock(&gpuio_lock);
+	mutex_unlock(&watch->read_lock);
+	return err;
+}
+
 static void free_member(struct member *member)
 {
 	gpuio_ledger_free(&member->seen);
@@ -301,6 +333,8 @@ static void fold(struct member *member)
 	forget_in_flight(&member->seen);
 	if (gpuio_ledger_merge(&watch->past, &member->seen, GPUIO_WANT_ALL))
 		return;
+	if (add_files(member, &watch->files, watch->payer))
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 
 	spin_lock(&members_lock);
 	unlink_member(member);
@@ -359,6 +393,7 @@ void gpuio_watch_free(struct gpuio_watch *watch)
 	spin_unlock(&members_lock);
 
 	gpuio_ledger_free(&watch->past);
+	gpuio_files_free(watch->files);
 	put_pid(watch->first);
 	gpuio_free(watch, sizeof(*watch), watch->payer);
 }

@@ -19,6 +19,9 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpu
 /* Fill in a fresh record for the watch's own viewer. Takes gpuio_lock. Return: 0 or -ENOMEM. */
 int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record);
 
+/* Likewise, add its files to a reader's table. */
+int gpuio_watch_add_files(struct gpuio_watch *watch, struct gpuio_files *sum);
+
 /* The next two need gpuio_reaper_lock and gpuio_lock, and pause. */
 void gpuio_watch_free(struct gpuio_watch *watch);
 

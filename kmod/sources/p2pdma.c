@@ -27,8 +27,9 @@ static unsigned long id_of(const struct bio *bio)
 
 static __always_inline struct gpuio_key route_of(const struct bio *bio, unsigned int gpu)
 {
-	return gpuio_fast_route(GPUIO_ACCT_SOURCE_P2PDMA, op_is_write(bio_op(bio)), gpu,
-				&(struct gpuio_storage){ .device = gpuio_bio_device(bio) });
+	return gpuio_route(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_SOURCE_P2PDMA,
+			   op_is_write(bio_op(bio)), gpu,
+			   &(struct gpuio_storage){ .device = gpuio_bio_device(bio) });
 }
 
 static __always_inline bool is_unaligned(const struct bio *bio)

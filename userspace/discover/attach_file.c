@@ -192,17 +192,38 @@ static void warn_of_functions(struct finding *finding, unsigned int functions, c
 	snprintf(text + strlen(text), size - strlen(text), ": %s", fate);
 }
 
-/* The first release's module knows only return probes, and refuses exits. */
-static int takes_exits(struct gpuio *conn)
+/* Returns GPUIO_ACCT_FEATURES_*, or a negative errno. */
+static int features_of(struct gpuio *conn)
 {
 	struct gpuio_status *status;
 	int result = gpuio_status_get(conn, &status);
 
 	if (result)
 		return result;
-	result = !!(status->features & GPUIO_ACCT_FEATURES_EXITS);
+	result = status->features;
 	gpuio_status_free(status);
 	return result;
+}
+
+/* An older module refuses what it does not know. The first release's has only return probes. */
+static void fit_to_module(struct gpuio_probes *probes, int features)
+{
+	size_t kept = 0;
+
+	if (features & GPUIO_ACCT_FEATURES_FILES)
+		return;
+	for (size_t i = 0; i < probes->entry_count; i++) {
+		if (!(features & GPUIO_ACCT_FEATURES_EXITS))
+			probes->entries[i].ending = GPUIO_ACCT_ENDING_RETURN_PROBE;
+		if (probes->entries[i].function != GPUIO_ACCT_FUNCTION_DRIVER_OPEN)
+			probes->entries[kept++] = probes->entries[i];
+	}
+	probes->entry_count = kept;
+	kept = 0;
+	for (size_t i = 0; i < probes->exit_count && features & GPUIO_ACCT_FEATURES_EXITS; i++)
+		if (probes->exits[i].function != GPUIO_ACCT_FUNCTION_DRIVER_OPEN)
+			probes->exits[kept++] = probes->exits[i];
+	probes->exit_count = kept;
 }
 
 static void add(const struct candidate *file, int api)
@@ -210,7 +231,8 @@ static void add(const struct candidate *file, int api)
 	struct gpuio_probes probes = file->scan.apis[api];
 	struct finding *finding = file->finding;
 	struct gpuio *conn = file->worker->conn;
-	int exits = takes_exits(conn), err;
+	int features = features_of(conn), err;
+	bool exits = features < 0 || features & GPUIO_ACCT_FEATURES_EXITS;
 	const char *objection = exits ? NULL : seccomp_objection();
 	char text[64];
 
@@ -227,14 +249,10 @@ static void add(const struct candidate *file, int api)
 		conclude(finding, VERDICT_FAILED, -EAGAIN, "changed while it was read");
 		return;
 	}
-	if (!exits) {
-		probes.exit_count = 0;
-		for (size_t i = 0; i < probes.entry_count; i++)
-			probes.entries[i].ending = GPUIO_ACCT_ENDING_RETURN_PROBE;
-	}
+	fit_to_module(&probes, features);
 
 	*finding->warning = '\0';
-	err = exits < 0 ? exits :
+	err = features < 0 ? features :
 	      gpuio_library_attach(conn, file->fd, api, finding->path, payer(file),
 				   held_process(file, &probes), &probes, take_entry, finding);
 	if (err) {

@@ -44,6 +44,7 @@ static const struct {
 	{ "BatchIODestroy", GPUIO_ACCT_FUNCTION_BATCH_DESTROY },
 	{ "ReadAsync", GPUIO_ACCT_FUNCTION_READ_ASYNC },
 	{ "WriteAsync", GPUIO_ACCT_FUNCTION_WRITE_ASYNC },
+	{ "DriverOpen", GPUIO_ACCT_FUNCTION_DRIVER_OPEN },
 	{ "Readv", GPUIO_ACCT_FUNCTION_OTHER_IO },
 	{ "Writev", GPUIO_ACCT_FUNCTION_OTHER_IO },
 };

@@ -177,7 +177,7 @@ definitions:
       - name: files
         doc: For listen. A file-ntf for each of the worst few precedes exit-ntf.
       - name: starts
-        doc: For listen. Send start-ntf. Alone, it needs no privilege.
+        doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
   - name: share
     type: enum
     doc: |
@@ -647,7 +647,7 @@ operations:
         request:
           attributes: [want, pid]
         reply: &file-reply
-          attributes: [load-id, time, lost, pid, start-time, uid, comm, cgroup-id,
+          attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
                        file, setup, stats, route, event, more]
     - name: file-ntf
       doc: A file of the process whose exit-ntf follows.
@@ -657,5 +657,5 @@ operations:
       doc: A process that the listener may see has begun its first library call.
       attribute-set: record
       event:
-        attributes: [load-id, time, lost, pid, start-time, uid, comm, cgroup-id,
+        attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
                      setup]

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/mm.h>
+#include <linux/sort.h>
+
+#include "acct/count.h"
+#include "acct/files.h"
+
+/* The file that fared best among so many makes way, so all but one of the worst so many stay. */
+#define CANDIDATES	16
+
+static const struct gpuio_file_name no_name = { .path = "", .mount = "", .options = "" };
+
+static size_t size_for(const struct gpuio_file_name *name)
+{
+	return sizeof(struct gpuio_file) + gpuio_file_text_size(name);
+}
+
+static char *copy_text(const char **text, char *to)
+{
+	size_t size = strlen(*text) + 1;
+
+	*text = memcpy(to, *text, size);
+	return to + size;
+}
+
+static struct gpuio_file *new_file(const struct gpuio_file_name *name, unsigned int payer,
+				   gfp_t gfp)
+{
+	struct gpuio_file *file = gpuio_alloc(size_for(name), payer, gfp);
+	char *text;
+
+	if (!file)
+		return NULL;
+	spin_lock_init(&file->lock);
+	file->ledger = GPUIO_LEDGER(payer);
+	file->holds = 1;
+	file->name = *name;
+	text = copy_text(&file->name.path, file->text);
+	text = copy_text(&file->name.mount, text);
+	copy_text(&file->name.options, text);
+	return file;
+}
+
+static void free_file(struct gpuio_file *file)
+{
+	gpuio_uncharge(size_for(&file->name), file->ledger.payer);
+	gpuio_ledger_free(&file->ledger);
+	gpuio_setup_put(file->setup);
+	kfree_rcu(file, rcu);
+}
+
+struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int payer, gfp_t gfp)
+{
+	struct gpuio_files *files = READ_ONCE(*where), *rival;
+
+	if (files)
+		return files;
+	files = gpuio_alloc(sizeof(*files), payer, gfp);
+	if (!files)
+		return NULL;
+	spin_lock_init(&files->lock);
+	INIT_LIST_HEAD(&files->idle);
+	files->rest = new_file(&no_name, payer, gfp);
+	if (!files->rest) {
+		gpuio_free(files, sizeof(*files), payer);
+		return NULL;
+	}
+	rival = cmpxchg(where, NULL, files);
+	if (rival)
+		gpuio_files_free(files);
+	return rival ?: files;
+}
+
+void gpuio_files_free(struct gpuio_files *files)
+{
+	struct gpuio_file *file, *next;
+	unsigned int payer;
+
+	if (!files)
+		return;
+	rbtree_postorder_for_each_entry_safe(file, next, &files->tree, node)
+		free_file(file);
+	payer = files->rest->ledger.payer;
+	free_file(files->rest);
+	gpuio_free(files, sizeof(*files), payer);
+}
+
+/* Return: above 0 if @a fared worse, below 0 if @b did. */
+static int compare_fates(const struct gpuio_file *a, const struct gpuio_file *b)
+{
+	unsigned int i;
+	u64 ours, theirs;
+
+	for (i = 0; i < GPUIO_NR_TALLIES; i++) {
+		ours = READ_ONCE(a->tallies[i]);
+		theirs = READ_ONCE(b->tallies[i]);
+		if (ours != theirs)
+			return ours > theirs ? 1 : -1;
+	}
+	return 0;
+}
+
+static void tally(struct gpuio_file *file, enum gpuio_tally which, u64 amount)
+{
+	u64 sum = file->tallies[which] + min(amount, ~file->tallies[which]);
+
+	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
+}
+
+static void blame(struct gpuio_file *file, struct gpuio_setup *setup)
+{
+	if (!setup || setup == file->setup)
+		return;
+	gpuio_setup_put(file->setup);
+	file->setup = gpuio_setup_get(setup);
+}
+
+/* Both are still, and @to has the rows. */
+static void add_file(struct gpuio_file *to, const struct gpuio_file *from)
+{
+	unsigned int i;
+
+	if (!to->setup || compare_fates(from, to) > 0)
+		blame(to, from->setup);
+	for (i = 0; i < GPUIO_NR_TALLIES; i++)
+		tally(to, i, from->tallies[i]);
+	gpuio_ledger_add(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
+}
+
+static void set_evicted(struct gpuio_file *file, bool evicted)
+{
+	spin_lock(&file->lock);
+	file->evicted = evicted;
+	spin_unlock(&file->lock);
+}
+
+/* Under the table's lock. Return: whether a file has made way. */
+static bool evict(struct gpuio_files *files)
+{
+	struct gpuio_file *file, *best = NULL, *rest = files->rest;
+	unsigned int i;
+	int err;
+
+	if (files->nr_idle < CANDIDATES)
+		return false;
+	for (i = 0; i < CANDIDATES; i++) {
+		file = list_first_entry(&files->idle, struct gpuio_file, idle);
+		list_move_tail(&file->idle, &files->idle);
+		if (!best || compare_fates(file, best) < 0)
+			best = file;
+	}
+
+	set_evicted(best, true);
+	spin_lock(&rest->lock);
+	err = __gpuio_ledger_reserve(&rest->ledger, &best->ledger, GPUIO_WANT_ALL, GPUIO_GFP_HOOK);
+	if (!err)
+		add_file(rest, best);
+	spin_unlock(&rest->lock);
+	if (err) {
+		set_evicted(best, false);
+		return false;
+	}
+
+	rb_erase(&best->node, &files->tree);
+	list_del(&best->idle);
+	files->nr_files--;
+	files->nr_idle--;
+	free_file(best);
+	return true;
+}
+
+/* Files must not take the memory that totals need. */
+static bool has_room(const struct gpuio_files *files)
+{
+	return files->nr_files < GPUIO_MAX_FILES &&
+	       (files->rest->ledger.payer == GPUIO_PAYER_NONE || gpuio_memory_is_ample());
+}
+
+static struct rb_node **find_link(struct gpuio_files *files, const struct gpuio_file_name *name,
+				  struct rb_node **parent)
+{
+	struct rb_node **link = &files->tree.rb_node;
+	const struct gpuio_file_name *other;
+	int order;
+
+	for (*parent = NULL; *link; link = order < 0 ? &(*link)->rb_left : &(*link)->rb_right) {
+		other = &rb_entry(*link, struct gpuio_file, node)->name;
+		order = strcmp(name->path, other->path) ?:
+			(name->device > other->device) - (name->device < other->device);
+		if (!order)
+			break;
+		*parent = *link;
+	}
+	return link;
+}
+
+/* Under the table's lock. */
+static struct gpuio_file *hold(struct gpuio_files *files, struct rb_node *node)
+{
+	struct gpuio_file *file = rb_entry_safe(node, struct gpuio_file, node);
+
+	if (file && !file->holds++) {
+		list_del(&file->idle);
+		files->nr_idle--;
+	}
+	return file;
+}
+
+struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio_file_name *name,
+				   struct gpuio_setup *setup, gfp_t gfp)
+{
+	struct gpuio_file *file, *new;
+	struct rb_node **link, *parent;
+
+	if (!name || !*name->path)
+		return files->rest;
+	new = new_file(name, files->rest->ledger.payer, gfp);
+
+	spin_lock(&files->lock);
+	file = hold(files, *find_link(files, name, &parent));
+	if (!file && new && (has_room(files) || evict(files))) {
+		new->setup = gpuio_setup_get(setup);
+		link = find_link(files, name, &parent);
+		rb_link_node(&new->node, parent, link);
+		rb_insert_color(&new->node, &files->tree);
+		files->nr_files++;
+		swap(file, new);
+	}
+	spin_unlock(&files->lock);
+
+	if (new)
+		free_file(new);
+	return file ?: files->rest;
+}
+
+void gpuio_file_release(struct gpuio_files *files, struct gpuio_file *file)
+{
+	if (file == files->rest)
+		return;
+	spin_lock(&files->lock);
+	if (!--file->holds) {
+		list_add_tail(&file->idle, &files->idle);
+		files->nr_idle++;
+	}
+	spin_unlock(&files->lock);
+}
+
+static void count_row(struct gpuio_file *file, struct gpuio_row *row,
+		      const struct gpuio_file_count *count)
+{
+	bool fast = count->key.path == GPUIO_ACCT_PATH_FASTPATH;
+
+	if (count->key.kind == GPUIO_ROW_EVENT) {
+		row->errors++;
+		row->bytes += min(count->bytes, ~row->bytes);
+		tally(file, GPUIO_TALLY_REFUSED, 1);
+	} else if (count->failed) {
+		gpuio_add_failure(row, count->start, count->end, 0);
+		tally(file, GPUIO_TALLY_ERRORS, 1);
+	} else {
+		gpuio_add_success(row, count->start, count->end, count->bytes, count->unaligned);
+		tally(file, fast ? GPUIO_TALLY_FAST_BYTES : GPUIO_TALLY_SLOW_BYTES, count->bytes);
+	}
+	if (count->failed || !fast)
+		blame(file, count->setup);
+}
+
+void gpuio_file_count(struct gpuio_files *files, struct gpuio_file *file,
+		      const struct gpuio_file_count *count)
+{
+	struct gpuio_row *row;
+
+	spin_lock(&file->lock);
+	if (unlikely(file->evicted)) {
+		spin_unlock(&file->lock);
+		file = files->rest;
+		spin_lock(&file->lock);
+	}
+	row = file->ledger.newest;
+	if (!gpuio_row_counts(row, count->key))
+		row = gpuio_ledger_get(&file->ledger, count->key, GPUIO_GFP_HOOK);
+	if (likely(row))
+		count_row(file, row, count);
+	else
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	spin_unlock(&file->lock);
+}
+
+/* As in gpuio_account_sum(). */
+static int merge_file(struct gpuio_files *files, struct gpuio_file *from)
+{
+	struct gpuio_file *to = gpuio_file_hold(files, &from->name, NULL, GFP_KERNEL);
+	bool complete = false;
+	struct gpuio_row *newest;
+	int err = 0;
+
+	while (!complete && !err) {
+		newest = gpuio_ledger_newest(&from->ledger);
+		err = gpuio_ledger_reserve(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
+		spin_lock(&from->lock);
+		complete = !err && newest == from->ledger.newest;
+		if (complete)
+			add_file(to, from);
+		spin_unlock(&from->lock);
+	}
+	gpuio_file_release(files, to);
+	gpuio_pause(4 * READ_ONCE(from->ledger.nr_rows));
+	return err;
+}
+
+/* The rest goes first, so that a file which joins it meanwhile is not met twice. */
+int gpuio_files_merge(struct gpuio_files *to, struct gpuio_files *from)
+{
+	struct gpuio_file *file = from->rest, *next;
+	unsigned int left = 2 * GPUIO_MAX_FILES;
+	int err;
+
+	for (; file; file = next) {
+		err = merge_file(to, file);
+		next = NULL;
+		/* A program that registers files fast enough could keep a reader here. */
+		if (!err && left--) {
+			spin_lock(&from->lock);
+			next = hold(from, file == from->rest ? rb_first(&from->tree) :
+							       rb_next(&file->node));
+			spin_unlock(&from->lock);
+		}
+		gpuio_file_release(from, file);
+	}
+	return err;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct gpuio_file *a = *(void * const *)left, *b = *(void * const *)right;
+
+	return compare_fates(b, a) ?: strcmp(a->name.path, b->name.path);
+}
+
+struct gpuio_file **gpuio_files_rank(const struct gpuio_files *files)
+{
+	struct gpuio_file **ranks = kvcalloc(files->nr_files + 2, sizeof(*ranks), GFP_KERNEL_ACCOUNT);
+	unsigned int count = 0;
+	struct rb_node *node;
+
+	if (!ranks)
+		return NULL;
+	for (node = rb_first(&files->tree); node; node = rb_next(node))
+		ranks[count++] = rb_entry(node, struct gpuio_file, node);
+	sort(ranks, count, sizeof(*ranks), worst_first, NULL);
+	ranks[count] = files->rest;
+	return ranks;
+}

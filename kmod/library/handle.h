@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The files that a program registers with a library, and what the library refuses it. */
+#ifndef GPUIO_HANDLE_H
+#define GPUIO_HANDLE_H
+
+#include "library/program.h"
+
+/*
+ * The current task's registration of @descriptor has returned @code, and if that is 0, has
+ * stored a handle at @result.
+ */
+void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api api,
+			     const void __user *result, const void __user *descriptor, s32 code);
+void gpuio_handle_deregister(struct gpuio_program *program, u64 handle);
+
+/* Count a refusal of the current task's. @file is held, or NULL. */
+void gpuio_refusal_count(struct gpuio_program *program, struct gpuio_file *file,
+			 enum gpuio_acct_event event, s32 code, u64 size);
+
+#endif /* GPUIO_HANDLE_H */
