@@ -137,6 +137,8 @@ void paragraph(FILE *file, int indent, const char *format, ...)
 
 		if (space && space > at + strspn(at, " "))
 			length = space - at;
+		else if (memchr(at, '/', length))
+			length += strcspn(at + length, " ");
 		fprintf(file, "%*s%.*s\n", margin, "", length, at);
 		at += length;
 	}

@@ -38,7 +38,7 @@ struct text escaped(const char *text);
 struct text fitted(const char *text, int width);
 
 /**
- * paragraph() - Print text in lines of at most PAGE_WIDTH columns
+ * paragraph() - Print text in lines of at most PAGE_WIDTH columns, but never break a path
  * @file: where
  * @indent: of all lines but the first
  * @format: as for printf(); users' text must be escaped

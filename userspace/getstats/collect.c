@@ -271,6 +271,8 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 		.rates = options->interval || options->mode == MODE_TOP,
 		.io_fd = -1,
 		.next_search = NEVER,
+		.jobs = must(calloc(1, sizeof(*view->jobs))),
+		.starts = -1,
 	};
 	err = gpuio_open(&view->conn);
 	if (err)
@@ -304,6 +306,8 @@ void view_close(struct view *view)
 	free(view->gpus);
 	free(view->members);
 	free(view->unattached);
+	jobs_free(view->jobs);
+	free(view->jobs);
 	sample_free(&view->whole);
 	gpuio_record_free(view->unowned);
 	gpuio_status_free(view->status);

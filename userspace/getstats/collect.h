@@ -4,7 +4,7 @@
 #define GETSTATS_COLLECT_H
 
 #include "cli.h"
-#include "derive.h"
+#include "inquiry.h"
 
 /**
  * struct gpu - The identity of a GPU
@@ -55,6 +55,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @unattached: a library that the process maps and nobody watches, or NULL
  * @first_search: for one, on the clock of now()
  * @next_search: or NEVER
+ * @jobs: the programs that were examined
+ * @starts: a descriptor that is readable when a program has begun to call a library, or -1
  */
 struct view {
 	const struct options *options;
@@ -79,6 +81,8 @@ struct view {
 	char *unattached;
 	uint64_t first_search;
 	uint64_t next_search;
+	struct jobs *jobs;
+	int starts;
 };
 
 /* Those that return int give an exit status, and have explained any failure. */
@@ -99,6 +103,16 @@ void view_read_io(struct view *view);
 void view_search(struct view *view);
 /* If there is one, lower the fallback's coverage in the last reading. */
 void view_doubt_coverage(struct view *view);
+
+/* Begin to gather evidence on a watch's programs, which may be gone when the report is due. */
+void view_expect_starts(struct view *view);
+void view_examine_starts(struct view *view);
+
+/*
+ * Read a task's files if they are wanted or something went wrong, and diagnose @report.
+ * @inquiry is new, or has the files already.
+ */
+int view_inquire(const struct view *view, struct report *report, struct inquiry *inquiry);
 
 /**
  * view_progress() - Ask cheaply how far a watch has come

@@ -66,7 +66,7 @@ static void add_buckets(struct gpuio_buckets *sum, const struct gpuio_buckets *p
 		sum->value[i] += part->value[i];
 }
 
-static bool outranks(const struct gpuio_counters *a, const struct gpuio_counters *b)
+bool counters_outrank(const struct gpuio_counters *a, const struct gpuio_counters *b)
 {
 	if (a->bytes != b->bytes)
 		return a->bytes > b->bytes;
@@ -81,7 +81,7 @@ static struct gpuio_row *ranked(struct gpuio_row *rows)
 		struct gpuio_row *row = rows, **link = &sorted;
 
 		rows = row->next;
-		while (*link && !outranks(&row->counters, &(*link)->counters))
+		while (*link && !counters_outrank(&row->counters, &(*link)->counters))
 			link = &(*link)->next;
 		row->next = *link;
 		*link = row;
@@ -89,24 +89,39 @@ static struct gpuio_row *ranked(struct gpuio_row *rows)
 	return sorted;
 }
 
+static void add_to_group(struct gpuio_row **groups, const struct gpuio_row *row, int by)
+{
+	struct gpuio_row key, **group;
+
+	if (counters_are_idle(&row->counters))
+		return;
+	key = key_of(row, by);
+	group = find(groups, &key);
+	if (!*group)
+		*group = memcpy(must(malloc(sizeof(key))), &key, sizeof(key));
+	gpuio_add(&(*group)->counters, &row->counters);
+	for (size_t i = 0; i < ARRAY_SIZE(key.hist); i++)
+		add_buckets(&(*group)->hist[i], &row->hist[i]);
+}
+
 struct gpuio_row *rows_group(const struct gpuio_row *rows, struct gpuio_filter filter, int by)
 {
 	struct gpuio_row *groups = NULL;
 
-	for (; rows; rows = rows->next) {
-		struct gpuio_row key, **group;
-
-		if (!gpuio_match(rows, &filter) || counters_are_idle(&rows->counters))
-			continue;
-		key = key_of(rows, by);
-		group = find(&groups, &key);
-		if (!*group)
-			*group = memcpy(must(malloc(sizeof(key))), &key, sizeof(key));
-		gpuio_add(&(*group)->counters, &rows->counters);
-		for (size_t i = 0; i < ARRAY_SIZE(key.hist); i++)
-			add_buckets(&(*group)->hist[i], &rows->hist[i]);
-	}
+	for (; rows; rows = rows->next)
+		if (gpuio_match(rows, &filter))
+			add_to_group(&groups, rows, by);
 	return ranked(groups);
+}
+
+struct gpuio_row *rows_find(struct gpuio_row *rows, const struct gpuio_row *key)
+{
+	return *find(&rows, key);
+}
+
+void rows_add(struct gpuio_row **rows, const struct gpuio_row *row)
+{
+	add_to_group(rows, row, BY_ALL);
 }
 
 void rows_free(struct gpuio_row *rows)
@@ -127,6 +142,13 @@ struct rows rows_of(const struct gpuio_record *record)
 bool is_gauge(int event)
 {
 	return event == GPUIO_ACCT_EVENT_BUF_REGISTERED || event == GPUIO_ACCT_EVENT_NVFS_MAPPED;
+}
+
+bool is_unaligned(int reason)
+{
+	return reason == GPUIO_ACCT_REASON_UNALIGNED_OFFSET ||
+	       reason == GPUIO_ACCT_REASON_UNALIGNED_SIZE ||
+	       reason == GPUIO_ACCT_REASON_UNALIGNED_BUFFER;
 }
 
 static void reduce(uint64_t *value, uint64_t by)
@@ -220,6 +242,20 @@ bool report_is_idle(const struct report *report)
 	return counters_are_idle(&sum);
 }
 
+uint64_t report_failures(const struct report *report, int event)
+{
+	struct gpuio_filter filter = GPUIO_FILTER_ANY;
+
+	filter.event = event;
+	return gpuio_sum(report->rows.events, &filter).errors;
+}
+
+uint64_t report_refusals(const struct report *report)
+{
+	return report_failures(report, GPUIO_ACCT_EVENT_DRIVER_OPEN) +
+	       report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
+}
+
 struct gpuio_row *report_events(const struct report *report)
 {
 	return rows_group(report->rows.events, report_filter(report, GPUIO_ANY, GPUIO_ANY),
@@ -311,6 +347,7 @@ struct summary report_summary(const struct report *report, const struct gpuio_st
 		.share = report_share(report),
 		.reason = reasons ? reasons->reason : GPUIO_NONE,
 		.seconds = report->interval ? (double)report->interval / NS_PER_SEC : 1,
+		.refused = report_refusals(report),
 	};
 
 	rows_free(reasons);

@@ -38,6 +38,7 @@ struct rows {
  * @rows: its totals, or their change
  * @gpu: the rows that count: a GPU's, GPUIO_NONE or GPUIO_ANY
  * @interval: in ns if @rows are a change, or else 0
+ * @inquiry: into its causes, or NULL
  */
 struct report {
 	enum gpuio_scope scope;
@@ -45,6 +46,7 @@ struct report {
 	struct rows rows;
 	int gpu;
 	uint64_t interval;
+	const struct inquiry *inquiry;
 };
 
 /* The paths that never overlap. */
@@ -75,6 +77,12 @@ enum {
 struct gpuio_row *rows_group(const struct gpuio_row *rows, struct gpuio_filter filter, int by);
 void rows_free(struct gpuio_row *rows);
 
+/* The row that counts the same as @key, or NULL. */
+struct gpuio_row *rows_find(struct gpuio_row *rows, const struct gpuio_row *key);
+
+/* Add @row to its like in a list for rows_free(). */
+void rows_add(struct gpuio_row **rows, const struct gpuio_row *row);
+
 struct rows rows_of(const struct gpuio_record *record);
 
 /**
@@ -88,6 +96,7 @@ struct rows change_between(struct rows before, struct rows after);
 void change_free(struct rows change);
 
 bool is_gauge(int event);
+bool is_unaligned(int reason);
 
 /* The rows of a report on a path and in a direction. Either may be GPUIO_ANY. */
 struct gpuio_filter report_filter(const struct report *report, int path, int direction);
@@ -95,6 +104,18 @@ struct gpuio_counters report_sum(const struct report *report, int path, int dire
 struct report report_of_gpu(const struct report *report, int gpu);
 bool report_measures(const struct report *report, int path);
 bool report_is_idle(const struct report *report);
+
+/* How often a call failed, whichever GPU the report is on. */
+uint64_t report_failures(const struct report *report, int event);
+
+/* How often a library would not start or take a file, which leaves a program to read it itself. */
+uint64_t report_refusals(const struct report *report);
+
+/* Whether a list has anything to say of it. */
+static inline bool report_is_blank(const struct report *report)
+{
+	return report_is_idle(report) && !report_refusals(report);
+}
 
 /**
  * report_reasons() - Rank the reasons for the fallback
@@ -110,6 +131,7 @@ struct gpuio_row *report_routes(const struct report *report, int by);
 struct gpuio_row *report_events(const struct report *report);
 
 bool counters_are_idle(const struct gpuio_counters *sum);
+bool counters_outrank(const struct gpuio_counters *a, const struct gpuio_counters *b);
 
 /**
  * per_second() - Make a rate by the wall clock
@@ -162,6 +184,7 @@ enum outcome verdict_on(struct share share, uint32_t millionths);
  * @reason: the main one for the fallback, or GPUIO_NONE
  * @seconds: the interval, or 1 for totals
  * @measured: some path was
+ * @refused: report_refusals() has some
  */
 struct summary {
 	struct gpuio_counters sum[2];
@@ -171,6 +194,7 @@ struct summary {
 	int reason;
 	double seconds;
 	bool measured;
+	bool refused;
 };
 
 struct summary report_summary(const struct report *report, const struct gpuio_status *status);

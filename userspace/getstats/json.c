@@ -56,7 +56,7 @@ static void put_transfers(struct json_object *json, const struct view *view,
 	put_number(json, "bytes_per_sec", per_second(report, &sum, sum.bytes) + 0.5);
 	put_number(json, "ops_per_sec", per_second(report, &sum, sum.ops) + 0.5);
 	put_number(json, "bytes_per_latency_sec", bytes_per_latency(&sum) + 0.5);
-	if (view->options->level < 2)
+	if (view->options->level < 2 || report->scope == GPUIO_FILE)
 		return;
 	gpuio_sum_hist(report->rows.stats, filter, GPUIO_HIST_SIZE, counts);
 	put_numbers(json, "size_hist", counts, edges[GPUIO_HIST_SIZE].count);
@@ -85,16 +85,21 @@ static void put_path(struct json_object *parent, const char *key, const struct v
 	}
 }
 
+static void put_device(struct json_object *json, uint32_t device)
+{
+	put_text(json, "device", device ? text_of("%u:%u", major(device), minor(device)).s : NULL);
+}
+
 static void put_route(struct json_object *json, const struct view *view,
-		      const struct gpuio_row *route)
+		      const struct report *report, const struct gpuio_row *route)
 {
 	const struct gpu *gpu = view_gpu(view, route->gpu);
 	char name[PATH_MAX];
 
 	put_text(json, "gpu", gpu_name(route->gpu).s);
 	put_text(json, "storage", gpuio_storage_name(route, name, sizeof(name)));
-	put_text(json, "device", route->device ?
-		 text_of("%u:%u", major(route->device), minor(route->device)).s : NULL);
+	put_device(json, route->device);
+	put_text(json, "mount", report_mount_point(report, route, name));
 	put_text(json, "filesystem", route->filesystem);
 	put_name(json, "pcie", GPUIO_NAMES_RELATION,
 		 gpuio_pcie_relation(gpu ? gpu->record->pci : "", route->device));
@@ -113,8 +118,15 @@ static void put_routes(struct json_object *array, const struct view *view,
 
 	for (const struct gpuio_row *route = routes; route; route = route->next)
 		if (route->counters.errors || !only_errors)
-			put_route(push_object(array), view, route);
+			put_route(push_object(array), view, report, route);
 	rows_free(routes);
+}
+
+/* An obstacle's text is escaped already. */
+static void put_cause_briefly(struct json_object *json, const struct cause *cause)
+{
+	json_object_object_add(json, "cause", json_object_new_string(cause->obstacle->finding));
+	json_object_object_add(json, "remedy", json_object_new_string(cause->obstacle->remedy));
 }
 
 static void put_reasons(struct json_object *array, const struct report *report)
@@ -124,6 +136,8 @@ static void put_reasons(struct json_object *array, const struct report *report)
 
 	for (const struct gpuio_row *reason = reasons; reason; reason = reason->next) {
 		struct json_object *json = push_object(array);
+		const struct cause *cause = cause_of(report_causes(report),
+						     topic_of_reason(reason->reason));
 		const struct gpuio_row *main = errors;
 
 		while (main->reason != reason->reason)
@@ -131,7 +145,10 @@ static void put_reasons(struct json_object *array, const struct report *report)
 		put_name(json, "reason", GPUIO_NAMES_REASON, reason->reason);
 		put_number(json, "ops", reason->counters.ops);
 		put_number(json, "bytes", reason->counters.bytes);
-		put_text(json, "remedy", explain_reason(reason->reason, main->error).remedy);
+		if (cause)
+			put_cause_briefly(json, cause);
+		else
+			put_text(json, "remedy", explain_reason(reason->reason, main->error).remedy);
 	}
 	rows_free(reasons);
 	rows_free(errors);
@@ -151,19 +168,25 @@ static void put_events(struct json_object *parent, const struct report *report)
 	rows_free(events);
 }
 
+static void put_share(struct json_object *json, const struct report *report)
+{
+	struct share share = report_share(report);
+
+	if (share.total && share.certainty != SHARE_UNKNOWN)
+		put_percent(json, "fastpath_percent", share_millionths(share));
+	else
+		put_null(json, "fastpath_percent");
+}
+
 static void put_counters(struct json_object *json, const struct view *view,
 			 const struct report *report)
 {
 	struct gpuio_row *sources =
 		rows_group(report->rows.stats,
 			   report_filter(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY), BY_SOURCE);
-	struct share share = report_share(report);
 	struct json_object *by_source;
 
-	if (share.total && share.certainty != SHARE_UNKNOWN)
-		put_percent(json, "fastpath_percent", share_millionths(share));
-	else
-		put_null(json, "fastpath_percent");
+	put_share(json, report);
 	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
 		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, report, path, GPUIO_ANY);
 
@@ -179,6 +202,82 @@ static void put_counters(struct json_object *json, const struct view *view,
 		put_null(json, "reasons");
 	put_routes(put_array(json, "failures"), view, report, true);
 	put_events(put_object(json, "events"), report);
+}
+
+static void put_file(struct json_object *json, const struct view *view, const struct report *report,
+		     const struct file *file)
+{
+	const struct gpuio_file *name = file->record->file;
+	struct report part = report_of_file(report, file);
+
+	put_text(json, "path", file_is_rest(file) ? REST_OF_FILES : name->path);
+	put_flag(json, "rest", file_is_rest(file));
+	put_text(json, "mount", *name->filesystem ? name->mount : NULL);
+	put_device(json, name->device);
+	put_text(json, "filesystem", name->filesystem);
+	put_share(json, &part);
+	for (int path = 0; path < PATHS; path++)
+		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, &part, path, GPUIO_ANY);
+	put_reasons(put_array(json, "reasons"), &part);
+	put_number(json, "errors", report_sum(&part, GPUIO_ANY, GPUIO_ANY).errors);
+	put_number(json, "refusals", report_failures(&part, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
+}
+
+static void put_files(struct json_object *array, const struct view *view,
+		      const struct report *report, bool all)
+{
+	const struct inquiry *inquiry = report->inquiry;
+
+	for (size_t i = 0; inquiry && i < inquiry->file_count; i++)
+		if ((all || json_object_array_length(array) < WORST_FILES) &&
+		    file_is_listed(report, &inquiry->files[i], all))
+			put_file(push_object(array), view, report, &inquiry->files[i]);
+}
+
+static void put_refusal(struct json_object *json, const struct refusal *refusal)
+{
+	const struct gpuio_counters *sum = &refusal->row->counters;
+
+	put_name(json, "event", GPUIO_NAMES_EVENT, refusal->topic.event);
+	if (refusal->topic.event == GPUIO_ACCT_EVENT_HANDLE_REGISTER)
+		put_text(json, "path", file_is_rest(refusal->file) ? REST_OF_FILES :
+			 refusal->file->record->file->path);
+	if (refusal->topic.event == GPUIO_ACCT_EVENT_BUF_REGISTER)
+		put_number(json, "size", sum->bytes / sum->errors);
+	put_number(json, "count", sum->errors);
+	put_number(json, "code", refusal->topic.code);
+	put_text(json, "meaning", refusal->meaning);
+	if (refusal->cause)
+		put_cause_briefly(json, refusal->cause);
+}
+
+static void put_cause(struct json_object *json, const struct cause *cause)
+{
+	const struct topic *topic = &cause->topic;
+
+	obstacle_json(json, cause->obstacle);
+	put_text(json, "explains", topic->reason != GPUIO_NONE ? "fallback" :
+		 topic->event != GPUIO_NONE ? "refusal" : "errors");
+	put_flag(json, "deciding", !counters_are_idle(&cause->decided));
+	put_amounts(json, &cause->held);
+}
+
+static void put_inquiry(struct json_object *json, const struct view *view,
+			const struct report *report)
+{
+	struct json_object *array = put_array(json, "diagnosis");
+
+	for (const struct cause *cause = report_causes(report); cause; cause = cause->next)
+		put_cause(push_object(array), cause);
+	if (report->scope != GPUIO_PROCESS && report->scope != GPUIO_WATCH)
+		return;
+	array = put_array(json, "refusals");
+	for (const struct refusal *refusal = report->inquiry ? report->inquiry->refusals : NULL;
+	     refusal; refusal = refusal->next)
+		put_refusal(push_object(array), refusal);
+	put_files(put_array(json, "worst_files"), view, report, false);
+	if (view->options->files)
+		put_files(put_array(json, "files"), view, report, true);
 }
 
 static void put_gpu_identity(struct json_object *json, const struct view *view, int number)
@@ -265,6 +364,8 @@ static void put_report(struct json_object *json, const struct view *view,
 		put_number(json, "interval_ns", report->interval);
 	put_coverage(put_object(json, "coverage"), record->coverage);
 	put_counters(json, view, report);
+	if (!report->interval)
+		put_inquiry(json, view, report);
 	if (view->options->level >= 3)
 		put_gpus(put_array(json, "gpus"), view, report);
 }
@@ -303,9 +404,14 @@ static void put_members(struct json_object *array, const struct view *view)
 {
 	for (size_t i = 0; i < view->member_count; i++) {
 		struct report member = view_member(view, i);
+		struct inquiry inquiry = { };
 
-		if (!report_is_idle(&member) || (!view->rates && view->gpu == GPUIO_ANY))
-			put_report(push_object(array), view, &member);
+		if (report_is_idle(&member) && (view->rates || view->gpu != GPUIO_ANY))
+			continue;
+		if (!view->rates && member.scope == GPUIO_PROCESS)
+			view_inquire(view, &member, &inquiry);
+		put_report(push_object(array), view, &member);
+		inquiry_clear(&inquiry);
 	}
 }
 
@@ -368,13 +474,6 @@ static void print_view(const struct view *view, const struct report *report)
 	emit(json);
 }
 
-static void print_totals(const struct view *view)
-{
-	struct report report = view_totals(view);
-
-	print_view(view, &report);
-}
-
 static void print_rates(const struct view *view, __attribute__((unused)) uint64_t index)
 {
 	struct report report = view_change(view);
@@ -399,4 +498,4 @@ static void print_lost(uint64_t count)
 	emit(json);
 }
 
-const struct printer json_printer = { print_totals, print_rates, print_ended, print_lost };
+const struct printer json_printer = { print_view, print_rates, print_ended, print_lost };

@@ -55,6 +55,7 @@ static int job_fork(struct job *job, char **command)
 {
 	static const int taken[] = {
 		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU,
+		SIGIO,
 	};
 	/* Where SIGCHLD is ignored, the status would be lost. */
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
@@ -119,6 +120,8 @@ static bool job_await(struct job *job, struct view *view, uint64_t until)
 	job->stopping |= end;
 	if (signal == SIGCHLD && job->running)
 		job_reap(job, view);
+	else if (signal == SIGIO)
+		view_examine_starts(view);
 	else if (signal && job->running && !reached_command(job, &info))
 		kill(job->pid, signal);
 	return end;
@@ -146,6 +149,14 @@ static int await_descendants(struct job *job, struct view *view, struct ticker *
 		if (status)
 			return status;
 	}
+}
+
+/* We wait for nothing but signals. */
+static void signal_starts(struct view *view)
+{
+	view_expect_starts(view);
+	if (view->starts >= 0 && !fcntl(view->starts, F_SETOWN, getpid()))
+		fcntl(view->starts, F_SETFL, O_ASYNC);
 }
 
 static int account(struct job *job, struct view *view)
@@ -185,6 +196,8 @@ int run_launch(const struct options *options)
 	status = view_open(&view, options, job.pid);
 	if (!status && attach_launch_start(&attach, job.pid, &helpers))
 		view.next_search = NEVER;
+	if (!status)
+		signal_starts(&view);
 	close(job.gate);
 	status = status ?: account(&job, &view);
 	while (job.running)

@@ -82,16 +82,22 @@ static struct text p99_cell(const struct summary *summary)
 
 static struct text reason_cell(const struct summary *summary)
 {
-	switch (summary->reason) {
-	case GPUIO_NONE:
-		return text_of("-");
-	case GPUIO_ACCT_REASON_UNALIGNED_OFFSET:
-	case GPUIO_ACCT_REASON_UNALIGNED_SIZE:
-	case GPUIO_ACCT_REASON_UNALIGNED_BUFFER:
+	/* The names that are too long for the column. */
+	static const char *const short_names[] = {
+		[GPUIO_ACCT_REASON_P2PDMA_UNUSED] = "no nvidia-fs",
+		[GPUIO_ACCT_REASON_MOUNT_OPTIONS] = "mount option",
+		[GPUIO_ACCT_REASON_STORAGE_DRIVER] = "NVMe driver",
+		[GPUIO_ACCT_REASON_CONFIGURATION] = "settings",
+	};
+	int reason = summary->reason;
+
+	if (reason == GPUIO_NONE)
+		return text_of(summary->refused ? "file refused" : "-");
+	if (is_unaligned(reason))
 		return text_of("unaligned");
-	default:
-		return text_of("%s", gpuio_name(GPUIO_NAMES_REASON, summary->reason));
-	}
+	if ((size_t)reason < ARRAY_SIZE(short_names) && short_names[reason])
+		return text_of("%s", short_names[reason]);
+	return text_of("%s", gpuio_name(GPUIO_NAMES_REASON, reason));
 }
 
 const struct column columns[] = {

@@ -13,24 +13,50 @@
 
 struct listener {
 	struct view view;
+	struct inquiry inquiry;		/* holds the files that come before an exit record */
 	uint64_t left;
 };
 
-static int print_record(struct gpuio_record *record, void *arg)
+/* An exit record may have been lost after its files came. */
+static void forget_others_files(struct inquiry *inquiry, const struct gpuio_record *record)
+{
+	const struct gpuio_record *file = inquiry->file_count ? inquiry->files->record : record;
+
+	if (file->pid != record->pid || file->start_time != record->start_time)
+		inquiry_clear(inquiry);
+}
+
+static void print_end(struct listener *listener, struct gpuio_record *record, enum gpuio_scope scope)
+{
+	struct report report = { scope, record, rows_of(record), GPUIO_ANY };
+
+	forget_others_files(&listener->inquiry, record);
+	view_inquire(&listener->view, &report, &listener->inquiry);
+	printer_of(&listener->view)->ended(&listener->view, &report);
+	inquiry_clear(&listener->inquiry);
+	listener->left--;
+}
+
+static int take_record(struct gpuio_record *record, void *arg)
 {
 	struct listener *listener = arg;
-	bool cgroup = record->command == GPUIO_ACCT_CMD_CGROUP_NTF;
-	struct report report = {
-		.scope = cgroup ? GPUIO_CGROUP : GPUIO_PROCESS,
-		.record = record,
-		.rows = rows_of(record),
-		.gpu = GPUIO_ANY,
-	};
 
-	if (!cgroup && record->command != GPUIO_ACCT_CMD_EXIT_NTF)
-		return 0;
-	printer_of(&listener->view)->ended(&listener->view, &report);
-	return --listener->left ? 0 : -ECANCELED;
+	switch (record->command) {
+	case GPUIO_ACCT_CMD_START_NTF:
+		jobs_examine(listener->view.jobs, record, false);
+		break;
+	case GPUIO_ACCT_CMD_FILE_NTF:
+		forget_others_files(&listener->inquiry, record);
+		inquiry_take_file(record, &listener->inquiry);
+		break;
+	case GPUIO_ACCT_CMD_EXIT_NTF:
+		print_end(listener, record, GPUIO_PROCESS);
+		break;
+	case GPUIO_ACCT_CMD_CGROUP_NTF:
+		print_end(listener, record, GPUIO_CGROUP);
+		break;
+	}
+	return listener->left ? 0 : -ECANCELED;
 }
 
 static int receive(struct listener *listener, int socket, int signals)
@@ -42,7 +68,7 @@ static int receive(struct listener *listener, int socket, int signals)
 
 	do {
 		poll(waits, ARRAY_SIZE(waits), PATIENCE_MS);
-		err = gpuio_receive(view->conn, print_record, listener, &lost);
+		err = gpuio_receive(view->conn, take_record, listener, &lost);
 		if (lost > told)
 			printer_of(view)->lost(told = lost);
 		if (err && listener->left)
@@ -58,9 +84,13 @@ static int receive(struct listener *listener, int socket, int signals)
 static int listen_until_signal(struct listener *listener)
 {
 	struct view *view = &listener->view;
-	int socket = gpuio_listen(view->conn, view_want(view)), fd, status;
+	unsigned int want = view_want(view);
+	int socket, fd, status;
 	sigset_t signals;
 
+	if (view->status->features & GPUIO_ACCT_FEATURES_FILES)
+		want |= GPUIO_ACCT_WANT_FILES | GPUIO_ACCT_WANT_STARTS;
+	socket = gpuio_listen(view->conn, want);
 	status = socket < 0 ? view_fail(view, socket) : output_open(view->options);
 	if (status)
 		return status;
@@ -81,6 +111,7 @@ int run_listen(const struct options *options)
 	struct listener listener = { .left = options->count ?: UINT64_MAX };
 	int status = view_open(&listener.view, options, 0) ?: listen_until_signal(&listener);
 
+	inquiry_clear(&listener.inquiry);
 	view_close(&listener.view);
 	return status;
 }

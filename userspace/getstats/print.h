@@ -14,7 +14,7 @@
  * @lost: the number of such records that were missed so far
  */
 struct printer {
-	void (*totals)(const struct view *view);
+	void (*totals)(const struct view *view, const struct report *report);
 	void (*rates)(const struct view *view, uint64_t index);
 	void (*ended)(const struct view *view, const struct report *report);
 	void (*lost)(uint64_t count);
@@ -30,10 +30,23 @@ static inline const struct printer *printer_of(const struct view *view)
 /* Parts of the text report. */
 void text_transfers(const struct report *report);
 void text_histograms(const struct view *view, const struct report *report);
-void text_errors(const struct report *report);
-void text_reasons(const struct report *report, bool all);
 void text_routes(const struct view *view, const struct report *report);
 void text_events(const struct report *report);
+void text_errors(const struct report *report);
+void text_reasons(const struct report *report, bool all);
+void text_refusals(const struct report *report, bool all);
+void text_files(const struct report *report, bool all);
+
+/* The gist of those last four, for an exit record. */
+void text_causes(const struct report *report);
+
+/* How many files a report names without --files. */
+#define WORST_FILES 3
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #define LABEL_WIDTH 23
 

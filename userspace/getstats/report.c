@@ -90,9 +90,14 @@ static int judge(const struct options *options, const struct report *report)
 int report_totals(const struct view *view)
 {
 	struct report report = view_totals(view);
+	struct inquiry inquiry = { };
+	int status = view->options->mode == MODE_ALL ? 0 : view_inquire(view, &report, &inquiry);
 
-	printer_of(view)->totals(view);
-	return output_flush() ?: judge(view->options, &report);
+	if (!status)
+		printer_of(view)->totals(view, &report);
+	status = status ?: output_flush() ?: judge(view->options, &report);
+	inquiry_clear(&inquiry);
+	return status;
 }
 
 /* Returns at the end of the target or of --count, or with a signal in @signal. */
@@ -115,6 +120,7 @@ static int follow(struct view *view, int *signal)
 		if (*signal)
 			break;
 		view_search(view);
+		view_examine_starts(view);
 		if (watch)
 			status = view_progress(view, &ended, &running);
 		status = status ?: ticker_tick(&ticker, view, ended);
@@ -126,8 +132,10 @@ static int follow(struct view *view, int *signal)
 
 static int report_at_exit(struct view *view)
 {
-	int signal, status = follow(view, &signal) ?: view_update(view);
+	int signal, status;
 
+	view_expect_starts(view);
+	status = follow(view, &signal) ?: view_update(view);
 	view_read_io(view);
 	status = status ?: report_totals(view);
 	return signal ? die_of(signal) : status;

@@ -6,7 +6,6 @@
 #include "explain.h"
 #include "print.h"
 
-#define MAIN_REASONS	3
 #define BAR_WIDTH	40
 #define TRANSFER_LINE	"%-18s %8s %6s %6s %10s %8s %7s %10s\n"
 
@@ -17,11 +16,6 @@ static const char *const path_labels[] = {
 	[GPUIO_ACCT_PATH_CALL] = "library calls",
 	[GPUIO_ACCT_PATH_BATCH] = "batch entries",
 };
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 static struct text speed(double bytes)
 {
@@ -177,84 +171,6 @@ void text_histograms(const struct view *view, const struct report *report)
 			histograms_of(view, report, path, direction);
 }
 
-static struct text error_text(int error)
-{
-	if (error == GPUIO_LIBRARY_ERRNO)
-		return text_of("an error code of the library");
-	if (!error)
-		return text_of("an unknown error");
-	return text_of("%s (%s)", gpuio_name(GPUIO_NAMES_ERRNO, error), strerror(error));
-}
-
-static struct text place_text(const struct gpuio_row *route)
-{
-	if (route->gpu >= 0 && route->device)
-		return text_of(" between %s and %s", gpu_name(route->gpu).s, storage_name(route).s);
-	if (route->device)
-		return text_of(" on %s", storage_name(route).s);
-	return route->gpu < 0 ? (struct text){ } : text_of(" on %s", gpu_name(route->gpu).s);
-}
-
-void text_errors(const struct report *report)
-{
-	struct gpuio_row *routes =
-		report_routes(report, BY_PATH | BY_DIRECTION | BY_GPU | BY_STORAGE | BY_ERROR);
-	const char *title = "\nErrors\n";
-
-	for (const struct gpuio_row *row = routes; row; row = row->next) {
-		if (!row->counters.errors)
-			continue;
-		fputs(title, out);
-		title = "";
-		paragraph(out, 4, "  %" PRIu64 " %s %s%s%s: %s", row->counters.errors,
-			  gpuio_name(GPUIO_NAMES_PATH, row->path),
-			  gpuio_name(GPUIO_NAMES_DIRECTION, row->direction),
-			  plural(row->counters.errors), place_text(row).s,
-			  error_text(row->error).s);
-	}
-	rows_free(routes);
-}
-
-static void print_reason(const struct report *report, const struct gpuio_row *reason,
-			 uint64_t total, bool all)
-{
-	struct gpuio_filter filter = report_filter(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY);
-	bool refused = reason->reason == GPUIO_ACCT_REASON_REFUSED;
-	struct gpuio_row *routes, *route;
-	int shown = 0;
-
-	filter.reason = reason->reason;
-	routes = rows_group(report->rows.routes, filter,
-			    BY_STORAGE | (refused ? BY_GPU | BY_ERROR : 0));
-	paragraph(out, 8, "  %5s %s: %s", human_percent(reason->counters.bytes, total).s,
-		  gpuio_name(GPUIO_NAMES_REASON, reason->reason),
-		  explain_reason(reason->reason, 0).meaning);
-	for (route = routes; route && (all || shown++ < MAIN_REASONS); route = route->next)
-		paragraph(out, 10, "        %s in %" PRIu64 " op%s%s%s%s",
-			  human_bytes(route->counters.bytes).s, route->counters.ops,
-			  plural(route->counters.ops), place_text(route).s, refused ? ": " : "",
-			  refused ? error_text(route->error).s : "");
-	fprintf(out, "        %s\n", explain_reason(reason->reason, routes->error).remedy);
-	rows_free(routes);
-}
-
-void text_reasons(const struct report *report, bool all)
-{
-	uint64_t total = report_sum(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY).bytes;
-	struct gpuio_row *reasons = report_reasons(report, 0), *reason = reasons;
-
-	if (reasons && total) {
-		fprintf(out, "\nWhy %s fell back\n", human_bytes(total).s);
-		for (int shown = 0; reason && (all || shown < MAIN_REASONS); shown++) {
-			print_reason(report, reason, total, all);
-			reason = reason->next;
-		}
-		if (reason)
-			fputs("  There are lesser reasons, which -l 2 shows.\n", out);
-	}
-	rows_free(reasons);
-}
-
 void text_routes(const struct view *view, const struct report *report)
 {
 	static const char *const relations[] = {
@@ -272,7 +188,10 @@ void text_routes(const struct view *view, const struct report *report)
 			"Errors", "PCIe");
 	for (const struct gpuio_row *row = routes; row; row = row->next) {
 		struct text name = storage_name(row);
+		char point[PATH_MAX];
 
+		if (*report_mount_point(report, row, point) && !strstr(name.s, escaped(point).s))
+			name = text_of("%s at %s", name.s, escaped(point).s);
 		/* A mount's name is too long for its column, and too useful to cut. */
 		if (strlen(name.s) > 23) {
 			paragraph(out, 4, "  %s", name.s);

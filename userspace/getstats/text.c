@@ -7,7 +7,7 @@
 #include "explain.h"
 #include "print.h"
 
-static struct text share_text(const struct report *report)
+static struct text measured_share(const struct report *report)
 {
 	struct share share = report_share(report);
 	bool bound = share.certainty == SHARE_AT_LEAST && share.fast < share.total;
@@ -25,6 +25,18 @@ static struct text share_text(const struct report *report)
 	return text_of("%s%s of %s%s", bound ? "at least " : "",
 		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
 		       share.certainty == SHARE_EXACT ? "" : " that was measured");
+}
+
+/* A program that is refused reads in some other way, which the share leaves out. */
+static struct text share_text(const struct report *report)
+{
+	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
+	struct text share = measured_share(report);
+
+	if (files)
+		return text_of("%s; the library refused %s", share.s,
+			       files == 1 ? "a file" : text_of("%" PRIu64 " files", files).s);
+	return report_refusals(report) ? text_of("%s; the library did not start", share.s) : share;
 }
 
 static struct text life_text(const struct gpuio_record *task)
@@ -110,7 +122,7 @@ static size_t print_member_lines(const struct view *view)
 	for (size_t i = 0; i < view->member_count; i++) {
 		struct report member = view_member(view, i);
 
-		if (report_is_idle(&member))
+		if (report_is_blank(&member))
 			continue;
 		print_line(view, label_of_task(member.record).s, &member);
 		lines++;
@@ -131,7 +143,7 @@ static void print_gpu_blocks(const struct view *view, const struct report *repor
 			continue;
 		fputc('\n', out);
 		paragraph(out, 3, "== %s", gpu_text(view, part.gpu).s);
-		fprintf(out, "Fastpath share: %s\n", share_text(&part).s);
+		fprintf(out, "Fastpath share: %s\n", measured_share(&part).s);
 		text_transfers(&part);
 		text_routes(view, &part);
 		if (part.gpu != GPUIO_NONE)
@@ -173,6 +185,9 @@ static void print_counters(const struct view *view, const struct report *report)
 	}
 	text_errors(report);
 	text_reasons(report, view->options->level >= 2);
+	text_refusals(report, view->options->level >= 2);
+	if (report->scope != GPUIO_THREAD)
+		text_files(report, view->options->files);
 	text_events(report);
 	if (view->options->level >= 2)
 		text_histograms(view, report);
@@ -225,13 +240,16 @@ static void print_all(const struct view *view)
 	}
 	for (size_t i = 0; view->options->level > 1 && i < view->member_count; i++) {
 		struct report process = view_member(view, i);
+		struct inquiry inquiry = { };
 
-		if (report_is_idle(&process))
+		if (report_is_blank(&process))
 			continue;
 		if (shown++)
 			fputs("\n\n", out);
+		view_inquire(view, &process, &inquiry);
 		print_counters(view, &process);
 		print_coverage(view, process.record->coverage);
+		inquiry_clear(&inquiry);
 	}
 	if (!shown)
 		fputs("No running process that you may see has done GPU I/O.\n", out);
@@ -239,17 +257,15 @@ static void print_all(const struct view *view)
 		print_coverage(view, view->status->coverage);
 }
 
-static void print_totals(const struct view *view)
+static void print_totals(const struct view *view, const struct report *report)
 {
-	struct report report = view_totals(view);
-
 	if (view->options->mode == MODE_ALL) {
 		print_all(view);
 		return;
 	}
 	if (view->rates)
 		fputc('\n', out);
-	print_counters(view, &report);
+	print_counters(view, report);
 	if (view->options->threads) {
 		fputc('\n', out);
 		print_heading("    TID Live threads", false);
@@ -257,9 +273,9 @@ static void print_totals(const struct view *view)
 	}
 	if (view->has_io)
 		print_ordinary_io(view);
-	if (view->unowned && report.scope == GPUIO_SYSTEM)
-		print_module(view, &report);
-	print_coverage(view, report.record->coverage);
+	if (view->unowned && report->scope == GPUIO_SYSTEM)
+		print_module(view, report);
+	print_coverage(view, report->record->coverage);
 }
 
 static void print_rates(const struct view *view, uint64_t index)
@@ -311,6 +327,8 @@ static void print_ended(const struct view *view, const struct report *report)
 			  summary.both.ops, summary.both.errors,
 			  summary.reason < 0 ? "" : "; fell back: ",
 			  summary.reason < 0 ? "" : gpuio_name(GPUIO_NAMES_REASON, summary.reason));
+	if (report->scope == GPUIO_PROCESS)
+		text_causes(report);
 }
 
 static void print_lost(uint64_t count)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "gpuio.h"
+#include "mounts.h"
 
 #define PCI_ROOTS	"/sys/devices/pci"
 #define MAX_STACK	8
@@ -37,7 +38,7 @@ static void unquote(const char *text, char *plain, size_t size)
 	plain[length] = '\0';
 }
 
-static bool mount_name(uint32_t device, char *name, size_t size)
+bool gpuio_find_mount(uint32_t device, char *plain_point, char *plain_source)
 {
 	FILE *table = fopen("/proc/self/mountinfo", "re");
 	char point[PATH_MAX], source[PATH_MAX], *line = NULL;
@@ -53,9 +54,10 @@ static bool mount_name(uint32_t device, char *name, size_t size)
 		found = rest && sscanf(line, "%*u %*u %u:%u %*s %4095s", &high, &low, point) == 3 &&
 			makedev(high, low) == device && sscanf(rest, " - %*s %4095s", source) == 1;
 	}
-	/* A source such as "tmpfs" or "overlay" does not tell mounts apart. */
 	if (found)
-		unquote(strchr(source, '/') ? source : point, name, size);
+		unquote(point, plain_point, PATH_MAX);
+	if (found && plain_source)
+		unquote(source, plain_source, PATH_MAX);
 	free(line);
 	fclose(table);
 	return found;
@@ -63,14 +65,16 @@ static bool mount_name(uint32_t device, char *name, size_t size)
 
 char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], source[PATH_MAX];
 
 	if (!row->device)
 		snprintf(name, size, "unknown");
 	else if (block_path(row->device, path))
 		snprintf(name, size, "%s", strrchr(path, '/') + 1);
-	else if (!mount_name(row->device, name, size))
+	else if (!gpuio_find_mount(row->device, path, source))
 		snprintf(name, size, "%u:%u", major(row->device), minor(row->device));
+	else	/* A source such as "tmpfs" or "overlay" does not tell mounts apart. */
+		snprintf(name, size, "%s", strchr(source, '/') ? source : path);
 	return name;
 }
 
