@@ -92,6 +92,11 @@ class Activities:
         os.kill(child, signal.SIGKILL)
         self.bytes += BLOCK
 
+    def files(self):
+        self.program("close", self.program.open(drive("md1")))
+        with Family() as family:
+            family.dump("file-get", pid=self.program.pid, want=["details"])
+
     def attach(self):
         """Nobody maps this file, so its probe never runs."""
         with tempfile.TemporaryFile(buffering=0) as file, Family() as family:
@@ -119,8 +124,8 @@ def test_each_allocation_may_fail(worker, cgroup, parameter):
         attach()
         doing = Activities(worker(), stack.enter_context(vendors.Library(vendors.HIPFILE)), cgroup,
                            parameter)
-        activities = [doing.perf, doing.job, doing.library, doing.first_call, doing.attach,
-                      doing.gpu, doing.switch]
+        activities = [doing.perf, doing.job, doing.library, doing.first_call, doing.files,
+                      doing.attach, doing.gpu, doing.switch]
         missed = []
         with worker().churning(0, MIB) as load:
             for offset, allocator in sites.items():

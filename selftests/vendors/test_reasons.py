@@ -42,7 +42,9 @@ class TestWithAFastpath:
 
     @pytest.fixture(scope="class")
     def cufile(self):
+        """Until a file is known to be fit for the fastpath, alignment explains no cuFile read."""
         with Library(CUFILE_P2PDMA) as program:
+            read(program, drive("near"), 4096)
             yield program
 
     @pytest.mark.parametrize("call, reason", [
@@ -118,9 +120,10 @@ class TestWithAFastpath:
         finally:
             run("dmsetup", "remove", "--noudevsync", "stack")
 
-    def test_without_evidence_it_is_undetermined(self):
+    @pytest.mark.parametrize("size", [MIB, 1000])
+    def test_forced_by_the_environment(self, size):
         with Library(HIPFILE, env={"HIPFILE_FORCE_COMPAT_MODE": "true"}) as program:
-            assert read(program, drive("near")).reasons == {"undetermined": (1, 0, MIB)}
+            assert read(program, drive("near"), size).reasons == {"forced": (1, 0, size)}
 
     @pytest.mark.smoke
     def test_a_file_is_routed_to_its_drive_on_every_path(self, filesystem):

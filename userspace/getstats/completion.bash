@@ -31,7 +31,7 @@ _gpuio_getstats() {
 	-o | --output | --self-check) _filedir ;;
 	--interval | --count) ;;
 	*)
-		if [[ $cur != -* && " ${words[*]} " =~ \ --(at|de)tach\  ]]; then
+		if [[ $cur != -* && " ${words[*]} " =~ \ --(attach|detach|check)\  ]]; then
 			_filedir
 		elif [[ $split != true ]]; then
 			_gpuio_getstats_offer "$("$1" --help | grep -oE -- '--[a-z-]+' | sort -u)"

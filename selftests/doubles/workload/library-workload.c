@@ -10,6 +10,7 @@
  *   register BUFFER SIZE       answers the error code, as all below do unless noted
  *   deregister BUFFER
  *   read IO, write IO          answers the result and, for -1, errno
+ *   sweep PREFIX COUNT BUFFER SIZE   make, read and remove so many files; answers the bytes read
  *   readv IO, writev IO        the same, with the buffer cut in two
  *   read-async IO, write-async IO   waits; answers the error code and the result
  *   setup CAPACITY             answers the error code and the batch
@@ -95,6 +96,28 @@ static void transfer(const struct script_args *args)
 	const long *n = args->number;
 
 	answer_result(API(ssize_t, name, n[0], n[1], n[2], n[3], n[4]));
+}
+
+static void sweep(const struct script_args *args)
+{
+	const long *n = args->number;
+	char path[PATH_MAX];
+	long total = 0;
+	void *handle;
+
+	for (long i = 0; i < n[1]; i++) {
+		struct gpufile_descr descr = { .type = GPUFILE_FD };
+
+		snprintf(path, sizeof(path), "%s%ld", args->word[0], i);
+		descr.fd = open(path, O_RDWR | O_CREAT, 0600);
+		if (ftruncate(descr.fd, n[3]) || ERROR_OF("HandleRegister", &handle, &descr))
+			err(1, "%s", path);
+		total += API(ssize_t, "Read", handle, n[2], n[3], 0L, 0L);
+		API(void, "HandleDeregister", handle);
+		close(descr.fd);
+		unlink(path);
+	}
+	script_answer(total);
 }
 
 static void transfer_vector(const struct script_args *args)
@@ -212,7 +235,7 @@ int main(int argc, char **argv)
 	static const struct script_command commands[] = {
 		{ "open", open_file }, { "close", close_file },
 		{ "register", register_buffer }, { "deregister", deregister_buffer },
-		{ "read", transfer }, { "write", transfer },
+		{ "read", transfer }, { "write", transfer }, { "sweep", sweep },
 		{ "readv", transfer_vector }, { "writev", transfer_vector },
 		{ "read-async", transfer_async }, { "write-async", transfer_async },
 		{ "setup", set_up_batch }, { "queue", queue_entry }, { "submit", submit_batch },
