@@ -117,6 +117,24 @@ def test_storage_without_bios_is_routed_to_its_mount(tmp_path):
         assert [row["filesystem"] for row in meter.last["route"]] == ["tmpfs"]
 
 
+@pytest.mark.stock
+def test_a_file_that_loses_o_direct_after_its_registration_is_copied_by_cpu():
+    """hipFile reads the flags once, and AIS at each transfer."""
+    with amdgpu(), Library(HIPFILE) as program:
+        attach(HIPFILE)
+        target = program.open(drive("near"), "buffered"), program.alloc(0, MIB)
+        meter = Meter(program.pid)
+        assert program("read", *target, MIB) == [MIB]
+        assert meter.take().paths == {READ: (1, 0, MIB)}
+
+        handle = program.open(drive("near"))
+        program("clear-direct")
+        assert program("read", handle, target[1], MIB) == [MIB]
+        gain = meter.take()
+        assert gain.paths == {"fallback read gpu0": (1, 0, MIB)}
+        assert gain.reasons == {"buffered": (1, 0, MIB)}
+
+
 def test_a_request_that_makes_no_sense_moves_no_bytes():
     """One that is neither a read nor a write has no row to be counted in."""
     meter = Meter(os.getpid())

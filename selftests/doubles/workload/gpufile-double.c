@@ -103,7 +103,9 @@ EXPORT struct gpufile_error API(HandleRegister)(void **handle, struct gpufile_de
 		return STATUS(GPUFILE_INVALID_VALUE);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", descr->fd);
 	file = must_allocate(sizeof(*file));
-	file->direct_fd = open(path, flags | O_DIRECT | O_CLOEXEC);
+	/* hipFile goes on using a program's direct file, whatever becomes of its flags. */
+	file->direct_fd = flags & O_DIRECT ? fcntl(descr->fd, F_DUPFD_CLOEXEC, 0) :
+					     open(path, flags | O_DIRECT | O_CLOEXEC);
 	file->buffered_fd = open(path, (flags & ~O_DIRECT) | O_CLOEXEC);
 	*handle = file;
 	return STATUS(0);

@@ -6,6 +6,7 @@
  *   dlopen LIBRARY             for a program that was given "later" for its library, on CUDA
  *   descriptors N              open N more
  *   open PATH [buffered|user-space]   answers the error code and the handle
+ *   clear-direct               take O_DIRECT from the file that was opened last
  *   close HANDLE
  *   register BUFFER SIZE       answers the error code, as all below do unless noted
  *   deregister BUFFER
@@ -41,6 +42,7 @@
 
 static void *library;
 static const char *prefix;
+static int last_fd = -1;
 
 static struct gpufile_params queued[MAX_ENTRIES];
 static unsigned int nr_queued;
@@ -61,8 +63,15 @@ static void open_file(const struct script_args *args)
 	if (script_is(args, 1, "user-space"))
 		descr.type = GPUFILE_USER_SPACE_FS;
 	descr.fd = open(args->word[0], O_RDWR | (script_is(args, 1, "buffered") ? 0 : O_DIRECT));
+	last_fd = descr.fd;
 	script_answer(ERROR_OF("HandleRegister", &handle, &descr));
 	script_answer((long)handle);
+}
+
+static void clear_direct(const struct script_args *args)
+{
+	if (fcntl(last_fd, F_SETFL, fcntl(last_fd, F_GETFL) & ~O_DIRECT))
+		err(1, "F_SETFL");
 }
 
 static void close_file(const struct script_args *args)
@@ -210,7 +219,7 @@ static void load_later(const struct script_args *args)
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
-		{ "open", open_file }, { "close", close_file },
+		{ "open", open_file }, { "clear-direct", clear_direct }, { "close", close_file },
 		{ "register", register_buffer }, { "deregister", deregister_buffer },
 		{ "read", transfer }, { "write", transfer },
 		{ "readv", transfer_vector }, { "writev", transfer_vector },
