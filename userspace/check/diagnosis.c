@@ -21,4 +21,3 @@ struct obstacle *diagnose(const struct symptom *symptom) { return NULL; }
 void obstacles_free(struct obstacle *obstacles) { }
 void obstacle_print(const struct obstacle *obstacle, int indent) { }
 void obstacle_json(struct json_object *object, const struct obstacle *obstacle) { }
-const char *library_code_text(int api, int code) { return ""; }

@@ -6,13 +6,17 @@ CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SO
 LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c common/format.c lib/sum.c lib/names.c)
 
 # The example is built as its users would build it, where the library is installed.
-PROGRAMS := gpu-read client-properties $(shell pkg-config --exists gpuio && echo example-agent)
+PROGRAMS := gpu-read client-properties code-text \
+	$(shell pkg-config --exists gpuio && echo example-agent)
 
 all: $(PROGRAMS)
 
 client-properties: client-properties.c $(LOGIC) $(wildcard $(TOP)/userspace/*/*.h)
 	$(CC) $(CFLAGS) -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all \
 		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) -lm
+
+code-text: code-text.c $(TOP)/userspace/check/codes.c $(wildcard $(TOP)/userspace/*/*.h)
+	$(CC) $(CFLAGS) $(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^)
 
 example-agent: $(TOP)/userspace/examples/agent.c $(TOP)/userspace/lib/gpuio.h
 	$(CC) -Wall -Wextra -Werror -o $@ $< $$(pkg-config --cflags --libs gpuio)
