@@ -65,31 +65,51 @@ static const struct explanation reasons[] = {
 		"Pass GPU memory, as from cudaMalloc or hipMalloc." },
 	[GPUIO_ACCT_REASON_REFUSED] = {
 		"the fastpath was tried and refused",
-		"Look for the driver's reason in dmesg; -l 3 shows the route." },
+		"The driver may say more in dmesg; -l 3 shows the route." },
 	[GPUIO_ACCT_REASON_BUFFERED] = {
-		"the file is not open with O_DIRECT",
-		"Open the file with O_DIRECT." },
+		"the driver was given a file without O_DIRECT, and so copied by CPU",
+		"Do not clear O_DIRECT on a file that is registered." },
 	[GPUIO_ACCT_REASON_NO_DRIVER] = {
-		"no driver or kernel support offers a fastpath",
-		"Load nvidia-fs, enable P2PDMA, or use amdgpu with AIS; see --check." },
+		"no driver offers a fastpath: cuFile needs P2PDMA, or nvidia-fs and a storage "
+		"driver with hooks for it; hipFile needs an amdgpu with AIS",
+		"Run --check PATH to see what this machine lacks." },
 	[GPUIO_ACCT_REASON_FILESYSTEM] = {
 		"the filesystem has no fastpath",
-		"Move the data to xfs, or to ext4 with data=ordered." },
+		"Move the data to xfs, or to ext4 with data=ordered, on an NVMe drive." },
 	[GPUIO_ACCT_REASON_DEVICE] = {
 		"the block device has no fastpath",
-		"Put the filesystem directly on an NVMe drive." },
+		"Use a bare NVMe drive; for P2PDMA, also set nvme_core.multipath=N." },
 	[GPUIO_ACCT_REASON_UNALIGNED_OFFSET] = {
 		"the file offset is not aligned",
-		"Use file offsets that are multiples of 4 KiB." },
+		"Use offsets that are multiples of 4 KiB. cuFile's reads rarely need it." },
 	[GPUIO_ACCT_REASON_UNALIGNED_SIZE] = {
 		"the size is not aligned",
-		"Use sizes that are multiples of 4 KiB." },
+		"Use sizes that are multiples of 4 KiB. cuFile's reads rarely need it." },
 	[GPUIO_ACCT_REASON_UNALIGNED_BUFFER] = {
 		"the buffer is not aligned",
-		"Align the buffer, with its offset, to 4 KiB." },
+		"Align the buffer, with its offset, to 4 KiB. cuFile rarely needs it." },
 	[GPUIO_ACCT_REASON_UNDETERMINED] = {
 		"the library chose the fallback, and nothing shows why",
-		"See the library's log, and whether compatibility mode is forced." },
+		"Run --check PATH. With CUFILE_LOGGING_LEVEL=DEBUG, see cufile.log too." },
+	[GPUIO_ACCT_REASON_FORCED] = {
+		"the environment forces the library's compatibility mode",
+		"Unset CUFILE_FORCE_COMPAT_MODE or HIPFILE_FORCE_COMPAT_MODE." },
+	[GPUIO_ACCT_REASON_COMPAT_MODE] = {
+		"nvidia-fs is loaded, but cuFile did not open it",
+		"Let the job open /dev/nvidia-fs*, and keep force_compat_mode false." },
+	[GPUIO_ACCT_REASON_P2PDMA_UNUSED] = {
+		"nvidia-fs is not loaded, and cuFile did not use P2PDMA, which needs CUDA 12.8 "
+		"and settings in both cufile.json and the nvidia driver",
+		"Run --check PATH to see what each of the two fastpaths lacks." },
+	[GPUIO_ACCT_REASON_MOUNT_OPTIONS] = {
+		"ext4 is not mounted with data=ordered, which cuFile needs spelled out",
+		"Unmount it, and mount it with -o data=ordered." },
+	[GPUIO_ACCT_REASON_STORAGE_DRIVER] = {
+		"nvidia-fs is loaded, but the NVMe driver has no hooks for it",
+		"Install the NVMe driver of DOCA or MLNX_OFED, or set up P2PDMA." },
+	[GPUIO_ACCT_REASON_CONFIGURATION] = {
+		"one of the library's settings rules the fastpath out",
+		"Review the job's cufile.json and its CUFILE_ or HIPFILE_ variables." },
 };
 
 struct explanation explain_cause(int cause)
@@ -101,8 +121,15 @@ struct explanation explain_reason(int reason, int error)
 {
 	struct explanation words = (size_t)reason < ARRAY_SIZE(reasons) ? reasons[reason] : newer;
 
-	if (reason == GPUIO_ACCT_REASON_REFUSED && (error == EREMOTEIO || error == ENODEV))
-		words.remedy = "Use a drive behind the GPU's PCIe switch; -l 3 shows the route.";
+	/*
+	 * AIS has one errno for a drive that it cannot reach, for storage with no PCI device above
+	 * it (NVMe multipath, md), and for a GPU on which it is off (SR-IOV, an APU, a small BAR,
+	 * a kernel without P2PDMA).
+	 */
+	if (reason == GPUIO_ACCT_REASON_REFUSED && error == ENODEV)
+		words.remedy = "Storage, GPU, kernel or PCIe route may be unfit: run --check PATH.";
+	if (reason == GPUIO_ACCT_REASON_REFUSED && error == EREMOTEIO)
+		words.remedy = "Try a drive behind the GPU's PCIe switch; -l 3 shows the route.";
 	return words;
 }
 
