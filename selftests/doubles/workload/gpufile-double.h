@@ -9,7 +9,7 @@
 
 #define EXPORT	__attribute__((visibility("default"), noipa))
 
-/* A registered file, reopened both ways whatever the caller passed. */
+/* A registered file, open both ways whatever the caller passed. */
 struct gpufile {
 	int direct_fd;		/* -1 where the filesystem has no O_DIRECT */
 	int buffered_fd;
