@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: MIT
+"""What a block's counters gained, in the JSON of gpuio-getstats."""
+
+from __future__ import annotations
+
+import os
+
+from . import abi
+from .fields import Fields, Json
+from .figures import DIRECTIONS, PATHS, Usage
+from .intervals import GAUGES
+from .rows import FileName, Reading, Rows, Tally
+from .words import Words
+
+IDENTITY = ("schema", "load_id", "pid", "comm", "uid")
+EDGES = {"size_hist": "size_edges", "latency_hist": "latency_edges_ns"}
+
+
+class Block:
+    """process is a report of level 2 on the block's process, from before it."""
+
+    def __init__(self, process: Json, first: Reading, last: Reading, words: Words) -> None:
+        self._process, self._words, self._start = process, words, first.time_ns
+        self._change = last.since(first)
+        counted = {key.path == "fastpath" for key in self._change.stats}
+        self._coverage = {path: _worst([each[path] for each in words.coverage + last.coverage],
+                                       (path == "fastpath") in counted)
+                          for path in ("fastpath", "fallback")}
+
+    def totals(self) -> Json:
+        change, span = self._change, self._change.time_ns - self._start
+        files = sorted(change.files.items(), key=_badness)
+        document = {
+            **self._heading(change), "level": 3, "end_time_ns": change.time_ns,
+            **self._usage(change.stats, change.routes, span, histograms=True),
+            **{edges: self._process[edges] for edges in EDGES.values()},
+            "diagnosis": self._words.diagnosis,
+            "refusals": [each for file in files for each in self._refusals(*file)],
+            "files": [self._file(name, rows, span) for name, rows in files
+                      if not name.rest or rows.where(event="unknown")
+                      or rows.where(event="handle-register")],
+            "gpus": [{"name": f"gpu{gpu}" if gpu >= 0 else "unknown",
+                      **self._usage(change.stats.where(gpu=gpu), change.routes.where(gpu=gpu), span)}
+                     for gpu in sorted({key.gpu for key in change.stats})],
+        }
+        extras = {"bypass": self._words.bypass, "unwatched_library": self._words.unwatched_library}
+        return {**document, **{key: value for key, value in extras.items() if value}}
+
+    def interval(self, change: Reading, start_ns: int) -> Json:
+        span = change.time_ns - start_ns
+        return {**self._heading(change), "level": 1, "interval_ns": span,
+                **self._usage(change.stats, change.routes, span)}
+
+    def _heading(self, change: Reading) -> Json:
+        passed_ms = round((change.time_ns - self._process["time_ns"]) / 1e6)
+        events = {event: change.events.where(event=event).total()
+                  for event in sorted({key.event for key in change.events} - set(GAUGES))}
+        return {**{key: self._process[key] for key in IDENTITY}, "scope": "block",
+                "time_ns": change.time_ns, "start_time_ns": self._start,
+                "unix_time_ms": self._process["unix_time_ms"] + passed_ms,
+                "coverage": self._coverage,
+                "events": {event: {"ops": each.ops, "errors": each.errors, "bytes": each.bytes,
+                                   "latency_ns": each.latency_ns} for event, each in events.items()}}
+
+    def _counters(self, tally: Tally, span: int, histograms: bool) -> Json:
+        counters = {key: value for key, value in tally._asdict().items() if key not in EDGES}
+        counters["bytes_per_sec"] = round(tally.bytes * 1e9 / span)
+        if histograms:
+            for key, edges in EDGES.items():
+                counts = getattr(tally, key)
+                counters[key] = [*counts, *[0] * (len(self._process[edges]) - len(counts))]
+            for percent in 50, 99:
+                counters[f"latency_p{percent}_ns"] = abi.percentile(
+                    self._process["latency_edges_ns"], counters["latency_hist"], percent)
+        return counters
+
+    def _usage(self, stats: Rows, routes: Rows, span: int, histograms: bool = False) -> Json:
+        usage: Json = dict.fromkeys([*PATHS, "reasons"])
+        for path in PATHS:
+            if self._coverage.get(path, self._coverage["fallback"])["state"] != "none":
+                usage[path] = {each: self._counters(stats.where(path=path, direction=each).total(),
+                                                    span, histograms) for each in DIRECTIONS}
+        if usage["fallback"]:
+            slow = routes.where(path="fallback")
+            reasons = {key.reason: slow.where(reason=key.reason).total() for key in slow}
+            usage["reasons"] = [
+                {"reason": name, "ops": each.ops, "bytes": each.bytes, **self._words.on_reason(name)}
+                for name, each in sorted(reasons.items(), key=lambda item: -item[1].bytes)]
+        return {"fastpath_percent": Usage(Fields(usage)).fastpath_percent, **usage}
+
+    def _file(self, name: FileName, rows: Rows, span: int) -> Json:
+        device = f"{os.major(name.device)}:{os.minor(name.device)}" if name.device else None
+        return {**name._asdict(), "device": device, **self._usage(rows, rows, span),
+                "errors": rows.where(event="unknown").total().errors,
+                "refusals": rows.where(event="handle-register").total().errors}
+
+    def _refusals(self, name: FileName, rows: Rows) -> list[Json]:
+        refusals = []
+        for key, tally in rows.items():
+            if key.event != "unknown" and tally.errors:
+                path = name.path if key.event == "handle-register" else None
+                refusals.append({"event": key.event, "path": path, "count": tally.errors,
+                                 "code": key.error,
+                                 **self._words.on_refusal(key.event, key.error, path)})
+        return refusals
+
+
+def _worst(coverages: list[Json], counted: bool) -> Json:
+    """One process that was not measured leaves the whole unmeasured, unless others have counts."""
+    worst = max(coverages, key=lambda each: (each["state"] == "none", each["state"] != "complete",
+                                             each.get("cause") != "overlap"))
+    return {**worst, "state": "partial"} if worst["state"] == "none" and counted else worst
+
+
+def _badness(file: tuple[FileName, Rows]) -> tuple[bool, bool, int, int, int, str]:
+    name, rows = file
+    routes = rows.where(event="unknown").total()
+    fast = rows.where(path="fastpath").total().bytes
+    return (name.rest, not rows.where(event="handle-register"), fast - routes.bytes,
+            -routes.errors, -fast, name.path or "")

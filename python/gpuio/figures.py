@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: MIT
+"""The parts of a report. Their names are the JSON keys of Documentation/usage.md."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .errors import FormatError
+from .fields import Fields
+
+PATHS = ("fastpath", "fallback", "unclassified")
+DIRECTIONS = ("read", "write")
+
+
+@dataclass(frozen=True)
+class Counters:
+    """One direction of one path. Histograms are empty and percentiles None below level 2."""
+
+    ops: int
+    errors: int
+    bytes: int
+    unaligned: int
+    latency_ns: int
+    bytes_per_sec: int
+    latency_p50_ns: int | None
+    latency_p99_ns: int | None
+    size_hist: tuple[int, ...] = field(repr=False)
+    latency_hist: tuple[int, ...] = field(repr=False)
+
+    @classmethod
+    def parse(cls, json: Fields) -> Counters:
+        return cls(json.count("ops"), json.count("errors"), json.count("bytes"),
+                   json.count("unaligned"), json.count("latency_ns"), json.count("bytes_per_sec"),
+                   json.maybe_count("latency_p50_ns") or None,
+                   json.maybe_count("latency_p99_ns") or None,
+                   json.counts("size_hist"), json.counts("latency_hist"))
+
+
+@dataclass(frozen=True)
+class Transfers:
+    """One path."""
+
+    read: Counters
+    write: Counters
+
+    @classmethod
+    def parse(cls, json: Fields, path: str) -> Transfers | None:
+        if not json.has(path):
+            return None
+        return cls(*(Counters.parse(json.part(path).part(each)) for each in DIRECTIONS))
+
+    @property
+    def bytes(self) -> int:
+        return self.read.bytes + self.write.bytes
+
+    @property
+    def ops(self) -> int:
+        return self.read.ops + self.write.ops
+
+    @property
+    def errors(self) -> int:
+        return self.read.errors + self.write.errors
+
+
+@dataclass(frozen=True)
+class Bypass:
+    """File I/O outside the libraries. It may never have reached a GPU."""
+
+    read_bytes: int
+    write_bytes: int
+    cached_bytes: int | None
+
+    @classmethod
+    def parse(cls, json: Fields) -> Bypass:
+        read = json.part("read")
+        return cls(read.count("bytes"), json.part("write").count("bytes"),
+                   read.maybe_count("cached_bytes"))
+
+    @property
+    def bytes(self) -> int:
+        """A lower bound: what the page cache served may also have been read from storage."""
+        return max(self.read_bytes, self.cached_bytes or 0) + self.write_bytes
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of a path was measured: complete, partial or none."""
+
+    state: str
+    cause: str | None
+    remedy: str | None
+
+    @classmethod
+    def parse(cls, json: Fields) -> Coverage:
+        state = json.text("state")
+        if state not in ("complete", "partial", "none"):
+            raise FormatError(f"{state!r} is not a state of coverage")
+        return cls(state, json.maybe_text("cause"), json.maybe_text("remedy"))
+
+    @property
+    def misses_bytes(self) -> bool:
+        """Overlap blurs ops, but every byte is still on its path."""
+        return self.state != "complete" and self.cause != "overlap"
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why some I/O fell back."""
+
+    reason: str
+    ops: int
+    bytes: int
+    cause: str | None
+    remedy: str | None
+
+    @classmethod
+    def parse(cls, json: Fields) -> Reason:
+        return cls(json.text("reason"), json.count("ops"), json.count("bytes"),
+                   json.maybe_text("cause"), json.maybe_text("remedy"))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One result of the diagnosis."""
+
+    name: str
+    reason: str | None
+    basis: str | None
+    finding: str
+    remedy: str | None
+    deciding: bool
+    log: str | None
+    log_lines: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, json: Fields) -> Finding:
+        return cls(json.text("name"), json.maybe_text("reason"), json.maybe_text("basis"),
+                   json.text("finding"), json.maybe_text("remedy"),
+                   json.json.get("deciding") is True, json.maybe_text("log"),
+                   json.texts("log_lines"))
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A call that the library refused."""
+
+    event: str
+    path: str | None
+    count: int
+    code: int
+    meaning: str | None
+    cause: str | None
+    remedy: str | None
+
+    @classmethod
+    def parse(cls, json: Fields) -> Refusal:
+        return cls(json.text("event"), json.maybe_text("path"), json.count("count"),
+                   json.count("code"), json.maybe_text("meaning"), json.maybe_text("cause"),
+                   json.maybe_text("remedy"))
+
+
+class Usage:
+    """I/O by path, of a scope, a GPU or a file. A path that was not measured is None."""
+
+    def __init__(self, json: Fields) -> None:
+        self.fastpath = Transfers.parse(json, "fastpath")
+        self.fallback = Transfers.parse(json, "fallback")
+        self.unclassified = Transfers.parse(json, "unclassified")
+        self.reasons = {each.reason: each for each in map(Reason.parse, json.parts("reasons"))}
+
+    @property
+    def paths(self) -> dict[str, Transfers | None]:
+        return dict(zip(PATHS, (self.fastpath, self.fallback, self.unclassified)))
+
+    @property
+    def bytes(self) -> int:
+        """On all paths that were measured."""
+        return sum(path.bytes for path in self.paths.values() if path)
+
+    @property
+    def fastpath_percent(self) -> float | None:
+        """Of the bytes measured, rounded down. None without bytes, or if a path is not measured."""
+        if not (self.fastpath and self.fallback and self.bytes):
+            return None
+        return self.fastpath.bytes * 1_000_000 // self.bytes / 10_000
+
+
+class File(Usage):
+    """A file that was registered with a library, or the rest. path is None if it is hidden."""
+
+    def __init__(self, json: Fields) -> None:
+        super().__init__(json)
+        self.path = json.maybe_text("path")
+        self.rest = json.json.get("rest") is True
+        self.filesystem = json.maybe_text("filesystem")
+        self.errors = json.count("errors")
+        self.refusals = json.count("refusals")
+
+    def __repr__(self) -> str:
+        return f"<gpuio.File {self.path!r}: {self.bytes} bytes, {self.fastpath_percent}% fastpath>"

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: MIT
+"""The sum of a log's intervals, as one report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .errors import FormatError
+from .fields import Fields, Json
+from .figures import DIRECTIONS, PATHS, Usage
+from .report import Report
+
+IDENTITY = ("schema", "load_id", "level", "time_ns", "unix_time_ms", "scope", "pid", "tid", "comm",
+            "uid", "cgroup_id", "cgroup", "command", "gpu", "start_time_ns", "end_time_ns",
+            "size_edges", "latency_edges_ns", "unwatched_library", "verdict")
+GAUGES = ("buf-registered", "nvfs-mapped")
+
+
+def total(intervals: Sequence[Report], notes: Sequence[str]) -> Report:
+    """Percentiles do not add up, so the sum has none."""
+    last = intervals[-1].document
+    parts = [Fields(each.document) for each in intervals]
+    span = sum(each.interval_ns or 0 for each in intervals)
+    document = {key: last[key] for key in IDENTITY if key in last}
+    if "verdict" in document:
+        document["verdict"] = {"required_percent": intervals[-1].required_percent}
+    document["interval_ns"] = span
+    document["coverage"] = {path: _coverage(intervals, path) for path in ("fastpath", "fallback")}
+    document.update(_usage(parts, span))
+    document["events"] = {name: _add(each[-1:] if name in GAUGES else each,
+                                     "ops", "errors", "bytes", "latency_ns")
+                          for name, each in _group([part.members("events") for part in parts])}
+    if any(each.gpus for each in intervals):
+        document["gpus"] = [{"name": name, **_usage(each, span)}
+                            for name, each in _by(parts, "gpus", "name")]
+    if bypass := [part.part("bypass") for part in parts if part.has("bypass")]:
+        document["bypass"] = _bypass(bypass)
+    return Report(document, intervals, notes)
+
+
+def _coverage(intervals: Sequence[Report], path: str) -> Json:
+    """A gap stays with its scope, so the last interval knows of all; but none is taken on trust."""
+    gaps = [each for each in intervals if each.coverage[path].misses_bytes] or intervals
+    coverage: Json = gaps[-1].document["coverage"][path]
+    if coverage["state"] == "none" and intervals[-1].coverage[path].state != "none":
+        return {**coverage, "state": "partial"}
+    return coverage
+
+
+def _add(parts: Sequence[Fields], *keys: str) -> Json:
+    return {key: sum(part.count(key) for part in parts) for key in keys}
+
+
+def _group(mappings: Sequence[dict[str, Fields]]) -> list[tuple[str, list[Fields]]]:
+    groups: dict[str, list[Fields]] = {}
+    for mapping in mappings:
+        for name, value in mapping.items():
+            groups.setdefault(name, []).append(value)
+    return list(groups.items())
+
+
+def _by(parts: Sequence[Fields], key: str, name: str) -> list[tuple[str, list[Fields]]]:
+    return _group([{each.text(name): each for each in part.parts(key)} for part in parts])
+
+
+def _counters(parts: Sequence[Fields], span: int) -> Json:
+    counters = _add(parts, "ops", "errors", "bytes", "unaligned", "latency_ns")
+    counters["bytes_per_sec"] = round(counters["bytes"] * 1e9 / span)
+    for key in "size_hist", "latency_hist":
+        histograms = [part.counts(key) for part in parts]
+        if len(set(map(len, histograms))) > 1:
+            raise FormatError("the intervals differ in their histograms")
+        if histograms[0]:
+            counters[key] = list(map(sum, zip(*histograms)))
+    return counters
+
+
+def _usage(parts: Sequence[Fields], span: int) -> Json:
+    usage: Json = dict.fromkeys(PATHS)
+    for path in filter(parts[-1].has, PATHS):
+        measured = [part.part(path) for part in parts if part.has(path)]
+        usage[path] = {direction: _counters([each.part(direction) for each in measured], span)
+                       for direction in DIRECTIONS}
+    reasons = [{**each[-1].json, **_add(each, "ops", "bytes")}
+               for _, each in _by(parts, "reasons", "reason")]
+    reasons.sort(key=lambda reason: -reason["bytes"])
+    usage["reasons"] = reasons if usage["fallback"] else None
+    usage["fastpath_percent"] = Usage(Fields(usage)).fastpath_percent
+    return usage
+
+
+def _bypass(parts: Sequence[Fields]) -> Json:
+    bypass = {direction: _add([part.part(direction) for part in parts], "bytes", "ops")
+              for direction in DIRECTIONS}
+    cached = [part.part("read").maybe_count("cached_bytes") for part in parts]
+    known = [count for count in cached if count is not None]
+    bypass["read"]["cached_bytes"] = sum(known) if known else None
+    return bypass

@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: MIT
+"""The I/O of one scope, whether it was read now, measured or saved."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Sequence
+
+from . import units
+from .errors import FormatError, GpuioWarning
+from .fields import Fields, Json
+from .figures import Bypass, Coverage, File, Finding, Refusal, Usage
+from .verdict import Evidence, Verdict
+
+SCHEMA = 1
+FILES_IN_SUMMARY = 3
+
+
+class Report(Usage):
+    """A report of gpuio-getstats --json. Keys without an attribute are in document."""
+
+    def __init__(self, document: Json, intervals: Sequence[Report] = (),
+                 notes: Sequence[str] = ()) -> None:
+        fields = Fields(document)
+        super().__init__(fields)
+        self.document = document
+        self.intervals = tuple(intervals)
+        self.notes = tuple(notes)
+        self.scope = fields.text("scope")
+        self.subject = _subject(fields)
+        self.pid = fields.maybe_count("pid")
+        self.time_ns = fields.count("time_ns")
+        self.unix_time_ms = fields.count("unix_time_ms")
+        self.interval_ns = fields.maybe_count("interval_ns") or None
+        self.duration_ns = self.interval_ns or max(
+            0, (fields.maybe_count("end_time_ns") or self.time_ns) - fields.count("start_time_ns"))
+        self.coverage = {path: Coverage.parse(fields.part("coverage").part(path))
+                         for path in ("fastpath", "fallback")}
+        self.bypass = Bypass.parse(fields.part("bypass")) if fields.has("bypass") else None
+        self.diagnosis = tuple(map(Finding.parse, fields.parts("diagnosis")))
+        self.refusals = tuple(map(Refusal.parse, fields.parts("refusals")))
+        self.has_all_files = fields.has("files")
+        self.files = tuple(map(File, fields.parts("files") or fields.parts("worst_files")))
+        self.gpus = {gpu.text("name"): Usage(gpu) for gpu in fields.parts("gpus")}
+        self.size_edges = fields.counts("size_edges")
+        self.latency_edges_ns = fields.counts("latency_edges_ns")
+        self.unwatched_library = fields.maybe_text("unwatched_library")
+        self.required_percent = (fields.part("verdict").percent("required_percent")
+                                 if fields.has("verdict") else None)
+        self._check()
+        self._evidence = Evidence(self, self.coverage, self._failures(fields, "handle-register"),
+                                  self._failures(fields, "driver-open"), self.bypass)
+
+    def _check(self) -> None:
+        for name, path in self.paths.items():
+            state = self.coverage.get(name, self.coverage["fallback"]).state
+            if (path is None) != (state == "none"):
+                raise FormatError(f"{name} is {'there' if path else 'missing'}, "
+                                  f"although its coverage is {state}")
+            for counters in (path.read, path.write) if path else ():
+                if (len(counters.size_hist) != len(self.size_edges)
+                        or len(counters.latency_hist) != len(self.latency_edges_ns)):
+                    raise FormatError(f"the histograms of {name} do not fit the buckets' edges")
+
+    def _failures(self, fields: Fields, event: str) -> int:
+        """A report on one GPU has the refusals, but not their events."""
+        counted = fields.members("events").get(event)
+        return max(counted.count("errors") if counted else 0,
+                   sum(each.count for each in self.refusals if each.event == event))
+
+    @property
+    def headline(self) -> str:
+        """The fastpath's share, with whatever keeps it from being the whole truth."""
+        return self._evidence.headline()
+
+    @property
+    def share_is_whole(self) -> bool:
+        """No bytes are missing or unclassified, no file was refused, and bypass is the lesser."""
+        return self._evidence.is_whole
+
+    def verdict(self, percent: float = 100) -> Verdict:
+        """Whether at least this share of bytes is known to have taken the fastpath."""
+        return self._evidence.judge(percent)
+
+    def assert_fastpath(self, percent: float = 100) -> None:
+        """Raise AssertionError, with the reasons and worst files, unless verdict() is met."""
+        __tracebackhide__ = True  # pytest then points at the caller.
+        if 0 < percent < 1:
+            warnings.warn(f"{percent:g} means {percent:g}%; for {100 * percent:g}%, pass "
+                          f"{100 * percent:g}", GpuioWarning, stacklevel=2)
+        verdict = self.verdict(percent)
+        if not verdict:
+            raise AssertionError("\n".join([verdict.detail, *self._explanation()]))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write JSON Lines for load() and python3 -m gpuio."""
+        is_sum = self.intervals and self.interval_ns
+        with open(path, "w", encoding="utf-8") as file:
+            for report in self.intervals + (() if is_sum else (self,)):
+                print(json.dumps(report.document, separators=(",", ":")), file=file)
+
+    def _explanation(self) -> list[str]:
+        lines: list[tuple[str | None, ...]] = [(note,) for note in self.notes]
+        lines += [(f"The {path}'s coverage is {each.state}: {each.cause}.", each.remedy)
+                  for path, each in self.coverage.items() if each.state != "complete"]
+        if self.unwatched_library:
+            lines.append((f"Mapped but not watched: {self.unwatched_library}",))
+        lines += [(f"{units.size(each.bytes)} fell back: {each.reason}.", each.cause, each.remedy)
+                  for each in self.reasons.values()]
+        lines += [(f"{each.event} failed with {each.code}", each.path and f"for {each.path}",
+                   each.meaning and f"({each.meaning})", each.cause, each.remedy)
+                  for each in self.refusals[:FILES_IN_SUMMARY]]
+        told = {word for line in lines for word in line}
+        lines += [(each.finding, each.remedy) for each in self.diagnosis
+                  if each.deciding and each.finding not in told]
+        lines += [(f"{units.size(file.fallback.bytes)} of {file.path or '(hidden)'} fell back",)
+                  for file in self.files[:FILES_IN_SUMMARY]
+                  if file.fallback and file.fallback.bytes]
+        return ["  " + " ".join(filter(None, line)) for line in lines]
+
+    def __str__(self) -> str:
+        return "\n".join([f"Fastpath share: {self.headline}", *self._explanation()])
+
+    def __repr__(self) -> str:
+        return f"<gpuio.Report on {self.subject}: {self.headline}>"
+
+
+def _subject(fields: Fields) -> str:
+    scope = fields.text("scope")
+    task = f"{fields.maybe_count('pid')} ({fields.maybe_text('comm')})"
+    subject = {
+        "system": "all processes", "gpu": "all processes", "process": f"process {task}",
+        "thread": f"thread {fields.maybe_count('tid')} of process {task}",
+        "block": f"a block of process {task}", "cgroup": f"cgroup {fields.maybe_text('cgroup')}",
+        "command": " ".join(fields.texts("command")),
+    }.get(scope, scope)
+    return f"{subject} on {fields.part('gpu').text('name')}" if fields.has("gpu") else subject

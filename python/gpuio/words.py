@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: MIT
+"""What gpuio-getstats knows of a block's processes and the module does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from .errors import NotFound, NotPermitted
+from .fields import Json
+from .getstats import ask
+
+AMOUNTS = ("ops", "errors", "bytes")
+
+
+def look_at(pids: Iterable[int]) -> list[Json]:
+    """A report on each that is still there."""
+    reports = []
+    for pid in pids:
+        with suppress(NotFound, NotPermitted):
+            reports.append(ask(f"--pid={pid}"))
+    return reports
+
+
+class Words:
+    """From the reports on the processes before a block and after it."""
+
+    def __init__(self, before: list[Json], after: list[Json]) -> None:
+        self._reports = after + before
+        earlier = {(each["pid"], each["start_time_ns"]): each for each in before}
+        self._pairs = [(earlier.get((each["pid"], each["start_time_ns"]), {}), each)
+                       for each in after]
+        self.coverage = [each["coverage"] for each in self._reports]
+        self.unwatched_library = next((each["unwatched_library"] for each in self._reports
+                                       if "unwatched_library" in each), None)
+
+    @cached_property
+    def diagnosis(self) -> list[Json]:
+        """The findings that held for more I/O after the block than before it."""
+        gained: dict[tuple[str, str], Json] = {}
+        for earlier, later in self._pairs:
+            for sign, report in (1, later), (-1, earlier):
+                for finding in report.get("diagnosis", []):
+                    total = gained.setdefault((finding["explains"], finding["finding"]),
+                                              {**finding, **dict.fromkeys(AMOUNTS, 0)})
+                    total.update({key: total[key] + sign * finding[key] for key in AMOUNTS})
+        return [each for each in gained.values()
+                if min(each[key] for key in AMOUNTS) >= 0 and any(each[key] for key in AMOUNTS)]
+
+    @cached_property
+    def _system(self) -> Json:
+        return ask()
+
+    def on_reason(self, reason: str) -> Json:
+        for each in self.diagnosis:
+            if each["deciding"] and each["explains"] == "fallback" and \
+                    reason in (each["reason"], "undetermined"):
+                return {"cause": each["finding"], "remedy": each["remedy"]}
+        # The system's report has the reasons of processes that are gone.
+        return self._remedy(self._reports, reason) or self._remedy([self._system], reason)
+
+    @staticmethod
+    def _remedy(reports: list[Json], reason: str) -> Json:
+        """One that comes with a cause may be for other I/O than the block's."""
+        return next(({"remedy": each["remedy"]} for report in reports
+                     for each in report["reasons"] or []
+                     if each["reason"] == reason and "cause" not in each), {})
+
+    def on_refusal(self, event: str, code: int, path: str | None) -> Json:
+        return next(({key: each[key] for key in ("meaning", "cause", "remedy") if key in each}
+                     for report in self._reports for each in report.get("refusals", [])
+                     if (each["event"], each["code"], each.get("path")) == (event, code, path)), {})
+
+    @property
+    def bypass(self) -> Json | None:
+        """Of the processes that outlived the block."""
+        pairs = [(earlier.get("bypass") or {}, later["bypass"]) for earlier, later in self._pairs
+                 if later.get("bypass")]
+        if not pairs:
+            return None
+
+        def gain(direction: str, key: str) -> int | None:
+            counts = [(earlier[direction][key] if earlier else 0, later[direction][key])
+                      for earlier, later in pairs]
+            if any(None in each for each in counts):
+                return None
+            return sum(max(0, later - earlier) for earlier, later in counts)
+
+        return {"read": {key: gain("read", key) for key in ("bytes", "ops", "cached_bytes")},
+                "write": {key: gain("write", key) for key in ("bytes", "ops")}}
