@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from ctypes import (CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_int,
-                    c_size_t, c_uint, c_uint32, c_uint64, c_void_p)
+from ctypes import (CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_size_t,
+                    c_uint, c_uint32, c_uint64, c_void_p)
 
 from .errors import Error
 
@@ -92,7 +92,6 @@ def library() -> ctypes.CDLL:
         ("dump", c_int, [c_void_p, c_int, c_uint64, c_uint, gpuio_record_fn, c_void_p]),
         ("record_keep", POINTER(gpuio_record), [POINTER(gpuio_record)]),
         ("record_free", None, [POINTER(gpuio_record)]),
-        ("percentile", c_uint64, [POINTER(gpuio_buckets), POINTER(c_uint64), c_double]),
         ("name", c_char_p, [c_int, c_int]),
         ("escape", c_char_p, [c_char_p, c_char_p, c_size_t]),
     ):
@@ -112,9 +111,3 @@ def escape(text: bytes | None) -> str | None:
     safe = ctypes.create_string_buffer(4 * len(text) + 1)
     library().gpuio_escape(text, safe, len(safe))
     return safe.value.decode()
-
-
-def percentile(edges: list[int], counts: list[int], percent: float) -> int:
-    array = c_uint64 * len(edges)
-    return int(library().gpuio_percentile(gpuio_buckets(len(edges), array(*edges)),
-                                          array(*counts), percent))

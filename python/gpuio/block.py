@@ -5,12 +5,11 @@ from __future__ import annotations
 
 import os
 
-from . import abi
 from .fields import Fields, Json
 from .figures import DIRECTIONS, PATHS, Usage
 from .intervals import GAUGES
 from .rows import FileName, Reading, Rows, Tally
-from .words import Words
+from .inquiry import Inquiry
 
 IDENTITY = ("schema", "load_id", "pid", "comm", "uid")
 EDGES = {"size_hist": "size_edges", "latency_hist": "latency_edges_ns"}
@@ -19,11 +18,11 @@ EDGES = {"size_hist": "size_edges", "latency_hist": "latency_edges_ns"}
 class Block:
     """process is a report of level 2 on the block's process, from before it."""
 
-    def __init__(self, process: Json, first: Reading, last: Reading, words: Words) -> None:
-        self._process, self._words, self._start = process, words, first.time_ns
+    def __init__(self, process: Json, first: Reading, last: Reading, inquiry: Inquiry) -> None:
+        self._process, self._inquiry, self._start = process, inquiry, first.time_ns
         self._change = last.since(first)
         counted = {key.path == "fastpath" for key in self._change.stats}
-        self._coverage = {path: _worst([each[path] for each in words.coverage + last.coverage],
+        self._coverage = {path: _worst([each[path] for each in inquiry.coverage + last.coverage],
                                        (path == "fastpath") in counted)
                           for path in ("fastpath", "fallback")}
 
@@ -34,16 +33,15 @@ class Block:
             **self._heading(change), "level": 3, "end_time_ns": change.time_ns,
             **self._usage(change.stats, change.routes, span, histograms=True),
             **{edges: self._process[edges] for edges in EDGES.values()},
-            "diagnosis": self._words.diagnosis,
+            "diagnosis": self._inquiry.diagnosis,
             "refusals": [each for file in files for each in self._refusals(*file)],
             "files": [self._file(name, rows, span) for name, rows in files
                       if not name.rest or rows.where(event="unknown")
                       or rows.where(event="handle-register")],
-            "gpus": [{"name": f"gpu{gpu}" if gpu >= 0 else "unknown",
-                      **self._usage(change.stats.where(gpu=gpu), change.routes.where(gpu=gpu), span)}
-                     for gpu in sorted({key.gpu for key in change.stats})],
+            "gpus": [self._gpu(gpu, span) for gpu in sorted({key.gpu for key in change.stats})],
         }
-        extras = {"bypass": self._words.bypass, "unwatched_library": self._words.unwatched_library}
+        extras = {"bypass": self._inquiry.bypass,
+                  "unwatched_library": self._inquiry.unwatched_library}
         return {**document, **{key: value for key, value in extras.items() if value}}
 
     def interval(self, change: Reading, start_ns: int) -> Json:
@@ -60,7 +58,8 @@ class Block:
                 "unix_time_ms": self._process["unix_time_ms"] + passed_ms,
                 "coverage": self._coverage,
                 "events": {event: {"ops": each.ops, "errors": each.errors, "bytes": each.bytes,
-                                   "latency_ns": each.latency_ns} for event, each in events.items()}}
+                                   "latency_ns": each.latency_ns}
+                           for event, each in events.items()}}
 
     def _counters(self, tally: Tally, span: int, histograms: bool) -> Json:
         counters = {key: value for key, value in tally._asdict().items() if key not in EDGES}
@@ -69,9 +68,6 @@ class Block:
             for key, edges in EDGES.items():
                 counts = getattr(tally, key)
                 counters[key] = [*counts, *[0] * (len(self._process[edges]) - len(counts))]
-            for percent in 50, 99:
-                counters[f"latency_p{percent}_ns"] = abi.percentile(
-                    self._process["latency_edges_ns"], counters["latency_hist"], percent)
         return counters
 
     def _usage(self, stats: Rows, routes: Rows, span: int, histograms: bool = False) -> Json:
@@ -84,9 +80,14 @@ class Block:
             slow = routes.where(path="fallback")
             reasons = {key.reason: slow.where(reason=key.reason).total() for key in slow}
             usage["reasons"] = [
-                {"reason": name, "ops": each.ops, "bytes": each.bytes, **self._words.on_reason(name)}
+                {"reason": name, "ops": each.ops, "bytes": each.bytes,
+                 **self._inquiry.on_reason(name)}
                 for name, each in sorted(reasons.items(), key=lambda item: -item[1].bytes)]
         return {"fastpath_percent": Usage(Fields(usage)).fastpath_percent, **usage}
+
+    def _gpu(self, gpu: int, span: int) -> Json:
+        stats, routes = self._change.stats.where(gpu=gpu), self._change.routes.where(gpu=gpu)
+        return {"name": f"gpu{gpu}" if gpu >= 0 else "unknown", **self._usage(stats, routes, span)}
 
     def _file(self, name: FileName, rows: Rows, span: int) -> Json:
         device = f"{os.major(name.device)}:{os.minor(name.device)}" if name.device else None
@@ -101,7 +102,7 @@ class Block:
                 path = name.path if key.event == "handle-register" else None
                 refusals.append({"event": key.event, "path": path, "count": tally.errors,
                                  "code": key.error,
-                                 **self._words.on_refusal(key.event, key.error, path)})
+                                 **self._inquiry.on_refusal(key.event, key.error, path)})
         return refusals
 
 

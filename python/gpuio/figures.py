@@ -14,25 +14,27 @@ DIRECTIONS = ("read", "write")
 
 @dataclass(frozen=True)
 class Counters:
-    """One direction of one path. Histograms are empty and percentiles None below level 2."""
+    """One direction of one path. Histograms are empty below level 2, and a time may be unknown."""
 
     ops: int
     errors: int
     bytes: int
     unaligned: int
-    latency_ns: int
     bytes_per_sec: int
-    latency_p50_ns: int | None
-    latency_p99_ns: int | None
+    latency_ns: int
+    latency_max_ns: int | None
+    first_time_ns: int | None = field(repr=False)
+    last_time_ns: int | None = field(repr=False)
     size_hist: tuple[int, ...] = field(repr=False)
     latency_hist: tuple[int, ...] = field(repr=False)
 
     @classmethod
     def parse(cls, json: Fields) -> Counters:
         return cls(json.count("ops"), json.count("errors"), json.count("bytes"),
-                   json.count("unaligned"), json.count("latency_ns"), json.count("bytes_per_sec"),
-                   json.maybe_count("latency_p50_ns") or None,
-                   json.maybe_count("latency_p99_ns") or None,
+                   json.count("unaligned"), json.count("bytes_per_sec"), json.count("latency_ns"),
+                   json.maybe_count("latency_max_ns") or None,
+                   json.maybe_count("first_time_ns") or None,
+                   json.maybe_count("last_time_ns") or None,
                    json.counts("size_hist"), json.counts("latency_hist"))
 
 
@@ -126,6 +128,7 @@ class Finding:
     name: str
     reason: str | None
     basis: str | None
+    explains: str | None
     finding: str
     remedy: str | None
     deciding: bool
@@ -135,7 +138,7 @@ class Finding:
     @classmethod
     def parse(cls, json: Fields) -> Finding:
         return cls(json.text("name"), json.maybe_text("reason"), json.maybe_text("basis"),
-                   json.text("finding"), json.maybe_text("remedy"),
+                   json.maybe_text("explains"), json.text("finding"), json.maybe_text("remedy"),
                    json.json.get("deciding") is True, json.maybe_text("log"),
                    json.texts("log_lines"))
 
@@ -171,6 +174,13 @@ class Usage:
     @property
     def paths(self) -> dict[str, Transfers | None]:
         return dict(zip(PATHS, (self.fastpath, self.fallback, self.unclassified)))
+
+    def counters(self, path: str | None = None) -> list[Counters]:
+        """The reads and writes of one path, or of all that were measured."""
+        if path not in (None, *PATHS):
+            raise ValueError(f"{path!r} is not a path; use one of {', '.join(PATHS)}")
+        return [counters for name, each in self.paths.items() if each and path in (None, name)
+                for counters in (each.read, each.write)]
 
     @property
     def bytes(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from . import histogram
 from .errors import FormatError
 from .fields import Fields, Json
 from .figures import DIRECTIONS, PATHS, Usage
@@ -17,7 +18,6 @@ GAUGES = ("buf-registered", "nvfs-mapped")
 
 
 def total(intervals: Sequence[Report], notes: Sequence[str]) -> Report:
-    """Percentiles do not add up, so the sum has none."""
     last = intervals[-1].document
     parts = [Fields(each.document) for each in intervals]
     span = sum(each.interval_ns or 0 for each in intervals)
@@ -71,7 +71,7 @@ def _counters(parts: Sequence[Fields], span: int) -> Json:
         if len(set(map(len, histograms))) > 1:
             raise FormatError("the intervals differ in their histograms")
         if histograms[0]:
-            counters[key] = list(map(sum, zip(*histograms)))
+            counters[key] = histogram.total(histograms)
     return counters
 
 

@@ -13,7 +13,7 @@ from .getstats import ask
 from .report import Report
 from .rows import Reading
 from .watch import Tree, descendants
-from .words import Words, look_at
+from .inquiry import Inquiry, look_at
 
 
 def measure(*, pid: int | None = None, children: bool = True,
@@ -102,8 +102,8 @@ class Measurement(Report):
             last = self._tree.read(whole=True)
         finally:
             self._tree.close()
-        words = Words(self._before, look_at([self._process["pid"], *self._descendants()]))
-        block = Block(self._process, self._first, last, words)
+        inquiry = Inquiry(self._before, look_at([self._process["pid"], *self._descendants()]))
+        block = Block(self._process, self._first, last, inquiry)
         changes = self._sampler.changes(last) if self._sampler else []
         super().__init__(block.totals(), [Report(block.interval(*each)) for each in changes])
 

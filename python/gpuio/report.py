@@ -8,7 +8,7 @@ import os
 import warnings
 from collections.abc import Sequence
 
-from . import units
+from . import histogram, units
 from .errors import FormatError, GpuioWarning
 from .fields import Fields, Json
 from .figures import Bypass, Coverage, File, Finding, Refusal, Usage
@@ -16,6 +16,7 @@ from .verdict import Evidence, Verdict
 
 SCHEMA = 1
 FILES_IN_SUMMARY = 3
+YEAR_10000_MS = 253_402_300_800_000
 
 
 class Report(Usage):
@@ -33,6 +34,8 @@ class Report(Usage):
         self.pid = fields.maybe_count("pid")
         self.time_ns = fields.count("time_ns")
         self.unix_time_ms = fields.count("unix_time_ms")
+        if self.unix_time_ms >= YEAR_10000_MS:
+            raise FormatError(f"unix_time_ms is {self.unix_time_ms}, where a date is expected")
         self.interval_ns = fields.maybe_count("interval_ns") or None
         self.duration_ns = self.interval_ns or max(
             0, (fields.maybe_count("end_time_ns") or self.time_ns) - fields.count("start_time_ns"))
@@ -70,6 +73,25 @@ class Report(Usage):
         return max(counted.count("errors") if counted else 0,
                    sum(each.count for each in self.refusals if each.event == event))
 
+    def bytes_per_sec(self, path: str | None = None) -> float | None:
+        """Of one path or all, from the first transfer to the last. None if nothing was moved.
+
+        An interval and a block do not know those times, and take their whole length.
+        """
+        busy = [each for each in self.counters(path) if each.bytes]
+        span = (max((each.last_time_ns or 0 for each in busy), default=0)
+                - min((each.first_time_ns or 0 for each in busy), default=0))
+        span = span if span > 0 else self.duration_ns
+        return sum(each.bytes for each in busy) * 1e9 / span if busy and span else None
+
+    def latency_ns(self, percent: float, path: str | None = None) -> int | None:
+        """A percentile of one path's reads and writes, or of all. None without a histogram."""
+        busy = [each for each in self.counters(path) if each.ops]
+        estimate = histogram.percentile(
+            self.latency_edges_ns, histogram.total(each.latency_hist for each in busy), percent)
+        slowest = max((each.latency_max_ns or 0 for each in busy), default=0)
+        return min(estimate, slowest) if estimate and slowest else estimate
+
     @property
     def headline(self) -> str:
         """The fastpath's share, with whatever keeps it from being the whole truth."""
@@ -81,18 +103,23 @@ class Report(Usage):
         return self._evidence.is_whole
 
     def verdict(self, percent: float = 100) -> Verdict:
-        """Whether at least this share of bytes is known to have taken the fastpath."""
+        """As --require-fastpath: is at least this share known to have taken the fastpath?"""
         return self._evidence.judge(percent)
 
     def assert_fastpath(self, percent: float = 100) -> None:
-        """Raise AssertionError, with the reasons and worst files, unless verdict() is met."""
+        """Raise AssertionError, with the reasons, if verdict() fails or a file was refused.
+
+        A program that the library refuses reads in some other way, which the share leaves out.
+        """
         __tracebackhide__ = True  # pytest then points at the caller.
         if 0 < percent < 1:
             warnings.warn(f"{percent:g} means {percent:g}%; for {100 * percent:g}%, pass "
                           f"{100 * percent:g}", GpuioWarning, stacklevel=2)
         verdict = self.verdict(percent)
-        if not verdict:
+        if not verdict or self._evidence.refusal():
             raise AssertionError("\n".join([verdict.detail, *self._explanation()]))
+        if self._evidence.bypassed():
+            warnings.warn(verdict.detail, GpuioWarning, stacklevel=2)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON Lines for load() and python3 -m gpuio."""

@@ -105,7 +105,7 @@ class Reading:
         return change
 
     def _rest(self, earlier: Reading, change: Reading) -> Rows:
-        """What no file accounts for. The module's rest also gains the past of files that join it."""
+        """What no file accounts for. The module's rest also gains the past of evicted files."""
         named = Rows().add(row for rows in change.files.values() for row in rows.items())
         rest = _coarse(change.routes).minus(_coarse(named))
         failed = self._refusals().minus(earlier._refusals()).minus(named)

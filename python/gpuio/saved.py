@@ -16,9 +16,10 @@ from .errors import FormatError, GpuioWarning
 from .fields import Fields
 from .report import SCHEMA, Report
 
-SPACE = re.compile(r"\s*")
+# Files that were joined by cat have a byte order mark each.
+SPACE = re.compile(r"[\s\ufeff]*")
 # What is left of a number, a word or an escape that the end of the file cut in two.
-STUB = re.compile(r"[\w.+\\-]*\s*")
+STUB = re.compile(r"[\w.+\\-]*")
 # jq 1.6 rounds the times of a machine that has run for more than 104 days.
 ROUNDING_NS = 1000
 HINT = "save a run with: gpuio-getstats --json -o FILE"
@@ -60,6 +61,7 @@ def _decode(data: bytes) -> str:
 
 def _values(text: str, notes: list[str]) -> Iterator[tuple[int, object]]:
     """Each JSON value with its first line. The members of an array count as values."""
+    text = text.rstrip()
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while True:
         space = SPACE.match(text, end)

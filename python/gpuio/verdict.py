@@ -55,12 +55,12 @@ class Evidence:
         unclassified = self.usage.unclassified
         return "some bytes are unclassified" if unclassified and unclassified.bytes else None
 
-    def _refusal(self) -> str | None:
+    def refusal(self) -> str | None:
         if self.refused_files:
             return f"the library refused {units.plural(self.refused_files, 'file')}"
         return "the library did not start" if self.failed_starts else None
 
-    def _bypassed(self) -> str | None:
+    def bypassed(self) -> str | None:
         if not self.bypass or self.bypass.bytes <= self.usage.bytes:
             return None
         return f"{units.size(self.bypass.bytes)} went past the library"
@@ -73,7 +73,7 @@ class Evidence:
     def is_whole(self) -> bool:
         """Whether the share may be shown with nothing beside it."""
         return not (self._unmeasured() or self._may_be_lower() or self._may_be_higher()
-                    or self._refusal() or self._bypassed())
+                    or self.refusal() or self.bypassed())
 
     def headline(self) -> str:
         lower, higher = self._may_be_lower(), self._may_be_higher()
@@ -86,19 +86,17 @@ class Evidence:
             share = f"{bound}{self._share()} that was measured"
         else:
             share = self._share()
-        return "; ".join(filter(None, (share, self._refusal(), self._bypassed())))
+        return "; ".join(filter(None, (share, self.refusal(), self.bypassed())))
 
     def judge(self, percent: float) -> Verdict:
         if not 0 <= percent <= 100:
             raise ValueError(f"{percent!r} is not a percentage from 0 to 100")
         total, required = self.usage.bytes, int(Decimal(str(percent)) * 10_000)
         reached = total > 0 and self._fast * 1_000_000 // total >= required
-        # A program that is refused reads in some other way, which the share leaves out.
-        doubt = (self._unmeasured() or self._may_be_lower()
-                 or (self._refusal() if reached else self._may_be_higher()))
+        doubt = self._unmeasured() or self._may_be_lower() or not reached and self._may_be_higher()
         if doubt:
             return Verdict("unknown", percent, f"the share cannot be known: {doubt}")
         detail = (f"{self._share()} took the fastpath, and {percent:g}% is required" if total
                   else "there was no GPU I/O that moved any bytes")
         return Verdict("met" if reached else "too-low" if total else "no-io", percent,
-                       "; ".join(filter(None, (detail, self._refusal(), self._bypassed()))))
+                       "; ".join(filter(None, (detail, self.refusal(), self.bypassed()))))

@@ -23,7 +23,7 @@ def look_at(pids: Iterable[int]) -> list[Json]:
     return reports
 
 
-class Words:
+class Inquiry:
     """From the reports on the processes before a block and after it."""
 
     def __init__(self, before: list[Json], after: list[Json]) -> None:

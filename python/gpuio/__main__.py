@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: MIT
+"""python3 -m gpuio: pages and traces from runs that were saved with gpuio-getstats --json."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import signal
+import sys
+import warnings
+from pathlib import Path
+
+from . import trace
+from .errors import Error, GpuioWarning
+from .report import Report
+from .saved import load_all
+
+PROGRAM = "python3 -m gpuio"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(PROGRAM, description=(
+        "Show runs that were saved with gpuio-getstats --json -o RUN, or with Report.save()."))
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary in (("report", "write one self-contained HTML page"),
+                          ("trace", "write counter tracks in the Chrome trace format")):
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.add_argument("runs", metavar="RUN", nargs="+", type=Path,
+                             help="a saved report or log of intervals")
+        command.add_argument("-o", "--output", metavar="FILE", default="-",
+                             help="where to write (by default, standard output)")
+    commands.choices["trace"].add_argument(
+        "--profile", metavar="FILE", type=Path,
+        help="a trace of PyTorch's profiler, to which the tracks are added; it may be gzipped")
+    return parser
+
+
+def _complain(message: object) -> None:
+    print(f"gpuio: {message}", file=sys.stderr)
+
+
+def _named_runs(paths: list[Path]) -> list[tuple[str, Report]]:
+    short = len({path.name for path in paths}) == len(paths)
+    named = []
+    for path in paths:
+        name, runs = path.name if short else str(path), load_all(path)
+        named += [(name if len(runs) == 1 else f"{name} #{number}", run)
+                  for number, run in enumerate(runs, 1)]
+    return named
+
+
+def _render(options: argparse.Namespace) -> str:
+    runs = _named_runs(options.runs)
+    if options.command == "trace":
+        profile = trace.read_profile(options.profile) if options.profile else None
+        return json.dumps(trace.build(runs, profile)) + "\n"
+    from . import page  # Only this needs matplotlib, which takes a second to load.
+    return page.render(runs)
+
+
+def _run(options: argparse.Namespace) -> None:
+    output = Path(options.output)
+    inputs = filter(None, [*options.runs, vars(options).get("profile")])
+    if options.output != "-" and output.exists() and any(map(output.samefile, inputs)):
+        raise Error(f"{output} is an input; give -o another file")
+    data = _render(options).encode(errors="backslashreplace")
+    if options.output == "-":
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    else:
+        output.write_bytes(data)
+
+
+def main() -> int:
+    options = _parser().parse_args()
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    warnings.simplefilter("always", GpuioWarning)
+    warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
+    try:
+        _run(options)
+    except Error as error:
+        _complain(error)
+    except OSError as error:
+        _complain(f"{error.filename or options.output}: {error.strerror}")
+    else:
+        return 0
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: MIT
+"""The page's charts, as SVG. They hold no text from users.
+
+Each function draws one chart for each run, on the same scales, or None for a run without the data.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Callable, Sequence
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from . import histogram, timeline, units
+from .figures import PATHS
+from .report import Report
+
+# Also in page.css. People who confuse red and green can tell these apart.
+COLOURS = {"fastpath": "#0072b2", "fallback": "#e07b00", "unclassified": "#8a8f98",
+           "bypass": "#b0569a"}
+STYLE = ["default", {
+    "svg.hashsalt": "gpuio", "font.size": 9, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.edgecolor": "#8a8f98", "axes.grid": True, "axes.grid.axis": "y", "axes.axisbelow": True,
+    "grid.color": "#e4e6ea", "legend.frameon": False,
+}]
+MOST_STEPS = 400
+MOST_TICKS = 6
+
+Histograms = dict[str, list[int]]
+
+
+def _draw(height: float, plot: Callable[..., None], *data: object) -> bytes:
+    with style.context(STYLE):
+        figure = Figure(figsize=(6, height), layout="constrained")
+        axes = figure.add_subplot()
+        plot(axes, *data)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=len(COLOURS), borderaxespad=0)
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()
+
+
+def throughput(runs: Sequence[Report]) -> list[bytes | None]:
+    series = [timeline.steps(run, MOST_STEPS) for run in runs]
+    peak = max((sum(step.rates.values()) for steps in series for step in steps), default=0)
+    span = max((steps[-1].end_ns - steps[0].start_ns for steps in series if steps), default=0)
+    return [_draw(2.2, _rates, steps, peak, span)
+            if any(any(step.rates.values()) for step in steps) else None for steps in series]
+
+
+def _rates(axes: Axes, steps: list[timeline.Step], peak: float, span_ns: int) -> None:
+    power = min(int(math.log(max(peak, 1), 1024)), 4)
+    tick, unit = (3600e9, "hours") if span_ns > 7200e9 else (1e9, "seconds")
+    # Each step is followed by the gap before the next, which is seldom more than nothing.
+    edges = [(time - steps[0].start_ns) / tick for step in steps for time in step[:2]]
+    below = [0.0] * (len(edges) - 1)
+    for path, colour in COLOURS.items():
+        rates = [rate for step in steps for rate in (step.rates.get(path, 0) / 1024 ** power, 0)]
+        if any(rates):
+            above = [low + rate for low, rate in zip(below, rates)]
+            axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=path)
+            below = above
+    axes.set(xlim=(0, span_ns / tick), ylim=(0, 1.05 * peak / 1024 ** power), xlabel=unit,
+             ylabel=("B", "KiB", "MiB", "GiB", "TiB")[power] + "/s")
+
+
+def latencies(runs: Sequence[Report]) -> list[bytes | None]:
+    return _histograms([(run.latency_edges_ns, _by_path(run, "latency_hist")) for run in runs],
+                       units.duration)
+
+
+def sizes(runs: Sequence[Report]) -> list[bytes | None]:
+    return _histograms([(run.size_edges, _by_path(run, "size_hist")) for run in runs], units.size)
+
+
+def _by_path(run: Report, key: str) -> Histograms:
+    totals = {path: histogram.total(getattr(each, key) for each in run.counters(path))
+              for path in PATHS}
+    return {path: counts for path, counts in totals.items() if any(counts)}
+
+
+def _histograms(runs: Sequence[tuple[Sequence[int], Histograms]],
+                spell: Callable[[float], str]) -> list[bytes | None]:
+    used = [bucket for _, paths in runs for counts in paths.values()
+            for bucket, count in enumerate(counts) if count]
+    return [_draw(1.7, _bars, [*map(spell, edges), "more"], paths,
+                  range(max(0, min(used) - 1), min(len(edges), max(used) + 2) + 1))
+            if paths else None for edges, paths in runs]
+
+
+def _bars(axes: Axes, labels: list[str], paths: Histograms, shown: range) -> None:
+    """A bar lies between its bucket's edges."""
+    below = [0] * (len(labels) - 1)
+    for path, counts in paths.items():
+        axes.bar([bucket + 0.5 for bucket in range(len(counts))], list(map(float, counts)), 0.9,
+                 list(map(float, below)), color=COLOURS[path], label=path)
+        below = histogram.total([below, counts])
+    ticks = shown[::math.ceil(len(shown) / MOST_TICKS) or 1]
+    axes.set_xticks(ticks, [labels[tick] for tick in ticks])
+    axes.set(xlim=(shown.start, shown.stop - 1), ylim=(0, 1.05 * max(below)), ylabel="ops")
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
