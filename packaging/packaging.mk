@@ -36,7 +36,7 @@ install-dkms-source:
 	find kmod -type f -executable | \
 		xargs -I{} chmod 755 $(DESTDIR)/usr/src/gpuio_acct-$(version)/{}
 
-.PHONY: test-monitoring test-packages test-install matrix
+.PHONY: test-monitoring test-packages test-python test-install matrix
 
 PYTEST_ALONE = pytest --noconftest -o pythonpath=/src/selftests/lib
 PACKAGING = $(MACHINE) --without module --without userspace --packages selftests/packaging/packages
@@ -47,6 +47,11 @@ test-monitoring:
 test-packages:
 	$(PACKAGING) --without vendors --chroot -- \
 		$(PYTEST_ALONE) selftests/packaging/test_packages.py
+
+test-python:
+	$(MACHINE) --without module --without userspace --without vendors \
+		--packages selftests/python/packages --chroot -- \
+		pytest --noconftest -o 'pythonpath=lib packaging' selftests/python
 
 test-install:
 	$(PACKAGING) --systemd --timeout 7200 \

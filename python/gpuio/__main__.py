@@ -21,6 +21,7 @@ PROGRAM = "python3 -m gpuio"
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(PROGRAM, description=(
         "Show runs that were saved with gpuio-getstats --json -o RUN, or with Report.save()."))
+    parser.set_defaults(profile=None)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in (("report", "write one self-contained HTML page"),
                           ("trace", "write counter tracks in the Chrome trace format")):
@@ -60,7 +61,7 @@ def _render(options: argparse.Namespace) -> str:
 
 def _run(options: argparse.Namespace) -> None:
     output = Path(options.output)
-    inputs = filter(None, [*options.runs, vars(options).get("profile")])
+    inputs = [*options.runs, options.profile] if options.profile else options.runs
     if options.output != "-" and output.exists() and any(map(output.samefile, inputs)):
         raise Error(f"{output} is an input; give -o another file")
     data = _render(options).encode(errors="backslashreplace")

@@ -22,11 +22,11 @@ from .report import Report
 # Also in page.css. People who confuse red and green can tell these apart.
 COLOURS = {"fastpath": "#0072b2", "fallback": "#e07b00", "unclassified": "#8a8f98",
            "bypass": "#b0569a"}
-STYLE = ["default", {
+STYLE = {
     "svg.hashsalt": "gpuio", "font.size": 9, "axes.spines.top": False, "axes.spines.right": False,
     "axes.edgecolor": "#8a8f98", "axes.grid": True, "axes.grid.axis": "y", "axes.axisbelow": True,
     "grid.color": "#e4e6ea", "legend.frameon": False,
-}]
+}
 MOST_STEPS = 400
 MOST_TICKS = 6
 
@@ -34,7 +34,7 @@ Histograms = dict[str, list[int]]
 
 
 def _draw(height: float, plot: Callable[..., None], *data: object) -> bytes:
-    with style.context(STYLE):
+    with style.context(STYLE, after_reset=True):
         figure = Figure(figsize=(6, height), layout="constrained")
         axes = figure.add_subplot()
         plot(axes, *data)

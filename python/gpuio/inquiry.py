@@ -85,7 +85,7 @@ class Inquiry:
                       for earlier, later in pairs]
             if any(None in each for each in counts):
                 return None
-            return sum(max(0, later - earlier) for earlier, later in counts)
+            return int(sum(max(0, later - earlier) for earlier, later in counts))
 
         return {"read": {key: gain("read", key) for key in ("bytes", "ops", "cached_bytes")},
                 "write": {key: gain("write", key) for key in ("bytes", "ops")}}

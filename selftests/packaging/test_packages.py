@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from builds import VERSION, clone, make, slow
 from guest import run
+from saved_runs import AFTER
 
 KERNEL = os.environ["KVER"]
 # The same in every run, so that ccache knows the builds again.
@@ -73,9 +74,17 @@ def test_clone_and_tarball_install_the_same_tools(checkout, unpacked, tmp_path):
 
 def test_the_debs_are_lintian_clean(unpacked, debs):
     assert debs.keys() >= {"gpuio-acct-dkms", "gpuio-tools", "gpuio-exporter", "libgpuio0",
-                           "libgpuio-dev"}
+                           "libgpuio-dev", "python3-gpuio"}
     [changes] = (unpacked / RESULTS).glob("*.changes")
     assert slow("lintian", "--allow-root", "--fail-on=error,warning", changes) == ""
+
+
+def test_the_python_deb_writes_a_page_by_itself_and_is_purged(debs, tmp_path):
+    assert "python3-matplotlib" in run("dpkg-deb", "-f", debs["python3-gpuio"], "Depends").stdout
+    slow("dpkg", "--install", debs["python3-gpuio"])
+    assert "100% of 24.0 MiB" in slow("python3", "-m", "gpuio", "report", AFTER, cwd=tmp_path)
+    slow("dpkg", "--purge", "python3-gpuio")
+    assert not list(Path("/usr/lib/python3/dist-packages").glob("gpuio*"))
 
 
 def test_rpmbuild_builds_the_spec(checkout):

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Saved runs for the tests of the Python package, and its command line."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from guest import TOP, Json, run
+
+# The first release wrote these, of a job before and after its mount options were put right.
+BEFORE = TOP / "selftests/host/reports/before.json"
+AFTER = TOP / "selftests/host/reports/after.json"
+HOSTILE = '</title></style><script>document.title="run"</script><img src=x onerror=x>$\\x$&lt;\'"'
+
+
+def released(path: Path = BEFORE) -> Json:
+    report: Json = json.loads(path.read_text())
+    return report
+
+
+def intervals(*steps: tuple[int, int, int]) -> list[Json]:
+    """A log of a process. A step is its nanoseconds, and its fastpath and fallback bytes."""
+    log, now = [], released()["time_ns"]
+    for span, fast, slow in steps:
+        report, now = released(), now + span
+        report["unix_time_ms"] += (now - report["time_ns"]) // 1_000_000
+        report.update(scope="process", time_ns=now, interval_ns=span)
+        report["fastpath"]["read"]["bytes"] = fast
+        report["fallback"]["read"]["bytes"] = report["reasons"][0]["bytes"] = slow
+        log.append(report)
+    return log
+
+
+def hostile() -> Json:
+    """A report with HOSTILE wherever a user can put text."""
+    report = released()
+    words = dict.fromkeys(["name", "path", "cause", "remedy", "finding", "meaning", "log"], HOSTILE)
+    usage = {key: report[key] for key in ("fastpath", "fallback", "unclassified", "reasons")}
+    report["reasons"][0].update(words)
+    report.update(command=[HOSTILE], comm=HOSTILE, unwatched_library=HOSTILE,
+                  files=[{**usage, **words, "errors": 0, "refusals": 1}] * 12,
+                  refusals=[{**words, "event": "handle-register", "count": 1, "code": 5027}],
+                  diagnosis=[{**words, "log_lines": [HOSTILE]}])
+    return report
+
+
+def write(path: Path, *reports: Json) -> Path:
+    path.write_text("".join(json.dumps(report) + "\n" for report in reports))
+    return path
+
+
+def command(*arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
+    """python3 -m gpuio, from the tree."""
+    return run("python3", "-m", "gpuio", *arguments,
+               env=os.environ | {"PYTHONPATH": str(TOP / "python")}, **options)
