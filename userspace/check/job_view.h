@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading a job's files: in its root, with its rights, and in a child that can be given up on. */
+#ifndef GPUIO_JOB_VIEW_H
+#define GPUIO_JOB_VIEW_H
+
+#include <json-c/json.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/**
+ * struct job_view - Whom to visit
+ * @pid: a process whose root, mounts and groups to take, or 0 for the caller's root and mounts
+ * @uid: whose rights to take. Only root can visit another user.
+ * @gid: likewise
+ * @directory: where relative paths begin
+ * @seconds: how long to wait
+ */
+struct job_view {
+	pid_t pid;
+	uid_t uid;
+	gid_t gid;
+	const char *directory;
+	int seconds;
+};
+
+/*
+ * Run @fn in a child. Returns an object with a string for each view_note() that came in time.
+ * "mounts" is the mount table, "entered" says that @fn began, and "done" that it ended.
+ */
+struct json_object *view_run(const struct job_view *view, void (*fn)(const void *arg), const void *arg);
+
+/* A note's text, or NULL. @notes may be NULL. */
+const char *noted(struct json_object *notes, const char *key);
+
+/* The rest is for that child. */
+__attribute__((format(printf, 2, 3)))
+void view_note(const char *key, const char *format, ...);
+
+/* An O_PATH descriptor, or -1 and errno. No link leads out of the view's root. */
+int view_find(const char *path, int flags);
+
+/* Open what view_find() found. */
+int view_reopen(int found, int flags);
+
+/* Open a regular file for reading, unless it is one of the kernel's. */
+int view_open(const char *path);
+
+/* Up to @limit bytes at @offset, with blanks for NULs; for free(). */
+char *read_text(int fd, off_t offset, size_t limit);
+
+#endif

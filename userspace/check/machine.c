@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/pci_regs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "common/format.h"
+#include "common/sysfs.h"
+#include "common/tool.h"
+#include "machine.h"
+#include "job_view.h"
+
+#define FRESH_MS		1000
+#define PCI_CLASS_DISPLAY	0x03
+#define PCI_CLASS_ACCELERATOR	0x12
+#define PCI_VENDOR_AMD		0x1002
+#define PCI_VENDOR_NVIDIA	0x10de
+#define KFD_NODE		"/sys/class/kfd/kfd/topology/nodes/%d"
+#define KFD_CAPABILITY_AIS	0x40
+#define PCI_ROOTS		"/sys/devices/pci"
+
+/* For free(); "" if it cannot be read. */
+static char *read_file(const char *path, size_t limit)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *text = read_text(fd, 0, limit);
+
+	close(fd);
+	return text;
+}
+
+static void read_kfd(struct gpu_facts *gpu)
+{
+	for (int node = 0; sysfs_exists(KFD_NODE, node); node++) {
+		long location = sysfs_value("location_id ", KFD_NODE "/properties", node), able;
+		/* A partition's number takes the place of the function. */
+		struct text slot = text_of("%04lx:%02lx:%02lx.",
+					   sysfs_value("domain ", KFD_NODE "/properties", node),
+					   location >> 8 & 0xff, location >> 3 & 0x1f);
+
+		if (strncmp(gpu->pci, slot.s, strlen(slot.s)) ||
+		    sysfs_number(KFD_NODE "/gpu_id", node) <= 0)
+			continue;
+		able = sysfs_value("capability ", KFD_NODE "/properties", node);
+		gpu->vendors |= VENDOR_AMD;
+		gpu->ais_ready |= able > 0 && able & KFD_CAPABILITY_AIS;
+		gpu->apu |= sysfs_value("cpu_cores_count ", KFD_NODE "/properties", node) > 0;
+	}
+}
+
+/* A management chip has neither such a vendor nor such memory. */
+static bool read_gpu(struct gpu_facts *gpu, const char *pci)
+{
+	long class = sysfs_number(PCI_DEVICE "/class", pci) >> 16, vendor;
+
+	if (class != PCI_CLASS_DISPLAY && class != PCI_CLASS_ACCELERATOR)
+		return false;
+	*gpu = (struct gpu_facts){ .p2p_memory = sysfs_exists(PCI_DEVICE "/p2pmem", pci) };
+	snprintf(gpu->pci, sizeof(gpu->pci), "%s", pci);
+	vendor = sysfs_number(PCI_DEVICE "/vendor", pci);
+	if (vendor == PCI_VENDOR_NVIDIA || sysfs_exists("/proc/driver/nvidia/gpus/%s", pci))
+		gpu->vendors = VENDOR_NVIDIA;
+	if (vendor == PCI_VENDOR_AMD)
+		gpu->vendors |= VENDOR_AMD;
+	if (vendor != PCI_VENDOR_NVIDIA)
+		read_kfd(gpu);
+	if (!gpu->vendors && gpu->p2p_memory)
+		gpu->vendors = VENDOR_OTHER;
+	return gpu->vendors;
+}
+
+static void read_nvidia(struct machine *machine)
+{
+	char version[SYSFS_TEXT], *parameters = read_file("/proc/driver/nvidia/params", 1 << 14);
+
+	machine->nvidia = sysfs_exists("/sys/module/nvidia") || sysfs_exists("/proc/driver/nvidia");
+	machine->proprietary = sysfs_field(version, "NVRM version:", "/proc/driver/nvidia/version") &&
+			       !strstr(version, "Open Kernel");
+	machine->static_bar = strcasestr(parameters, "RMForceStaticBar1=1") ||
+			      strcasestr(parameters, "RMForceStaticBar1=2");
+	machine->nvidia_fs = sysfs_exists("/sys/module/nvidia_fs") ||
+			     sysfs_exists("/proc/driver/nvidia-fs/version");
+	free(parameters);
+}
+
+const struct machine *machine_get(void)
+{
+	static struct machine machine;
+	static int64_t expiry;
+	glob_t devices;
+	char *table;
+
+	if (now_ms() < expiry)
+		return &machine;
+	machine.gpu_count = 0;
+	if (!glob("/sys/bus/pci/devices/*", 0, NULL, &devices))
+		for (size_t i = 0; i < devices.gl_pathc && machine.gpu_count < MAX_GPUS; i++)
+			machine.gpu_count += read_gpu(&machine.gpus[machine.gpu_count],
+						      basename(devices.gl_pathv[i]));
+	globfree(&devices);
+	read_nvidia(&machine);
+	machine.amdgpu = sysfs_exists("/sys/module/amdgpu");
+	table = read_file("/proc/self/mountinfo", 4 << 20);
+	mounts_parse(&machine.mounts, table);
+	free(table);
+	expiry = now_ms() + FRESH_MS;
+	return &machine;
+}
+
+static unsigned int features_of(const char *name)
+{
+	static const struct {
+		const char *prefix;
+		enum feature feature;
+	} hooks[] = {
+		{ "nvme_v", FEATURE_NVME_HOOKS },
+		{ "nvme_rdma_", FEATURE_NVME_RDMA_HOOKS },
+		{ "rpcrdma_", FEATURE_NFS_HOOKS },
+		{ "lustre_", FEATURE_LUSTRE_HOOKS },
+		{ "beegfs_", FEATURE_BEEGFS_HOOKS },
+		{ "scsi_", FEATURE_SCSI_HOOKS },
+		{ "sfxv_", FEATURE_VENDOR_DISK_HOOKS },
+		{ "nvmesh_", FEATURE_VENDOR_DISK_HOOKS },
+	};
+	unsigned int features = FEATURE_ANY_HOOKS;
+
+	if (!strncmp(name, "kfd_ais_rw_file", strlen("kfd_ais_rw_file")))
+		return FEATURE_AIS;
+	/* The callbacks with which it lists a stack's members; they cannot be inlined. */
+	if (strstr(name, "slave") && strstr(name, "[amdgpu]") &&
+	    (strstr(name, "ais_") || strstr(name, "filldir")))
+		return FEATURE_AIS_STACKS;
+	if (!strncmp(name, "pci_p2pdma_add_resource", strlen("pci_p2pdma_add_resource")))
+		return FEATURE_P2PDMA;
+	if (!strstr(name, "_register_nvfs_dma_ops"))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
+		if (!strncmp(name, hooks[i].prefix, strlen(hooks[i].prefix)))
+			features |= hooks[i].feature;
+	return features;
+}
+
+/* Where the symbols are hidden, nothing is known to be absent. */
+static unsigned int read_features(void)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	unsigned int features = 0;
+	bool any = false;
+	char line[640];
+
+	if (!symbols)
+		return ~0U;
+	while (fgets_unlocked(line, sizeof(line), symbols)) {
+		const char *type = strchr(line, ' ');
+
+		any = true;
+		if (type && (type[1] == 't' || type[1] == 'T') && type[2] && type[3] != '_')
+			features |= features_of(type + 3);
+	}
+	fclose(symbols);
+	return any ? features : ~0U;
+}
+
+/* Of their names and sizes. The counts of users change all the time. */
+static uint64_t hash_modules(void)
+{
+	char *modules = read_file("/proc/modules", 1 << 20);
+	uint64_t hash = 1;
+	int field = 0;
+
+	for (const char *at = modules; *at; at++) {
+		field = *at == '\n' ? 0 : field + (*at == ' ');
+		if (field < 2)
+			hash = hash * 131 + *at;
+	}
+	free(modules);
+	return hash;
+}
+
+bool machine_lacks(enum feature feature)
+{
+	static unsigned int features;
+	static uint64_t modules;
+	static int64_t expiry;
+
+	if (now_ms() >= expiry) {
+		uint64_t hash = hash_modules();
+
+		if (hash != modules)
+			features = read_features();
+		modules = hash;
+		expiry = now_ms() + FRESH_MS;
+	}
+	return !(features & feature);
+}
+
+bool kernel_is_before(int major, int minor)
+{
+	struct utsname names;
+	int first, second;
+
+	uname(&names);
+	return sscanf(names.release, "%d.%d", &first, &second) == 2 &&
+	       (first < major || (first == major && second < minor));
+}
+
+bool machine_is_virtual(void)
+{
+	char *processors = read_file("/proc/cpuinfo", 1 << 13);
+	bool virtual = strstr(processors, " hypervisor");
+
+	free(processors);
+	return virtual;
+}
+
+/* The kernel trusts every host bridge of AMD's since Zen. */
+static bool is_zen(void)
+{
+	static int answer = -1;
+	char vendor[SYSFS_TEXT];
+
+	if (answer < 0)
+		answer = sysfs_field(vendor, "vendor_id\t:", "/proc/cpuinfo") &&
+			 !strcmp(vendor, "AuthenticAMD") &&
+			 sysfs_value("cpu family\t:", "/proc/cpuinfo") >= 0x17;
+	return answer;
+}
+
+/* The kernel goes by the first device on the root bus. @path is under PCI_ROOTS. */
+static enum route through_host_bridge(const char *path)
+{
+	static const long xeons[] = {
+		0x3c00, 0x3c01, 0x2f00, 0x2f01, 0x2020, 0x2030, 0x2031, 0x2032, 0x2033, 0x09a2,
+	};
+	int length = strchrnul(path + strlen(PCI_ROOTS), '/') - path;
+	long vendor = -1, device = -1;
+	glob_t found;
+
+	if (!glob(text_of("%.*s/*:*", length, path).s, 0, NULL, &found)) {
+		vendor = sysfs_number("%s/vendor", found.gl_pathv[0]);
+		device = sysfs_number("%s/device", found.gl_pathv[0]);
+	}
+	globfree(&found);
+	for (size_t i = 0; i < ARRAY_SIZE(xeons); i++)
+		if (vendor == 0x8086 && device == xeons[i])
+			return ROUTE_FINE;
+	/* Its list grows, but not by the chipsets that hypervisors emulate. */
+	if (vendor == 0x1b36 || (vendor == 0x8086 && (device == 0x29c0 || device == 0x1237)))
+		return ROUTE_REFUSED;
+	return ROUTE_DOUBTFUL;
+}
+
+enum route machine_route(const char *pci, const struct layer *drive)
+{
+	enum gpuio_relation relation = gpuio_pcie_relation(pci, drive->device);
+	char gpu[PATH_MAX];
+	enum route ours, theirs;
+
+	if (relation == GPUIO_RELATION_SAME_SWITCH || is_zen() ||
+	    strncmp(drive->path, PCI_ROOTS, strlen(PCI_ROOTS)) ||
+	    !realpath(text_of(PCI_DEVICE, pci).s, gpu) || strncmp(gpu, PCI_ROOTS, strlen(PCI_ROOTS)))
+		return ROUTE_FINE;
+	ours = through_host_bridge(gpu);
+	theirs = through_host_bridge(drive->path);
+	return ours > theirs ? ours : theirs;
+}
+
+static bool redirects(const char *bridge)
+{
+	uint32_t space[PCI_CFG_SPACE_EXP_SIZE / 4] = { };
+	int fd = open(text_of(PCI_DEVICE "/config", bridge).s, O_RDONLY | O_CLOEXEC);
+	size_t at = PCI_CFG_SPACE_SIZE / 4;
+
+	for (int hops = 0; hops < 64 && at && at + 1 < ARRAY_SIZE(space); hops++) {
+		if (pread(fd, &space[at], 8, 4 * at) != 8 ||
+		    PCI_EXT_CAP_ID(space[at]) == PCI_EXT_CAP_ID_ACS)
+			break;
+		at = PCI_EXT_CAP_NEXT(space[at]) / 4;
+	}
+	close(fd);
+	return at + 1 < ARRAY_SIZE(space) && PCI_EXT_CAP_ID(space[at]) == PCI_EXT_CAP_ID_ACS &&
+	       space[at + 1] >> 16 & (PCI_ACS_RR | PCI_ACS_CR | PCI_ACS_EC);
+}
+
+bool machine_redirects(const char *pci, const struct layer *drive, char bridge[24])
+{
+	char gpu[PATH_MAX], disk[sizeof(drive->path)];
+	size_t shared = 0;
+
+	if (gpuio_pcie_relation(pci, drive->device) != GPUIO_RELATION_SAME_SWITCH ||
+	    !realpath(text_of(PCI_DEVICE, pci).s, gpu))
+		return false;
+	memcpy(disk, drive->path, sizeof(disk));
+	for (size_t i = 0; gpu[i] && gpu[i] == disk[i]; i++)
+		shared = gpu[i] == '/' ? i + 1 : shared;
+	for (int side = 0; side < 2; side++) {
+		for (char *rest = (side ? gpu : disk) + shared; rest;) {
+			snprintf(bridge, 24, "%s", strsep(&rest, "/"));
+			if (rest && strchr(rest, ':') && redirects(bridge))
+				return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/tool.h"
+#include "settings.h"
+
+char *variable_text(const char *environment, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (const char *line = environment ?: ""; *line; line += *line == '\n') {
+		const char *end = strchrnul(line, '\n');
+
+		if (!strncmp(line, name, length) && line[length] == '=')
+			return must(strndup(line + length + 1, end - line - length - 1));
+		line = end;
+	}
+	return NULL;
+}
+
+/* Neither library minds the case. cuFile looks only at the beginning. */
+enum setting variable_flag(const char *environment, const char *name)
+{
+	char *value = variable_text(environment, name);
+	bool whole = *name == 'H';
+	enum setting flag = SETTING_UNSET;
+
+	if (value && !strncasecmp(value, "true", strlen("true") + whole))
+		flag = SETTING_TRUE;
+	if (value && !strncasecmp(value, "false", strlen("false") + whole))
+		flag = SETTING_FALSE;
+	free(value);
+	return flag;
+}
+
+struct json_object *settings_get(struct json_object *settings, const char *key)
+{
+	struct text copy = text_of("%s", key);
+
+	for (char *rest = copy.s; rest && settings;)
+		settings = json_object_object_get(settings, strsep(&rest, "."));
+	return settings;
+}
+
+enum setting settings_flag(struct json_object *settings, const char *key)
+{
+	struct json_object *value = settings_get(settings, key);
+
+	if (!json_object_is_type(value, json_type_boolean))
+		return SETTING_UNSET;
+	return json_object_get_boolean(value) ? SETTING_TRUE : SETTING_FALSE;
+}
+
+static size_t list_length(struct json_object *list)
+{
+	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
+}
+
+static const char *list_entry(struct json_object *list, size_t i)
+{
+	return json_object_get_string(json_object_array_get_idx(list, i)) ?: "";
+}
+
+bool settings_list_has(struct json_object *settings, const char *key, const char *word)
+{
+	struct json_object *list = settings_get(settings, key);
+
+	for (size_t i = 0; i < list_length(list); i++) {
+		const char *entry = list_entry(list, i);
+
+		if (!word)
+			return true;
+		if (*word && !strncmp(entry, word, strlen(word)) &&
+		    !entry[strlen(word) + strspn(entry + strlen(word), "/")])
+			return true;
+	}
+	return false;
+}
+
+/*
+ * cuFile takes comments, but no trailing comma and no single quotes. json-c takes all or none,
+ * so comments become blanks, and such a quote something that no mode accepts.
+ */
+static void blank_comments(char *text)
+{
+	while (*text) {
+		char *end = text;
+
+		if (*text == '"') {
+			while (*++text && *text != '"')
+				text += *text == '\\' && text[1];
+			text += !!*text;
+			continue;
+		}
+		if (*text == '\'')
+			*text = '?';
+		if (!strncmp(text, "//", 2))
+			end = strchrnul(text, '\n');
+		else if (!strncmp(text, "/*", 2) && strstr(text + 2, "*/"))
+			end = strstr(text + 2, "*/") + 2;
+		else if (!strncmp(text, "/*", 2))
+			return;
+		else
+			text++;
+		for (; text < end; text++)
+			*text = *text == '\n' ? '\n' : ' ';
+	}
+}
+
+static struct text refused_value(struct json_object *settings)
+{
+	static const char *const flags[] = {
+		"properties.allow_compat_mode", "properties.force_compat_mode",
+		"properties.use_pci_p2pdma", "properties.use_poll_mode",
+		"fs.generic.posix_unaligned_writes",
+	};
+	struct json_object *size = settings_get(settings, "properties.max_direct_io_size_kb");
+	struct json_object *devices = settings_get(settings, "denylist.devices");
+	int64_t kib = json_object_get_int64(size);
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		if (settings_get(settings, flags[i]) && !settings_flag(settings, flags[i]))
+			return text_of("%s is not true or false, without quotes", flags[i]);
+	if (size && (kib < 64 || kib > 16384 || kib % 4))
+		return text_of("properties.max_direct_io_size_kb is not %s",
+			       "a multiple of 4 from 64 to 16384");
+	for (size_t i = 0; i < list_length(devices); i++)
+		if (*list_entry(devices, i) != '/')
+			return text_of("denylist.devices has an entry that is no device's path");
+	return (struct text){ };
+}
+
+struct json_object *settings_parse(const char *text, struct text *fault)
+{
+	struct json_tokener *tokener = must(json_tokener_new());
+	char *plain = must(strdup(text));
+	struct json_object *settings;
+	size_t line = 1;
+
+	blank_comments(plain);
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+	settings = json_tokener_parse_ex(tokener, plain, strlen(plain) + 1);
+	if (json_object_is_type(settings, json_type_object)) {
+		*fault = refused_value(settings);
+	} else {
+		for (size_t i = 0; i < json_tokener_get_parse_end(tokener) && plain[i]; i++)
+			line += plain[i] == '\n';
+		*fault = text_of("it is not a valid JSON object at line %zu", line);
+		json_object_put(settings);
+		settings = NULL;
+	}
+	json_tokener_free(tokener);
+	free(plain);
+	return settings;
+}

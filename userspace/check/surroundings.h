@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is known of where a job runs. */
+#ifndef GPUIO_SURROUNDINGS_H
+#define GPUIO_SURROUNDINGS_H
+
+#include "diagnosis.h"
+#include "settings.h"
+#include "job_view.h"
+#include "volume.h"
+
+/**
+ * struct surroundings - All may be missing
+ * @environment: lines of NAME=VALUE
+ * @directory: its working directory
+ * @view: how it is current_view
+ * @api: GPUIO_ACCT_API_*, or GPUIO_NONE
+ * @flags: GPUIO_ACCT_SETUP_FLAGS_*
+ * @was_fast: some of its I/O took a fastpath
+ * @mounts: its own
+ * @settings: its cufile.json
+ * @fault: why cuFile refuses that file, or ""
+ * @notes: from visits:
+ *         "config.path", "config": the cufile.json that applies, and its text; "" if none does;
+ *         "config.ignored": why the one that the environment names does not apply;
+ *         "log.path", "log", "log.directory": the last says what is wrong with logging.dir;
+ *         "nvfs", "nvidia", "kfd", "rdma", "sys": what is wrong with those files, or "";
+ *         "udev", "udev MAJOR:MINOR": "missing", or what the database says of a device
+ */
+struct surroundings {
+	char *environment;
+	char *directory;
+	struct job_view view;
+	int api;
+	unsigned int flags;
+	bool was_fast;
+	struct mounts mounts;
+	struct json_object *settings;
+	struct text fault;
+	struct json_object *notes;
+};
+
+/* Those of a running process or, with 0, ours. Returns 0 or a negative errno. */
+int surroundings_of(pid_t pid, struct surroundings **job);
+
+/* What udev's database, as the job sees it, says of a device; NULL if that is not known. */
+const char *surroundings_udev(const struct surroundings *job, dev_t device);
+
+#endif
