@@ -176,7 +176,7 @@ static int is_nvfs_device(const void *unused, struct file *file, unsigned int fd
 
 static unsigned int nvfs_flags(void)
 {
-	unsigned int flags = SETUP(NVFS_LOADED), descriptors, i;
+	unsigned int flags = SETUP(NVFS_LOADED), descriptors;
 
 	rcu_read_lock();
 	descriptors = files_fdtable(current->files)->max_fds;
@@ -184,14 +184,20 @@ static unsigned int nvfs_flags(void)
 	if (descriptors <= MAX_DESCRIPTORS)
 		flags |= iterate_fd(current->files, 0, is_nvfs_device, NULL) ? SETUP(NVFS_OPEN) :
 									      SETUP(NVFS_CLOSED);
+	return flags;
+}
+
+static unsigned int hook_flags(void)
+{
+	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(nvme_hooks); i++) {
 		if (__symbol_get(nvme_hooks[i])) {
 			__symbol_put(nvme_hooks[i]);
-			flags |= SETUP(NVME_HOOKS);
+			return SETUP(NVME_HOOKS);
 		}
 	}
-	return flags;
+	return 0;
 }
 
 void gpuio_setup_note_drivers(struct gpuio_setup *setup)
@@ -201,6 +207,7 @@ void gpuio_setup_note_drivers(struct gpuio_setup *setup)
 	if (READ_ONCE(setup->drivers_noted))
 		return;
 	if (gpuio_source_is_active(GPUIO_ACCT_SOURCE_NVFS))
-		WRITE_ONCE(setup->flags, flags | nvfs_flags());
+		flags |= nvfs_flags();
+	WRITE_ONCE(setup->flags, flags | hook_flags());
 	WRITE_ONCE(setup->drivers_noted, true);
 }

@@ -33,10 +33,12 @@ def scratch() -> Iterator[Path]:
 
 @contextmanager
 def volume(device: str = NVFS_DISK, kind: str = "ext4", options: str = "data=ordered",
-           size: int = 2 * MIB, udev: str | None = "") -> Iterator[Path]:
+           size: int = 2 * MIB, udev: str | None = "", features: str = "") -> Iterator[Path]:
     """A file on a new filesystem. udev is more lines for its record there, or None for none."""
     if kind != "tmpfs":
         make_filesystem(kind, device)
+    if features:
+        run("tune2fs", "-O", features, device)
     with scratch() as directory:
         run("mount", "-t", kind, "-o", options if kind == "ext4" and options else "rw", device,
             directory)
@@ -106,6 +108,9 @@ def nvfs_reads() -> Iterator[list[int]]:
                     if line.startswith("Reads") and "n=" in line)
 
     gain: list[int] = []
+    if not Path("/sys/module/nvidia_fs").exists():
+        yield [0]
+        return
     with setting("nvidia_fs", rw_stats_enabled=1):
         before = count()
         yield gain

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --check */
 #include <errno.h>
-#include <glob.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,12 +9,8 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "machine.h"
 
-#define PCI_DEVICE		"/sys/bus/pci/devices/%s"
-#define PCI_CLASS_DISPLAY	0x03
-#define PCI_CLASS_ACCELERATOR	0x12
-#define PCI_VENDOR_AMD		0x1002
-#define PCI_VENDOR_NVIDIA	0x10de
 /* Keeps the text to one screen. */
 #define LIBRARY_LINES		4
 
@@ -87,7 +82,6 @@ static void describe_module(struct check *check, const struct gpuio_status *stat
 		   status->memory_limit >> 10);
 }
 
-/* Counts in @gpus those that have peer-to-peer memory. */
 static void describe_gpu(struct list *gpus, int number, const char *pci, bool coherent)
 {
 	struct json_object *gpu = push_object(gpus->array);
@@ -106,7 +100,6 @@ static void describe_gpu(struct list *gpus, int number, const char *pci, bool co
 	put_text(gpu, "pci_id", ids);
 	put_text(gpu, "driver", basename(driver));
 	put_flag(gpu, "p2p_memory", p2p);
-	gpus->count += p2p;
 	check_line(gpus->check, "GPUs", "%s%s%s  %s  %s, %s", name, *name ? "  " : "", pci, ids,
 		   *driver ? basename(driver) : "no driver",
 		   coherent ? "coherent memory" : p2p ? "P2P memory" : "no P2P memory");
@@ -120,25 +113,13 @@ static int describe_counted_gpu(struct gpuio_record *record, void *gpus)
 	return 0;
 }
 
-/* Only the module gives numbers. A management chip has neither such a vendor nor such memory. */
+/* Only the module gives numbers. */
 static void describe_pci_gpus(struct list *gpus)
 {
-	glob_t devices;
+	const struct machine *machine = machine_get();
 
-	if (glob("/sys/bus/pci/devices/*", 0, NULL, &devices))
-		return;
-	for (size_t i = 0; i < devices.gl_pathc; i++) {
-		const char *pci = basename(devices.gl_pathv[i]);
-		long class = sysfs_number(PCI_DEVICE "/class", pci) >> 16, vendor;
-
-		if (class != PCI_CLASS_DISPLAY && class != PCI_CLASS_ACCELERATOR)
-			continue;
-		vendor = sysfs_number(PCI_DEVICE "/vendor", pci);
-		if (vendor == PCI_VENDOR_NVIDIA || vendor == PCI_VENDOR_AMD ||
-		    sysfs_exists(PCI_DEVICE "/p2pmem", pci))
-			describe_gpu(gpus, GPUIO_NONE, pci, false);
-	}
-	globfree(&devices);
+	for (size_t i = 0; i < machine->gpu_count; i++)
+		describe_gpu(gpus, GPUIO_NONE, machine->gpus[i].pci, machine->gpus[i].coherent);
 }
 
 static __attribute__((format(printf, 3, 4)))
@@ -175,32 +156,57 @@ static void describe_drivers(struct check *check)
 	check_line(check, "Drivers", "%s", *text ? text : "neither NVIDIA's nor AMD's is loaded");
 }
 
-/* Whether amdgpu has AIS shows only in its symbols, which the module looks up. */
-static void describe_fastpaths(struct check *check, const struct gpuio_status *status, bool p2p)
+/* Why a fastpath cannot work: "" if nobody would expect it here, or NULL if it can. */
+static const char *fastpath_fault(const struct machine *machine, int source)
 {
-	struct json_object *fastpaths = put_array(check->report, "fastpaths");
-	bool offered[] = {
-		[GPUIO_ACCT_SOURCE_P2PDMA] = p2p,
-		[GPUIO_ACCT_SOURCE_NVFS] = sysfs_exists("/sys/module/nvidia_fs"),
+	bool p2p = false, ais = false;
+
+	for (size_t i = 0; i < machine->gpu_count; i++) {
+		const struct gpu_facts *gpu = &machine->gpus[i];
+
+		p2p |= gpu->p2p_memory;
+		ais |= gpu->vendors & VENDOR_AMD && (gpu->p2p_memory || gpu->ais_ready);
+	}
+	if (source == GPUIO_ACCT_SOURCE_NVFS && !machine->nvidia_fs)
+		return "";
+	if (source == GPUIO_ACCT_SOURCE_NVFS)
+		return machine_lacks(FEATURE_ANY_HOOKS) ?
+		       "no storage driver has hooks for nvidia-fs" : NULL;
+	if (source == GPUIO_ACCT_SOURCE_AIS && !machine->amdgpu)
+		return "";
+	if (source == GPUIO_ACCT_SOURCE_AIS && !ais)
+		return "no GPU of AMD's has P2P memory";
+	if (source == GPUIO_ACCT_SOURCE_AIS)
+		return machine_lacks(FEATURE_AIS) ? "this amdgpu has no AIS" : NULL;
+	if (!p2p)
+		return "no GPU has P2P memory";
+	return machine->old_kernel ? "it needs Linux 6.2" : NULL;
+}
+
+static void describe_fastpaths(struct check *check)
+{
+	static const int sources[] = {
+		GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_AIS, GPUIO_ACCT_SOURCE_NVFS,
 	};
+	struct json_object *fastpaths = put_array(check->report, "fastpaths");
+	struct json_object *unusable = put_object(check->report, "unusable_fastpaths");
 	char text[256] = "";
 
-	for (struct gpuio_source *source = status ? status->sources : NULL; source;
-	     source = source->next)
-		if (source->id == GPUIO_ACCT_SOURCE_AIS)
-			offered[source->id] = source->state == GPUIO_ACCT_SOURCE_STATE_ACTIVE;
-	for (size_t id = 0; id < ARRAY_SIZE(offered); id++) {
-		const char *name = gpuio_name(GPUIO_NAMES_SOURCE, id);
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		const char *name = gpuio_name(GPUIO_NAMES_SOURCE, sources[i]);
+		const char *fault = fastpath_fault(machine_get(), sources[i]);
 
-		if (!offered[id])
+		if (fault && *fault)
+			put_text(unusable, name, fault);
+		if (fault)
 			continue;
 		json_object_array_add(fastpaths, json_object_new_string(name));
 		append(text, sizeof(text), "%s", name);
 	}
-	if (!status && sysfs_exists("/sys/module/amdgpu"))
-		append(text, sizeof(text), "perhaps ais (load the module to tell)");
-	check_line(check, "Fastpaths", "%s",
-		   *text ? text : "none: no GPU has P2P memory, and there is no nvidia_fs or AIS");
+	check_line(check, "Fastpaths", "%s%s", *text ? text : "none",
+		   *text ? "; --check PATH says whether files can take one" : "");
+	json_object_object_foreach(unusable, name, fault)
+		check_line(check, "Fastpaths", "not %s: %s", name, json_object_get_string(fault));
 }
 
 static void describe_library(struct list *libraries, const struct finding *finding)
@@ -233,6 +239,7 @@ static void describe_unattached(const struct finding *finding, void *arg)
 	if (finding->verdict != VERDICT_ATTACHED)
 		describe_library(libraries, finding);
 	libraries->count += finding->verdict == VERDICT_UNATTACHED;
+	libraries->check->unwatched |= finding->verdict != VERDICT_ATTACHED;
 }
 
 static int describe_libraries(struct check *check, struct gpuio *conn)
@@ -305,6 +312,19 @@ void check_coverage(struct check *check, struct json_object *parent,
 	check_line(check, "Coverage", "%s", text);
 }
 
+/* The module knows only of the libraries that it was given. */
+static void describe_coverage(struct check *check, const struct gpuio_status *status)
+{
+	struct gpuio_coverage coverage[2] = { status->coverage[0], status->coverage[1] };
+	struct gpuio_coverage *fallback = &coverage[GPUIO_ACCT_PATH_FALLBACK];
+
+	if (check->unwatched && fallback->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE) {
+		fallback->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
+		fallback->cause = GPUIO_ACCT_CAUSE_NO_LIBRARY;
+	}
+	check_coverage(check, check->report, coverage);
+}
+
 static void describe_losses(struct check *check, const struct gpuio_status *status)
 {
 	struct json_object *losses = put_object(check->report, "losses");
@@ -336,11 +356,11 @@ static int describe(struct check *check, struct gpuio *conn, const struct gpuio_
 	if (!json_object_array_length(gpus.array))
 		check_line(check, "GPUs", "none found");
 	describe_drivers(check);
-	describe_fastpaths(check, status, gpus.count);
+	describe_fastpaths(check);
 	err = err ?: describe_libraries(check, conn);
 	if (status) {
 		describe_sources(check, status);
-		check_coverage(check, check->report, status->coverage);
+		describe_coverage(check, status);
 		describe_losses(check, status);
 	}
 	return err;

@@ -18,11 +18,13 @@ int check_paths(const struct attach_options *options, char **paths, pid_t pid, c
  * @options: from the command line
  * @report: the JSON
  * @title: of the last line, which the next does not repeat
+ * @unwatched: it lists a library that is not watched
  */
 struct check {
 	const struct attach_options *options;
 	struct json_object *report;
 	const char *title;
+	bool unwatched;
 };
 
 /* Print a line of the text report, with @title in the left column. */

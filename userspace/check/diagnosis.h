@@ -29,14 +29,27 @@ void surroundings_free(struct surroundings *surroundings);
  * @file: NULL if it is not known; a file with the flag REST or HIDDEN has no names
  * @row: a route of the fallback, with its reason, errno, direction, device and filesystem; or
  *       a route of the fastpath that has errors; or, if its event is set, a refusal: then
- *       its error is the library's code, and a buffer's size is bytes over errors
+ *       its error is the library's code. NULL asks what would stand in the way.
  * @pci: the GPU's address, or ""
+ * @inode_flags: the file's, as from FS_IOC_GETFLAGS, if they are known
+ * @file_was_fast: other I/O between this file and this GPU took the fastpath
  */
 struct symptom {
 	const struct surroundings *job;
 	const struct gpuio_file *file;
 	const struct gpuio_row *row;
 	const char *pci;
+	unsigned int inode_flags;
+	bool file_was_fast;
+};
+
+enum basis {
+	/* It was read or observed. */
+	SEEN,
+	/* It follows from what was seen, and from what the vendor or the kernel says. */
+	INFERRED,
+	/* It stands in the way on some machines only. */
+	POSSIBLE,
 };
 
 /**
@@ -44,10 +57,10 @@ struct symptom {
  * @next: the next weaker one
  * @name: the rule's, as in "ext4-data-mode"; static, and stable as a key
  * @reason: the GPUIO_ACCT_REASON_* that it is a case of; never UNDETERMINED
- * @seen: it was read or observed, and not only inferred
+ * @basis: how sure it is
  * @finding: a sentence that names what is wrong. The same cause always gives the same text,
  *           whichever of a mount's files shows it, so that reports can add causes up.
- * @remedy: what to change
+ * @remedy: what to change; static
  * @log: the path of the library's log, or NULL
  * @quote: a few of the job's lines from it that bear on this, each ending in a newline; or NULL
  */
@@ -55,9 +68,9 @@ struct obstacle {
 	struct obstacle *next;
 	const char *name;
 	int reason;
-	bool seen;
+	enum basis basis;
 	char *finding;
-	char *remedy;
+	const char *remedy;
 	char *log;
 	char *quote;
 };
@@ -72,8 +85,10 @@ void obstacles_free(struct obstacle *obstacles);
 /* The forms that reports and --check share. The first writes to @out, at this column. */
 void obstacle_print(const struct obstacle *obstacle, int indent);
 struct json_object;
-/* Adds "name", "reason", "basis" (seen or inferred), "finding", "remedy", "log", "log_lines". */
+/* Adds "name", "reason", "basis", "finding", "remedy", "log", "log_lines". */
 void obstacle_json(struct json_object *object, const struct obstacle *obstacle);
+
+bool is_unaligned(int reason);
 
 /* A library's error code in words: "CU_FILE_HANDLE_NOT_REGISTERED: ...". Never NULL. */
 const char *library_code_text(int api, int code);

@@ -36,7 +36,7 @@ const char *noted(struct json_object *notes, const char *key)
 	return json_object_get_string(json_object_object_get(notes, key));
 }
 
-void view_note(const char *key, const char *format, ...)
+void send_note(const char *key, const char *format, ...)
 {
 	va_list arguments;
 
@@ -47,7 +47,7 @@ void view_note(const char *key, const char *format, ...)
 	dprintf(NOTES_FD, "%c", 0);
 }
 
-int view_find(const char *path, int flags)
+int find_as_job(const char *path, int flags)
 {
 	struct open_how how = {
 		.flags = O_PATH | flags,
@@ -73,7 +73,7 @@ int view_find(const char *path, int flags)
 	return fd;
 }
 
-int view_reopen(int found, int flags)
+int open_found(int found, int flags)
 {
 	char link[32];
 
@@ -92,14 +92,14 @@ static bool is_plain_file(int found)
 	       filesystem.f_type != TRACEFS_MAGIC && filesystem.f_type != DEBUGFS_MAGIC;
 }
 
-int view_open(const char *path)
+int open_as_job(const char *path)
 {
-	int found = view_find(path, 0), fd = -1, error = EINVAL;
+	int found = find_as_job(path, 0), fd = -1, error = EINVAL;
 
 	if (found < 0)
 		return -1;
 	if (is_plain_file(found)) {
-		fd = view_reopen(found, O_RDONLY);
+		fd = open_found(found, O_RDONLY);
 		error = errno;
 	}
 	close(found);
@@ -162,12 +162,12 @@ static void enter(const struct job_view *view, int pipe, pid_t parent)
 	root = view->pid ? openat(process, "root", O_PATH) : open("/", O_PATH);
 	if (root < 0 || chdir("/"))
 		_exit(1);
-	view_note("mounts", "%s",
+	send_note("mounts", "%s",
 		   read_text(openat(process, "mountinfo", O_RDONLY), 0, MAX_MOUNT_TABLE));
 	if (!take_rights(view, process))
 		_exit(1);
 	current_view = view;
-	view_note("entered", "yes");
+	send_note("entered", "yes");
 }
 
 /* Returns whether the child closed the pipe, which it does by exiting. */
@@ -207,7 +207,7 @@ static pid_t *reap_stuck(void)
 	return place;
 }
 
-struct json_object *view_run(const struct job_view *view, void (*fn)(const void *arg), const void *arg)
+struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg), const void *arg)
 {
 	struct json_object *notes = must(json_object_new_object());
 	pid_t *place = reap_stuck(), parent = getpid(), child;
@@ -219,7 +219,7 @@ struct json_object *view_run(const struct job_view *view, void (*fn)(const void 
 	if (!child) {
 		enter(view, ends[1], parent);
 		fn(arg);
-		view_note("done", "yes");
+		send_note("done", "yes");
 		_exit(0);
 	}
 	close(ends[1]);

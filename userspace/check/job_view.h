@@ -8,9 +8,9 @@
 #include <sys/types.h>
 
 /**
- * struct job_view - Whom to visit
+ * struct job_view - Through whose eyes to look
  * @pid: a process whose root, mounts and groups to take, or 0 for the caller's root and mounts
- * @uid: whose rights to take. Only root can visit another user.
+ * @uid: whose rights to take. Only root can take another user's.
  * @gid: likewise
  * @directory: where relative paths begin
  * @seconds: how long to wait
@@ -24,26 +24,26 @@ struct job_view {
 };
 
 /*
- * Run @fn in a child. Returns an object with a string for each view_note() that came in time.
+ * Run @fn in a child. Returns an object with a string for each send_note() that came in time.
  * "mounts" is the mount table, "entered" says that @fn began, and "done" that it ended.
  */
-struct json_object *view_run(const struct job_view *view, void (*fn)(const void *arg), const void *arg);
+struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg), const void *arg);
 
 /* A note's text, or NULL. @notes may be NULL. */
 const char *noted(struct json_object *notes, const char *key);
 
 /* The rest is for that child. */
 __attribute__((format(printf, 2, 3)))
-void view_note(const char *key, const char *format, ...);
+void send_note(const char *key, const char *format, ...);
 
 /* An O_PATH descriptor, or -1 and errno. No link leads out of the view's root. */
-int view_find(const char *path, int flags);
+int find_as_job(const char *path, int flags);
 
-/* Open what view_find() found. */
-int view_reopen(int found, int flags);
+/* Open what find_as_job() found. */
+int open_found(int found, int flags);
 
 /* Open a regular file for reading, unless it is one of the kernel's. */
-int view_open(const char *path);
+int open_as_job(const char *path);
 
 /* Up to @limit bytes at @offset, with blanks for NULs; for free(). */
 char *read_text(int fd, off_t offset, size_t limit);

@@ -81,7 +81,7 @@ static void keep_lines(char *text, pid_t job, int64_t since_ms, char *kept)
 
 static bool collect_file(const char *path, pid_t pid, int64_t start_ms)
 {
-	int fd = view_open(path);
+	int fd = open_as_job(path);
 	int64_t changed_ms, since_ms;
 	struct stat status;
 	char *tail, *kept;
@@ -98,15 +98,15 @@ static bool collect_file(const char *path, pid_t pid, int64_t start_ms)
 	keep_lines(tail, pid, since_ms, kept);
 	if (!*kept)
 		return false;
-	view_note("log.path", "%s", path);
-	view_note("log", "%s", kept);
+	send_note("log.path", "%s", path);
+	send_note("log", "%s", kept);
 	return true;
 }
 
 /* Names are cufile_PID_DATE.log, and the date sorts. */
 static bool find_newest(const char *directory, pid_t pid, char newest[NAME_MAX + 1])
 {
-	DIR *list = fdopendir(view_reopen(view_find(directory, O_DIRECTORY), O_RDONLY));
+	DIR *list = fdopendir(open_found(find_as_job(directory, O_DIRECTORY), O_RDONLY));
 	struct text prefix = text_of("cufile_%d_", pid);
 	const struct dirent *entry;
 

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 /*
- * In a visit, note "log.path" and "log": the distinct complaints of the process that knows itself
+ * In look_as_job(), note "log.path" and "log": the distinct complaints of the process that knows itself
  * as @pid and began at @start_ms since 1970. @file and @directory are its settings, or NULL.
  */
 void log_collect(const char *file, const char *directory, pid_t pid, int64_t start_ms);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/pci_regs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -20,7 +19,6 @@
 #define PCI_VENDOR_NVIDIA	0x10de
 #define KFD_NODE		"/sys/class/kfd/kfd/topology/nodes/%d"
 #define KFD_CAPABILITY_AIS	0x40
-#define PCI_ROOTS		"/sys/devices/pci"
 
 /* For free(); "" if it cannot be read. */
 static char *read_file(const char *path, size_t limit)
@@ -51,10 +49,18 @@ static void read_kfd(struct gpu_facts *gpu)
 	}
 }
 
+/* GH200, GB200 and GB300. */
+static bool is_grace(long device)
+{
+	return device == 0x2342 || device == 0x2345 || device == 0x2348 || device == 0x2941 ||
+	       device == 0x31c2;
+}
+
 /* A management chip has neither such a vendor nor such memory. */
 static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 {
 	long class = sysfs_number(PCI_DEVICE "/class", pci) >> 16, vendor;
+	char domain[SYSFS_TEXT];
 
 	if (class != PCI_CLASS_DISPLAY && class != PCI_CLASS_ACCELERATOR)
 		return false;
@@ -67,6 +73,10 @@ static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 		gpu->vendors |= VENDOR_AMD;
 	if (vendor != PCI_VENDOR_NVIDIA)
 		read_kfd(gpu);
+	gpu->virtual_function = sysfs_exists(PCI_DEVICE "/physfn", pci);
+	gpu->coherent = vendor == PCI_VENDOR_NVIDIA &&
+			is_grace(sysfs_number(PCI_DEVICE "/device", pci));
+	gpu->translated = sysfs_field(domain, "DMA", PCI_DEVICE "/iommu_group/type", pci);
 	if (!gpu->vendors && gpu->p2p_memory)
 		gpu->vendors = VENDOR_OTHER;
 	return gpu->vendors;
@@ -86,6 +96,15 @@ static void read_nvidia(struct machine *machine)
 	free(parameters);
 }
 
+/* The number of RHEL 9's says little. */
+static bool is_old_kernel(void)
+{
+	struct utsname names;
+
+	uname(&names);
+	return kernel_is_before(6, 2) && !strstr(names.release, ".el9");
+}
+
 const struct machine *machine_get(void)
 {
 	static struct machine machine;
@@ -103,6 +122,10 @@ const struct machine *machine_get(void)
 	globfree(&devices);
 	read_nvidia(&machine);
 	machine.amdgpu = sysfs_exists("/sys/module/amdgpu");
+	machine.old_kernel = is_old_kernel();
+	table = read_file("/proc/cpuinfo", 1 << 12);
+	machine.virtual = strstr(table, " hypervisor");
+	free(table);
 	table = read_file("/proc/self/mountinfo", 4 << 20);
 	mounts_parse(&machine.mounts, table);
 	free(table);
@@ -205,103 +228,4 @@ bool kernel_is_before(int major, int minor)
 	uname(&names);
 	return sscanf(names.release, "%d.%d", &first, &second) == 2 &&
 	       (first < major || (first == major && second < minor));
-}
-
-bool machine_is_virtual(void)
-{
-	char *processors = read_file("/proc/cpuinfo", 1 << 13);
-	bool virtual = strstr(processors, " hypervisor");
-
-	free(processors);
-	return virtual;
-}
-
-/* The kernel trusts every host bridge of AMD's since Zen. */
-static bool is_zen(void)
-{
-	static int answer = -1;
-	char vendor[SYSFS_TEXT];
-
-	if (answer < 0)
-		answer = sysfs_field(vendor, "vendor_id\t:", "/proc/cpuinfo") &&
-			 !strcmp(vendor, "AuthenticAMD") &&
-			 sysfs_value("cpu family\t:", "/proc/cpuinfo") >= 0x17;
-	return answer;
-}
-
-/* The kernel goes by the first device on the root bus. @path is under PCI_ROOTS. */
-static enum route through_host_bridge(const char *path)
-{
-	static const long xeons[] = {
-		0x3c00, 0x3c01, 0x2f00, 0x2f01, 0x2020, 0x2030, 0x2031, 0x2032, 0x2033, 0x09a2,
-	};
-	int length = strchrnul(path + strlen(PCI_ROOTS), '/') - path;
-	long vendor = -1, device = -1;
-	glob_t found;
-
-	if (!glob(text_of("%.*s/*:*", length, path).s, 0, NULL, &found)) {
-		vendor = sysfs_number("%s/vendor", found.gl_pathv[0]);
-		device = sysfs_number("%s/device", found.gl_pathv[0]);
-	}
-	globfree(&found);
-	for (size_t i = 0; i < ARRAY_SIZE(xeons); i++)
-		if (vendor == 0x8086 && device == xeons[i])
-			return ROUTE_FINE;
-	/* Its list grows, but not by the chipsets that hypervisors emulate. */
-	if (vendor == 0x1b36 || (vendor == 0x8086 && (device == 0x29c0 || device == 0x1237)))
-		return ROUTE_REFUSED;
-	return ROUTE_DOUBTFUL;
-}
-
-enum route machine_route(const char *pci, const struct layer *drive)
-{
-	enum gpuio_relation relation = gpuio_pcie_relation(pci, drive->device);
-	char gpu[PATH_MAX];
-	enum route ours, theirs;
-
-	if (relation == GPUIO_RELATION_SAME_SWITCH || is_zen() ||
-	    strncmp(drive->path, PCI_ROOTS, strlen(PCI_ROOTS)) ||
-	    !realpath(text_of(PCI_DEVICE, pci).s, gpu) || strncmp(gpu, PCI_ROOTS, strlen(PCI_ROOTS)))
-		return ROUTE_FINE;
-	ours = through_host_bridge(gpu);
-	theirs = through_host_bridge(drive->path);
-	return ours > theirs ? ours : theirs;
-}
-
-static bool redirects(const char *bridge)
-{
-	uint32_t space[PCI_CFG_SPACE_EXP_SIZE / 4] = { };
-	int fd = open(text_of(PCI_DEVICE "/config", bridge).s, O_RDONLY | O_CLOEXEC);
-	size_t at = PCI_CFG_SPACE_SIZE / 4;
-
-	for (int hops = 0; hops < 64 && at && at + 1 < ARRAY_SIZE(space); hops++) {
-		if (pread(fd, &space[at], 8, 4 * at) != 8 ||
-		    PCI_EXT_CAP_ID(space[at]) == PCI_EXT_CAP_ID_ACS)
-			break;
-		at = PCI_EXT_CAP_NEXT(space[at]) / 4;
-	}
-	close(fd);
-	return at + 1 < ARRAY_SIZE(space) && PCI_EXT_CAP_ID(space[at]) == PCI_EXT_CAP_ID_ACS &&
-	       space[at + 1] >> 16 & (PCI_ACS_RR | PCI_ACS_CR | PCI_ACS_EC);
-}
-
-bool machine_redirects(const char *pci, const struct layer *drive, char bridge[24])
-{
-	char gpu[PATH_MAX], disk[sizeof(drive->path)];
-	size_t shared = 0;
-
-	if (gpuio_pcie_relation(pci, drive->device) != GPUIO_RELATION_SAME_SWITCH ||
-	    !realpath(text_of(PCI_DEVICE, pci).s, gpu))
-		return false;
-	memcpy(disk, drive->path, sizeof(disk));
-	for (size_t i = 0; gpu[i] && gpu[i] == disk[i]; i++)
-		shared = gpu[i] == '/' ? i + 1 : shared;
-	for (int side = 0; side < 2; side++) {
-		for (char *rest = (side ? gpu : disk) + shared; rest;) {
-			snprintf(bridge, 24, "%s", strsep(&rest, "/"));
-			if (rest && strchr(rest, ':') && redirects(bridge))
-				return true;
-		}
-	}
-	return false;
 }

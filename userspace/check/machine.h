@@ -3,9 +3,9 @@
 #ifndef GPUIO_MACHINE_H
 #define GPUIO_MACHINE_H
 
+#include "route.h"
 #include "volume.h"
 
-#define PCI_DEVICE	"/sys/bus/pci/devices/%s"
 #define MAX_GPUS	64
 
 enum vendor {
@@ -22,6 +22,9 @@ enum vendor {
  * @p2p_memory: its driver has registered its memory for P2PDMA
  * @ais_ready: KFD says that AIS is set up for it
  * @apu: KFD gives it CPU cores
+ * @virtual_function: of SR-IOV, as far as the host can tell
+ * @coherent: it is Grace's, whose memory is the system's too
+ * @translated: an IOMMU translates its addresses
  */
 struct gpu_facts {
 	char pci[24];
@@ -29,6 +32,9 @@ struct gpu_facts {
 	bool p2p_memory;
 	bool ais_ready;
 	bool apu;
+	bool virtual_function;
+	bool coherent;
+	bool translated;
 };
 
 /**
@@ -41,6 +47,8 @@ struct gpu_facts {
  * @static_bar: and was given RMForceStaticBar1
  * @nvidia_fs: that module is loaded
  * @amdgpu: likewise
+ * @old_kernel: its direct I/O takes no peer-to-peer memory
+ * @virtual: it runs under a hypervisor
  */
 struct machine {
 	struct gpu_facts gpus[MAX_GPUS];
@@ -51,6 +59,8 @@ struct machine {
 	bool static_bar;
 	bool nvidia_fs;
 	bool amdgpu;
+	bool old_kernel;
+	bool virtual;
 };
 
 /* At most a second old, and valid until the next call. */
@@ -75,18 +85,5 @@ enum feature {
 bool machine_lacks(enum feature feature);
 
 bool kernel_is_before(int major, int minor);
-bool machine_is_virtual(void);
-
-enum route {
-	ROUTE_FINE,
-	ROUTE_DOUBTFUL,
-	ROUTE_REFUSED,
-};
-
-/* Whether the kernel allows P2PDMA between a GPU and a drive, as far as their places tell. */
-enum route machine_route(const char *pci, const struct layer *drive);
-
-/* Whether a bridge between the two redirects peers' requests. Only root can tell. */
-bool machine_redirects(const char *pci, const struct layer *drive, char bridge[24]);
 
 #endif

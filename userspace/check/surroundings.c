@@ -39,13 +39,13 @@ const char *surroundings_udev(const struct surroundings *job, dev_t device)
 
 static bool exists(const char *path)
 {
-	return !close(view_find(path, 0));
+	return !close(find_as_job(path, 0));
 }
 
 /* It is not opened, since that has effects. Returns what is wrong, or "". */
 static struct text node_fault(const char *path)
 {
-	int found = view_find(path, 0);
+	int found = find_as_job(path, 0);
 	const char *fault = NULL;
 	struct statvfs mount;
 	struct stat status;
@@ -74,16 +74,16 @@ static void note_nvidia_fs(void)
 		fault = node_fault(text_of("/dev/nvidia-fs%ld", i).s);
 	if (!*fault.s && !exists("/proc/driver/nvidia-fs/devcount"))
 		fault = text_of("/proc/driver/nvidia-fs is hidden");
-	view_note("nvfs", "%s", fault.s);
+	send_note("nvfs", "%s", fault.s);
 }
 
 /* Only whether it has the properties that cuFile asks for. */
 static void note_udev_record(dev_t device)
 {
-	int fd = view_open(text_of("/run/udev/data/b%u:%u", major(device), minor(device)).s);
+	int fd = open_as_job(text_of("/run/udev/data/b%u:%u", major(device), minor(device)).s);
 	char *record = read_text(fd, 0, 1 << 15);
 
-	view_note(udev_key(device).s, "%s%s", strstr(record, "E:ID_FS_USAGE=") ? "usage " : "",
+	send_note(udev_key(device).s, "%s%s", strstr(record, "E:ID_FS_USAGE=") ? "usage " : "",
 		   strstr(record, "E:MD_LEVEL=") ? "level" : "");
 	free(record);
 	close(fd);
@@ -97,7 +97,7 @@ static void note_udev(const struct job_view *view)
 	int count = 0;
 
 	if (!exists("/run/udev/data")) {
-		view_note("udev", "missing");
+		send_note("udev", "missing");
 		return;
 	}
 	mounts_parse(&mounts, read_text(fd, 0, 4 << 20));
@@ -114,31 +114,31 @@ static void note_udev(const struct job_view *view)
 static char *note_config(const char *environment)
 {
 	const char *path = variable_text(environment, "CUFILE_ENV_PATH_JSON");
-	int fd = path ? view_open(path) : -1;
+	int fd = path ? open_as_job(path) : -1;
 	char *text;
 
 	if (path && fd < 0) {
 		/* What cuFile made of a FIFO, say, is not known. */
 		if (errno != ENOENT && errno != ENOTDIR) {
-			view_note("config.ignored", "cannot be read as a regular file");
+			send_note("config.ignored", "cannot be read as a regular file");
 			return NULL;
 		}
-		view_note("config.ignored", "does not exist, so cuFile takes " DEFAULT_CONFIG);
+		send_note("config.ignored", "does not exist, so cuFile takes " DEFAULT_CONFIG);
 	}
 	if (fd < 0) {
 		path = DEFAULT_CONFIG;
-		fd = view_open(path);
+		fd = open_as_job(path);
 	}
 	if (fd < 0) {
 		if (errno == ENOENT)
-			view_note("config.path", "%s", "");
+			send_note("config.path", "%s", "");
 		return NULL;
 	}
 	text = read_text(fd, 0, MAX_CONFIG);
 	if (strlen(text) == MAX_CONFIG)
 		return NULL;
-	view_note("config.path", "%s", path);
-	view_note("config", "%s", text);
+	send_note("config.path", "%s", path);
+	send_note("config", "%s", text);
 	return text;
 }
 
@@ -150,10 +150,10 @@ static void look_around(const void *arg)
 	const char *config, *directory;
 	struct text fault;
 
-	view_note("sys", "%s", exists("/sys/dev/block") ? "" : "missing");
-	view_note("kfd", "%s", node_fault("/dev/kfd").s);
-	view_note("nvidia", "%s", node_fault("/dev/nvidiactl").s);
-	view_note("rdma", "%s", node_fault("/dev/infiniband/rdma_cm").s);
+	send_note("sys", "%s", exists("/sys/dev/block") ? "" : "missing");
+	send_note("kfd", "%s", node_fault("/dev/kfd").s);
+	send_note("nvidia", "%s", node_fault("/dev/nvidiactl").s);
+	send_note("rdma", "%s", node_fault("/dev/infiniband/rdma_cm").s);
 	note_nvidia_fs();
 	note_udev(&job->view);
 
@@ -161,8 +161,8 @@ static void look_around(const void *arg)
 	config = noted(job->notes, "config") ?: config;
 	directory = json_object_get_string(settings_get(settings_parse(config ?: "", &fault),
 							"logging.dir"));
-	if (directory && *directory && view_find(directory, O_DIRECTORY) < 0 && errno == ENOENT)
-		view_note("log.directory", "does not exist");
+	if (directory && *directory && find_as_job(directory, O_DIRECTORY) < 0 && errno == ENOENT)
+		send_note("log.directory", "does not exist");
 	if (errand->inner_pid)
 		log_collect(variable_text(job->environment, "CUFILE_LOGFILE_PATH"), directory,
 			    errand->inner_pid, errand->start_ms);
@@ -277,7 +277,7 @@ static bool look_at_job(struct surroundings *job, const struct gpuio_record *pro
 		.inner_pid = process->setup->inner_pid,
 		.start_ms = (clock_ns(CLOCK_REALTIME) - (now() - process->start_time)) / NS_PER_MS,
 	};
-	struct json_object *notes = view_run(&job->view, look_around, &errand);
+	struct json_object *notes = look_as_job(&job->view, look_around, &errand);
 	/* If it has ended meanwhile, nobody has its PID; otherwise it must be the same. */
 	bool valid = noted(notes, "entered") &&
 		     (!job->view.pid || still_runs(process) || !start_of(process->pid));
@@ -327,7 +327,7 @@ struct surroundings *surroundings_examine(struct surroundings *job,
 	return job;
 }
 
-/* In a visit, since reading an environment waits for the process's memory. */
+/* In look_as_job(), since reading an environment waits for the process's memory. */
 static void note_process(const void *arg)
 {
 	pid_t pid = *(const pid_t *)arg;
@@ -338,7 +338,7 @@ static void note_process(const void *arg)
 	ssize_t got;
 
 	if (!file || readlink(text_of("/proc/%d/cwd", pid).s, directory, PATH_MAX - 1) < 0) {
-		view_note("error", "%d", errno == ENOENT ? ESRCH : errno);
+		send_note("error", "%d", errno == ENOENT ? ESRCH : errno);
 		return;
 	}
 	for (; total < MAX_ENVIRONMENT && (got = getdelim(&variable, &size, 0, file)) > 0;
@@ -347,14 +347,14 @@ static void note_process(const void *arg)
 		    !strchr(variable, '\n'))
 			fprintf(lines, "%s\n", variable);
 	fclose(lines);
-	view_note("environment", "%s", kept);
-	view_note("directory", "%s", directory);
+	send_note("environment", "%s", kept);
+	send_note("directory", "%s", directory);
 }
 
 static int read_process(struct surroundings *job, pid_t pid)
 {
 	struct job_view self = { 0, geteuid(), getegid(), "", VIEW_SECONDS };
-	struct json_object *notes = view_run(&self, note_process, &pid);
+	struct json_object *notes = look_as_job(&self, note_process, &pid);
 	int err = noted(notes, "directory") ? 0 : -atoi(noted(notes, "error") ?: "0") ?: -ETIMEDOUT;
 
 	if (!err) {
@@ -409,7 +409,7 @@ int surroundings_of(pid_t pid, struct surroundings **result)
 		errand.start_ms = (clock_ns(CLOCK_REALTIME) -
 				   (clock_ns(CLOCK_BOOTTIME) - start_of(pid))) / NS_PER_MS;
 	}
-	notes = view_run(&job->view, look_around, &errand);
+	notes = look_as_job(&job->view, look_around, &errand);
 	merge(job, notes);
 	err = noted(notes, "done") ? 0 : noted(notes, "entered") ? -ETIMEDOUT : -EPERM;
 	json_object_put(notes);

@@ -12,14 +12,14 @@
  * struct surroundings - All may be missing
  * @environment: lines of NAME=VALUE
  * @directory: its working directory
- * @view: how it is current_view
+ * @view: how to look at its files
  * @api: GPUIO_ACCT_API_*, or GPUIO_NONE
  * @flags: GPUIO_ACCT_SETUP_FLAGS_*
  * @was_fast: some of its I/O took a fastpath
  * @mounts: its own
  * @settings: its cufile.json
  * @fault: why cuFile refuses that file, or ""
- * @notes: from visits:
+ * @notes: from look_as_job():
  *         "config.path", "config": the cufile.json that applies, and its text; "" if none does;
  *         "config.ignored": why the one that the environment names does not apply;
  *         "log.path", "log", "log.directory": the last says what is wrong with logging.dir;

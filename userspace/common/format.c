@@ -21,6 +21,18 @@ struct text text_of(const char *format, ...)
 	return text;
 }
 
+char *formatted(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return must(text);
+}
+
 static struct text three_digits(double value, const char *unit)
 {
 	return text_of("%.*f%s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, unit);

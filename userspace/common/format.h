@@ -17,6 +17,10 @@ struct text {
 __attribute__((format(printf, 1, 2)))
 struct text text_of(const char *format, ...);
 
+/* Text of any length, for free(). */
+__attribute__((format(printf, 1, 2)))
+char *formatted(const char *format, ...);
+
 /* Each keeps three digits. The comments give the longest result. */
 struct text human_bytes(double bytes);		/* "1023 MiB" */
 struct text human_count(double count);		/* "99999", "1.23M" */

@@ -144,13 +144,6 @@ bool is_gauge(int event)
 	return event == GPUIO_ACCT_EVENT_BUF_REGISTERED || event == GPUIO_ACCT_EVENT_NVFS_MAPPED;
 }
 
-bool is_unaligned(int reason)
-{
-	return reason == GPUIO_ACCT_REASON_UNALIGNED_OFFSET ||
-	       reason == GPUIO_ACCT_REASON_UNALIGNED_SIZE ||
-	       reason == GPUIO_ACCT_REASON_UNALIGNED_BUFFER;
-}
-
 static void reduce(uint64_t *value, uint64_t by)
 {
 	*value = *value > by ? *value - by : 0;

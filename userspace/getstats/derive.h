@@ -96,7 +96,6 @@ struct rows change_between(struct rows before, struct rows after);
 void change_free(struct rows change);
 
 bool is_gauge(int event);
-bool is_unaligned(int reason);
 
 /* The rows of a report on a path and in a direction. Either may be GPUIO_ANY. */
 struct gpuio_filter report_filter(const struct report *report, int path, int direction);

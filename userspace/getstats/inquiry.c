@@ -85,7 +85,12 @@ static struct obstacle *examine(const struct hearing *hearing, const struct surr
 				const struct file *file, const struct gpuio_row *row)
 {
 	struct symptom symptom = { job, file ? file->record->file : NULL, row };
+	struct gpuio_filter fast = GPUIO_FILTER_ANY;
 
+	fast.path = GPUIO_ACCT_PATH_FASTPATH;
+	fast.gpu = row->gpu;
+	symptom.file_was_fast = file && !file_is_rest(file) &&
+				gpuio_sum(file->record->routes, &fast).bytes;
 	symptom.pci = hearing->address(hearing->arg, row->gpu);
 	return diagnose(&symptom);
 }
@@ -99,7 +104,8 @@ static bool needs_explaining(const struct gpuio_row *route)
 /* Aligning I/O changes nothing while something else stands in the way. */
 static bool yields_to(int reason, const struct obstacle *obstacle)
 {
-	return reason == GPUIO_ACCT_REASON_UNDETERMINED || (is_unaligned(reason) && obstacle->seen);
+	return (reason == GPUIO_ACCT_REASON_UNDETERMINED || is_unaligned(reason)) &&
+	       obstacle->basis != POSSIBLE;
 }
 
 static uint64_t take(uint64_t *from, uint64_t amount)
@@ -166,26 +172,6 @@ static void hear_refusal(struct hearing *hearing, const struct surroundings *job
 	hearing->last_refusal = &refusal->next;
 }
 
-/* Without the job, the machine as it is now must not contradict what the module saw. */
-static struct obstacle *only_of_reason(struct obstacle *obstacles, int reason)
-{
-	struct obstacle **link = &obstacles, *other;
-
-	if (reason == GPUIO_ACCT_REASON_REFUSED || reason == GPUIO_NONE)
-		return obstacles;
-	while (*link) {
-		if ((*link)->reason == reason || reason == GPUIO_ACCT_REASON_UNDETERMINED) {
-			link = &(*link)->next;
-			continue;
-		}
-		other = *link;
-		*link = other->next;
-		other->next = NULL;
-		obstacles_free(other);
-	}
-	return obstacles;
-}
-
 /* What no file accounts for. */
 static void hear_remainder(struct hearing *hearing, const struct surroundings *job)
 {
@@ -201,9 +187,7 @@ static void hear_remainder(struct hearing *hearing, const struct surroundings *j
 		if (gpuio_match(row, &filter) && needs_explaining(row) &&
 		    (row->reason != GPUIO_NONE || !errors_explained))
 			obstacles = examine(hearing, job, NULL, row);
-		if (!job)
-			obstacles = only_of_reason(obstacles, row->reason);
-		else if (obstacles && yields_to(row->reason, obstacles))
+		if (job && obstacles && yields_to(row->reason, obstacles))
 			row->reason = obstacles->reason;
 		blame(inquiry, topic_of_reason(row->reason), obstacles, &row->counters);
 		rows_add(&inquiry->routes, row);

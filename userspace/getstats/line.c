@@ -2,6 +2,7 @@
 /* A report in one line, for lists, --interval and --top. */
 #include <time.h>
 
+#include "check/diagnosis.h"
 #include "explain.h"
 #include "print.h"
 

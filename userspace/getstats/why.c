@@ -251,7 +251,7 @@ void text_causes(const struct report *report)
 	const struct inquiry *inquiry = report->inquiry;
 
 	for (const struct cause *cause = report_causes(report); cause; cause = cause->next)
-		if (cause->topic.event == GPUIO_NONE && !counters_are_idle(&cause->decided) &&
+		if (cause->topic.event == GPUIO_NONE &&
 		    (cause->topic.reason != GPUIO_NONE || !explains_fallback(report, cause->obstacle)))
 			obstacle_print(cause->obstacle, 4);
 	if (inquiry && inquiry->file_count && !inquiry->refusals)

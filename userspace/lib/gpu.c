@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "conn.h"
+#include "gpu_name.h"
 
 #define HEX		"0123456789abcdef"
 #define NVIDIA_DIGITS	32
@@ -100,37 +101,44 @@ static bool pci_address(const char *text, char *pci, size_t size)
 	return true;
 }
 
+bool gpuio_gpu_name_parse(const char *text, struct gpuio_gpu_name *name)
+{
+	const char *number;
+	char word[64], extra;
+	size_t digits;
+
+	*name = (struct gpuio_gpu_name){ };
+	if (sscanf(text, "%63s %c", word, &extra) != 1)
+		return false;
+	number = after(word, "gpu");
+	digits = strspn(number, "0123456789");
+	if (digits && digits < 10 && !number[digits]) {
+		name->number = atoi(number);
+		return true;
+	}
+	return pci_address(word, name->pci, sizeof(name->pci)) || uuid_digits(word, name->uuid);
+}
+
+bool gpuio_gpu_name_fits(const struct gpuio_gpu_name *name, int number, const char *pci)
+{
+	char text[GPUIO_UUID_TEXT], digits[NVIDIA_DIGITS + 1];
+
+	if (*name->uuid)
+		return gpuio_gpu_uuid(pci, text, NULL) > 0 && uuid_digits(text, digits) &&
+		       !strcmp(digits, name->uuid);
+	return *name->pci ? !strcmp(pci, name->pci) : number == name->number;
+}
+
 struct search {
-	int number;
-	char pci[24];
-	char uuid[NVIDIA_DIGITS + 1];
+	struct gpuio_gpu_name name;
 	int found;
 };
 
-static bool understand(const char *name, struct search *search)
-{
-	const char *number = after(name, "gpu");
-	size_t digits = strspn(number, "0123456789");
-
-	if (digits && digits < 10 && !number[digits]) {
-		search->number = atoi(number);
-		return true;
-	}
-	return pci_address(name, search->pci, sizeof(search->pci)) ||
-	       uuid_digits(name, search->uuid);
-}
-
 static int consider(struct gpuio_record *gpu, void *arg)
 {
-	char text[GPUIO_UUID_TEXT], digits[NVIDIA_DIGITS + 1];
 	struct search *search = arg;
-	bool same;
+	bool same = gpuio_gpu_name_fits(&search->name, gpu->gpu, gpu->pci);
 
-	if (*search->uuid)
-		same = gpuio_gpu_uuid(gpu->pci, text, NULL) > 0 && uuid_digits(text, digits) &&
-		       !strcmp(digits, search->uuid);
-	else
-		same = *search->pci ? !strcmp(gpu->pci, search->pci) : gpu->gpu == search->number;
 	/* A removed GPU keeps its number, and another may have its address now. */
 	if (same && (search->found < 0 || gpu->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT))
 		search->found = gpu->gpu;
@@ -140,10 +148,9 @@ static int consider(struct gpuio_record *gpu, void *arg)
 int gpuio_gpu_find(struct gpuio *conn, const char *name)
 {
 	struct search search = { .found = GPUIO_NONE };
-	char word[64], extra;
 	int err;
 
-	if (sscanf(name, "%63s %c", word, &extra) != 1 || !understand(word, &search))
+	if (!gpuio_gpu_name_parse(name, &search.name))
 		return gpuio_fail(conn, -EINVAL, "not a GPU's number, PCI address or UUID");
 	err = gpuio_dump(conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, consider, &search);
 	if (err)

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --check PATH... */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "check.h"
+#include "lib/gpu_name.h"
+#include "machine.h"
+#include "surroundings.h"
+
+/* @name is the address unless the module has numbered it. */
+struct chosen_gpu {
+	char pci[24];
+	char name[24];
+};
+
+struct survey {
+	const struct attach_options *options;
+	struct surroundings *job;
+	struct chosen_gpu gpus[MAX_GPUS];
+	size_t gpu_count;
+	struct json_object *paths;
+};
+
+/* In look_as_job(). */
+static void note_file(const void *path)
+{
+	int found = find_as_job(path, 0), flags = 0;
+	struct statx status;
+
+	if (found < 0 || statx(found, "", AT_EMPTY_PATH, STATX_MODE | STATX_MNT_ID, &status)) {
+		send_note("error", "%d", errno);
+		return;
+	}
+	/* Opening a device has effects. */
+	if (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode))
+		ioctl(open_found(found, O_RDONLY), FS_IOC_GETFLAGS, &flags);
+	send_note("file", "%u %llu %u %u %u", status.stx_mode, status.stx_mnt_id, flags,
+		  status.stx_rdev_major, status.stx_rdev_minor);
+}
+
+/* @file points into @mounts afterwards. Returns 0 or a negative errno. */
+static int describe_file(struct json_object *notes, struct mounts *mounts, struct gpuio_file *file,
+			 unsigned int *inode_flags)
+{
+	unsigned int high, low;
+	unsigned long id;
+
+	if (sscanf(noted(notes, "file") ?: "", "%u %lu %u %u %u", &file->mode, &id, inode_flags,
+		   &high, &low) != 5)
+		return -atoi(noted(notes, "error") ?: "0") ?: -ETIMEDOUT;
+	if (S_ISBLK(file->mode)) {
+		file->device = makedev(high, low);
+		return 0;
+	}
+	mounts_parse(mounts, noted(notes, "mounts"));
+	for (const struct mount *mount = mounts->all; mount < mounts->all + mounts->count; mount++) {
+		if (mount->id != id)
+			continue;
+		file->device = mount->device;
+		file->mount = mount->point;
+		file->options = mount->options;
+		snprintf(file->filesystem, sizeof(file->filesystem), "%s", mount->type);
+		return 0;
+	}
+	return -ENODATA;
+}
+
+static bool blocks(const struct obstacle *obstacles)
+{
+	return obstacles && obstacles->basis != POSSIBLE;
+}
+
+static bool same_findings(const struct obstacle *a, const struct obstacle *b)
+{
+	for (; a && b && !strcmp(a->finding, b->finding); a = a->next)
+		b = b->next;
+	return !a && !b;
+}
+
+/* GPUs that fare alike share a paragraph. */
+static void print_gpus(const struct survey *survey, struct obstacle **found)
+{
+	bool printed[MAX_GPUS] = { };
+
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		char names[MAX_GPUS * (sizeof(survey->gpus->name) + 2)], *end = names;
+
+		if (printed[i])
+			continue;
+		for (size_t j = i; j < survey->gpu_count; j++) {
+			if (!same_findings(found[i], found[j]))
+				continue;
+			printed[j] = true;
+			end += sprintf(end, "%s%s", j > i ? ", " : "", survey->gpus[j].name);
+		}
+		paragraph(out, 4, "  %s: %s", names, blocks(found[i]) ? "no fastpath" :
+			  found[i] ? "nothing surely stands in the way" :
+			  "nothing stands in the way");
+		for (const struct obstacle *obstacle = found[i]; obstacle; obstacle = obstacle->next)
+			obstacle_print(obstacle, 4);
+	}
+}
+
+static void put_gpus(struct json_object *gpus, const struct survey *survey, struct obstacle **found)
+{
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		struct json_object *gpu = push_object(gpus), *diagnosis;
+		const struct chosen_gpu *chosen = &survey->gpus[i];
+
+		put_text(gpu, "name", strcmp(chosen->name, chosen->pci) ? chosen->name : NULL);
+		put_text(gpu, "pci", chosen->pci);
+		put_flag(gpu, "fastpath", !blocks(found[i]));
+		diagnosis = put_array(gpu, "diagnosis");
+		for (const struct obstacle *obstacle = found[i]; obstacle; obstacle = obstacle->next)
+			obstacle_json(push_object(diagnosis), obstacle);
+	}
+}
+
+static void print_verdict(const struct survey *survey, const struct gpuio_file *file, size_t fit)
+{
+	const char *device = stack_of(file->device)->name;
+
+	fprintf(out, "%s: ", safe(file->path));
+	if (!survey->gpu_count)
+		fputs("cannot take the fastpath: this machine has no GPU\n", out);
+	else if (fit && fit < survey->gpu_count)
+		fprintf(out, "can take the fastpath to only %zu of %zu GPUs\n", fit, survey->gpu_count);
+	else
+		fprintf(out, "%s take the fastpath\n", fit ? "can" : "cannot");
+	if (file->mount)
+		fprintf(out, "  %s%s%s, mounted on %s\n", escaped(file->filesystem).s,
+			*device ? " on " : "", device, safe(file->mount));
+}
+
+static int judge(const struct survey *survey, struct symptom symptom)
+{
+	const struct gpuio_file *file = symptom.file;
+	struct json_object *path = push_object(survey->paths);
+	struct obstacle *found[MAX_GPUS];
+	size_t fit = 0;
+
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		symptom.pci = survey->gpus[i].pci;
+		found[i] = diagnose(&symptom);
+		fit += !blocks(found[i]);
+	}
+	put_text(path, "path", file->path);
+	put_flag(path, "fastpath", fit && fit == survey->gpu_count);
+	put_text(path, "mount", file->mount);
+	put_text(path, "filesystem", file->filesystem);
+	put_text(path, "device", stack_of(file->device)->name);
+	put_gpus(put_array(path, "gpus"), survey, found);
+	if (!survey->options->json) {
+		print_verdict(survey, file, fit);
+		print_gpus(survey, found);
+	}
+	for (size_t i = 0; i < survey->gpu_count; i++)
+		obstacles_free(found[i]);
+	return fit && fit == survey->gpu_count ? STATUS_FINE : STATUS_CHECK_FAILED;
+}
+
+static int check_path(const struct survey *survey, const char *path)
+{
+	struct json_object *notes = look_as_job(&survey->job->view, note_file, path);
+	struct gpuio_file file = { .path = path };
+	struct symptom symptom = { .job = survey->job, .file = &file };
+	struct mounts mounts = { };
+	int err = describe_file(notes, &mounts, &file, &symptom.inode_flags);
+	int status;
+
+	if (err == -ENODATA)
+		status = complain(STATUS_OTHER, "%s: its mount is not in the mount table", path);
+	else if (err)
+		status = complain(err == -EACCES ? STATUS_NOT_PERMITTED : STATUS_OTHER, "%s: %s",
+				  path, strerror(-err));
+	else
+		status = judge(survey, symptom);
+	mounts_parse(&mounts, NULL);
+	json_object_put(notes);
+	return status;
+}
+
+static int name_gpu(struct gpuio_record *record, void *arg)
+{
+	struct survey *survey = arg;
+
+	for (struct chosen_gpu *gpu = survey->gpus; gpu < survey->gpus + survey->gpu_count; gpu++)
+		if (record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT && !strcmp(gpu->pci, record->pci))
+			snprintf(gpu->name, sizeof(gpu->name), "gpu%d", record->gpu);
+	return 0;
+}
+
+/* Only the module gives numbers, but it gives them by address, as they are here. */
+static int choose_gpus(struct survey *survey, const char *wanted)
+{
+	const struct machine *machine = machine_get();
+	struct gpuio_gpu_name name;
+	struct gpuio *conn = NULL;
+	size_t kept = 0;
+
+	for (; survey->gpu_count < machine->gpu_count; survey->gpu_count++) {
+		strcpy(survey->gpus[survey->gpu_count].pci, machine->gpus[survey->gpu_count].pci);
+		strcpy(survey->gpus[survey->gpu_count].name, machine->gpus[survey->gpu_count].pci);
+	}
+	if (!gpuio_open(&conn))
+		gpuio_dump(conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, name_gpu, survey);
+	gpuio_close(conn);
+	if (!wanted)
+		return STATUS_FINE;
+	if (!gpuio_gpu_name_parse(wanted, &name))
+		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID", wanted);
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		int number = i;
+
+		sscanf(survey->gpus[i].name, "gpu%d", &number);
+		if (gpuio_gpu_name_fits(&name, number, survey->gpus[i].pci))
+			survey->gpus[kept++] = survey->gpus[i];
+	}
+	survey->gpu_count = kept;
+	return kept ? STATUS_FINE : complain(STATUS_NOT_FOUND, "%s: no such GPU", wanted);
+}
+
+static int look_at(struct survey *survey, pid_t pid)
+{
+	int err = surroundings_of(pid, &survey->job);
+	struct text subject = pid ? text_of("PID %d", pid) : text_of("this process");
+
+	if (err == -ETIMEDOUT)
+		return complain(STATUS_OTHER, "%s: its configuration or its log did not answer",
+				subject.s);
+	if (err == -ESRCH)
+		return complain(STATUS_NOT_FOUND, "%s: no such process", subject.s);
+	if (err)
+		return complain(STATUS_NOT_PERMITTED, "%s: only its user or root may look into it",
+				subject.s);
+	return STATUS_FINE;
+}
+
+int check_paths(const struct attach_options *options, char **paths, pid_t pid, const char *gpu)
+{
+	struct json_object *report = report_new();
+	struct survey survey = { .options = options, .paths = put_array(report, "paths") };
+	int status = choose_gpus(&survey, gpu) ?: look_at(&survey, pid);
+	bool began = !status;
+
+	for (; began && *paths; paths++) {
+		int result = check_path(&survey, *paths);
+
+		status = result > status ? result : status;
+	}
+	put_flag(report, "fastpath", !status);
+	report_end(report, options->json && began);
+	surroundings_free(survey.job);
+	return status;
+}

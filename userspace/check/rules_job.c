@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Rules on a job's environment, its configuration and its container. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "rules.h"
+
+#define FORCE_KEY	"properties.force_compat_mode"
+#define P2PDMA_KEY	"properties.use_pci_p2pdma"
+
+static const char *note(const struct evidence *is, const char *key)
+{
+	return noted(is->job->notes, key) ?: "";
+}
+
+const char *config_of(const struct surroundings *job)
+{
+	const char *path = noted(job->notes, "config.path");
+
+	return path && *path ? path : "/etc/cufile.json";
+}
+
+enum setting wants_p2pdma(const struct surroundings *job)
+{
+	enum setting variable = variable_flag(job->environment, "CUFILE_USE_PCIP2PDMA");
+
+	if (variable || !noted(job->notes, "config.path"))
+		return variable;
+	return settings_flag(job->settings, P2PDMA_KEY) ?: SETTING_FALSE;
+}
+
+static char *forced_by(const struct evidence *is, const char *variable)
+{
+	return finding(variable_flag(is->job->environment, variable) == SETTING_TRUE,
+		       "%s is true in the job's environment.", variable);
+}
+
+static char *cufile_forced(const struct evidence *is)
+{
+	return forced_by(is, "CUFILE_FORCE_COMPAT_MODE");
+}
+
+static char *hipfile_forced(const struct evidence *is)
+{
+	return forced_by(is, "HIPFILE_FORCE_COMPAT_MODE");
+}
+
+static char *forced_by_key(const struct evidence *is)
+{
+	return finding(settings_flag(is->job->settings, FORCE_KEY) == SETTING_TRUE &&
+		       variable_flag(is->job->environment, "CUFILE_FORCE_COMPAT_MODE") !=
+		       SETTING_FALSE, FORCE_KEY " is true in %s.", config_of(is->job));
+}
+
+static char *config_invalid(const struct evidence *is)
+{
+	return finding(*is->job->fault.s, "cuFile does not accept %s: %s.", config_of(is->job),
+		       is->job->fault.s);
+}
+
+static char *config_ignored(const struct evidence *is)
+{
+	return finding(*note(is, "config.ignored"), "The file that CUFILE_ENV_PATH_JSON names %s.",
+		       note(is, "config.ignored"));
+}
+
+static char *log_directory(const struct evidence *is)
+{
+	return finding(*note(is, "log.directory"), "The logging.dir of %s, %s, %s.",
+		       config_of(is->job),
+		       json_object_get_string(settings_get(is->job->settings, "logging.dir")) ?: "",
+		       note(is, "log.directory"));
+}
+
+static char *no_sysfs(const struct evidence *is)
+{
+	return finding(is->stack->count && *note(is, "sys"),
+		       "The job has no /sys/dev/block, where cuFile looks a file's drive up.");
+}
+
+static char *no_udev(const struct evidence *is)
+{
+	const char *record = is->stack->count && !S_ISBLK(is->file.mode) ?
+			     surroundings_udev(is->job, is->file.device) : NULL;
+
+	if (record && !strcmp(record, "missing"))
+		return formatted("The job has no /run/udev, where cuFile looks a file's drive up.");
+	return finding(record && !strstr(record, "usage"),
+		       "The job's /run/udev does not know the filesystem on %s.", is->stack->name);
+}
+
+/* A job that did I/O had its GPU. */
+static char *gpu_node(const struct evidence *is)
+{
+	bool amd = is->fastpaths & BY_AIS;
+	const char *fault = note(is, amd ? "kfd" : "nvidia");
+
+	return finding(!is->row && *fault && (amd ? is->machine->amdgpu : is->machine->nvidia),
+		       "The job cannot use the GPU: %s.", fault);
+}
+
+static char *nvfs_nodes(const struct evidence *is)
+{
+	return finding(is->nvidia_fs && *note(is, "nvfs") &&
+		       !(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_OPEN),
+		       "nvidia-fs is loaded, but for the job %s.", note(is, "nvfs"));
+}
+
+static char *nvfs_unopened(const struct evidence *is)
+{
+	return finding(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_CLOSED,
+		       "nvidia-fs is loaded, but cuFile did not have /dev/nvidia-fs* open.");
+}
+
+static char *no_fastpath(const struct evidence *is)
+{
+	return finding(!is->nvidia_fs && wants_p2pdma(is->job) == SETTING_FALSE,
+		       "cuFile has neither of its fastpaths: nvidia-fs is not loaded, and P2PDMA is off because %s%s.",
+		       variable_flag(is->job->environment, "CUFILE_USE_PCIP2PDMA") ?
+		       "CUFILE_USE_PCIP2PDMA is false, whatever use_pci_p2pdma is in " :
+		       P2PDMA_KEY " is not true in ", config_of(is->job));
+}
+
+static char *no_nvidia_fs(const struct evidence *is)
+{
+	return finding(!is->nvidia_fs && wants_p2pdma(is->job) != SETTING_FALSE,
+		       "nvidia-fs is not loaded, which leaves cuFile only P2PDMA.");
+}
+
+/* The switch that P2PDMA has for this kind of storage. */
+static struct text p2pdma_switch(const struct evidence *is)
+{
+	const struct layer *drive = stack_find(is->stack, LAYER_NVME);
+
+	if (!drive)
+		return (struct text){ };
+	return text_of("block.%s.use_pci_p2pdma", stack_find(is->stack, LAYER_RAID) ? "raid" :
+		       strcmp(drive->detail, "rdma") ? "nvme" : "nvmeof");
+}
+
+static char *p2pdma_off_for_storage(const struct evidence *is)
+{
+	struct text key = p2pdma_switch(is);
+
+	return finding(settings_flag(is->job->settings, key.s) == SETTING_FALSE,
+		       "P2PDMA is off for this storage: %s is false in %s.", key.s,
+		       config_of(is->job));
+}
+
+static char *p2pdma_unset_for_storage(const struct evidence *is)
+{
+	struct text key = p2pdma_switch(is);
+
+	return finding(*key.s && wants_p2pdma(is->job) == SETTING_TRUE &&
+		       !settings_flag(is->job->settings, key.s),
+		       "%s is not set in %s; newer releases of cuFile need it for P2PDMA.", key.s,
+		       config_of(is->job));
+}
+
+static char *denied_by(const struct evidence *is, const char *key, const char *word)
+{
+	return finding(settings_list_has(is->job->settings, key, word), "%s in %s has %s.", key,
+		       config_of(is->job), word);
+}
+
+static char *denied(const struct evidence *is)
+{
+	char *found = denied_by(is, "denylist.mounts", is->file.mount) ?:
+		      denied_by(is, "denylist.filesystems", is->file.filesystem);
+
+	if (!found && is->stack->count)
+		found = denied_by(is, "denylist.devices", text_of("/dev/%s", is->stack->name).s);
+	if (!found && stack_find(is->stack, LAYER_NVME))
+		found = denied_by(is, "denylist.drivers", "nvme");
+	return found;
+}
+
+static char *rdma_node(const struct evidence *is)
+{
+	return finding(*note(is, "rdma"), "cuFile reaches %s by RDMA, but for the job %s.",
+		       is->file.filesystem, note(is, "rdma"));
+}
+
+static char *rdma_addresses(const struct evidence *is)
+{
+	struct json_object *settings = is->job->settings;
+
+	return finding(noted(is->job->notes, "config.path") &&
+		       !settings_list_has(settings, "properties.rdma_dev_addr_list", NULL) &&
+		       !settings_get(settings, "fs.gpfs.rdma_dev_addr_list") &&
+		       !settings_get(settings, "fs.gpfs.mount_table"),
+		       "cuFile reaches %s by RDMA, but properties.rdma_dev_addr_list is empty in %s.",
+		       is->file.filesystem, config_of(is->job));
+}
+
+const struct rule job_rules[] = {
+	{ "forced-by-variable", cufile_forced, BY_CUFILE, STAGE_PROGRAM, REASON(FORCED), SEEN,
+	  "Unset CUFILE_FORCE_COMPAT_MODE.", .log = "compatible mode" },
+	{ "forced-by-variable", hipfile_forced, BY_AIS, STAGE_PROGRAM, REASON(FORCED), SEEN,
+	  "Unset HIPFILE_FORCE_COMPAT_MODE." },
+	{ "forced-by-key", forced_by_key, BY_CUFILE, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
+	  "Set force_compat_mode to false there.", .log = "compatible mode" },
+	{ "configuration-invalid", config_invalid, BY_CUFILE, STAGE_PROGRAM, REASON(CONFIGURATION),
+	  SEEN, "Correct that file. It may have comments, but no comma before a closing bracket.",
+	  .refuses = true, .log = "pars|invalid" },
+	{ "log-directory", log_directory, BY_CUFILE, STAGE_PROGRAM, REASON(CONFIGURATION), SEEN,
+	  "Make that directory where the job runs, or remove logging.dir.", .refuses = true },
+	{ "configuration-ignored", config_ignored, BY_CUFILE, STAGE_PROGRAM, REASON(CONFIGURATION),
+	  POSSIBLE, "Give CUFILE_ENV_PATH_JSON the path that the file has where the job runs." },
+	{ "gpu-node", gpu_node, BY_CUFILE | BY_AIS, STAGE_PROGRAM, REASON(NO_DRIVER), SEEN,
+	  "Give the container the GPU's devices, and its user the right to open them." },
+	{ "no-fastpath", no_fastpath, BY_NVFS | BY_P2PDMA, STAGE_PROGRAM, REASON(P2PDMA_UNUSED),
+	  SEEN,
+	  "Either load nvidia-fs, with a storage driver that has hooks for it, or set properties.use_pci_p2pdma and block.nvme.use_pci_p2pdma to true (CUDA 12.8 or later).",
+	  .log = "compatible mode" },
+	{ "nvidia-fs-nodes", nvfs_nodes, BY_NVFS, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
+	  "Pass every /dev/nvidia-fs* into the container, as NVIDIA_GDS=enabled does, and let its user open them.",
+	  .log = "nvidia-fs|compatible mode" },
+	{ "no-sysfs", no_sysfs, BY_CUFILE, STAGE_FILE, REASON(CONFIGURATION), SEEN,
+	  "Mount sysfs on /sys in the container.", .refuses = true, .log = "udev|sysfs" },
+	{ "no-udev", no_udev, BY_CUFILE, STAGE_FILE, REASON(CONFIGURATION), SEEN,
+	  "Mount the host's /run/udev into the container (-v /run/udev:/run/udev:ro). On the host, run udevadm trigger.",
+	  .refuses = true, .log = "udev" },
+	{ "denylist", denied, BY_CUFILE, STAGE_FILE, REASON(CONFIGURATION), SEEN,
+	  "Take that entry out.", .refuses = true, .log = "denylist|blacklist|disabled" },
+	{ "p2pdma-off-for-storage", p2pdma_off_for_storage, BY_P2PDMA, STAGE_FILE,
+	  REASON(P2PDMA_UNUSED), SEEN, "Set that key to true." },
+	{ "no-nvidia-fs", no_nvidia_fs, BY_NVFS, STAGE_PROGRAM, REASON(P2PDMA_UNUSED), SEEN,
+	  "Clear the way for P2PDMA, or load nvidia-fs with a storage driver that has hooks for it." },
+	{ "p2pdma-unset-for-storage", p2pdma_unset_for_storage, BY_P2PDMA, STAGE_FILE,
+	  REASON(P2PDMA_UNUSED), POSSIBLE, "Set that key to true." },
+	{ "rdma-node", rdma_node, BY_RDMA, STAGE_FILE, REASON(CONFIGURATION), SEEN,
+	  "Load the RDMA drivers, and pass /dev/infiniband into the container.", .log = "rdma" },
+	{ "rdma-addresses", rdma_addresses, BY_RDMA, STAGE_FILE, REASON(CONFIGURATION), SEEN,
+	  "List there the addresses of this machine's RDMA interfaces.", .log = "rdma" },
+	{ "nvidia-fs-unopened", nvfs_unopened, BY_NVFS, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
+	  "Let the job open them: a container needs the nodes and its device cgroup's leave. Keep force_compat_mode false, and load nvidia-fs before the job starts.",
+	  .last_resort = true, .log = "nvidia-fs|compatible mode" },
+	{ }
+};

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Rules on a file, its filesystem and mount, and the devices under it. */
+#include <linux/fs.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/sysfs.h"
+#include "rules.h"
+
+#define JOURNALED_FILE	"unsupported ext4 inode flags"
+
+/* @types has commas between them. */
+static bool is_on(const struct evidence *is, const char *types)
+{
+	return *is->file.filesystem && has_option(types, is->file.filesystem);
+}
+
+static const char *where(const struct evidence *is)
+{
+	return *is->file.mount ? is->file.mount : *is->stack->name ? is->stack->name : "The mount";
+}
+
+/* A block device that is opened itself is in no filesystem that matters. */
+static bool is_not_on(const struct evidence *is, const char *types)
+{
+	return *is->file.filesystem && !S_ISBLK(is->file.mode) && !is_on(is, types);
+}
+
+static bool takes_any_filesystem(const struct evidence *is)
+{
+	return is->fastpaths & BY_AIS &&
+	       variable_flag(is->job->environment, "HIPFILE_UNSUPPORTED_FILE_SYSTEMS") ==
+	       SETTING_TRUE;
+}
+
+static char *file_type(const struct evidence *is)
+{
+	mode_t mode = is->file.mode;
+
+	/* --check takes a directory for the files in it. */
+	return finding(mode && !S_ISREG(mode) && !S_ISBLK(mode) && (is->row || !S_ISDIR(mode)),
+		       "It is neither a regular file nor a block device.");
+}
+
+static char *container_layer(const struct evidence *is)
+{
+	return finding(is_on(is, "overlay") && !takes_any_filesystem(is),
+		       "%s is an overlay, as a container's own layers are.", where(is));
+}
+
+static char *cufile_filesystem(const struct evidence *is)
+{
+	return finding(is_not_on(is, "overlay,ext4,xfs,nfs,nfs4,lustre,beegfs,wekafs,gpfs,scatefs,virtiofs"),
+		       "%s is %s, for which cuFile has no fastpath.", where(is),
+		       is->file.filesystem);
+}
+
+static char *hipfile_filesystem(const struct evidence *is)
+{
+	return finding(is_not_on(is, "overlay,ext4,xfs") && !takes_any_filesystem(is),
+		       "%s is %s, for which hipFile has no fastpath.", where(is),
+		       is->file.filesystem);
+}
+
+static char *kernel_filesystem(const struct evidence *is)
+{
+	return finding(is_not_on(is, "overlay,ext4,xfs"),
+		       "%s is %s, whose direct I/O does not take peer-to-peer memory.", where(is),
+		       is->file.filesystem);
+}
+
+/* A mode that is the filesystem's default is not among its options. */
+static const char *data_mode(const struct evidence *is)
+{
+	if (!is_on(is, "ext4") || S_ISBLK(is->file.mode) || !*is->file.options ||
+	    has_option(is->file.options, "data=ordered"))
+		return NULL;
+	if (has_option(is->file.options, "data=journal"))
+		return "with data=journal";
+	return has_option(is->file.options, "data=writeback") ? "with data=writeback" : "";
+}
+
+static bool lacks_journal(const struct evidence *is)
+{
+	char task[SYSFS_TEXT];
+
+	return sysfs_field(task, "", "/sys/fs/ext4/%s/journal_task", is->stack->name) &&
+	       !strcmp(task, "<none>");
+}
+
+static char *ext4_no_journal(const struct evidence *is)
+{
+	return finding(data_mode(is) && lacks_journal(is),
+		       "%s is ext4 without a journal, so it cannot have the data=ordered that cuFile needs.",
+		       where(is));
+}
+
+static char *ext4_mode(const struct evidence *is)
+{
+	const char *mode = data_mode(is);
+
+	if (!mode || (!*mode && is->fastpaths & BY_AIS) || takes_any_filesystem(is) ||
+	    lacks_journal(is))
+		return NULL;
+	return formatted("%s is ext4, mounted %s.", where(is), *mode ? mode :
+			 "without data=ordered. cuFile needs that option spelled out");
+}
+
+static char *ext4_journals_all(const struct evidence *is)
+{
+	return finding(is_on(is, "ext4") && has_option(is->file.options, "data=journal"),
+		       "%s is ext4, mounted with data=journal, which has no direct I/O.",
+		       where(is));
+}
+
+static char *journaled_file(const struct evidence *is)
+{
+	return finding(is_on(is, "ext4") && is->inode_flags & FS_JOURNAL_DATA_FL,
+		       "The file's data is journaled (chattr +j), so it has no direct I/O.");
+}
+
+static char *journaled_file_in_log(const struct evidence *is)
+{
+	return finding(is_on(is, "ext4") &&
+		       strstr(noted(is->job->notes, "log") ?: "", JOURNALED_FILE),
+		       "cuFile does not take the attributes of a file on %s.", where(is));
+}
+
+static char *transformed_file(const struct evidence *is)
+{
+	return finding(is->inode_flags & (FS_ENCRYPT_FL | FS_VERITY_FL),
+		       "The filesystem %s the file's data, which the CPU must see for that.",
+		       is->inode_flags & FS_VERITY_FL ? "verifies" : "encrypts");
+}
+
+static char *nfs_transport(const struct evidence *is)
+{
+	const char *options = is->file.options;
+
+	return finding(is_on(is, "nfs,nfs4") && *options && !has_option(options, "proto=rdma") &&
+		       !has_option(options, "proto=rdma6"), "%s is NFS without RDMA.", where(is));
+}
+
+static char *mapped(const struct evidence *is)
+{
+	const struct layer *layer = stack_find(is->stack, LAYER_MAPPER);
+
+	return finding(layer, "%s is on %s, a device of %s.", where(is), layer->name,
+		       layer->detail);
+}
+
+/* Newer drivers look for the drives under a stack. None can encrypt. */
+static char *ais_stack(const struct evidence *is)
+{
+	const struct layer *layer = stack_find(is->stack, LAYER_MAPPER) ?:
+				    stack_find(is->stack, LAYER_RAID);
+
+	return finding(layer && (!strcmp(layer->detail, "dm-crypt") ||
+				 machine_lacks(FEATURE_AIS_STACKS)),
+		       "%s is on %s (%s), through which this amdgpu cannot reach a drive.",
+		       where(is), layer->name, layer->detail);
+}
+
+static const struct layer *raid0_of(const struct evidence *is)
+{
+	const struct layer *layer = stack_find(is->stack, LAYER_RAID);
+
+	return layer && !strcmp(layer->detail, "raid0") ? layer : NULL;
+}
+
+static char *raid_level(const struct evidence *is)
+{
+	const struct layer *layer = stack_find(is->stack, LAYER_RAID);
+
+	return finding(layer && !raid0_of(is), "%s is on %s, an md array of level %s.", where(is),
+		       layer->name, layer->detail);
+}
+
+static char *raid_unknown_to_udev(const struct evidence *is)
+{
+	const char *record = raid0_of(is) ? surroundings_udev(is->job, is->file.device) : NULL;
+
+	return finding(record && strstr(record, "usage") && !strstr(record, "level"),
+		       "The job's /run/udev has no MD_LEVEL for %s, so cuFile does not know it for RAID 0.",
+		       is->stack->name);
+}
+
+static char *raid_p2pdma(const struct evidence *is)
+{
+	return finding(raid0_of(is) && !is->gpu->coherent && kernel_is_before(7, 1),
+		       "%s is on %s, and md passes no P2PDMA before Linux 7.1.", where(is),
+		       raid0_of(is)->name);
+}
+
+static char *loop(const struct evidence *is)
+{
+	const struct layer *layer = stack_find(is->stack, LAYER_LOOP);
+
+	return finding(layer, "%s is on %s, a loop device.", where(is), layer->name);
+}
+
+/* nvidia-fs also works with a few other drivers, if they have hooks for it. */
+static bool has_hooks(const struct layer *drive)
+{
+	if (!strncmp(drive->name, "sd", 2))
+		return !machine_lacks(FEATURE_SCSI_HOOKS);
+	return (!strncmp(drive->name, "sfd", 3) || !strncmp(drive->name, "nvmesh", 6)) &&
+	       !machine_lacks(FEATURE_VENDOR_DISK_HOOKS);
+}
+
+static char *not_nvme(const struct evidence *is)
+{
+	const struct layer *drive = stack_find(is->stack, LAYER_OTHER);
+
+	return finding(drive && !(is->nvidia_fs && is->fastpaths & BY_NVFS && has_hooks(drive)),
+		       "%s is on %s, which is not an NVMe drive.", where(is), drive->name);
+}
+
+static char *nvme_transport(const struct evidence *is)
+{
+	for_each_layer(layer, is->stack)
+		if (layer->kind == LAYER_NVME && *layer->detail &&
+		    !has_option("pcie,rdma", layer->detail))
+			return formatted("%s is on %s, which is NVMe over %s.", where(is),
+					 layer->name, layer->detail);
+	return NULL;
+}
+
+static char *multipath(const struct evidence *is)
+{
+	for_each_layer(layer, is->stack)
+		if (layer->multipath)
+			return formatted("%s is on %s, which NVMe multipath keeps from peer-to-peer DMA.",
+					 where(is), layer->name);
+	return NULL;
+}
+
+#define MOVE_IT	"Move the data to xfs, or to ext4 with data=ordered, on an NVMe drive."
+#define CHATTR	"Copy the file into a directory without attributes; lsattr shows them."
+
+const struct rule storage_rules[] = {
+	{ "file-type", file_type, BY_ANY, STAGE_FILE, REASON(FILESYSTEM), SEEN,
+	  "Use a regular file.", .refuses = true, .log = "file type" },
+	{ "container-layer", container_layer, BY_ANY, STAGE_FILE, REASON(FILESYSTEM), SEEN,
+	  "Put the data in a volume or a bind mount of xfs, or of ext4 with data=ordered.",
+	  .log = "file system|filesystem|volume" },
+	{ "filesystem", cufile_filesystem, BY_CUFILE, STAGE_FILE, REASON(FILESYSTEM), SEEN,
+	  MOVE_IT, .log = "file system|filesystem|volume" },
+	{ "filesystem", hipfile_filesystem, BY_AIS, STAGE_FILE, REASON(FILESYSTEM), SEEN, MOVE_IT },
+	{ "filesystem", kernel_filesystem, BY_KERNEL, STAGE_DRIVER, REASON(FILESYSTEM), INFERRED,
+	  MOVE_IT },
+	{ "nfs-transport", nfs_transport, BY_CUFILE, STAGE_FILE, REASON(MOUNT_OPTIONS), SEEN,
+	  "Mount it with -o proto=rdma,port=20049, from a server that offers RDMA.",
+	  .log = "NFS|nfs" },
+	{ "device-mapper", mapped, BY_CUFILE | BY_KERNEL, STAGE_FILE, REASON(DEVICE), SEEN,
+	  "Put the filesystem on an NVMe drive or partition itself. To join drives, use md RAID 0.",
+	  .log = "block device|dm-" },
+	{ "device-stack", ais_stack, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
+	  "Put the filesystem on an NVMe drive or partition itself. Newer releases of amdgpu take LVM and md on NVMe." },
+	{ "raid-level", raid_level, BY_CUFILE, STAGE_FILE, REASON(DEVICE), SEEN,
+	  "Use RAID 0 or a single NVMe drive.", .log = "RAID|raid" },
+	{ "raid-udev", raid_unknown_to_udev, BY_CUFILE, STAGE_FILE, REASON(DEVICE), SEEN,
+	  "Install mdadm's udev rules on the host, and run udevadm trigger.", .log = "RAID|raid" },
+	{ "raid-p2pdma", raid_p2pdma, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER, REASON(DEVICE), INFERRED,
+	  "Use a single NVMe drive, a newer kernel, or nvidia-fs." },
+	{ "loop-device", loop, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
+	  "Copy the data out of the image, to a filesystem on an NVMe drive.",
+	  .log = "block device" },
+	{ "not-nvme", not_nvme, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
+	  "Move the data to an NVMe drive. A virtual machine needs the drive passed through.",
+	  .log = "block device" },
+	{ "nvme-transport", nvme_transport, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
+	  "Use a local drive, or connect over RDMA.", .log = "transport" },
+	{ "nvme-multipath", multipath, BY_PEER_MEMORY, STAGE_DRIVER, REASON(DEVICE), SEEN,
+	  "Boot with nvme_core.multipath=N." },
+	{ "ext4-no-journal", ext4_no_journal, BY_CUFILE, STAGE_FILE, REASON(MOUNT_OPTIONS), SEEN,
+	  "Unmount it, add a journal with tune2fs -j, and mount it with -o data=ordered.",
+	  .log = "EXT4|ext4|mount option" },
+	{ "ext4-data-mode", ext4_mode, BY_CUFILE | BY_AIS, STAGE_FILE, REASON(MOUNT_OPTIONS), SEEN,
+	  "Unmount it, and mount it with -o data=ordered; a remount is not enough. Put the option in /etc/fstab too.",
+	  .log = "EXT4|ext4|mount option" },
+	{ "ext4-data-mode", ext4_journals_all, BY_KERNEL, STAGE_DRIVER, REASON(MOUNT_OPTIONS), SEEN,
+	  "Unmount it, and mount it with -o data=ordered." },
+	{ "file-attributes", journaled_file, BY_ANY, STAGE_FILE, REASON(FILESYSTEM), SEEN, CHATTR },
+	{ "file-attributes", transformed_file, BY_ANY, STAGE_FILE, REASON(FILESYSTEM), SEEN,
+	  CHATTR },
+	{ "file-attributes", journaled_file_in_log, BY_CUFILE, STAGE_FILE, REASON(FILESYSTEM), SEEN,
+	  CHATTR, .last_resort = true, .log = JOURNALED_FILE },
+	{ }
+};
