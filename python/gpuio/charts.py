@@ -87,12 +87,13 @@ def _histograms(runs: Sequence[tuple[Sequence[int], Histograms]],
                 spell: Callable[[float], str]) -> list[bytes | None]:
     used = [bucket for _, paths in runs for counts in paths.values()
             for bucket, count in enumerate(counts) if count]
-    return [_draw(1.7, _bars, [*map(spell, edges), "more"], paths,
+    peak = max((max(histogram.total(paths.values())) for _, paths in runs if paths), default=0)
+    return [_draw(1.7, _bars, [*map(spell, edges), "more"], paths, peak,
                   range(max(0, min(used) - 1), min(len(edges), max(used) + 2) + 1))
             if paths else None for edges, paths in runs]
 
 
-def _bars(axes: Axes, labels: list[str], paths: Histograms, shown: range) -> None:
+def _bars(axes: Axes, labels: list[str], paths: Histograms, peak: int, shown: range) -> None:
     """A bar lies between its bucket's edges."""
     below = [0] * (len(labels) - 1)
     for path, counts in paths.items():
@@ -101,6 +102,6 @@ def _bars(axes: Axes, labels: list[str], paths: Histograms, shown: range) -> Non
         below = histogram.total([below, counts])
     ticks = shown[::math.ceil(len(shown) / MOST_TICKS) or 1]
     axes.set_xticks(ticks, [labels[tick] for tick in ticks])
-    axes.set(xlim=(shown.start, shown.stop - 1), ylim=(0, 1.05 * max(below)), ylabel="ops")
+    axes.set(xlim=(shown.start, shown.stop - 1), ylim=(0, 1.05 * peak), ylabel="ops")
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))

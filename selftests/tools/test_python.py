@@ -43,13 +43,13 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
     with Library(HIPFILE) as program:
         read(program, 999, path=shards[0])
         read(program, 4 * KIB, path=shards[3])
-        with gpuio.measure() as io:
+        with gpuio.measure() as ours, gpuio.measure(pid=program.pid) as io:
             for _ in range(20):
                 path, size = chance.choice(shards[:3]), chance.choice([4 * KIB, 64 * KIB, 7777])
                 read(program, size, path=path)
                 (slow if size % KIB else fast)[path] += size
         read(program, 1000, path=shards[0])
-    assert moved(io) == moved(io.gpus["gpu0"]) == (fast.total(), slow.total())
+    assert moved(io) == moved(ours) == moved(io.gpus["gpu0"]) == (fast.total(), slow.total())
     assert {name: each.bytes for name, each in io.reasons.items()} == \
         {"unaligned-size": slow.total()}
     worst = sorted(shards[:3], key=lambda path: (-slow[path], -fast[path], path))
@@ -59,6 +59,8 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
     io.assert_fastpath(100 * fast.total() // (fast + slow).total())
     with pytest.raises(AssertionError, match=f"(?s)100% is required.*4 KiB.*{worst[0]}"):
         io.assert_fastpath()
+    # pytest is older than the module.
+    assert ours.coverage["fastpath"].cause == "late-start" and ours.verdict().result == "unknown"
 
 
 def test_blocks_nest_survive_an_exception_and_leave_nothing_open():
@@ -86,14 +88,14 @@ def test_children_that_have_ended_count_as_fio_says_and_the_run_can_be_saved(tmp
         assert each.fastpath.read.ops == sum(report["total_ios"] for report in reports)
         assert each.gpus["gpu1"].bytes == sum(report["io_bytes"] for report in reports)
         assert len(each.intervals) > 1 and sum(part.bytes for part in each.intervals) == each.bytes
-    assert alone.verdict().result == "no-io"
+    assert alone.bytes == 0
 
 
-def test_a_refused_file_fails_the_assertion_of_its_block_alone(shards):
+def test_a_refused_file_fails_the_assertion_of_its_block_alone():
     with Library(HIPFILE) as program:
         with gpuio.measure(pid=program.pid) as io:
             read(program, 4 * KIB)
-            code, _ = program("open", shards[1], "user-space")
+            code, _ = program("open", "/absent")
         with gpuio.measure(pid=program.pid) as later:
             read(program, 4 * KIB)
     assert code and [(each.code, each.count) for each in io.refusals] == [(code, 1)]

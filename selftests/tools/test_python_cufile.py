@@ -44,4 +44,5 @@ def test_the_assertion_names_the_mount_option_and_passes_with_it(options, module
         assert (done.returncode, io.fastpath.bytes) == (0, MIB), done.stderr
     else:
         assert done.returncode == 1 and io.reasons["mount-options"].bytes == MIB
+        assert str(path.parent) in io.reasons["mount-options"].cause
         assert "data=ordered" in done.stderr and str(path) in done.stderr
