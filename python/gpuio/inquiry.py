@@ -53,19 +53,16 @@ class Inquiry:
         return ask()
 
     def on_reason(self, reason: str) -> Json:
-        for each in self.diagnosis:
-            if each["deciding"] and each["explains"] == "fallback" and \
-                    reason in (each["reason"], "undetermined"):
-                return {"cause": each["finding"], "remedy": each["remedy"]}
-        # The system's report has the reasons of processes that are gone.
-        return self._remedy(self._reports, reason) or self._remedy([self._system], reason)
-
-    @staticmethod
-    def _remedy(reports: list[Json], reason: str) -> Json:
-        """One that comes with a cause may be for other I/O than the block's."""
-        return next(({"remedy": each["remedy"]} for report in reports
-                     for each in report["reasons"] or []
-                     if each["reason"] == reason and "cause" not in each), {})
+        """The remedy, and the cause if one is known."""
+        held = {each["finding"] for each in self.diagnosis}
+        for each in _reasons(self._reports, reason):
+            if "cause" not in each or each["cause"] in held:
+                return {key: each[key] for key in ("cause", "remedy") if key in each}
+        # The system's report has the reasons of processes that are gone, among everyone else's.
+        for each in _reasons([self._system], reason):
+            cause = {"cause": f"Possibly: {each['cause']}"} if "cause" in each else {}
+            return {**cause, "remedy": each["remedy"]}
+        return {}
 
     def on_refusal(self, event: str, code: int, path: str | None) -> Json:
         return next(({key: each[key] for key in ("meaning", "cause", "remedy") if key in each}
@@ -89,3 +86,9 @@ class Inquiry:
 
         return {"read": {key: gain("read", key) for key in ("bytes", "ops", "cached_bytes")},
                 "write": {key: gain("write", key) for key in ("bytes", "ops")}}
+
+
+def _reasons(reports: list[Json], reason: str) -> list[Json]:
+    """Those with a cause come first."""
+    return sorted((each for report in reports for each in report["reasons"] or []
+                   if each["reason"] == reason), key=lambda each: "cause" not in each)

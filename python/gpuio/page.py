@@ -133,8 +133,8 @@ def _cause(title: str, cause: str | None, remedy: str | None, *more: Node) -> El
 
 
 def _evidence(finding: Finding) -> Iterator[Node]:
-    if finding.basis == "inferred":
-        yield _note("This is inferred, not seen.")
+    if finding.basis not in ("seen", None):
+        yield _note(f"This cause is {finding.basis}, not seen.")
     if finding.log_lines:
         yield tag("details", tag("summary", finding.log or "The library's log"),
                   tag("pre", "\n".join(finding.log_lines)))

@@ -145,7 +145,9 @@ class Report(Usage):
         lines += [(f"{units.size(file.fallback.bytes)} of {file.path or '(hidden)'} fell back",)
                   for file in self.files[:FILES_IN_SUMMARY]
                   if file.fallback and file.fallback.bytes]
-        return ["  " + " ".join(filter(None, line)) for line in lines]
+        hedged = {each.finding: f"Possibly: {each.finding}" for each in self.diagnosis
+                  if each.basis == "possible"}
+        return ["  " + " ".join(hedged.get(part, part) for part in line if part) for line in lines]
 
     def __str__(self) -> str:
         return "\n".join([f"Fastpath share: {self.headline}", *self._explanation()])

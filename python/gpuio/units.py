@@ -2,27 +2,22 @@
 """Figures for people, spelled as gpuio-getstats spells them."""
 
 
-def _three_digits(value: float) -> str:
-    return f"{value:.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}"
+def _scaled(value: float, base: str, limit: float, scales: dict[str, float]) -> str:
+    """In the first unit that keeps it below limit."""
+    if value < limit:
+        return f"{value:.0f} {base}"
+    unit = next((unit for unit in scales if value / scales[unit] < limit), list(scales)[-1])
+    value /= scales[unit]
+    return f"{value:.{2 if value < 9.995 else 1 if value < 99.95 else 0}f} {unit}"
 
 
 def size(count: float) -> str:
-    if count < 1023.5:
-        return f"{count:.0f} B"
-    for unit in "KiB", "MiB", "GiB", "TiB", "PiB", "EiB":
-        count /= 1024
-        if count < 1023.5:
-            break
-    return f"{_three_digits(count)} {unit}"
+    return _scaled(count, "B", 1023.5, {f"{prefix}iB": 1024 ** power
+                                        for power, prefix in enumerate("KMGTPE", 1)})
 
 
 def duration(ns: float) -> str:
-    if ns < 1000:
-        return f"{ns:.0f} ns"
-    for unit, scale in ("us", 1e3), ("ms", 1e6), ("s", 1e9), ("h", 3600e9), ("d", 86400e9):
-        if ns / scale < 999.5:
-            break
-    return f"{_three_digits(ns / scale)} {unit}"
+    return _scaled(ns, "ns", 999.5, {"us": 1e3, "ms": 1e6, "s": 1e9, "h": 3600e9, "d": 86400e9})
 
 
 def percent(part: int, whole: int) -> str:

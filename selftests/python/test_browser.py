@@ -1,26 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The Python package's page in Chromium."""
+"""The Python package's page and trace in Chromium."""
 
 import pytest
-from guest import MIB
+from guest import MIB, PATIENCE_S
 from saved_runs import HOSTILE, command, hostile, intervals, write
 from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    directory, options = tmp_path_factory.mktemp("page"), webdriver.ChromeOptions()
-    command("report", write(directory / "log", *intervals(*[(10 ** 9, MIB, MIB)] * 3)),
-            write(directory / "hostile", hostile()), "-o", directory / "page.html")
+def browser():
+    options = webdriver.ChromeOptions()
     for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage",
                      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"):
         options.add_argument(argument)
+    # The setting "Enable internal debugging pages", which chrome://tracing needs.
+    options.add_experimental_option("localState", {"internal_only_uis_enabled": True})
     with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver")) as chromium:
-        chromium.get(f"file://{directory}/page.html")
         yield chromium
 
 
-def test_the_chart_is_drawn_names_are_text_and_nothing_is_asked_for(browser):
+@pytest.fixture
+def page(browser, tmp_path):
+    command("report", write(tmp_path / "log", *intervals(*[(10 ** 9, MIB, MIB)] * 3)),
+            write(tmp_path / "hostile", hostile()), "-o", tmp_path / "page.html")
+    browser.get(f"file://{tmp_path}/page.html")
+
+
+def test_the_chart_is_drawn_names_are_text_and_nothing_is_asked_for(browser, page):
     [chart] = browser.find_elements("css selector", "img, script")
     assert chart.get_property("naturalWidth") > 0
     assert HOSTILE in [cell.text for cell in browser.find_elements("css selector", "tbody th")]
@@ -29,8 +36,21 @@ def test_the_chart_is_drawn_names_are_text_and_nothing_is_asked_for(browser):
 
 
 @pytest.mark.parametrize("width, abreast", [(1300, True), (500, False)])
-def test_two_runs_are_abreast_where_they_fit(width, abreast, browser):
+def test_two_runs_are_abreast_where_they_fit(width, abreast, browser, page):
     browser.set_window_size(width, 900)
     first, second, *_ = browser.find_elements("css selector", ".cell")
     assert (first.rect["y"] == second.rect["y"]) == abreast
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_trace_opens_in_chromiums_viewer(browser, tmp_path):
+    log = write(tmp_path / "log", *intervals((10 ** 9, 3 * MIB, 0), (10 ** 9, MIB, 2 * MIB)))
+    browser.get("chrome://tracing")
+    WebDriverWait(browser, PATIENCE_S).until(lambda _: browser.execute_script(
+        "return !!window.tr?.importer"))
+    assert browser.execute_script("""
+        const model = new tr.Model();
+        new tr.importer.Import(model).importTraces([arguments[0]]);
+        return model.getAllCounters().map(
+            counter => [counter.name, counter.series[0].samples.map(sample => sample.value)]);
+    """, command("trace", log).stdout) == [["fastpath", [3, 1, 0]], ["fallback", [0, 2, 0]]]

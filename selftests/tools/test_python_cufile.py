@@ -46,3 +46,13 @@ def test_the_assertion_names_the_mount_option_and_passes_with_it(options, module
         assert done.returncode == 1 and io.reasons["mount-options"].bytes == MIB
         assert str(path.parent) in io.reasons["mount-options"].cause
         assert "data=ordered" in done.stderr and str(path) in done.stderr
+
+
+def test_a_child_that_has_ended_still_gets_a_remedy(module):
+    with nvidia(), nvidia_fs(), volume(options="") as path, configuration() as env:
+        attach(CUFILE)
+        with gpuio.measure() as io:
+            run("env", *map("=".join, env.items()), "cufile-read", path, MIB)
+        size = path.stat().st_size
+    assert [(file.path, file.fallback.bytes) for file in io.files] == [(str(path), size)]
+    assert "data=ordered" in io.reasons["mount-options"].remedy
