@@ -26,6 +26,12 @@ def drivers(shared_module):
         yield
 
 
+def array(level):
+    """What mdadm tells udev."""
+    return (f"E:MD_LEVEL=raid{level}\nE:MD_DEVICES=1\nE:MD_DEVICE_dev_nvme99n1_ROLE=0\n"
+            f"E:MD_DEVICE_dev_nvme99n1_DEV={NVFS_DISK}\n")
+
+
 FORCE = "CUFILE_FORCE_COMPAT_MODE"
 NO_NVFS = {"driver": None, "device": "near"}
 P2PDMA = {"properties.use_pci_p2pdma": True, "block.nvme.use_pci_p2pdma": True}
@@ -41,7 +47,7 @@ FALLBACKS = {
     "tmpfs": ({"kind": "tmpfs"}, "filesystem", "filesystem", ["{mount}", "tmpfs"]),
     "lvm": ({"device": device_mapper}, "device", "device-mapper", ["{mount}", "LVM"]),
     "loop": ({"device": loop_device}, "device", "loop-device", ["{mount}", "loop"]),
-    "raid1": ({"device": lambda: raid(1, NVFS_DISK), "udev": "E:MD_LEVEL=raid1\n"}, "device",
+    "raid1": ({"device": lambda: raid(1, NVFS_DISK), "udev": array(1)}, "device",
               "raid-level", ["md0", "raid1"]),
     "raid0-unknown": ({"device": lambda: raid(0, NVFS_DISK)}, "device", "raid-udev", ["MD_LEVEL"]),
     "variable": ({"env": {FORCE: "True"}}, "forced", "forced-by-variable", [FORCE]),
@@ -50,8 +56,6 @@ FALLBACKS = {
     "no-nvidia-fs": (NO_NVFS, "p2pdma-unused", "no-fastpath", ["nvidia-fs", "use_pci_p2pdma"]),
     "no-nvidia-fs-unaligned": (NO_NVFS | {"size": 1_000_000}, "p2pdma-unused", "no-fastpath",
                                ["nvidia-fs", "use_pci_p2pdma"]),
-    "p2pdma-multipath": (NO_NVFS | {"device": "multi", "settings": P2PDMA}, "device",
-                         "nvme-multipath", ["nvme_core.multipath=N"]),
     "no-nodes": ({"without": "/dev/nvidia-fs*"}, "compat-mode", "nvidia-fs-nodes",
                  ["/dev/nvidia-fs0"]),
     "one-node-missing": ({"without": "/dev/nvidia-fs7"}, "compat-mode", "nvidia-fs-nodes",
@@ -78,7 +82,7 @@ BARRED = {
 SOUND = {
     "plain": {},
     "unaligned": {"size": 1_000_000},
-    "raid0": {"device": lambda: raid(0, NVFS_DISK), "udev": "E:MD_LEVEL=raid0\n"},
+    "raid0": {"device": lambda: raid(0, NVFS_DISK), "udev": array(0)},
     "variable-is-1": {"env": {FORCE: "1"}},
     "variable-overrides-key": {"env": {FORCE: "false"},
                                "settings": {"properties.force_compat_mode": True}},
@@ -144,8 +148,17 @@ def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library,
         done = run(TOOL, "--", *it.command, input="", check=False)
     own, _, report = done.stderr.partition("Fastpath share: ")
     assert f"cuFile error {code}" in own and report.startswith("no GPU I/O; the library refused")
-    for name in it.path, f"failed with {code}, CU_FILE_", "/run/udev":
+    for name in it.path, f"failed with {code}, CU_FILE_", "/run/udev", "> ERROR cufio-udev":
         assert str(name) in words(report)
+
+
+@pytest.mark.conda
+def test_p2pdma_that_was_asked_for_and_not_used_says_what_it_needs():
+    with job(**NO_NVFS, settings=P2PDMA) as it:
+        report = launched(it.command)
+    everything = " ".join(map(told, report["diagnosis"]))
+    assert moved(report) == (0, SIZE) and "undetermined" not in json.dumps(report)
+    assert "nvidia-fs is not loaded" in everything and "RMForceStaticBar1" in everything
 
 
 def test_a_refused_call_is_explained():

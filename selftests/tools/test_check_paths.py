@@ -21,14 +21,15 @@ def rules(gpu):
     return [each["name"] for each in gpu["diagnosis"] if each["basis"] != "possible"]
 
 
-@pytest.mark.parametrize("serial, expected", [("near", []), ("far", ["host-bridge"]),
-                                              ("multi", ["nvme-multipath"])])
-def test_check_agrees_with_the_kernel_and_needs_no_module(serial, expected):
+@pytest.mark.parametrize("serial, rule", [("near", None), ("far", "host-bridge"),
+                                          ("multi", "nvme-multipath")])
+def test_check_agrees_with_the_kernel_and_needs_no_module(serial, rule):
     unload_module()
     done = run("fio", "--name=read", f"--filename={drive(serial)}", "--direct=1", "--size=64k",
                f"--iomem=mmapshared:/sys/bus/pci/devices/{GPU0.pci}/p2pmem/allocate", check=False)
     status, report = check(drive(serial), user=NOBODY)
-    assert status == int(done.returncode != 0) == len(expected)
+    expected = [rule] if done.returncode else []
+    assert status == len(expected)
     assert [(gpu["pci"], rules(gpu)) for gpu in report["paths"][0]["gpus"]] == \
         [(gpu.pci, expected) for gpu in GPUS]
 
@@ -73,7 +74,7 @@ HIPFILE_CASES = {
 
 
 @pytest.mark.parametrize("case", HIPFILE_CASES)
-def test_hipfile_is_foretold_and_explained(module, case):
+def test_hipfile_is_foretold_and_explained(case):
     serial, mount, env, rule = HIPFILE_CASES[case]
     with amd_server(), volume(drive(serial), **mount) as path, Library(HIPFILE, env=env) as program:
         assert program("read", program.open(path), program.alloc(0, MIB), MIB) == [MIB]

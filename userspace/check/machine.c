@@ -9,8 +9,8 @@
 #include "common/format.h"
 #include "common/sysfs.h"
 #include "common/tool.h"
-#include "machine.h"
 #include "job_view.h"
+#include "machine.h"
 
 #define FRESH_MS		1000
 #define PCI_CLASS_DISPLAY	0x03

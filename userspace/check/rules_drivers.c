@@ -95,6 +95,13 @@ static char *static_bar(const struct evidence *is)
 		       is->gpu->pci);
 }
 
+static char *static_bar_unasked(const struct evidence *is)
+{
+	return finding(is->gpu->p2p_memory && is->machine->nvidia && !is->machine->static_bar &&
+		       wants_p2pdma(is->job) == SETTING_TRUE,
+		       "nvidia was loaded without RMForceStaticBar1, which NVIDIA's guide asks for.");
+}
+
 /* Some drivers register it only when CUDA first uses the GPU. */
 static char *no_p2p_memory(const struct evidence *is)
 {
@@ -185,6 +192,9 @@ static char *old_runtime(const struct evidence *is)
 		       "hipFile did not try AIS, as when its HIP runtime has no hipAmdFileRead.");
 }
 
+#define STATIC_BAR	"For P2PDMA, load the open nvidia module, 570 or later, with " \
+			"NVreg_RegistryDwords=\"RMForceStaticBar1=1;RmForceDisableIomapWC=1\". " \
+			"Before Hopper, add ForceP2P=0."
 #define SAME_SWITCH	"Use a drive behind the same PCIe switch as the GPU."
 
 const struct rule driver_rules[] = {
@@ -205,8 +215,9 @@ const struct rule driver_rules[] = {
 	  REASON(NO_DRIVER), SEEN, "Boot a kernel that has it." },
 	{ "old-kernel", old_kernel, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER, REASON(NO_DRIVER),
 	  INFERRED, "For P2PDMA, boot Linux 6.2 or later." },
-	{ "static-bar", static_bar, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), SEEN,
-	  "For P2PDMA, load the open nvidia module, 570 or later, with NVreg_RegistryDwords=\"RMForceStaticBar1=1;RmForceDisableIomapWC=1\". Before Hopper, add ForceP2P=0." },
+	{ "static-bar", static_bar, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), SEEN, STATIC_BAR },
+	{ "static-bar", static_bar_unasked, BY_P2PDMA, STAGE_PROGRAM, REASON(P2PDMA_UNUSED),
+	  POSSIBLE, STATIC_BAR },
 	{ "no-p2p-memory", no_p2p_memory, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), POSSIBLE,
 	  "If that stays so while CUDA runs, check that the driver is 570 or later, has RmForceDisableIomapWC=1, and that BAR1 covers the GPU's memory." },
 	{ "apu", apu, BY_AIS, STAGE_DRIVER, REASON(NO_DRIVER), SEEN, "Use a discrete GPU." },

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rules on a job's environment, its configuration and its container. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "rules.h"
 
@@ -75,7 +75,7 @@ static char *log_directory(const struct evidence *is)
 
 static char *no_sysfs(const struct evidence *is)
 {
-	return finding(is->stack->count && *note(is, "sys"),
+	return finding(major(is->file.device) && *note(is, "sys"),
 		       "The job has no /sys/dev/block, where cuFile looks a file's drive up.");
 }
 

@@ -180,8 +180,8 @@ static char *raid_unknown_to_udev(const struct evidence *is)
 {
 	const char *record = raid0_of(is) ? surroundings_udev(is->job, is->file.device) : NULL;
 
-	return finding(record && strstr(record, "usage") && !strstr(record, "level"),
-		       "The job's /run/udev has no MD_LEVEL for %s, so cuFile does not know it for RAID 0.",
+	return finding(record && strstr(record, "usage") && !strstr(record, "array"),
+		       "The job's /run/udev lacks MD_LEVEL or MD_DEVICE_* for %s, so cuFile does not know it for RAID 0.",
 		       is->stack->name);
 }
 
@@ -230,9 +230,19 @@ static char *multipath(const struct evidence *is)
 {
 	for_each_layer(layer, is->stack)
 		if (layer->multipath)
-			return formatted("%s is on %s, which NVMe multipath keeps from peer-to-peer DMA.",
-					 where(is), layer->name);
+			return formatted("%s is on %s, an NVMe multipath device.", where(is),
+					 layer->name);
 	return NULL;
+}
+
+static char *multipath_in_old_kernel(const struct evidence *is)
+{
+	return kernel_is_before(7, 1) ? multipath(is) : NULL;
+}
+
+static char *multipath_in_new_kernel(const struct evidence *is)
+{
+	return kernel_is_before(7, 1) ? NULL : multipath(is);
 }
 
 #define MOVE_IT	"Move the data to xfs, or to ext4 with data=ordered, on an NVMe drive."
@@ -271,8 +281,13 @@ const struct rule storage_rules[] = {
 	  .log = "block device" },
 	{ "nvme-transport", nvme_transport, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
 	  "Use a local drive, or connect over RDMA.", .log = "transport" },
-	{ "nvme-multipath", multipath, BY_PEER_MEMORY, STAGE_DRIVER, REASON(DEVICE), SEEN,
-	  "Boot with nvme_core.multipath=N." },
+	{ "nvme-multipath", multipath, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
+	  "AIS finds no PCI device for such a drive. Boot with nvme_core.multipath=N." },
+	{ "nvme-multipath", multipath_in_old_kernel, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER,
+	  REASON(DEVICE), INFERRED,
+	  "This kernel passes no P2PDMA through one. Boot with nvme_core.multipath=N." },
+	{ "nvme-multipath", multipath_in_new_kernel, BY_P2PDMA, STAGE_DRIVER, REASON(DEVICE),
+	  POSSIBLE, "If cuFile does not use P2PDMA on it, boot with nvme_core.multipath=N." },
 	{ "ext4-no-journal", ext4_no_journal, BY_CUFILE, STAGE_FILE, REASON(MOUNT_OPTIONS), SEEN,
 	  "Unmount it, add a journal with tune2fs -j, and mount it with -o data=ordered.",
 	  .log = "EXT4|ext4|mount option" },

@@ -84,7 +84,7 @@ static void note_udev_record(dev_t device)
 	char *record = read_text(fd, 0, 1 << 15);
 
 	send_note(udev_key(device).s, "%s%s", strstr(record, "E:ID_FS_USAGE=") ? "usage " : "",
-		   strstr(record, "E:MD_LEVEL=") ? "level" : "");
+		   strstr(record, "E:MD_LEVEL=") && strstr(record, "E:MD_DEVICE_") ? "array" : "");
 	free(record);
 	close(fd);
 }
@@ -168,14 +168,22 @@ static void look_around(const void *arg)
 			    errand->inner_pid, errand->start_ms);
 }
 
+/* A container's log is often in a volume, which outlasts it. */
+static void look_at_log(const void *arg)
+{
+	const struct errand *errand = arg;
+
+	log_collect_again(errand->job->notes, errand->inner_pid, errand->start_ms);
+}
+
 /* The library reads its set-up once, so the first look is the truest. Only the log grows. */
 static void merge(struct surroundings *job, struct json_object *notes)
 {
-	bool longer = strlen(noted(notes, "log") ?: "") > strlen(noted(job->notes, "log") ?: "");
+	bool longer = strlen(noted(notes, "log") ?: "") >= strlen(noted(job->notes, "log") ?: "");
 	bool had_config = noted(job->notes, "config.path");
 
 	json_object_object_foreach(notes, key, value) {
-		bool of_log = !strcmp(key, "log") || !strcmp(key, "log.path");
+		bool of_log = !strncmp(key, "log", 3) && strcmp(key, "log.directory");
 
 		if (had_config && (!strncmp(key, "config", 6) || !strcmp(key, "log.directory")))
 			continue;
@@ -270,18 +278,21 @@ static bool any_fast(const struct gpuio_row *row)
 }
 
 /* Returns whether it could be entered, and still was that process afterwards. */
-static bool look_at_job(struct surroundings *job, const struct gpuio_record *process)
+static bool look_at_job(struct surroundings *job, const struct gpuio_record *process,
+			void (*look)(const void *arg))
 {
 	struct errand errand = {
 		.job = job,
 		.inner_pid = process->setup->inner_pid,
 		.start_ms = (clock_ns(CLOCK_REALTIME) - (now() - process->start_time)) / NS_PER_MS,
 	};
-	struct json_object *notes = look_as_job(&job->view, look_around, &errand);
+	struct json_object *notes = look_as_job(&job->view, look, &errand);
 	/* If it has ended meanwhile, nobody has its PID; otherwise it must be the same. */
 	bool valid = noted(notes, "entered") &&
 		     (!job->view.pid || still_runs(process) || !start_of(process->pid));
 
+	if (look != look_around)
+		json_object_object_del(notes, "mounts");
 	if (valid)
 		merge(job, notes);
 	/* One wait is enough. */
@@ -317,13 +328,15 @@ struct surroundings *surroundings_examine(struct surroundings *job,
 	}
 
 	if (still_runs(process) && take_identity(&job->view, process->pid) &&
-	    look_at_job(job, process))
+	    look_at_job(job, process, look_around))
 		return job;
 	job->view.pid = 0;
 	job->view.uid = process->uid;
 	job->view.gid = setup->gid;
 	if (setup->flags & GPUIO_ACCT_SETUP_FLAGS_SAME_MOUNTS)
-		look_at_job(job, process);
+		look_at_job(job, process, look_around);
+	else if (noted(job->notes, "log.id"))
+		look_at_job(job, process, look_at_log);
 	return job;
 }
 

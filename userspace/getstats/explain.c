@@ -78,7 +78,7 @@ static const struct explanation reasons[] = {
 		"Move the data to xfs, or to ext4 with data=ordered, on an NVMe drive." },
 	[GPUIO_ACCT_REASON_DEVICE] = {
 		"the block device has no fastpath",
-		"Use a bare NVMe drive; for P2PDMA, also set nvme_core.multipath=N." },
+		"Run --check PATH to see which device is in the way, and what to change." },
 	[GPUIO_ACCT_REASON_UNALIGNED_OFFSET] = {
 		"the file offset is not aligned",
 		"Use offsets that are multiples of 4 KiB. cuFile's reads rarely need it." },
