@@ -123,8 +123,12 @@ def _comparison(named: Sequence[tuple[str, Report]]) -> Element:
                      _factor(before.bytes_per_sec(), after.bytes_per_sec()),
                      _factor(before.latency_ns(99), after.latency_ns(99)),
                      _factor(before.duration_ns, after.duration_ns), ""])
-    return tag("section", tag("h2", "Side by side"), tag("div.cell", table(
-        ["Run", "Fastpath", "Bytes", "Throughput", "p99", "Duration", "Main reason"], rows)))
+    timed = {bool(each.first_time_ns) for _, run in named for each in run.counters() if each.bytes}
+    return tag("section", tag("h2", "Side by side"), tag(
+        "div.cell",
+        table(["Run", "Fastpath", "Bytes", "Throughput", "p99", "Duration", "Main reason"], rows),
+        _note("The throughput of a block, or of a log without totals, is over its whole length. "
+              "The others' is from the first transfer to the last.") if len(timed) > 1 else None))
 
 
 def _cause(title: str, cause: str | None, remedy: str | None, *more: Node) -> Element:

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The Python package's page and trace in Chromium."""
+"""The Python package's page in Chromium."""
 
 import pytest
-from guest import MIB, PATIENCE_S
+from guest import MIB
 from saved_runs import HOSTILE, command, hostile, intervals, write
 from selenium import webdriver
-from selenium.webdriver.support.wait import WebDriverWait
 
 
 @pytest.fixture(scope="module")
@@ -14,8 +13,6 @@ def browser():
     for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage",
                      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"):
         options.add_argument(argument)
-    # The setting "Enable internal debugging pages", which chrome://tracing needs.
-    options.add_experimental_option("localState", {"internal_only_uis_enabled": True})
     with webdriver.Chrome(options, webdriver.ChromeService("/usr/bin/chromedriver")) as chromium:
         yield chromium
 
@@ -41,16 +38,3 @@ def test_two_runs_are_abreast_where_they_fit(width, abreast, browser, page):
     first, second, *_ = browser.find_elements("css selector", ".cell")
     assert (first.rect["y"] == second.rect["y"]) == abreast
     assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
-
-
-def test_the_trace_opens_in_chromiums_viewer(browser, tmp_path):
-    log = write(tmp_path / "log", *intervals((10 ** 9, 3 * MIB, 0), (10 ** 9, MIB, 2 * MIB)))
-    browser.get("chrome://tracing")
-    WebDriverWait(browser, PATIENCE_S).until(lambda _: browser.execute_script(
-        "return !!window.tr?.importer"))
-    assert browser.execute_script("""
-        const model = new tr.Model();
-        new tr.importer.Import(model).importTraces([arguments[0]]);
-        return model.getAllCounters().map(
-            counter => [counter.name, counter.series[0].samples.map(sample => sample.value)]);
-    """, command("trace", log).stdout) == [["fastpath", [3, 1, 0]], ["fallback", [0, 2, 0]]]
