@@ -48,3 +48,7 @@ def test_every_option_is_in_the_help_and_the_man_page():
 
 def test_the_properties_of_the_pure_logic_hold():
     assert run("client-properties", 20261225, 400).stdout == "400 rounds\n"
+
+
+def test_properties_of_the_readers_of_a_jobs_files():
+    assert run("diagnosis-properties", 20261229, 2000).stdout == "2000 rounds\n"

@@ -6,14 +6,21 @@ CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SO
 LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c common/format.c lib/sum.c lib/names.c)
 
 # The example is built as its users would build it, where the library is installed.
-PROGRAMS := gpu-read client-properties code-text \
+PROGRAMS := gpu-read client-properties diagnosis-properties code-text \
 	$(shell pkg-config --exists gpuio && echo example-agent)
 
 all: $(PROGRAMS)
 
-client-properties: client-properties.c $(LOGIC) $(wildcard $(TOP)/userspace/*/*.h)
+client-properties: client-properties.c $(LOGIC) properties.h $(wildcard $(TOP)/userspace/*/*.h)
 	$(CC) $(CFLAGS) -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all \
 		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) -lm
+
+diagnosis-properties: diagnosis-properties.c properties.h $(wildcard $(TOP)/userspace/*/*.h) \
+		$(addprefix $(TOP)/userspace/,check/settings.c check/volume.c common/format.c \
+					      common/sysfs.c common/tool.c)
+	$(CC) $(CFLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all \
+		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) \
+		-ffunction-sections -Wl,--gc-sections -ljson-c
 
 code-text: code-text.c $(TOP)/userspace/check/codes.c $(wildcard $(TOP)/userspace/*/*.h)
 	$(CC) $(CFLAGS) $(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^)

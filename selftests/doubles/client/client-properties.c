@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* client-properties SEED ROUNDS: checks the client's pure logic on random input. */
-#include <err.h>
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
@@ -11,23 +10,16 @@
 #include "common/format.h"
 #include "getstats/cli.h"
 #include "getstats/derive.h"
+#include "properties.h"
 
 #define ROWS	24
 #define BUCKETS	8
 #define SAMPLES	200
 
-#define check(condition) \
-	((condition) ? (void)0 : errx(1, "line %d: not true: %s", __LINE__, #condition))
-
 void *must(void *memory)
 {
 	check(memory);
 	return memory;
-}
-
-static unsigned int below(unsigned int limit)
-{
-	return random() % limit;
 }
 
 /* Every magnitude is as likely, and so are the values next to a power of two. */

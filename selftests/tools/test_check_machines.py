@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0
+"""--check PATH on machines that the guest cannot be.
+
+Each case covers some of the kernel's files with others, in a mount namespace. So this shows that a
+rule reads its evidence and is heard, and not that the vendors' libraries behave as it says.
+"""
+
+import json
+
+import pytest
+from client import TOOL
+from guest import GPU0, drive, run
+from setups import configuration, container, volume
+from vendors import amdgpu, nvidia
+
+pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
+
+GPU = f"/sys/bus/pci/devices/{GPU0.pci}"
+P2PDMA = {"properties.use_pci_p2pdma": True, "block.nvme.use_pci_p2pdma": True}
+STATIC_BAR = 'RegistryDwords: "RMForceStaticBar1=1;RmForceDisableIomapWC=1"'
+
+
+def gpu(vendor, *directories, **files):
+    """A GPU that has these entries, and so no p2pmem unless that is one."""
+    files = {"class": "0x030200", "vendor": vendor, "device": "0x1"} | files
+    return (f"mount -t tmpfs gpu {GPU}; cd {GPU}; mkdir iommu_group {' '.join(directories)}; "
+            + "; ".join(f"echo {text} >{name.replace('__', '/')}" for name, text in files.items()))
+
+
+def driver(params=STATIC_BAR, version="Open Kernel Module"):
+    return ("mount -t tmpfs driver /proc/driver/nvidia; cd /proc/driver/nvidia; "
+            f"mkdir -p gpus/{GPU0.pci}; echo '{params}' >params; "
+            f"echo 'NVRM version: NVIDIA UNIX {version}' >version")
+
+
+def mounted_as(kind, options="rw"):
+    return (f"sed -E '\\| {{mount}} |s|[0-9]+:[0-9]+(.*) - .*|0:999\\1 - {kind} x {options}|' "
+            "/proc/$$/mountinfo >{mount}/table; mount --bind {mount}/table /proc/$$/mountinfo")
+
+
+NVIDIA = {
+    "sound": ([], {}, []),
+    "proprietary": ([driver(version="x86_64 Kernel Module")], {}, ["proprietary-driver"]),
+    "no-static-bar": ([driver(params=""), gpu("0x10de")], {}, ["static-bar"]),
+    "no-memory-yet": ([gpu("0x10de")], {}, ["no-p2p-memory?"]),
+    "grace": ([driver(params=""), gpu("0x10de", device="0x2342")], {}, []),
+    "iommu": ([gpu("0x10de", "p2pmem", iommu_group__type="DMA-FQ")], {}, ["iommu?"]),
+    "no-gpu-node": (["mount --bind /etc/hostname /dev/nvidiactl"], {}, ["gpu-node"]),
+    "off-for-nvme": ([], {"block.nvme.use_pci_p2pdma": False}, ["p2pdma-off-for-storage"]),
+    "unset-for-nvme": ([], {"block": {}}, ["p2pdma-unset-for-storage?"]),
+    "overlay": ([mounted_as("overlay")], {}, ["container-layer"]),
+    "nfs-tcp": ([mounted_as("nfs4", "rw,proto=tcp")], {}, ["nfs-transport", "client-hooks"]),
+    "weka": ([mounted_as("wekafs")], {}, ["rdma-node", "rdma-addresses", "peer-memory?"]),
+}
+AMD = {
+    "sound": ([], {}, []),
+    "small-bar": ([gpu("0x1002")], {}, ["ais-off"]),
+    "virtual-function": ([gpu("0x1002", "physfn")], {}, ["virtual-function"]),
+    "no-kfd": (["mount --bind /etc/hostname /dev/kfd"], {}, ["gpu-node"]),
+    "nfs": ([mounted_as("nfs4", "rw,proto=rdma")], {}, ["filesystem"]),
+    "writeback": ([mounted_as("ext4", "rw,data=writeback")], {}, ["ext4-data-mode"]),
+}
+# What holds in all cases, and is listed whenever something else does too.
+BACKGROUND = {"no-nvidia-fs", "nvme-hooks", "virtual-machine?"}
+
+
+@pytest.fixture(scope="module")
+def path():
+    with volume(drive("near")) as file:
+        yield file
+
+
+def assert_rules(path, scripts, settings, expected):
+    script = "; ".join(["true", *scripts]).replace("{mount}", str(path.parent))
+    with configuration(P2PDMA | settings) as env:
+        done = run(*container(then=script), "env", *map("=".join, env.items()), TOOL, "--json",
+                   "--check", path, "-d", GPU0.pci, check=False)
+    assert done.stdout, done.stderr
+    found = [each["name"] + "?" * (each["basis"] == "possible")
+             for each in json.loads(done.stdout)["paths"][0]["gpus"][0]["diagnosis"]]
+    assert [name for name in found if name not in BACKGROUND] == expected
+    assert done.returncode == any(not name.endswith("?") for name in expected)
+
+
+@pytest.mark.parametrize("case", NVIDIA)
+def test_nvidia(path, case):
+    scripts, settings, expected = NVIDIA[case]
+    own = any("/proc/driver" in script for script in scripts)
+    with nvidia():
+        assert_rules(path, scripts if own else [driver(), *scripts], settings, expected)
+
+
+@pytest.mark.parametrize("case", AMD)
+def test_amd(path, case):
+    with amdgpu():
+        assert_rules(path, *AMD[case])
