@@ -14,14 +14,14 @@ DIRECTIONS = ("read", "write")
 
 @dataclass(frozen=True)
 class Counters:
-    """One direction of one path. Histograms are empty below level 2, and a time may be unknown."""
+    """One direction of one path. What the report lacks is None, or an empty histogram."""
 
     ops: int
     errors: int
     bytes: int
-    unaligned: int
-    bytes_per_sec: int
-    latency_ns: int
+    unaligned: int | None
+    bytes_per_sec: int | None
+    latency_ns: int | None
     latency_max_ns: int | None
     first_time_ns: int | None = field(repr=False)
     last_time_ns: int | None = field(repr=False)
@@ -31,8 +31,8 @@ class Counters:
     @classmethod
     def parse(cls, json: Fields) -> Counters:
         return cls(json.count("ops"), json.count("errors"), json.count("bytes"),
-                   json.count("unaligned"), json.count("bytes_per_sec"), json.count("latency_ns"),
-                   json.maybe_count("latency_max_ns") or None,
+                   json.maybe_count("unaligned"), json.maybe_count("bytes_per_sec"),
+                   json.maybe_count("latency_ns"), json.maybe_count("latency_max_ns") or None,
                    json.maybe_count("first_time_ns") or None,
                    json.maybe_count("last_time_ns") or None,
                    json.counts("size_hist"), json.counts("latency_hist"))
@@ -66,7 +66,10 @@ class Transfers:
 
 @dataclass(frozen=True)
 class Bypass:
-    """File I/O outside the libraries. It may never have reached a GPU."""
+    """File I/O outside the libraries. It may never have reached a GPU.
+
+    cached_bytes came from the page cache, beyond what storage moved. None if it was not counted.
+    """
 
     read_bytes: int
     write_bytes: int
@@ -80,8 +83,7 @@ class Bypass:
 
     @property
     def bytes(self) -> int:
-        """A lower bound: what the page cache served may also have been read from storage."""
-        return max(self.read_bytes, self.cached_bytes or 0) + self.write_bytes
+        return self.read_bytes + (self.cached_bytes or 0) + self.write_bytes
 
 
 @dataclass(frozen=True)

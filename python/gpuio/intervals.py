@@ -13,7 +13,9 @@ from .report import Report
 
 IDENTITY = ("schema", "load_id", "level", "time_ns", "unix_time_ms", "scope", "pid", "tid", "comm",
             "uid", "cgroup_id", "cgroup", "command", "gpu", "start_time_ns", "end_time_ns",
-            "size_edges", "latency_edges_ns", "unwatched_library", "verdict")
+            "size_edges", "latency_edges_ns", "storage", "unwatched_library", "verdict")
+# A report on one storage has no such counters.
+DETAILS = ("unaligned", "latency_ns")
 GAUGES = ("buf-registered", "nvfs-mapped")
 
 
@@ -39,7 +41,7 @@ def total(intervals: Sequence[Report], notes: Sequence[str]) -> Report:
 
 
 def _coverage(intervals: Sequence[Report], path: str) -> Json:
-    """A gap stays with its scope, so the last interval knows of all; but none is taken on trust."""
+    """That of the last interval with a gap."""
     gaps = [each for each in intervals if each.coverage[path].misses_bytes] or intervals
     coverage: Json = gaps[-1].document["coverage"][path]
     if coverage["state"] == "none" and intervals[-1].coverage[path].state != "none":
@@ -64,7 +66,7 @@ def _by(parts: Sequence[Fields], key: str, name: str) -> list[tuple[str, list[Fi
 
 
 def _counters(parts: Sequence[Fields], span: int) -> Json:
-    counters = _add(parts, "ops", "errors", "bytes", "unaligned", "latency_ns")
+    counters = _add(parts, "ops", "errors", "bytes", *filter(parts[0].has, DETAILS))
     counters["bytes_per_sec"] = round(counters["bytes"] * 1e9 / span)
     for key in "size_hist", "latency_hist":
         histograms = [part.counts(key) for part in parts]

@@ -34,6 +34,7 @@ def render(named: Sequence[tuple[str, Report]]) -> str:
             "No I/O was measured." if has_data(run) else f"Not saved: add {option}.")]
             for run, svg in zip(runs, svgs)))
 
+    levels = "-l 2" + ", without --storage" * any(run.storage for run in runs)
     return document(tag("html", tag(
         "head", tag("meta", charset="utf-8"),
         tag("meta", **{"http-equiv": "Content-Security-Policy", "content": POLICY}),
@@ -48,8 +49,8 @@ def render(named: Sequence[tuple[str, Report]]) -> str:
         charted("Throughput by path", charts.throughput(runs), lambda run: run.intervals,
                 "--interval 1"),
         section("Paths", map(_paths, runs)),
-        charted("Latency", charts.latencies(runs), lambda run: run.latency_edges_ns, "-l 2"),
-        charted("Transfer size", charts.sizes(runs), lambda run: run.size_edges, "-l 2"),
+        charted("Latency", charts.latencies(runs), lambda run: run.latency_edges_ns, levels),
+        charted("Transfer size", charts.sizes(runs), lambda run: run.size_edges, levels),
         section("Files", map(_files, runs)),
         section("GPUs", map(_gpus, runs)) if any(run.gpus for run in runs) else None,
     ), lang="en"))

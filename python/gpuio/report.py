@@ -47,24 +47,27 @@ class Report(Usage):
         self.has_all_files = fields.has("files")
         self.files = tuple(map(File, fields.parts("files") or fields.parts("worst_files")))
         self.gpus = {gpu.text("name"): Usage(gpu) for gpu in fields.parts("gpus")}
-        self.size_edges = fields.counts("size_edges")
-        self.latency_edges_ns = fields.counts("latency_edges_ns")
+        self.storage = fields.part("storage").text("path") if fields.has("storage") else None
+        self.size_edges = () if self.storage else fields.counts("size_edges")
+        self.latency_edges_ns = () if self.storage else fields.counts("latency_edges_ns")
         self.unwatched_library = fields.maybe_text("unwatched_library")
         self.required_percent = (fields.part("verdict").percent("required_percent")
                                  if fields.has("verdict") else None)
+        self._saved_verdict = Verdict.saved(fields)
         self._check()
         self._evidence = Evidence(self, self.coverage, self._failures(fields, "handle-register"),
-                                  self._failures(fields, "driver-open"), self.bypass)
+                                  self._failures(fields, "driver-open"), self.bypass,
+                                  bool(self.storage))
 
     def _check(self) -> None:
+        buckets = len(self.size_edges), len(self.latency_edges_ns)
         for name, path in self.paths.items():
             state = self.coverage.get(name, self.coverage["fallback"]).state
             if (path is None) != (state == "none"):
                 raise FormatError(f"{name} is {'there' if path else 'missing'}, "
                                   f"although its coverage is {state}")
             for counters in (path.read, path.write) if path else ():
-                if (len(counters.size_hist) != len(self.size_edges)
-                        or len(counters.latency_hist) != len(self.latency_edges_ns)):
+                if (len(counters.size_hist), len(counters.latency_hist)) != buckets:
                     raise FormatError(f"the histograms of {name} do not fit the buckets' edges")
 
     def _failures(self, fields: Fields, event: str) -> int:
@@ -104,6 +107,9 @@ class Report(Usage):
 
     def verdict(self, percent: float = 100) -> Verdict:
         """As --require-fastpath: is at least this share known to have taken the fastpath?"""
+        saved = self._saved_verdict
+        if saved is not None and saved.required_percent == percent:
+            return saved
         return self._evidence.judge(percent)
 
     def assert_fastpath(self, percent: float = 100) -> None:
@@ -117,9 +123,10 @@ class Report(Usage):
                           f"{100 * percent:g}", GpuioWarning, stacklevel=2)
         verdict = self.verdict(percent)
         if not verdict or self._evidence.refusal():
-            raise AssertionError("\n".join([verdict.detail, *self._explanation()]))
+            detail = self._evidence.judge(percent).detail if verdict else verdict.detail
+            raise AssertionError("\n".join([detail, *self._explanation()]))
         if self._evidence.bypassed():
-            warnings.warn(verdict.detail, GpuioWarning, stacklevel=2)
+            warnings.warn(self.headline, GpuioWarning, stacklevel=2)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON Lines for load() and python3 -m gpuio."""
@@ -165,4 +172,6 @@ def _subject(fields: Fields) -> str:
         "block": f"a block of process {task}", "cgroup": f"cgroup {fields.maybe_text('cgroup')}",
         "command": " ".join(fields.texts("command")),
     }.get(scope, scope)
-    return f"{subject} on {fields.part('gpu').text('name')}" if fields.has("gpu") else subject
+    places = [fields.part(key).text(name) for key, name in (("gpu", "name"), ("storage", "path"))
+              if fields.has(key)]
+    return " on ".join([subject, *places])

@@ -103,7 +103,7 @@ def _reports(text: str, notes: list[str]) -> Iterator[tuple[int, Report]]:
 
 
 def _identity(report: Report) -> str:
-    keys = ["load_id", "scope", "pid", "tid", "start_time_ns", "gpu"]
+    keys = ["load_id", "scope", "pid", "tid", "start_time_ns", "gpu", "storage"]
     if report.scope == "cgroup":
         keys.append("cgroup_id")
     return repr([report.document.get(key) for key in keys])

@@ -5,19 +5,28 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal
 
 from . import units
+from .fields import Fields
 from .figures import Bypass, Coverage, Usage
+
+# Any program reads some settings and writes a log.
+ODDS_AND_ENDS = 256 << 10
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """True only if the result is met."""
+    """result is met, too-low, no-io or unknown. Only the first makes it true."""
 
-    result: Literal["met", "too-low", "no-io", "unknown"]
+    result: str
     required_percent: float
     detail: str
+
+    @classmethod
+    def saved(cls, report: Fields) -> Verdict | None:
+        if not report.has("verdict") or not (json := report.part("verdict")).has("result"):
+            return None
+        return cls(json.text("result"), json.percent("required_percent"), json.text("detail"))
 
     def __bool__(self) -> bool:
         return self.result == "met"
@@ -32,6 +41,7 @@ class Evidence:
     refused_files: int
     failed_starts: int
     bypass: Bypass | None
+    on_storage: bool
 
     @property
     def _fast(self) -> int:
@@ -61,7 +71,8 @@ class Evidence:
         return "the library did not start" if self.failed_starts else None
 
     def bypassed(self) -> str | None:
-        if not self.bypass or self.bypass.bytes <= self.usage.bytes:
+        tolerated = 0 if self.on_storage else max(self.usage.bytes, ODDS_AND_ENDS - 1)
+        if not self.bypass or self.bypass.bytes <= tolerated:
             return None
         return f"{units.size(self.bypass.bytes)} went past the library"
 
@@ -93,7 +104,11 @@ class Evidence:
             raise ValueError(f"{percent!r} is not a percentage from 0 to 100")
         total, required = self.usage.bytes, int(Decimal(str(percent)) * 10_000)
         reached = total > 0 and self._fast * 1_000_000 // total >= required
-        doubt = self._unmeasured() or self._may_be_lower() or not reached and self._may_be_higher()
+        if self.on_storage:
+            return Verdict("unknown", percent, "only --require-fastpath can judge one storage")
+        # A program that is refused reads in some other way, which the share leaves out.
+        doubt = (self._unmeasured() or self._may_be_lower()
+                 or (self.refusal() if reached else self._may_be_higher()))
         if doubt:
             return Verdict("unknown", percent, f"the share cannot be known: {doubt}")
         detail = (f"{self._share()} took the fastpath, and {percent:g}% is required" if total

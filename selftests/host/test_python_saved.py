@@ -147,8 +147,19 @@ def test_a_fraction_is_warned_of_and_a_bad_percentage_refused():
 
 def test_a_share_of_the_lesser_part_says_what_went_past_the_library():
     document = report(MIB, 0).document
-    document["bypass"] = {"read": {"bytes": 99 * MIB, "ops": 9}, "write": {"bytes": 0, "ops": 0}}
+    document["bypass"] = {"read": {"bytes": 90 * MIB, "cached_bytes": 8 * MIB},
+                          "write": {"bytes": MIB}}
     run = gpuio.Report(document)
     assert run.headline == "100% of 1.00 MiB; 99.0 MiB went past the library"
     with pytest.warns(gpuio.GpuioWarning, match="99.0 MiB went past"):
         run.assert_fastpath()
+
+
+def test_a_saved_verdict_stands_but_a_refusal_fails_the_assertion():
+    document = released(AFTER) | {"verdict": {"result": "met", "required_percent": 90,
+                                              "detail": "as saved"}}
+    document["events"]["handle-register"]["errors"] = 2
+    run = gpuio.Report(document)
+    assert (run.verdict(90).detail, run.verdict(80).result) == ("as saved", "unknown")
+    with pytest.raises(AssertionError, match="refused 2 files"):
+        run.assert_fastpath(90)
