@@ -8,6 +8,7 @@
 #include "library/call.h"
 #include "lifecycle.h"
 #include "query/watch.h"
+#include "sources/gpu_users.h"
 
 static void on_exit(void *data, GPUIO_EXIT_ARGS)
 {
@@ -48,6 +49,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 			gpuio_calls_end(thread);
 		gpuio_program_end(process);
 		gpuio_process_exec(process, task);
+		gpuio_gpu_users_exec(process);
 	}
 	rcu_read_unlock();
 }
@@ -55,6 +57,9 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
 	gpuio_watches_fork(parent, child);
+	rcu_read_lock();
+	gpuio_gpu_users_fork(child);
+	rcu_read_unlock();
 }
 
 static struct gpuio_tracepoint tracepoints[] = {

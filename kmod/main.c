@@ -13,6 +13,7 @@
 #include "netlink/subscriber.h"
 #include "query/system_totals.h"
 #include "reaper.h"
+#include "sources/cache_reads.h"
 #include "sources/library.h"
 #include "sources/switch.h"
 
@@ -31,6 +32,7 @@ static const struct {
 	{ gpuio_lifecycle_init, gpuio_lifecycle_exit },
 	{ gpuio_pmu_init, gpuio_pmu_exit },
 	{ NULL, gpuio_libraries_exit },
+	{ NULL, gpuio_cache_reads_exit },
 	{ gpuio_sources_init, gpuio_sources_exit },
 	{ NULL, gpuio_subscribers_exit },
 	{ gpuio_family_init, gpuio_family_exit },

@@ -86,7 +86,7 @@ static void settle(struct work_struct *work)
 	notify_of_starts();
 	waiting = gpuio_threads_settle();
 	while ((process = gpuio_process_settle_next(&unsettled))) {
-		if (process->did_io)
+		if (gpuio_process_has_counts(process))
 			notify_of_exit(process);
 	}
 	waiting |= gpuio_processes_wait(&unsettled);

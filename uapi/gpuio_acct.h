@@ -19,6 +19,18 @@ enum gpuio_acct_path {
 	GPUIO_ACCT_PATH_CALL,
 	/* Entries of the libraries' batches, whichever path they took. */
 	GPUIO_ACCT_PATH_BATCH,
+	/*
+	 * In bypass rows. Storage moved it into or out of host memory, for a
+	 * process with a GPU open and outside the libraries. With the reason
+	 * buffered, that memory was the page cache.
+	 */
+	GPUIO_ACCT_PATH_BYPASS,
+	/*
+	 * In bypass rows. Such a process took it from the page cache,
+	 * whether or not it had to be read first. Counted only after cache-
+	 * add.
+	 */
+	GPUIO_ACCT_PATH_CACHE,
 };
 
 /* The hook that saw a transfer. */
@@ -191,6 +203,8 @@ enum gpuio_acct_want {
 	 * privilege.
 	 */
 	GPUIO_ACCT_WANT_STARTS = 16,
+	/* Bypass rows, and the processes and cgroups that have no others. */
+	GPUIO_ACCT_WANT_BYPASS = 32,
 };
 
 /*
@@ -269,6 +283,8 @@ enum gpuio_acct_features {
 	 * open.
 	 */
 	GPUIO_ACCT_FEATURES_FILES = 2,
+	/* cache-add, and the want bypass. */
+	GPUIO_ACCT_FEATURES_BYPASS = 4,
 };
 
 /* What a file's record stands for. */
@@ -316,6 +332,10 @@ enum {
 	GPUIO_ACCT_A_STATUS_MEMORY_USED,
 	GPUIO_ACCT_A_STATUS_MEMORY_LIMIT,
 	GPUIO_ACCT_A_STATUS_FEATURES,
+	/* Absent while bypass is not counted. */
+	GPUIO_ACCT_A_STATUS_BYPASS_SINCE,
+	/* The same for the path cache. */
+	GPUIO_ACCT_A_STATUS_CACHE_SINCE,
 
 	__GPUIO_ACCT_A_STATUS_MAX,
 	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)
@@ -421,6 +441,11 @@ enum {
 	GPUIO_ACCT_A_RECORD_EVENT,
 	GPUIO_ACCT_A_RECORD_FILE,
 	GPUIO_ACCT_A_RECORD_SETUP,
+	/*
+	 * Ops and bytes on the paths bypass and cache, by direction, GPU and
+	 * storage.
+	 */
+	GPUIO_ACCT_A_RECORD_BYPASS,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -633,6 +658,12 @@ enum {
 	 * call.
 	 */
 	GPUIO_ACCT_CMD_START_NTF,
+	/*
+	 * Count the path cache, for all processes, until this socket is
+	 * closed. That places probes which every read and file fault of the
+	 * machine hits.
+	 */
+	GPUIO_ACCT_CMD_CACHE_ADD,
 
 	__GPUIO_ACCT_CMD_MAX,
 	GPUIO_ACCT_CMD_MAX = (__GPUIO_ACCT_CMD_MAX - 1)

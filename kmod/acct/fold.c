@@ -129,7 +129,7 @@ void gpuio_processes_sweep(u64 expire_before, bool (*needed)(const struct pid *p
 		if (process->readers || pid_has_task(process->pid, PIDTYPE_PID) ||
 		    needed(process->pid))
 			continue;
-		if (process->did_io) {
+		if (gpuio_process_has_counts(process)) {
 			if (room && min(last_dump_of_changes, process->changed) > expire_before)
 				continue;
 			forgotten_until = max(forgotten_until, process->changed);

@@ -43,7 +43,7 @@ static struct gpuio_row *find_exactly(const struct gpuio_ledger *ledger, struct 
 
 static bool overflows(const struct gpuio_ledger *ledger, struct gpuio_key key)
 {
-	return (key.kind == GPUIO_ROW_ROUTE || key.error) && ledger->nr_rows >= GPUIO_MAX_ROWS;
+	return (key.where || key.error) && ledger->nr_rows >= GPUIO_MAX_ROWS;
 }
 
 /* Drop the parts of a key of which users can make any number. */
@@ -122,8 +122,11 @@ struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key
 
 static bool wanted(const struct gpuio_row *row, u32 want)
 {
+	u32 needed = row->key.kind == GPUIO_ROW_BYPASS ? GPUIO_ACCT_WANT_BYPASS :
+							 GPUIO_ACCT_WANT_DETAILS;
+
 	return !(want & GPUIO_ACCT_WANT_NO_COUNTERS) &&
-	       (row->key.kind == GPUIO_ROW_STATS || want & GPUIO_ACCT_WANT_DETAILS);
+	       (row->key.kind == GPUIO_ROW_STATS || want & needed);
 }
 
 int __gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want,

@@ -281,3 +281,29 @@ void gpuio_event_count(const struct gpuio_event *event)
 	if (!row)
 		count_lost(0);
 }
+
+void gpuio_bypass_count(struct gpuio_key key, u64 bytes)
+{
+	struct gpuio_account *account;
+	struct gpuio_row *row = NULL;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	account = lock_own_account();
+	if (account) {
+		row = account->recent[key.path][key.direction];
+		if (!gpuio_row_counts(row, key))
+			row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+		if (row) {
+			account->recent[key.path][key.direction] = row;
+			row->ops++;
+			row->bytes += bytes;
+			account->changed = gpuio_now();
+		}
+		unlock_account(account);
+	}
+	local_irq_restore(flags);
+
+	if (!row)
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+}

@@ -125,6 +125,9 @@ static inline void gpuio_count_event(enum gpuio_acct_event event, unsigned int g
 	gpuio_event_count(&(struct gpuio_event){ event, gpu, count, !count, bytes, latency });
 }
 
+/* Count one op of the current task's in a bypass row. */
+void gpuio_bypass_count(struct gpuio_key key, u64 bytes);
+
 /* A transfer of the current task, which asks for @size bytes, cannot be counted. */
 void gpuio_lose_op(enum gpuio_acct_path path, u64 size);
 

@@ -14,14 +14,14 @@ LIST_HEAD(gpuio_exited_threads);
 LIST_HEAD(gpuio_ended_processes);
 
 /* Under gpuio_links. */
-static DEFINE_HASHTABLE(by_pid, GPUIO_TASK_BITS);
+DEFINE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 static u64 last_serial;
 
 struct gpuio_process *gpuio_process_find(const struct pid *pid)
 {
 	struct gpuio_process *process;
 
-	hash_for_each_possible_rcu(by_pid, process, hash, (unsigned long)pid,
+	hash_for_each_possible_rcu(gpuio_processes_by_pid, process, hash, (unsigned long)pid,
 				   lockdep_is_held(&gpuio_lock)) {
 		if (process->pid == pid)
 			return process;
@@ -52,7 +52,7 @@ static struct gpuio_process *get_process(struct task_struct *task, unsigned int 
 	gpuio_registrations_init(&process->registrations, payer);
 
 	list_add_tail_rcu(&process->all, &gpuio_processes);
-	hash_add_rcu(by_pid, &process->hash, (unsigned long)pid);
+	hash_add_rcu(gpuio_processes_by_pid, &process->hash, (unsigned long)pid);
 	return process;
 }
 
@@ -148,7 +148,7 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 		gpuio_describe_end(&process->last, task);
 		gpuio_task_gaps(task, process->payer, &process->gaps);
 		/* The exit record wants its path. */
-		if (process->did_io)
+		if (gpuio_process_has_counts(process))
 			gpuio_cgroup_get(task_dfl_cgroup(task), process->payer);
 		list_add_tail(&process->after_end, &gpuio_ended_processes);
 		/* Pairs with gpuio_process_info(). */
@@ -166,6 +166,31 @@ static bool marked_already(struct task_struct *task, unsigned int path, unsigned
 	if (!cgroup || !gpuio_gaps_have(&cgroup->gaps, path, cause))
 		return false;
 	return process ? gpuio_gaps_have(&process->gaps, path, cause) : task->flags & PF_KTHREAD;
+}
+
+static void end_if_gone(struct gpuio_process *process, struct task_struct *task)
+{
+	/* Either the exit hook finds a new entry, or this finds that it has run. */
+	smp_mb();
+	if (process && !atomic_read(&task->signal->live))
+		gpuio_process_end(process, task, gpuio_process_dumpable(process));
+}
+
+void gpuio_task_note_gpus(struct task_struct *task, u64 gpus)
+{
+	struct gpuio_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	process = get_process(task, gpuio_payer(__task_cred(task)));
+	if (process) {
+		atomic64_or(gpus, &process->open_gpus);
+		WRITE_ONCE(process->has_gpu, true);
+	} else {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	}
+	spin_unlock_irqrestore(&gpuio_links, flags);
+	end_if_gone(process, task);
 }
 
 static void mark(struct task_struct *task, unsigned int path, unsigned int cause)
@@ -192,11 +217,7 @@ static void mark(struct task_struct *task, unsigned int path, unsigned int cause
 		gpuio_coverage_unplaced(path, payer);
 	}
 	spin_unlock_irqrestore(&gpuio_links, flags);
-
-	/* Either the exit hook finds a new entry, or this finds that it has run. */
-	smp_mb();
-	if (process && !atomic_read(&task->signal->live))
-		gpuio_process_end(process, task, gpuio_process_dumpable(process));
+	end_if_gone(process, task);
 }
 
 void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause)

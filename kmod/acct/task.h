@@ -23,9 +23,12 @@
  * @readers: Keep it from being freed while they pause. Under gpuio_lock.
  * @uses_library: It has made a library call.
  * @did_io: It has begun a transfer, or a library has refused it something.
+ * @has_gpu: Its program has opened a GPU, or was handed one.
+ * @bypassed: It has bypass rows.
  * @dumpable: When it was last seen.
  * @ended: Its last thread has exited, and @last is valid.
  * @settled: It has ended, and @past is final.
+ * @open_gpus: With @has_gpu: a bit for each GPU that is known to be among them.
  * @serial: Grows along @all.
  * @all: In the list of all processes.
  * @after_end: In the list of those that have ended, or of those that have settled.
@@ -49,9 +52,12 @@ struct gpuio_process {
 	unsigned int readers;
 	bool uses_library;
 	bool did_io;
+	bool has_gpu;
+	bool bypassed;
 	bool dumpable;
 	bool ended;
 	bool settled;
+	atomic64_t open_gpus;
 	u64 serial;
 	struct list_head all;
 	struct list_head after_end;
@@ -77,6 +83,11 @@ struct gpuio_process {
  * @call: The serial number of the library's read or write that it is in, or 0.
  * @binding: What a driver's inner function has found; see sources/binding.c.
  * @did_io: It has begun a transfer.
+ * @bypassed: A bit for each direction in which it has done I/O of the program's own.
+ * @bypass_bytes: Has its bypass reads, so that an outer hook can leave out what an inner one saw.
+ * @faulted: A hash of the file of its last fault that was counted.
+ * @faulted_start: The first page that was counted then.
+ * @faulted_end: The page after the last.
  * @serial: Grows along @in_process.
  * @in_process: In the process's threads.
  * @exited: In the list of those that wait to be folded.
@@ -93,6 +104,11 @@ struct gpuio_thread {
 	u32 call;
 	u8 binding;
 	bool did_io;
+	u8 bypassed;
+	u32 bypass_bytes;
+	u32 faulted;
+	pgoff_t faulted_start;
+	pgoff_t faulted_end;
 	u64 serial;
 	struct list_head in_process;
 	struct list_head exited;
@@ -102,7 +118,21 @@ struct gpuio_thread {
 };
 
 extern DECLARE_HASHTABLE(gpuio_threads, GPUIO_TASK_BITS);
+extern DECLARE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 extern struct list_head gpuio_processes;
+
+/* False for nearly every process that has no entry, in a few instructions. */
+static __always_inline bool gpuio_current_may_have_entry(void)
+{
+	unsigned long pid = (unsigned long)task_tgid(current);
+
+	return !hlist_empty(&gpuio_processes_by_pid[hash_long(pid, GPUIO_TASK_BITS)]);
+}
+
+static inline bool gpuio_process_has_counts(const struct gpuio_process *process)
+{
+	return READ_ONCE(process->did_io) || READ_ONCE(process->bypassed);
+}
 
 /* Whether the current task acts for a process, and so can be charged. */
 static inline bool gpuio_current_is_owner(void)
@@ -150,6 +180,9 @@ bool gpuio_process_dumpable(const struct gpuio_process *process);
 
 /* Note a gap in the process and cgroup of the current task, or of one that RCU keeps. */
 void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause);
+
+/* Note that the process of a task that RCU keeps has a GPU open. @gpus: those that are known. */
+void gpuio_task_note_gpus(struct task_struct *task, u64 gpus);
 
 /* Add the gaps that follow from a task's age and place. Needs RCU, as do the next three. */
 void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps);

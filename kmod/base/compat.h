@@ -60,6 +60,35 @@
 #define op_is_dmabuf(opf) ((void)(opf), false)
 #endif
 
+#ifdef HAVE_D_U_ALIAS
+#define gpuio_dentry_of_alias(node)	hlist_entry(node, struct dentry, d_u.d_alias)
+#else
+#define gpuio_dentry_of_alias(node)	hlist_entry(node, struct dentry, d_alias)
+#endif
+
+#ifdef HAVE_FILEMAP_READ
+#define GPUIO_FILEMAP_READ	"filemap_read"
+#else
+#define GPUIO_FILEMAP_READ	"generic_file_buffered_read"
+#endif
+
+#ifdef HAVE_FOLIO_TRACEPOINTS
+#define gpuio_folio	folio
+#else
+#define gpuio_folio	page
+#undef page_folio
+#define page_folio(page)		compound_head(page)
+#define folio_mapped(page)		page_mapped(page)
+#define folio_size(page)		page_size(page)
+#define folio_test_writeback(page)	PageWriteback(page)
+#endif
+
+/* The low bits of the owner are flags, of which the first marks a reader. */
+static inline bool gpuio_inode_is_write_locked_by_current(struct inode *inode)
+{
+	return (atomic_long_read(&inode->i_rwsem.owner) & ~6L) == (long)current;
+}
+
 #ifndef HAVE_FOLL_PCI_P2PDMA
 #define FOLL_PCI_P2PDMA 0
 #endif

@@ -4,7 +4,7 @@
 #ifndef GPUIO_SPEC_H
 #define GPUIO_SPEC_H
 
-#define GPUIO_NR_PATHS 5
+#define GPUIO_NR_PATHS 7
 #define GPUIO_NR_SOURCES 4
 #define GPUIO_NR_DIRECTIONS 2
 #define GPUIO_NR_SOURCE_STATES 5
@@ -30,7 +30,7 @@
 #define GPUIO_SETUP_SIZE 48
 
 #define GPUIO_PATH_NAMES \
-	{ "fastpath", "fallback", "unclassified", "call", "batch", }
+	{ "fastpath", "fallback", "unclassified", "call", "batch", "bypass", "cache", }
 
 #define GPUIO_SOURCE_NAMES \
 	{ "p2pdma", "ais", "nvfs", "library", }

@@ -63,7 +63,7 @@ static noinline unsigned int add_filesystem(const struct super_block *sb)
 	return i;
 }
 
-static unsigned int filesystem_of(const struct super_block *sb)
+unsigned int gpuio_filesystem_of(const struct super_block *sb)
 {
 	/* Pairs with add_filesystem(). */
 	unsigned int i = smp_load_acquire(&nr_filesystems);
@@ -99,7 +99,7 @@ static __always_inline struct block_device *describe(struct file *file,
 		return I_BDEV(file->f_mapping->host);
 	}
 	storage->device = inode->i_sb->s_dev;
-	storage->filesystem = filesystem_of(inode->i_sb);
+	storage->filesystem = gpuio_filesystem_of(inode->i_sb);
 	storage->slow_filesystem = filesystems[storage->filesystem].slow;
 	return inode->i_sb->s_bdev;
 }

@@ -41,6 +41,11 @@ struct file;
 /* The same for a file that is held, with all that a handle needs. */
 void gpuio_storage_of_file(struct file *file, struct gpuio_storage *storage);
 
+struct super_block;
+
+/* Return: for gpuio_filesystem_name(), or 0 if there are too many types. */
+unsigned int gpuio_filesystem_of(const struct super_block *sb);
+
 /* @filesystem is not 0. The name stays valid. */
 const char *gpuio_filesystem_name(unsigned int filesystem);
 

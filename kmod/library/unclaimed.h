@@ -91,6 +91,13 @@ static inline void gpuio_claimant_close(struct gpuio_unclaimed *bytes,
 		atomic_dec(&bytes->early[claimant->direction]);
 }
 
+/* Whether any request is open. */
+static inline bool gpuio_unclaimed_has_claimants(struct gpuio_unclaimed *bytes,
+						 unsigned int direction)
+{
+	return atomic_read(&bytes->early[direction]) || !list_empty(&bytes->claimants[direction]);
+}
+
 /**
  * gpuio_unclaimed_grant() - The arithmetic of a claim.
  * @claimed: The process's, which is advanced.

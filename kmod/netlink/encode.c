@@ -219,7 +219,7 @@ static void put_route(struct sk_buff *skb, const struct gpuio_key *key)
 		put_u32(skb, ROW(DEVICE), new_encode_dev(key->device));
 	if (key->filesystem)
 		nla_put_string(skb, ROW(FILESYSTEM), gpuio_filesystem_name(key->filesystem));
-	if (key->path == GPUIO_ACCT_PATH_FALLBACK)
+	if (key->path == GPUIO_ACCT_PATH_FALLBACK || key->reason)
 		put_u32(skb, ROW(REASON), key->reason);
 	if (key->error && key->error != GPUIO_ERRNO_UNKNOWN)
 		put_u32(skb, ROW(ERRNO), key->error);
@@ -232,6 +232,7 @@ static void put_row(struct sk_buff *skb, const struct gpuio_record *record,
 		[GPUIO_ROW_ROUTE] = RECORD(ROUTE),
 		[GPUIO_ROW_STATS] = RECORD(STATS),
 		[GPUIO_ROW_EVENT] = RECORD(EVENT),
+		[GPUIO_ROW_BYPASS] = RECORD(BYPASS),
 	};
 	struct gpuio_key key = row->key;
 	struct nlattr *nest = start_nest(skb, types[key.kind]);
@@ -242,7 +243,8 @@ static void put_row(struct sk_buff *skb, const struct gpuio_record *record,
 			put_u32(skb, ROW(ERRNO), key.error);
 	} else {
 		put_u32(skb, ROW(PATH), key.path);
-		put_u32(skb, ROW(SOURCE), key.source);
+		if (key.kind != GPUIO_ROW_BYPASS)
+			put_u32(skb, ROW(SOURCE), key.source);
 		put_u32(skb, ROW(DIRECTION), key.direction);
 	}
 	if (key.gpu != GPUIO_GPU_UNKNOWN)
@@ -251,7 +253,7 @@ static void put_row(struct sk_buff *skb, const struct gpuio_record *record,
 	put_nonzero(skb, ROW(ERRORS), row->errors);
 	put_nonzero(skb, ROW(BYTES), row->bytes);
 
-	if (key.kind == GPUIO_ROW_ROUTE)
+	if (key.kind == GPUIO_ROW_ROUTE || key.kind == GPUIO_ROW_BYPASS)
 		put_route(skb, &row->key);
 	else
 		put_nonzero(skb, ROW(LATENCY_SUM), row->latency_sum);

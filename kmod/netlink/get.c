@@ -10,6 +10,7 @@
 #include "query/cgroup_totals.h"
 #include "query/system_totals.h"
 #include "query/task_totals.h"
+#include "sources/cache_reads.h"
 
 #define ATTR(info, name)	((info)->attrs[GPUIO_ACCT_A_RECORD_##name])
 
@@ -197,4 +198,26 @@ int gpuio_listen_doit(struct sk_buff *request, struct genl_info *info)
 	}
 	genlmsg_end(reply, header);
 	return genlmsg_reply(reply, info);
+}
+
+int gpuio_cache_add_doit(struct sk_buff *request, struct genl_info *info)
+{
+	struct gpuio_subscriber *subscriber;
+
+	mutex_lock(&gpuio_reaper_lock);
+	mutex_lock(&gpuio_lock);
+	subscriber = gpuio_subscriber_get(request);
+	if (subscriber && !subscriber->wants_cache) {
+		subscriber->wants_cache = true;
+		gpuio_cache_reads_get();
+	}
+	mutex_unlock(&gpuio_lock);
+	mutex_unlock(&gpuio_reaper_lock);
+
+	if (!subscriber)
+		return gpuio_explain(info->extack, -ENOMEM);
+	if (!gpuio_cache_reads_update())
+		return gpuio_refuse(info->extack, -EOPNOTSUPP,
+				    "bypass is switched off, or the kernel's reads cannot be probed");
+	return 0;
 }

@@ -12,6 +12,7 @@ int gpuio_status_doit(struct sk_buff *request, struct genl_info *info);
 int gpuio_get_doit(struct sk_buff *request, struct genl_info *info);
 int gpuio_watch_add_doit(struct sk_buff *request, struct genl_info *info);
 int gpuio_listen_doit(struct sk_buff *request, struct genl_info *info);
+int gpuio_cache_add_doit(struct sk_buff *request, struct genl_info *info);
 
 /* dump.c */
 int gpuio_dump_start(struct netlink_callback *cb);

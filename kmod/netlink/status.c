@@ -5,6 +5,8 @@
 #include "base/source_state.h"
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
+#include "sources/cache_reads.h"
+#include "sources/source.h"
 
 #define STATUS(name)	GPUIO_ACCT_A_STATUS_##name
 
@@ -51,6 +53,14 @@ static int put_loss(struct sk_buff *skb, unsigned int kind)
 	return 0;
 }
 
+#define OUR_FEATURES \
+	(GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES | GPUIO_ACCT_FEATURES_BYPASS)
+
+static int put_since(struct sk_buff *skb, int type, u64 time)
+{
+	return time ? nla_put_u64_64bit(skb, type, time, STATUS(PAD)) : 0;
+}
+
 static int put_status(struct sk_buff *skb)
 {
 	struct gpuio_gaps gaps = {};
@@ -69,7 +79,9 @@ static int put_status(struct sk_buff *skb)
 	      gpuio_put_coverage(skb, STATUS(COVERAGE), &gaps, now) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_USED), gpuio_memory_used(), STATUS(PAD)) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
-	      nla_put_u32(skb, STATUS(FEATURES), GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES);
+	      nla_put_u32(skb, STATUS(FEATURES), OUR_FEATURES) ?:
+	      put_since(skb, STATUS(BYPASS_SINCE), READ_ONCE(gpuio_bypass_since)) ?:
+	      put_since(skb, STATUS(CACHE_SINCE), READ_ONCE(gpuio_cache_since));
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)
 		err = err ?: put_source(skb, i);
 	for (i = 0; i < GPUIO_NR_LOSS_KINDS; i++)

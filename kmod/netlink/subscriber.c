@@ -4,6 +4,7 @@
 
 #include "netlink/encode.h"
 #include "netlink/subscriber.h"
+#include "sources/cache_reads.h"
 
 static DEFINE_HASHTABLE(subscribers, 8);
 static LIST_HEAD(listeners);
@@ -122,8 +123,10 @@ static int deliver(struct gpuio_subscriber *subscriber, u8 command, struct gpuio
 
 void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, void *subject)
 {
+	bool end = command == GPUIO_ACCT_CMD_EXIT_NTF || command == GPUIO_ACCT_CMD_CGROUP_NTF;
 	struct gpuio_subscriber *subscriber;
 	struct gpuio_record record;
+	int err;
 
 	list_for_each_entry(subscriber, &listeners, listening) {
 		if (!wants(subscriber, command) || sock_flag(subscriber->sk, SOCK_DEAD) ||
@@ -131,9 +134,12 @@ void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, 
 			continue;
 		gpuio_record_init(&record, &subscriber->listener, subscriber->want);
 		record.lost = subscriber->lost;
+		err = read(subject, &record);
+		/* An end without rows has only bypass rows, which this listener does not want. */
+		if (!err && (!end || record.sum.nr_rows || record.want & GPUIO_ACCT_WANT_NO_COUNTERS))
+			err = deliver(subscriber, command, &record);
 		/* Files and starts only add detail, and the loss count is of ends. */
-		if ((read(subject, &record) || deliver(subscriber, command, &record)) &&
-		    command != GPUIO_ACCT_CMD_FILE_NTF && command != GPUIO_ACCT_CMD_START_NTF) {
+		if (err && end) {
 			subscriber->lost++;
 			gpuio_lose(GPUIO_ACCT_LOSS_KIND_RECORDS, 1);
 		}
@@ -146,6 +152,8 @@ static void free_subscriber(struct gpuio_subscriber *subscriber)
 {
 	stop_listening(subscriber);
 	hash_del(&subscriber->node);
+	if (subscriber->wants_cache)
+		gpuio_cache_reads_put();
 	if (subscriber->watch) {
 		gpuio_watch_free(subscriber->watch);
 		gpuio_viewer_put(&subscriber->watcher);

@@ -121,11 +121,12 @@ static int has_changed(struct gpuio_account *account, void *since)
 	return changed >= *(u64 *)since;
 }
 
-static bool belongs_in_dump(struct gpuio_process *process, u64 since)
+static bool belongs_in_dump(struct gpuio_process *process, u64 since, u32 want)
 {
 	bool changed;
 
-	if (!READ_ONCE(process->did_io))
+	if (!READ_ONCE(process->did_io) &&
+	    !(want & GPUIO_ACCT_WANT_BYPASS && READ_ONCE(process->bypassed)))
 		return false;
 	if (!since)
 		return !process->settled || pid_has_task(process->pid, PIDTYPE_PID);
@@ -147,7 +148,7 @@ int gpuio_process_read_next(struct gpuio_cursor *cursor, u64 since, struct gpuio
 	if (!process)
 		return -ENOENT;
 	if (!gpuio_cursor_step(cursor, process->serial, (unsigned long)process->pid) ||
-	    !belongs_in_dump(process, since))
+	    !belongs_in_dump(process, since, record->want))
 		return -ESRCH;
 	gpuio_record_reset(record);
 	return gpuio_process_read(process, record);
@@ -155,7 +156,7 @@ int gpuio_process_read_next(struct gpuio_cursor *cursor, u64 since, struct gpuio
 
 /* A thread that has exited cannot be found again, so the cursor stops only at live ones. */
 static struct task_struct *next_live_thread(struct gpuio_process *process,
-					    struct gpuio_cursor *cursor, bool *wanted)
+					    struct gpuio_cursor *cursor, u32 want, bool *wanted)
 {
 	struct gpuio_thread *thread = cursor->key ?
 				      gpuio_thread_find((void *)(unsigned long)cursor->key) : NULL;
@@ -174,7 +175,8 @@ static struct task_struct *next_live_thread(struct gpuio_process *process,
 	if (task) {
 		get_task_struct(task);
 		*wanted = gpuio_cursor_step(cursor, thread->serial, (unsigned long)task) &&
-			  READ_ONCE(thread->did_io);
+			  (READ_ONCE(thread->did_io) ||
+			   (want & GPUIO_ACCT_WANT_BYPASS && READ_ONCE(thread->bypassed)));
 	}
 	rcu_read_unlock();
 	return task;
@@ -188,7 +190,7 @@ int gpuio_thread_read_next(struct pid *pid, struct gpuio_cursor *cursor,
 	bool wanted;
 	int err;
 
-	task = process ? next_live_thread(process, cursor, &wanted) : NULL;
+	task = process ? next_live_thread(process, cursor, record->want, &wanted) : NULL;
 	if (!task)
 		return -ENOENT;
 	gpuio_record_reset(record);

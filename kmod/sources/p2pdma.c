@@ -8,13 +8,13 @@
  */
 
 #include <linux/blk-cgroup.h>
-#include <linux/memremap.h>
 #include <trace/events/block.h>
 
 #include "acct/pending.h"
 #include "base/compat.h"
 #include "base/gpu.h"
 #include "base/tracepoint.h"
+#include "sources/block.h"
 #include "sources/source.h"
 
 /* The end_io of a piece that was split off a bio. The kernel does not export it. */
@@ -73,12 +73,14 @@ static noinline void track_any(struct bio *bio, unsigned int gpu)
 }
 
 /* Any page of ZONE_DEVICE may come here. One in a GPU's BAR is a P2PDMA page. */
-static noinline void track(struct bio *bio)
+void gpuio_p2pdma_queued(struct bio *bio)
 {
 	struct gpuio_op *op = NULL;
 	unsigned long flags;
 	unsigned int gpu;
 
+	if (unlikely(!gpuio_block_serves(GPUIO_BLOCK_P2PDMA)))
+		return;
 	local_irq_save(flags);
 	gpu = gpuio_gpu_by_page(bio->bi_io_vec->bv_page);
 	/* It fails for a kernel worker, which has no record, and for memory that is no GPU's. */
@@ -91,23 +93,6 @@ static noinline void track(struct bio *bio)
 		file_op(op, bio);
 	else
 		track_any(bio, gpu);
-}
-
-static void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
-{
-	if (bio_op(bio) != REQ_OP_READ && bio_op(bio) != REQ_OP_WRITE &&
-	    bio_op(bio) != REQ_OP_ZONE_APPEND)
-		return;
-	/* Such a bio has no pages, and nothing says whose memory it has instead. */
-	if (op_is_dmabuf(bio->bi_opf)) {
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
-		return;
-	}
-	/* A clone is md's or dm's copy of a bio that was counted, or it is AIS's. */
-	if (bio_flagged(bio, BIO_CLONED) || !bio->bi_vcnt)
-		return;
-	if (unlikely(is_zone_device_page(bio->bi_io_vec->bv_page)))
-		track(bio);
 }
 
 /* The bio that @bio was split from, which outlives its pieces; or @bio. */
@@ -188,11 +173,9 @@ static void on_bio_complete(void *data, struct request_queue *queue, struct bio 
 	advance(whole, bio == whole ? U64_MAX : bio->bi_iter.bi_size, bio->bi_status);
 }
 
-/* Ends before beginnings, so that no op is left waiting. */
 static struct gpuio_tracepoint tracepoints[] = {
 	GPUIO_TRACEPOINT(block_rq_complete, on_request_complete),
 	GPUIO_TRACEPOINT(block_bio_complete, on_bio_complete),
-	GPUIO_TRACEPOINT(block_bio_queue, on_queue),
 	{}
 };
 
@@ -215,7 +198,8 @@ static void start(void)
 	bio_chain(&piece, &whole);
 	chain_end_io = piece.bi_end_io;
 
-	err = gpuio_tracepoints_attach(tracepoints);
+	/* Ends before beginnings, so that no op is left waiting. */
+	err = gpuio_tracepoints_attach(tracepoints) ?: gpuio_block_join(GPUIO_BLOCK_P2PDMA);
 	if (err)
 		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_FAILED,
 				    "cannot attach to the block tracepoints: %pe", ERR_PTR(err));
@@ -226,6 +210,7 @@ static void start(void)
 
 static void stop(void)
 {
+	gpuio_block_leave(GPUIO_BLOCK_P2PDMA);
 	gpuio_tracepoints_detach(tracepoints);
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
 }

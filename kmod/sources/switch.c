@@ -6,23 +6,32 @@
 #include "sources/source.h"
 #include "sources/switch.h"
 
+#define BYPASS_SLOT	GPUIO_NR_SOURCES
+
 static struct slot {
 	const struct gpuio_source *source;
 	bool disabled;
-} slots[GPUIO_NR_SOURCES] = {
+} slots[] = {
 	[GPUIO_ACCT_SOURCE_P2PDMA]	= { &gpuio_p2pdma_source },
 	[GPUIO_ACCT_SOURCE_AIS]		= { &gpuio_ais_source },
 	[GPUIO_ACCT_SOURCE_NVFS]	= { &gpuio_nvfs_source },
 	[GPUIO_ACCT_SOURCE_LIBRARY]	= { &gpuio_library_source },
+	[BYPASS_SLOT]			= { &gpuio_bypass_source },
 };
 
 /* Held across a start or stop. It guards `running` and `disabled`. */
 static DEFINE_MUTEX(switch_lock);
 static bool running;
 
+static void set_off(struct slot *slot, bool off)
+{
+	if (slot - slots != BYPASS_SLOT)
+		gpuio_source_set_off(slot - slots, off);
+}
+
 static void turn(struct slot *slot, bool on)
 {
-	gpuio_source_set_off(slot - slots, !on);
+	set_off(slot, !on);
 	(on ? slot->source->start : slot->source->stop)();
 }
 
@@ -65,6 +74,8 @@ module_param_cb(nvfs, &switch_ops, &slots[GPUIO_ACCT_SOURCE_NVFS], 0644);
 MODULE_PARM_DESC(nvfs, "Count nvidia-fs's transfers (Y/N)");
 module_param_cb(library, &switch_ops, &slots[GPUIO_ACCT_SOURCE_LIBRARY], 0644);
 MODULE_PARM_DESC(library, "Count the calls of attached libraries, and so the fallback (Y/N)");
+module_param_cb(bypass, &switch_ops, &slots[BYPASS_SLOT], 0644);
+MODULE_PARM_DESC(bypass, "Count the file I/O of GPU programs that goes past the libraries (Y/N)");
 
 int gpuio_sources_init(void)
 {
@@ -72,9 +83,9 @@ int gpuio_sources_init(void)
 
 	mutex_lock(&switch_lock);
 	running = true;
-	for (slot = slots; slot < slots + GPUIO_NR_SOURCES; slot++) {
+	for (slot = slots; slot < slots + ARRAY_SIZE(slots); slot++) {
 		if (slot->disabled)
-			gpuio_source_set_off(slot - slots, true);
+			set_off(slot, true);
 		else
 			turn(slot, true);
 	}
@@ -85,7 +96,7 @@ int gpuio_sources_init(void)
 
 void gpuio_sources_exit(void)
 {
-	struct slot *slot = slots + GPUIO_NR_SOURCES;
+	struct slot *slot = slots + ARRAY_SIZE(slots);
 
 	mutex_lock(&switch_lock);
 	while (slot-- != slots) {

@@ -140,6 +140,8 @@ struct gpuio_buckets {
  * @sources: a list
  * @losses: a list; a kind that is not in it is zero
  * @features: GPUIO_ACCT_FEATURES_*
+ * @bypass_since: since when GPUIO_ACCT_PATH_BYPASS has been counted, or 0 if it is not
+ * @cache_since: likewise for GPUIO_ACCT_PATH_CACHE
  */
 struct gpuio_status {
 	uint64_t load_id;
@@ -154,6 +156,8 @@ struct gpuio_status {
 	struct gpuio_source *sources;
 	struct gpuio_loss *losses;
 	unsigned int features;
+	uint64_t bypass_since;
+	uint64_t cache_since;
 };
 
 /**
@@ -272,6 +276,7 @@ struct gpuio_setup {
  * @comm: of a task; any bytes
  * @file: in a file's record; otherwise NULL
  * @setup: in a file's record or a notification of a start; otherwise NULL
+ * @bypass: rows of file I/O outside the libraries, by storage; needs GPUIO_ACCT_WANT_BYPASS
  */
 struct gpuio_record {
 	struct gpuio_row *stats;
@@ -300,6 +305,7 @@ struct gpuio_record {
 	char comm[24];
 	const struct gpuio_file *file;
 	const struct gpuio_setup *setup;
+	struct gpuio_row *bypass;
 };
 
 /**

@@ -42,7 +42,7 @@ struct span {
 
 struct owned_record {
 	struct gpuio_record public;
-	struct gpuio_row **ends[3];	/* of stats, routes and events */
+	struct gpuio_row **ends[4];	/* of stats, routes, events and bypass */
 	struct owned_record **holder;	/* the parser's pointer, until the record is kept */
 	char *path;
 	bool more;
@@ -247,6 +247,7 @@ static void empty_record(struct owned_record *record, struct gpuio_row **spare)
 	spare_rows(record->public.stats, spare);
 	spare_rows(record->public.routes, spare);
 	spare_rows(record->public.events, spare);
+	spare_rows(record->public.bypass, spare);
 	free(record->path);
 	if (record->public.file) {
 		free((char *)record->file.path);
@@ -276,6 +277,7 @@ static int begin_record(struct gpuio_parser *parser)
 	record->ends[0] = &record->public.stats;
 	record->ends[1] = &record->public.routes;
 	record->ends[2] = &record->public.events;
+	record->ends[3] = &record->public.bypass;
 	parser->record = record;
 	return 0;
 }
@@ -306,6 +308,8 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 		return parse_file(record, value);
 	case GPUIO_ACCT_A_RECORD_SETUP:
 		return parse_setup(record, value);
+	case GPUIO_ACCT_A_RECORD_BYPASS:
+		return parse_row(parser, &record->ends[3], value);
 	case GPUIO_ACCT_A_RECORD_CGROUP_PATH:
 		err = store_string(&record->path, value);
 		record->public.cgroup_path = record->path;

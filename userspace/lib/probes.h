@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Attaching with exits. It is not exported: a wrong offset corrupts programs. */
+/* Placing probes. It is not exported: a wrong offset corrupts programs. */
 #ifndef GPUIO_PROBES_H
 #define GPUIO_PROBES_H
 
@@ -31,5 +31,8 @@ struct gpuio_probes {
 int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, uid_t uid,
 			 pid_t held, const struct gpuio_probes *probes, gpuio_library_fn *fn,
 			 void *arg);
+
+/* Have GPUIO_ACCT_PATH_CACHE counted until @conn is closed. Returns 0 or a negative errno. */
+int gpuio_cache_add(struct gpuio *conn);
 
 #endif

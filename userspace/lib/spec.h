@@ -5,7 +5,7 @@
 #define GPUIO_SPEC_H
 
 #define GPUIO_PATH_NAMES \
-	{ "fastpath", "fallback", "unclassified", "call", "batch", }
+	{ "fastpath", "fallback", "unclassified", "call", "batch", "bypass", "cache", }
 
 #define GPUIO_SOURCE_NAMES \
 	{ "p2pdma", "ais", "nvfs", "library", }

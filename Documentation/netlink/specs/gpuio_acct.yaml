@@ -24,6 +24,15 @@ definitions:
         doc: The libraries' synchronous calls, whichever path they took.
       - name: batch
         doc: Entries of the libraries' batches, whichever path they took.
+      - name: bypass
+        doc: |
+          In bypass rows. Storage moved it into or out of host memory, for a
+          process with a GPU open and outside the libraries. With the reason
+          buffered, that memory was the page cache.
+      - name: cache
+        doc: |
+          In bypass rows. Such a process took it from the page cache, whether
+          or not it had to be read first. Counted only after cache-add.
   - name: source
     type: enum
     doc: The hook that saw a transfer.
@@ -178,6 +187,8 @@ definitions:
         doc: For listen. A file-ntf for each of the worst few precedes exit-ntf.
       - name: starts
         doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
+      - name: bypass
+        doc: Bypass rows, and the processes and cgroups that have no others.
   - name: share
     type: enum
     doc: |
@@ -247,6 +258,8 @@ definitions:
         doc: library-add takes exits, and an ending for each probe.
       - name: files
         doc: file-get, the wants files and starts, and the function driver-open.
+      - name: bypass
+        doc: cache-add, and the want bypass.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -300,6 +313,8 @@ attribute-sets:
       - {name: memory-used, type: u64}
       - {name: memory-limit, type: u64}
       - {name: features, type: u32, enum: features}
+      - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
+      - {name: cache-since, type: u64, doc: The same for the path cache.}
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -390,6 +405,11 @@ attribute-sets:
         doc: Other operations by event and GPU.
       - {name: file, type: nest, nested-attributes: file}
       - {name: setup, type: nest, nested-attributes: setup}
+      - name: bypass
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Ops and bytes on the paths bypass and cache, by direction, GPU and storage.
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -659,3 +679,11 @@ operations:
       event:
         attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
                      setup]
+    - name: cache-add
+      doc: |
+        Count the path cache, for all processes, until this socket is closed.
+        That places probes which every read and file fault of the machine hits.
+      attribute-set: record
+      do:
+        request:
+          attributes: []
