@@ -47,11 +47,24 @@ int collect_gpus(struct scrape *scrape);
 void collect_totals(struct scrape *scrape);
 
 /**
+ * struct routes - What earlier scrapes have shown of the routes. All zeros is nothing.
+ * @admission: the pairs of a GPU and a named storage
+ * @tree: the rows, for tsearch()
+ */
+struct routes {
+	struct admission admission;
+	void *tree;
+};
+
+/* As admission_reset(). */
+void routes_reset(struct routes *routes, unsigned int limit);
+
+/**
  * collect_routes() - Add the storage that GPUs used, and the reasons for the fallback
  * @scrape: the scrape, after collect_gpus()
- * @admission: the routes of earlier scrapes
+ * @routes: those of earlier scrapes
  */
-void collect_routes(struct scrape *scrape, struct admission *admission);
+void collect_routes(struct scrape *scrape, struct routes *routes);
 
 /**
  * collect_cgroups() - Add each cgroup's own I/O

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Series for the storage that GPUs use, and for the reasons of the fallback. */
 #include <limits.h>
+#include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "collect.h"
 
@@ -17,40 +20,150 @@ static const struct metric route_bytes = {
 	"gpuio_fallback_reason_operations_total", COUNTER, "Fallback transfers by their reason."
 };
 
-/* A route keeps its first name, so that its series outlive an unmount. */
-static const char *storage_labels(const struct scrape *scrape, struct admission *admission,
-				  const struct gpuio_row *row)
+/**
+ * struct share - The part of a row that was counted while its device number had one name
+ * @next: the row's next share or NULL
+ * @storage: what the name stood for
+ * @counts: its part
+ */
+struct share {
+	struct share *next;
+	const struct member *storage;
+	uint64_t counts[NR_QUANTITIES];
+};
+
+/* A route row. Its @counts are the sum of its @shares. */
+struct route {
+	struct {
+		int path, source, direction, gpu, reason, error;
+		uint32_t device;
+		char filesystem[sizeof(((struct gpuio_row *)0)->filesystem)];
+	} key;
+	struct share *shares;
+	uint64_t counts[NR_QUANTITIES];
+};
+
+static int compare_routes(const void *left, const void *right)
 {
-	struct member *route = admission_see(admission, row->gpu, row->device);
+	const struct route *a = left, *b = right;
+
+	return memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+static void free_route(void *node)
+{
+	struct route *route = node;
+
+	for (struct share *share; (share = route->shares); free(share))
+		route->shares = share->next;
+	free(route);
+}
+
+void routes_reset(struct routes *routes, unsigned int limit)
+{
+	tdestroy(routes->tree, free_route);
+	routes->tree = NULL;
+	admission_reset(&routes->admission, limit);
+}
+
+static struct route *route_of(struct routes *routes, const struct gpuio_row *row)
+{
+	struct route wanted = {
+		.key = { row->path, row->source, row->direction, row->gpu, row->reason, row->error,
+			 row->device },
+	};
+	struct route **found;
+
+	snprintf(wanted.key.filesystem, sizeof(wanted.key.filesystem), "%s", row->filesystem);
+	found = need(tsearch(&wanted, &routes->tree, compare_routes));
+	if (*found == &wanted)
+		*found = memcpy(need(malloc(sizeof(wanted))), &wanted, sizeof(wanted));
+	return *found;
+}
+
+/* FNV-1a */
+static uint64_t hash_of(const char *text)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	while (*text)
+		hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
+	return hash;
+}
+
+/* What a row's device number stands for now. */
+static const struct member *storage_of(const struct scrape *scrape, struct routes *routes,
+				       const struct gpuio_row *row)
+{
+	struct member *storage;
 	char name[PATH_MAX], *gpu;
 	int relation;
 
-	if (!route->admitted)
-		return "device=\"overflow\"";
-	if (!route->labels) {
+	gpuio_storage_name(row, name, sizeof(name));
+	storage = admission_see(&routes->admission, (uint64_t)row->gpu << 32 | row->device,
+				hash_of(name));
+	if (storage->admitted && !storage->labels) {
 		relation = gpuio_pcie_relation(gpu_pci(scrape, row->gpu), row->device);
 		gpu = gpu_labels(scrape, row->gpu);
-		route->labels = labels(gpu, "device", gpuio_storage_name(row, name, sizeof(name)),
-				       "relation", gpuio_name(GPUIO_NAMES_RELATION, relation),
-				       NULL);
+		storage->labels = labels(gpu, "device", name,
+					 "relation", gpuio_name(GPUIO_NAMES_RELATION, relation),
+					 NULL);
 		free(gpu);
 	}
-	return route->labels;
+	return storage;
 }
 
-static void add_route(struct scrape *scrape, struct admission *admission,
+/*
+ * The kernel gives an unmounted filesystem's number to the next. So what a row has gained
+ * goes to the name that it has now, and a series outlives an unmount without growing.
+ */
+static void book_gain(const struct scrape *scrape, struct routes *routes, struct route *route,
 		      const struct gpuio_row *row)
 {
-	char *list = labels(storage_labels(scrape, admission, row), "fstype", row->filesystem,
+	const uint64_t counts[NR_QUANTITIES] = {
+		[BYTES] = row->counters.bytes,
+		[OPERATIONS] = row->counters.ops,
+		[ERRORS] = row->counters.errors,
+	};
+	struct share **link = &route->shares;
+	const struct member *storage;
+
+	if (!memcmp(counts, route->counts, sizeof(counts)))
+		return;
+	storage = storage_of(scrape, routes, row);
+	while (*link && (*link)->storage != storage)
+		link = &(*link)->next;
+	if (!*link) {
+		*link = need(calloc(1, sizeof(**link)));
+		(*link)->storage = storage;
+	}
+	for (int i = 0; i < NR_QUANTITIES; i++)
+		(*link)->counts[i] += counts[i] - route->counts[i];
+	memcpy(route->counts, counts, sizeof(counts));
+}
+
+static void add_share(struct page *page, const struct gpuio_row *row, const struct share *share)
+{
+	char *list = labels(share->storage->labels ?: "device=\"overflow\"",
+			    "fstype", row->filesystem,
 			    "path", gpuio_name(GPUIO_NAMES_PATH, row->path),
 			    "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
 
-	page_add(&scrape->page, &route_bytes, row->counters.bytes, list, NULL);
-	page_add(&scrape->page, &route_operations, row->counters.ops, list, NULL);
-	if (row->counters.errors)
-		page_add(&scrape->page, &route_errors, row->counters.errors, list,
+	page_add(page, &route_bytes, share->counts[BYTES], list, NULL);
+	page_add(page, &route_operations, share->counts[OPERATIONS], list, NULL);
+	if (share->counts[ERRORS])
+		page_add(page, &route_errors, share->counts[ERRORS], list,
 			 "errno", gpuio_name(GPUIO_NAMES_ERRNO, row->error), NULL);
 	free(list);
+}
+
+static void add_route(struct scrape *scrape, struct routes *routes, const struct gpuio_row *row)
+{
+	struct route *route = route_of(routes, row);
+
+	book_gain(scrape, routes, route, row);
+	for (const struct share *share = route->shares; share; share = share->next)
+		add_share(&scrape->page, row, share);
 }
 
 static void add_reason(struct scrape *scrape, const struct gpuio_row *row)
@@ -63,12 +176,12 @@ static void add_reason(struct scrape *scrape, const struct gpuio_row *row)
 	free(gpu);
 }
 
-void collect_routes(struct scrape *scrape, struct admission *admission)
+void collect_routes(struct scrape *scrape, struct routes *routes)
 {
 	for (const struct gpuio_row *row = scrape->system->routes; row; row = row->next) {
 		if (row->path >= NR_PATHS)
 			continue;
-		add_route(scrape, admission, row);
+		add_route(scrape, routes, row);
 		if (row->path == GPUIO_ACCT_PATH_FALLBACK)
 			add_reason(scrape, row);
 	}

@@ -24,7 +24,7 @@ struct collector {
 
 static struct collector cgroups = { .name = "cgroups", .collect = collect_cgroups };
 static struct collector processes = { .name = "processes", .collect = collect_processes };
-static struct admission routes;
+static struct routes routes;
 
 /* Logs changes only: a missing module must not fill the journal. */
 static void log_result(const struct scrape *scrape, const char *what, int error, int *last_error)
@@ -61,7 +61,7 @@ static int read_module(struct scrape *scrape, const struct scrape_options *optio
 
 	if (load_time != scrape->status->load_time) {
 		load_time = scrape->status->load_time;
-		admission_reset(&routes, options->limit);
+		routes_reset(&routes, options->limit);
 		admission_reset(&cgroups.admission, options->limit);
 		admission_reset(&processes.admission, options->limit);
 	}

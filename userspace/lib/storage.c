@@ -13,6 +13,7 @@
 
 #define PCI_ROOTS	"/sys/devices/pci"
 #define MAX_STACK	8
+#define MAX_TYPE_LENGTH	15
 
 static bool block_path(uint32_t device, char path[PATH_MAX])
 {
@@ -38,7 +39,17 @@ static void unquote(const char *text, char *plain, size_t size)
 	plain[length] = '\0';
 }
 
-bool gpuio_find_mount(uint32_t device, char *plain_point, char *plain_source)
+/* The table may add a subtype, as in "fuse.sshfs", and the module cuts a long name. */
+static bool is_of_type(const char *listed, const char *type)
+{
+	size_t length = strlen(type);
+
+	return !length || (!strncmp(listed, type, length) &&
+			   (strchr(" .", listed[length]) || length == MAX_TYPE_LENGTH));
+}
+
+/* @type is "" for any. */
+static bool find_mount(uint32_t device, const char *type, char *plain_point, char *plain_source)
 {
 	FILE *table = fopen("/proc/self/mountinfo", "re");
 	char point[PATH_MAX], source[PATH_MAX], *line = NULL;
@@ -52,7 +63,8 @@ bool gpuio_find_mount(uint32_t device, char *plain_point, char *plain_source)
 		const char *rest = strstr(line, " - ");
 
 		found = rest && sscanf(line, "%*u %*u %u:%u %*s %4095s", &high, &low, point) == 3 &&
-			makedev(high, low) == device && sscanf(rest, " - %*s %4095s", source) == 1;
+			makedev(high, low) == device && is_of_type(rest + strlen(" - "), type) &&
+			sscanf(rest, " - %*s %4095s", source) == 1;
 	}
 	if (found)
 		unquote(point, plain_point, PATH_MAX);
@@ -63,6 +75,11 @@ bool gpuio_find_mount(uint32_t device, char *plain_point, char *plain_source)
 	return found;
 }
 
+bool gpuio_find_mount(uint32_t device, char *point, char *source)
+{
+	return find_mount(device, "", point, source);
+}
+
 char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
 {
 	char path[PATH_MAX], source[PATH_MAX];
@@ -71,7 +88,7 @@ char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
 		snprintf(name, size, "unknown");
 	else if (block_path(row->device, path))
 		snprintf(name, size, "%s", strrchr(path, '/') + 1);
-	else if (!gpuio_find_mount(row->device, path, source))
+	else if (!find_mount(row->device, row->filesystem, path, source))
 		snprintf(name, size, "%u:%u", major(row->device), minor(row->device));
 	else	/* A source such as "tmpfs" or "overlay" does not tell mounts apart. */
 		snprintf(name, size, "%s", strchr(source, '/') ? source : path);
