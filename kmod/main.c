@@ -22,6 +22,7 @@ static const struct {
 	void (*exit)(void);
 } parts[] = {
 	{ gpuio_gpus_init, gpuio_gpus_exit },
+	{ gpuio_births_init, gpuio_births_exit },
 	{ gpuio_cgroups_init, gpuio_cgroups_exit },
 	{ NULL, gpuio_fold_exit },
 	{ NULL, gpuio_system_exit },

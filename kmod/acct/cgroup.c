@@ -1,68 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/hashtable.h>
-#include <trace/events/cgroup.h>
 
 #include "acct/cgroup.h"
 #include "base/memory.h"
-#include "base/tracepoint.h"
 
 struct gpuio_cgroup *gpuio_root_cgroup __read_mostly;
 LIST_HEAD(gpuio_cgroups);
 bool gpuio_inherited_in_use __read_mostly;
+struct gpuio_ledger gpuio_system_past = { .payer = GPUIO_PAYER_OVERDRAW };
 struct gpuio_gaps gpuio_system_gaps;
 
 static DEFINE_HASHTABLE(by_id, 12);
 static u64 last_serial;
-
-/*
- * A job's coverage should not suffer from gaps that ended before its cgroup was
- * made, and the kernel keeps no time of birth. These are the latest births.
- * IDs grow, so any from first_born on is younger than the module.
- */
-#define BIRTH_BITS	10
-
-static DEFINE_SPINLOCK(births_lock);
-static u64 first_born = U64_MAX;
-static struct birth {
-	u64 id;
-	u64 time;
-} births[1 << BIRTH_BITS];
-
-static void on_mkdir(void *data, struct cgroup *cgrp, const char *path)
-{
-	u64 id = cgroup_id(cgrp);
-	unsigned long flags;
-
-	if (cgrp->root != &cgrp_dfl_root)
-		return;
-	spin_lock_irqsave(&births_lock, flags);
-	births[hash_64(id, BIRTH_BITS)] = (struct birth){ id, gpuio_now() };
-	WRITE_ONCE(first_born, min(first_born, id));
-	spin_unlock_irqrestore(&births_lock, flags);
-}
-
-static struct gpuio_tracepoint tracepoints[] = {
-	GPUIO_TRACEPOINT(cgroup_mkdir, on_mkdir),
-	{}
-};
-
-bool gpuio_cgroup_is_older_than_module(u64 id)
-{
-	return id < READ_ONCE(first_born);
-}
-
-u64 gpuio_cgroup_birth(u64 id)
-{
-	struct birth *birth = &births[hash_64(id, BIRTH_BITS)];
-	unsigned long flags;
-	u64 time;
-
-	spin_lock_irqsave(&births_lock, flags);
-	time = birth->id == id ? birth->time : gpuio_load_time;
-	spin_unlock_irqrestore(&births_lock, flags);
-	return time;
-}
 
 struct gpuio_cgroup *gpuio_cgroup_find(u64 id)
 {
@@ -94,6 +44,7 @@ static struct gpuio_cgroup *new_cgroup(struct cgroup *cgrp, struct gpuio_cgroup 
 	cgroup->serial = ++last_serial;
 	cgroup->start_time = gpuio_cgroup_birth(cgroup->id);
 	cgroup->own = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
+	gpuio_ledger_follow(&cgroup->own, &gpuio_system_past);
 	cgroup->expired = cgroup->own;
 	INIT_LIST_HEAD(&cgroup->children);
 	INIT_LIST_HEAD(&cgroup->accounts);
@@ -214,22 +165,14 @@ void gpuio_cgroup_free(struct gpuio_cgroup *cgroup)
 
 int gpuio_cgroups_init(void)
 {
-	int err;
-
 	gpuio_root_cgroup = new_cgroup(&cgrp_dfl_root.cgrp, NULL, GPUIO_PAYER_OVERDRAW);
-	if (!gpuio_root_cgroup)
-		return -ENOMEM;
-	err = gpuio_tracepoints_attach(tracepoints);
-	if (err)
-		gpuio_cgroup_free(gpuio_root_cgroup);
-	return err;
+	return gpuio_root_cgroup ? 0 : -ENOMEM;
 }
 
 void gpuio_cgroups_exit(void)
 {
 	struct gpuio_cgroup *cgroup, *next;
 
-	gpuio_tracepoints_detach(tracepoints);
 	list_for_each_entry_safe(cgroup, next, &gpuio_cgroups, all)
 		gpuio_cgroup_free(cgroup);
 }

@@ -5,6 +5,7 @@
 
 #include <linux/cgroup.h>
 
+#include "acct/births.h"
 #include "acct/ledger.h"
 #include "acct/lock.h"
 #include "base/coverage.h"
@@ -30,7 +31,7 @@
  * @last_gaps: Once it is final: the gaps that it had in common with others.
  * @cgrp: Held until it is seen to be removed, then NULL.
  * @path: Made when it is first needed.
- * @start_time: When it was made, or the load time if that is not known.
+ * @start_time: From gpuio_cgroup_birth().
  * @end_time: When it became final.
  * @rcu: Hooks look entries up without a lock.
  */
@@ -73,6 +74,9 @@ extern struct gpuio_cgroup *gpuio_root_cgroup;
 extern struct list_head gpuio_cgroups;
 extern bool gpuio_inherited_in_use;
 
+/* Under gpuio_lock: all that was folded. It leads the ledgers of cgroups. */
+extern struct gpuio_ledger gpuio_system_past;
+
 /* The gaps of all cgroups, past ones too. */
 extern struct gpuio_gaps gpuio_system_gaps;
 
@@ -100,10 +104,6 @@ static inline struct gpuio_inherited gpuio_inherited(struct task_struct *task)
 
 /* Keep library probes out of a subtree, or let them in. Return: 0 or -ENOMEM. */
 int gpuio_cgroup_opt_out(struct cgroup *cgrp, bool opt_out);
-
-/* When the cgroup with this ID was made, or the load time if that is not known. */
-u64 gpuio_cgroup_birth(u64 id);
-bool gpuio_cgroup_is_older_than_module(u64 id);
 
 /* Add the gaps that a cgroup of this age has in common with others. @parent may be NULL. */
 void gpuio_cgroup_common_gaps(struct gpuio_gaps *gaps, u64 start, struct gpuio_cgroup *parent);

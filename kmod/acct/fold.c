@@ -4,8 +4,10 @@
 #include "acct/walk.h"
 #include "base/memory.h"
 
-struct gpuio_ledger gpuio_system_past = { .payer = GPUIO_PAYER_OVERDRAW };
-struct gpuio_ledger gpuio_unowned_past = { .payer = GPUIO_PAYER_OVERDRAW };
+struct gpuio_ledger gpuio_unowned_past = {
+	.leader = &gpuio_system_past,
+	.payer = GPUIO_PAYER_OVERDRAW,
+};
 unsigned int gpuio_cgroup_readers;
 
 /* Under gpuio_lock. */

@@ -9,8 +9,7 @@
 
 #include "acct/account.h"
 
-/* Under gpuio_lock: all that was folded, and the part of it that had no thread. */
-extern struct gpuio_ledger gpuio_system_past;
+/* Under gpuio_lock: the part of gpuio_system_past that had no thread. */
 extern struct gpuio_ledger gpuio_unowned_past;
 
 /* Under gpuio_lock. No cgroup is freed while it is raised. */

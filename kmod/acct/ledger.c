@@ -55,15 +55,11 @@ static struct gpuio_key overflow_key(struct gpuio_key key)
 	return key;
 }
 
-struct gpuio_row *gpuio_ledger_find(const struct gpuio_ledger *ledger, struct gpuio_key key)
+/* The key under which a ledger books @key. */
+static struct gpuio_key key_in(const struct gpuio_ledger *ledger, struct gpuio_key key)
 {
-	struct gpuio_row *row = find_exactly(ledger, key);
-
-	if (row || !overflows(ledger, key))
-		return row;
-	if (ledger->payer != GPUIO_PAYER_NONE)
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-	return find_exactly(ledger, overflow_key(key));
+	ledger = ledger->leader ?: ledger;
+	return overflows(ledger, key) && !find_exactly(ledger, key) ? overflow_key(key) : key;
 }
 
 static void insert(struct gpuio_ledger *ledger, struct gpuio_row *new)
@@ -86,25 +82,13 @@ static void insert(struct gpuio_ledger *ledger, struct gpuio_row *new)
 	smp_store_release(&ledger->newest, new);
 }
 
-static noinline struct gpuio_row *add_row(struct gpuio_ledger *ledger, struct gpuio_key key,
-					  gfp_t gfp)
+static struct gpuio_row *get_exactly(struct gpuio_ledger *ledger, struct gpuio_key key,
+				     struct gpuio_row *stats, gfp_t gfp)
 {
-	struct gpuio_row *row, *stats = NULL;
+	struct gpuio_row *row = find_exactly(ledger, key);
 
-	if (overflows(ledger, key))
-		key = overflow_key(key);
-
-	if (key.kind == GPUIO_ROW_ROUTE) {
-		struct gpuio_key stats_key = { .what = key.what };
-
-		stats_key.kind = GPUIO_ROW_STATS;
-		stats_key.reason = 0;
-		stats_key.error = 0;
-		stats = gpuio_ledger_get(ledger, stats_key, gfp);
-		if (!stats)
-			return NULL;
-	}
-
+	if (row)
+		return row;
 	row = gpuio_alloc(row_size(key), ledger->payer, gfp);
 	if (!row)
 		return NULL;
@@ -115,9 +99,31 @@ static noinline struct gpuio_row *add_row(struct gpuio_ledger *ledger, struct gp
 	return row;
 }
 
+static noinline struct gpuio_row *add_row(struct gpuio_ledger *ledger, struct gpuio_key key,
+					  gfp_t gfp)
+{
+	struct gpuio_key booked = key_in(ledger, key);
+	struct gpuio_row *stats = NULL;
+
+	if ((booked.where != key.where || booked.what != key.what) &&
+	    ledger->payer != GPUIO_PAYER_NONE)
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	if (key.kind == GPUIO_ROW_ROUTE) {
+		struct gpuio_key stats_key = { .what = key.what };
+
+		stats_key.kind = GPUIO_ROW_STATS;
+		stats_key.reason = 0;
+		stats_key.error = 0;
+		stats = get_exactly(ledger, stats_key, NULL, gfp);
+		if (!stats)
+			return NULL;
+	}
+	return get_exactly(ledger, booked, stats, gfp);
+}
+
 struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp)
 {
-	return gpuio_ledger_find(ledger, key) ?: add_row(ledger, key, gfp);
+	return find_exactly(ledger, key) ?: add_row(ledger, key, gfp);
 }
 
 static bool wanted(const struct gpuio_row *row, u32 want)
@@ -126,13 +132,24 @@ static bool wanted(const struct gpuio_row *row, u32 want)
 	       (row->key.kind == GPUIO_ROW_STATS || want & GPUIO_ACCT_WANT_DETAILS);
 }
 
+/* Leaders and followers hold only sums, so their routes need no stats row. */
+static bool reserve_row(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp)
+{
+	if (!ledger->leader)
+		return gpuio_ledger_get(ledger, key, gfp);
+	key = key_in(ledger, key);
+	if ((key.where || key.error) && !get_exactly(ledger->leader, key, NULL, gfp))
+		return false;
+	return get_exactly(ledger, key, NULL, gfp);
+}
+
 int __gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want,
 			   gfp_t gfp)
 {
 	struct gpuio_row *row;
 
 	gpuio_for_each_row(row, from) {
-		if (wanted(row, want) && !gpuio_ledger_get(to, row->key, gfp))
+		if (wanted(row, want) && !reserve_row(to, row->key, gfp))
 			return -ENOMEM;
 	}
 	return 0;
@@ -182,7 +199,7 @@ void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, 
 	gpuio_for_each_row(row, from) {
 		if (!wanted(row, want))
 			continue;
-		sum = gpuio_ledger_find(to, row->key);
+		sum = find_exactly(to, key_in(to, row->key));
 		sum->ops += row->ops;
 		sum->errors += row->errors;
 		sum->bytes = merge_sum(sum->bytes, row->bytes);
@@ -218,6 +235,7 @@ void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want)
 {
 	struct gpuio_row *row;
 
+	ledger->leader = NULL;
 	if (ledger->nr_rows > ROWS_WORTH_KEEPING)
 		gpuio_ledger_free(ledger);
 

@@ -15,7 +15,7 @@
 #define GPUIO_LATENCY_BUCKETS	96
 #define GPUIO_LATENCY_SHIFT	10
 
-/* A ledger with this many rows books new routes under unknown storage. */
+/* A ledger with this many rows books new routes under unknown storage, and so do its followers. */
 #define GPUIO_MAX_ROWS		2048
 
 /* Stand-ins for an errno: one that cannot be seen, and a library's own error code. */
@@ -82,7 +82,7 @@ struct gpuio_key {
  * @errors: Failures.
  * @bytes: Moved by both.
  * @latency_sum: Of a stats or event row.
- * @stats: Of a route: the row that counts the same transfers.
+ * @stats: Of a route that is counted in: the row that counts the same transfers.
  */
 struct gpuio_row {
 	struct rb_node node;
@@ -129,6 +129,9 @@ struct gpuio_stats {
  * struct gpuio_ledger - Rows, which are only ever added.
  * @tree: The rows by key.
  * @newest: The rows as a list, whose keys can be read without the owner's lock.
+ * @leader: If set, the ledger that decides which routes this one tells apart. It gets an empty
+ *          row for each, and so never changes its answer. Without that, a route that one sum
+ *          had room for could fall out of the next. Both need gpuio_lock.
  * @nr_rows: How many.
  * @payer: Who pays for them.
  * @live: It is an account's.
@@ -136,12 +139,19 @@ struct gpuio_stats {
 struct gpuio_ledger {
 	struct rb_root tree;
 	struct gpuio_row *newest;
+	struct gpuio_ledger *leader;
 	unsigned int nr_rows;
 	u16 payer;
 	bool live;
 };
 
 #define GPUIO_LEDGER(who)	((struct gpuio_ledger){ .payer = (who) })
+
+/* Tell the same routes apart as @other, which must be there whenever @ledger is added to. */
+static inline void gpuio_ledger_follow(struct gpuio_ledger *ledger, struct gpuio_ledger *other)
+{
+	ledger->leader = other->leader ?: other;
+}
 
 static inline struct gpuio_row *gpuio_ledger_newest(const struct gpuio_ledger *ledger)
 {
@@ -186,8 +196,6 @@ static inline unsigned int gpuio_latency_bucket(u64 ns)
 u64 gpuio_size_edge(unsigned int bucket);
 u64 gpuio_latency_edge(unsigned int bucket);
 
-struct gpuio_row *gpuio_ledger_find(const struct gpuio_ledger *ledger, struct gpuio_key key);
-
 /* Find a row or add it. A route brings its stats row along. Return: NULL for want of memory. */
 struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp);
 
@@ -207,7 +215,7 @@ int gpuio_ledger_merge(struct gpuio_ledger *to, const struct gpuio_ledger *from,
 /* Zero a reader's sum, and keep a few rows for its next use with the same @want. */
 void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want);
 
-/* The ledger can be used again. */
+/* The ledger can be used again, without a leader. */
 void gpuio_ledger_free(struct gpuio_ledger *ledger);
 
 #endif /* GPUIO_LEDGER_H */

@@ -99,6 +99,7 @@ static struct gpuio_thread *new_thread(void)
 	thread->process = process;
 	thread->serial = ++last_serial;
 	thread->past = GPUIO_LEDGER(process->past.payer);
+	gpuio_ledger_follow(&thread->past, &process->past);
 	INIT_LIST_HEAD(&thread->accounts);
 
 	list_add_tail_rcu(&thread->in_process, &process->threads);

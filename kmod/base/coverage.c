@@ -165,6 +165,22 @@ void gpuio_coverage_unplaced(unsigned int path, unsigned int payer)
 	WRITE_ONCE(unplaced[path][payer], gpuio_now());
 }
 
+u64 gpuio_common_gaps_ended(void)
+{
+	unsigned int path, cause;
+	u64 ended = 0, last;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		ended = max(ended, READ_ONCE(unplaced[path][GPUIO_PAYER_NONE]));
+		for (cause = 0; cause <= GPUIO_MEASURED; cause++) {
+			last = READ_ONCE(spans[path][cause].last);
+			if (last != ONGOING)
+				ended = max(ended, last);
+		}
+	}
+	return ended;
+}
+
 bool gpuio_fastpath_seen_since(u64 start)
 {
 	return READ_ONCE(fastpath_blind_until) < start;

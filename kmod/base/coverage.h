@@ -81,6 +81,9 @@ void gpuio_coverage_blip(unsigned int path, unsigned int cause);
 void gpuio_coverage_unplaced(unsigned int path, unsigned int payer);
 void gpuio_gaps_add_unplaced(struct gpuio_gaps *gaps, u64 start, unsigned int payer);
 
+/* When the last of the gaps ended that all cgroups have in common, or 0. */
+u64 gpuio_common_gaps_ended(void);
+
 /* Whether the fastpath has had no global gap since @start. */
 bool gpuio_fastpath_seen_since(u64 start);
 

@@ -46,6 +46,7 @@ static int add_shares(struct gpuio_cgroup *top, enum gpuio_acct_share share,
 	struct gpuio_cgroup *cgroup = top;
 	int err;
 
+	gpuio_ledger_follow(&record->sum, &top->own);
 	gpuio_cgroup_readers++;
 	do {
 		err = add_share(cgroup, share, record);

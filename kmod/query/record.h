@@ -125,11 +125,12 @@ static inline int gpuio_record_add_account(struct gpuio_account *account, void *
  * It pauses, and the owner may be gone afterwards. Return: 0 or -ENOMEM.
  */
 static inline int gpuio_record_add_owner(struct gpuio_record *record,
-					 const struct gpuio_ledger *past,
+					 struct gpuio_ledger *past,
 					 struct list_head *accounts, enum gpuio_owner owner)
 {
 	if (record->want & GPUIO_ACCT_WANT_NO_COUNTERS)
 		return 0;
+	gpuio_ledger_follow(&record->sum, past);
 	return gpuio_record_add(record, past) ?:
 	       gpuio_walk_list(accounts, owner, gpuio_record_add_account, record);
 }

@@ -101,6 +101,7 @@ static void cache_if_idle(struct cache *cache, struct gpuio_account *account)
 	if (cache->members & bit || changed + IDLE_NS > gpuio_now())
 		return;
 	caches_used = max_t(unsigned int, caches_used, cache - caches + 1);
+	gpuio_ledger_follow(&cache->sum, &gpuio_system_past);
 	if (gpuio_account_sum(account, &cache->sum, GPUIO_WANT_ALL))
 		return;
 	cache->members |= bit;
@@ -170,6 +171,7 @@ int gpuio_system_read(bool unowned, struct gpuio_record *record)
 					      GPUIO_OWNER_PROCESS);
 
 	if (!(record->want & GPUIO_ACCT_WANT_NO_COUNTERS)) {
+		gpuio_ledger_follow(&record->sum, &gpuio_system_past);
 		err = gpuio_record_add(record, &gpuio_system_past) ?: walk_accounts(record);
 		if (!err && record->want & GPUIO_ACCT_WANT_DETAILS)
 			err = gpuio_registrations_sum_all(&record->sum);

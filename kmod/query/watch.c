@@ -246,6 +246,7 @@ static int read_members(struct gpuio_watch *watch, struct gpuio_record *record)
 	struct member *member;
 	int err;
 
+	gpuio_ledger_follow(&record->sum, &watch->past);
 	gpuio_for_each(member, &watch->members, in_watch) {
 		err = refresh(member, &record->gaps) ?: gpuio_record_add(record, &member->seen);
 		if (err)

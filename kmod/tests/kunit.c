@@ -105,6 +105,64 @@ static void merging_loses_no_byte(struct kunit *test)
 	gpuio_ledger_free(&sum);
 }
 
+#define NR_PARTS	8
+#define NR_DEVICES	(2 * GPUIO_MAX_ROWS)
+
+/* Parts gain routes, are read in changing order, and are folded one by one. */
+static void no_route_falls_from_one_sum_to_the_next(struct kunit *test)
+{
+	struct gpuio_ledger past = GPUIO_LEDGER(GPUIO_PAYER_NONE), sum = past, parts[NR_PARTS];
+	u64 *shown = kunit_kzalloc(test, NR_DEVICES * sizeof(*shown), GFP_KERNEL), total = 0;
+	unsigned int round, i, nr_shown = 0, kept;
+	struct gpuio_ledger *part;
+	struct gpuio_row *row;
+
+	KUNIT_ASSERT_NOT_NULL(test, shown);
+	for (i = 0; i < NR_PARTS; i++)
+		parts[i] = past;
+	for (round = 0; round < 2 * NR_PARTS; round++) {
+		for (i = 0; i < GPUIO_MAX_ROWS / 4; i++) {
+			struct gpuio_key key = { .device = below(NR_DEVICES) };
+
+			row = gpuio_ledger_get(&parts[below(NR_PARTS)], key, GFP_KERNEL);
+			KUNIT_ASSERT_NOT_NULL(test, row);
+			row->bytes++;
+			total++;
+		}
+
+		gpuio_ledger_follow(&sum, &past);
+		KUNIT_ASSERT_EQ(test, gpuio_ledger_merge(&sum, &past, GPUIO_WANT_ALL), 0);
+		for (i = 0; i < NR_PARTS; i++) {
+			part = &parts[(round + i) % NR_PARTS];
+			KUNIT_ASSERT_EQ(test, gpuio_ledger_merge(&sum, part, GPUIO_WANT_ALL), 0);
+		}
+		KUNIT_ASSERT_EQ(test, bytes_in(&sum, GPUIO_ROW_ROUTE), total);
+
+		kept = nr_shown;
+		gpuio_for_each_row(row, &sum) {
+			if (!row->bytes)
+				continue;
+			KUNIT_ASSERT_GE(test, row->bytes, shown[row->key.device]);
+			if (shown[row->key.device])
+				kept--;
+			else
+				nr_shown++;
+			shown[row->key.device] = row->bytes;
+		}
+		KUNIT_ASSERT_EQ(test, kept, 0);
+		gpuio_ledger_free(&sum);
+
+		part = &parts[below(NR_PARTS)];
+		KUNIT_ASSERT_EQ(test, gpuio_ledger_merge(&past, part, GPUIO_WANT_ALL), 0);
+		gpuio_ledger_free(part);
+	}
+	KUNIT_EXPECT_GE(test, past.nr_rows, GPUIO_MAX_ROWS);
+	KUNIT_EXPECT_LE(test, nr_shown, GPUIO_MAX_ROWS + 1);
+	for (i = 0; i < NR_PARTS; i++)
+		gpuio_ledger_free(&parts[i]);
+	gpuio_ledger_free(&past);
+}
+
 struct model_request {
 	bool open;
 	u64 mark;
@@ -249,6 +307,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(values_lie_between_their_bucket_edges),
 	KUNIT_CASE(latency_edges_are_a_quarter_apart_at_most),
 	KUNIT_CASE(merging_loses_no_byte),
+	KUNIT_CASE(no_route_falls_from_one_sum_to_the_next),
 	KUNIT_CASE(overlapping_requests_settle_exactly),
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
 	KUNIT_CASE(coverage_has_the_gravest_cause_and_the_first_time),
