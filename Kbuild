@@ -8,12 +8,12 @@ gpuio_acct-y += $(addprefix kmod/netlink/, control.o dump.o encode.o family.o ge
 	libraries.o message.o status.o subscriber.o)
 gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o \
 	system_totals.o task_totals.o watch.o)
-gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o library.o nvfs.o p2pdma.o \
-	switch.o uprobes.o)
+gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o library.o mappings.o nvfs.o \
+	p2pdma.o switch.o uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o control.o \
 	evidence.o handle.o open_gpu.o program.o request.o unclaimed.o)
 gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o count.o files.o fold.o \
-	ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
+	gap.o ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
 gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o kprobes.o \
 	memory.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o

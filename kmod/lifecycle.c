@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/mm.h>
+#include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
 
+#include "acct/gap.h"
 #include "base/compat.h"
 #include "base/tracepoint.h"
 #include "library/call.h"
@@ -28,6 +30,7 @@ static void on_exit(void *data, GPUIO_EXIT_ARGS)
 			dumpable = gpuio_task_dumpable(task, gpuio_process_dumpable(process));
 			gpuio_program_end(process);
 			gpuio_registrations_discard(&process->registrations);
+			gpuio_lasting_exit(process);
 			gpuio_process_end(process, task, dumpable);
 		}
 		gpuio_watches_exit(task);
@@ -47,6 +50,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		if (thread)
 			gpuio_calls_end(thread);
 		gpuio_program_end(process);
+		gpuio_lasting_exec(process);
 		gpuio_process_exec(process, task);
 	}
 	rcu_read_unlock();
@@ -54,13 +58,26 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
+	rcu_read_lock();
+	gpuio_lasting_fork(child);
+	rcu_read_unlock();
 	gpuio_watches_fork(parent, child);
+}
+
+static void on_move(void *data, struct cgroup *to, const char *path, struct task_struct *task,
+		    bool whole_process)
+{
+	rcu_read_lock();
+	if (whole_process || thread_group_leader(task))
+		gpuio_lasting_move(task, to);
+	rcu_read_unlock();
 }
 
 static struct gpuio_tracepoint tracepoints[] = {
 	GPUIO_TRACEPOINT(sched_process_exit, on_exit),
 	GPUIO_TRACEPOINT(sched_process_exec, on_exec),
 	GPUIO_TRACEPOINT(sched_process_fork, on_fork),
+	GPUIO_TRACEPOINT(cgroup_attach_task, on_move),
 	{}
 };
 

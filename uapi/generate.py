@@ -28,7 +28,8 @@ NAMED = ("path", "source", "direction", "source-state", "coverage-state", "cause
          "event", "loss-kind", "api")
 STRUCTS = {"status": "gpuio_status", "source": "gpuio_source", "loss": "gpuio_loss",
            "coverage": "path_coverage", "record": "owned_record", "row": "gpuio_row",
-           "library": "labelled_library", "file": "gpuio_file", "setup": "gpuio_setup"}
+           "library": "labelled_library", "file": "gpuio_file", "setup": "gpuio_setup",
+           "gap": "gpuio_gap"}
 # An attribute goes to the member of its name, but for these. "" leaves it to the parser's code.
 MEMBERS = {
     "status/size-edges": "edges[GPUIO_HIST_SIZE]",

@@ -88,6 +88,8 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
 	/* A library claimed more bytes than the process read or wrote. */
 	GPUIO_ACCT_CAUSE_IMPLAUSIBLE,
+	/* The process maps a library that has no probes. */
+	GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY,
 };
 
 /*
@@ -269,6 +271,8 @@ enum gpuio_acct_features {
 	 * open.
 	 */
 	GPUIO_ACCT_FEATURES_FILES = 2,
+	/* A library that is mapped without probes is noticed by its name. */
+	GPUIO_ACCT_FEATURES_MAPPINGS = 4,
 };
 
 /* What a file's record stands for. */
@@ -421,6 +425,8 @@ enum {
 	GPUIO_ACCT_A_RECORD_EVENT,
 	GPUIO_ACCT_A_RECORD_FILE,
 	GPUIO_ACCT_A_RECORD_SETUP,
+	/* One for each path and cause, the gravest first. */
+	GPUIO_ACCT_A_RECORD_GAP,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -495,6 +501,8 @@ enum {
 	GPUIO_ACCT_A_LIBRARY_RETURN_PROBES,
 	/* A bit for each function whose ending is unknown. */
 	GPUIO_ACCT_A_LIBRARY_UNWATCHED,
+	/* A process that maps the file. */
+	GPUIO_ACCT_A_LIBRARY_PID,
 
 	__GPUIO_ACCT_A_LIBRARY_MAX,
 	GPUIO_ACCT_A_LIBRARY_MAX = (__GPUIO_ACCT_A_LIBRARY_MAX - 1)
@@ -566,6 +574,19 @@ enum {
 };
 
 enum {
+	GPUIO_ACCT_A_GAP_PAD = 1,
+	GPUIO_ACCT_A_GAP_PATH,
+	GPUIO_ACCT_A_GAP_CAUSE,
+	/* When the last one ended. Absent while one is open. */
+	GPUIO_ACCT_A_GAP_UNTIL,
+	/* The most that they hid. Absent if unknown. */
+	GPUIO_ACCT_A_GAP_BYTES_MAX,
+
+	__GPUIO_ACCT_A_GAP_MAX,
+	GPUIO_ACCT_A_GAP_MAX = (__GPUIO_ACCT_A_GAP_MAX - 1)
+};
+
+enum {
 	/* The module's identity, bucket edges, sources and loss counters. */
 	GPUIO_ACCT_CMD_STATUS_GET = 1,
 	/* All I/O since the module was loaded. */
@@ -633,6 +654,12 @@ enum {
 	 * call.
 	 */
 	GPUIO_ACCT_CMD_START_NTF,
+	/*
+	 * Say that a file which a process maps is a library and will not be
+	 * watched. That is a gap until it is, or the program ends. ESRCH if
+	 * there is no such process. Needs CAP_SYS_ADMIN.
+	 */
+	GPUIO_ACCT_CMD_LIBRARY_SKIP,
 
 	__GPUIO_ACCT_CMD_MAX,
 	GPUIO_ACCT_CMD_MAX = (__GPUIO_ACCT_CMD_MAX - 1)

@@ -70,12 +70,6 @@ struct gpuio_cgroup *gpuio_cgroup_get(struct cgroup *cgrp, unsigned int payer)
 	return cgroup;
 }
 
-void gpuio_cgroup_mark(struct gpuio_cgroup *cgroup, unsigned int path, unsigned int cause, u64 now)
-{
-	gpuio_gaps_mark(&gpuio_system_gaps, path, cause, now);
-	gpuio_gaps_mark(&cgroup->gaps, path, cause, now);
-}
-
 void gpuio_cgroup_defer(struct gpuio_cgroup *cgroup)
 {
 	WRITE_ONCE(cgroup->deferred_at, gpuio_now());
@@ -144,11 +138,14 @@ int gpuio_cgroup_name(struct gpuio_cgroup *cgroup)
 
 void gpuio_cgroup_common_gaps(struct gpuio_gaps *gaps, u64 start, struct gpuio_cgroup *parent)
 {
+	u64 deferred_at = inherited_from(parent).deferred_at;
+
 	gpuio_gaps_add_global(gaps, start);
 	gpuio_gaps_add_unplaced(gaps, start, GPUIO_PAYER_NONE);
 	/* A worker charges the nearest cgroup that has the io controller. */
-	if (inherited_from(parent).deferred_at > start)
-		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_DEFERRED, start);
+	if (deferred_at > start)
+		gpuio_gaps_span(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_DEFERRED, start,
+				deferred_at);
 }
 
 void gpuio_cgroup_free(struct gpuio_cgroup *cgroup)

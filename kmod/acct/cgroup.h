@@ -86,9 +86,6 @@ struct gpuio_cgroup *gpuio_cgroup_find(u64 id);
 /* Find an entry, or make it and its ancestors'. Needs gpuio_links. Return: NULL if that fails. */
 struct gpuio_cgroup *gpuio_cgroup_get(struct cgroup *cgrp, unsigned int payer);
 
-/* Note a gap in a cgroup, and so in the system. Any context. */
-void gpuio_cgroup_mark(struct gpuio_cgroup *cgroup, unsigned int path, unsigned int cause, u64 now);
-
 /* Note that a kernel worker is doing a cgroup's I/O. */
 void gpuio_cgroup_defer(struct gpuio_cgroup *cgroup);
 

@@ -103,7 +103,8 @@ struct gpuio_process *gpuio_process_settle_next(struct list_head *waiting)
 	} while (!list_empty(&process->threads));
 
 	gpuio_process_strip(process);
-	gpuio_gaps_add_global(&process->last_gaps, process->last.start_time);
+	gpuio_gaps_add_global(&process->gaps, process->last.start_time);
+	gpuio_gaps_end(&process->gaps);
 	gpuio_process_touch(process, gpuio_now());
 	process->settled = true;
 	list_move_tail(&process->after_end, &settled_processes);
@@ -160,6 +161,7 @@ static bool finish_cgroup(struct gpuio_cgroup *cgroup)
 	}
 	cgroup->did_io |= cgroup->own.nr_rows || cgroup->expired.nr_rows;
 	gpuio_cgroup_common_gaps(&cgroup->last_gaps, cgroup->start_time, cgroup->parent);
+	gpuio_gaps_end(&cgroup->last_gaps);
 	cgroup->end_time = gpuio_now();
 	cgroup->final = true;
 	return true;
@@ -176,7 +178,8 @@ static void expire_cgroup(struct gpuio_cgroup *cgroup)
 		return;
 
 	spin_lock_irq(&gpuio_links);
-	unused = list_empty(&cgroup->accounts) && list_empty(&cgroup->children);
+	unused = list_empty(&cgroup->accounts) && list_empty(&cgroup->children) &&
+		 !atomic_read(&cgroup->gaps.nr_open);
 	if (unused) {
 		hash_del_rcu(&cgroup->hash);
 		list_del_rcu(&cgroup->all);

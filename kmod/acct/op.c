@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "acct/op.h"
+#include "base/gpu.h"
 #include "base/memory.h"
 
 static unsigned int covered_path(unsigned int path)
@@ -27,14 +28,13 @@ void gpuio_lose_unreadable(enum gpuio_acct_path path)
 	gpuio_task_mark(current, covered_path(path), GPUIO_ACCT_CAUSE_LOST);
 }
 
-static void mark_owners(struct gpuio_account *account, unsigned int path, unsigned int cause)
+static void mark_owners(struct gpuio_account *account, struct gpuio_key key, unsigned int cause)
 {
 	u64 now = gpuio_now();
 
-	path = covered_path(path);
-	gpuio_cgroup_mark(account->cgroup, path, cause, now);
-	if (account->thread)
-		gpuio_gaps_mark(&account->thread->process->gaps, path, cause, now);
+	gpuio_gap_add(account->thread ? account->thread->process : NULL, account->cgroup,
+		      gpuio_gpu_bit(key.gpu),
+		      &(struct gpuio_gap){ covered_path(key.path), cause, now, now });
 }
 
 static __always_inline void unlock_account(struct gpuio_account *account)
@@ -167,7 +167,7 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 		gpuio_count(row, op, now, remainder, error);
 	} else {
 		count_lost(remainder);
-		mark_owners(account, route.path, GPUIO_ACCT_CAUSE_LOST);
+		mark_owners(account, route, GPUIO_ACCT_CAUSE_LOST);
 	}
 	gpuio_close_op(account, stats, op, now);
 	spin_unlock_irqrestore(&account->lock, flags);
@@ -187,7 +187,7 @@ void gpuio_op_cancel(struct gpuio_op *op)
 void gpuio_op_abandon(struct gpuio_op *op, enum gpuio_acct_cause cause)
 {
 	gpuio_lose(GPUIO_ACCT_LOSS_KIND_COMPLETIONS, 1);
-	mark_owners(op->account, op->row->key.path, cause);
+	mark_owners(op->account, op->row->key, cause);
 	gpuio_op_cancel(op);
 }
 

@@ -11,6 +11,7 @@
 #include <linux/sizes.h>
 
 #include "acct/count.h"
+#include "acct/gap.h"
 #include "base/storage.h"
 
 /* @bits: size, file offset and buffer address, or'ed. */

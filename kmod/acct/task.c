@@ -6,6 +6,7 @@
 #include "acct/cgroup.h"
 #include "acct/task.h"
 #include "base/compat.h"
+#include "base/gpu.h"
 #include "base/memory.h"
 
 DEFINE_HASHTABLE(gpuio_threads, GPUIO_TASK_BITS);
@@ -29,7 +30,7 @@ struct gpuio_process *gpuio_process_find(const struct pid *pid)
 	return NULL;
 }
 
-static struct gpuio_process *get_process(struct task_struct *task, unsigned int payer)
+struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int payer)
 {
 	struct pid *pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
 	struct gpuio_process *process = gpuio_process_find(pid);
@@ -88,7 +89,7 @@ bool gpuio_process_dumpable(const struct gpuio_process *process)
 
 static struct gpuio_thread *new_thread(void)
 {
-	struct gpuio_process *process = get_process(current, gpuio_payer(current_cred()));
+	struct gpuio_process *process = gpuio_process_get(current, gpuio_payer(current_cred()));
 	struct gpuio_thread *thread;
 
 	thread = process ? gpuio_alloc(sizeof(*thread), process->payer, GPUIO_GFP_HOOK) : NULL;
@@ -128,14 +129,17 @@ struct gpuio_thread *gpuio_thread_get(void)
 void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps)
 {
 	struct gpuio_inherited inherited = gpuio_inherited(task);
-	u64 start = task->group_leader->start_time;
+	u64 start = task->group_leader->start_time, hooked = READ_ONCE(gpuio_hooked_time);
 
-	if (start < READ_ONCE(gpuio_hooked_time))
-		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_LATE_START, start);
+	if (start < hooked)
+		gpuio_gaps_span(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_LATE_START, start,
+				hooked);
 	if (inherited.deferred_at > start)
-		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_DEFERRED, start);
+		gpuio_gaps_span(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_DEFERRED, start,
+				inherited.deferred_at);
 	if (inherited.opt_out)
-		gpuio_gaps_mark(gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT, start);
+		gpuio_gaps_span(gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT, start,
+				GPUIO_ONGOING);
 	gpuio_gaps_add_unplaced(gaps, start, payer);
 }
 
@@ -157,55 +161,6 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 	}
 	spin_unlock_irqrestore(&gpuio_links, flags);
 	gpuio_settle_soon();
-}
-
-static bool marked_already(struct task_struct *task, unsigned int path, unsigned int cause)
-{
-	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(cgroup_id(task_dfl_cgroup(task)));
-	struct gpuio_process *process = gpuio_process_find(task_tgid(task));
-
-	if (!cgroup || !gpuio_gaps_have(&cgroup->gaps, path, cause))
-		return false;
-	return process ? gpuio_gaps_have(&process->gaps, path, cause) : task->flags & PF_KTHREAD;
-}
-
-static void mark(struct task_struct *task, unsigned int path, unsigned int cause)
-{
-	unsigned int payer = gpuio_payer(__task_cred(task));
-	struct gpuio_process *process = NULL;
-	struct gpuio_cgroup *cgroup;
-	u64 now = gpuio_now();
-	unsigned long flags;
-
-	spin_lock_irqsave(&gpuio_links, flags);
-	cgroup = gpuio_cgroup_get(task_dfl_cgroup(task), payer);
-	if (cgroup)
-		gpuio_cgroup_mark(cgroup, path, cause, now);
-	else
-		gpuio_coverage_unplaced(path, GPUIO_PAYER_NONE);
-
-	if (!(task->flags & PF_KTHREAD))
-		process = get_process(task, payer);
-	if (process) {
-		gpuio_gaps_mark(&process->gaps, path, cause, now);
-		gpuio_process_touch(process, now);
-	} else if (!(task->flags & PF_KTHREAD)) {
-		gpuio_coverage_unplaced(path, payer);
-	}
-	spin_unlock_irqrestore(&gpuio_links, flags);
-
-	/* Either the exit hook finds a new entry, or this finds that it has run. */
-	smp_mb();
-	if (process && !atomic_read(&task->signal->live))
-		gpuio_process_end(process, task, gpuio_process_dumpable(process));
-}
-
-void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause)
-{
-	rcu_read_lock();
-	if (!marked_already(task, path, cause))
-		mark(task, path, cause);
-	rcu_read_unlock();
 }
 
 void gpuio_thread_end(struct gpuio_thread *thread)
@@ -234,8 +189,11 @@ void gpuio_tasks_forget_registrations(unsigned long kinds)
 	struct gpuio_process *process;
 
 	mutex_lock(&gpuio_reaper_lock);
-	gpuio_for_each(process, &gpuio_processes, all)
+	gpuio_for_each(process, &gpuio_processes, all) {
 		gpuio_registrations_clear(&process->registrations, kinds);
+		if (kinds & BIT(GPUIO_REG_BINDING))
+			atomic64_set(&process->bound_gpus, GPUIO_ALL_GPUS);
+	}
 	mutex_unlock(&gpuio_reaper_lock);
 }
 

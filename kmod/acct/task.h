@@ -14,6 +14,24 @@
 #define GPUIO_TASK_BITS		14
 
 /**
+ * struct gpuio_lasting - A program's gaps that last until it ends. gap.c's, under gpuio_links.
+ * @causes: A bit for each.
+ * @since: When the first began.
+ * @cgroup: Where they are counted as open; NULL for want of memory.
+ * @files: The libraries that it maps without probes. They are only compared.
+ * @more_files: It has had more of them than fit.
+ * @inherited: It has all of them from its parent.
+ */
+struct gpuio_lasting {
+	unsigned long causes;
+	u64 since;
+	struct gpuio_cgroup *cgroup;
+	const struct inode *files[4];
+	bool more_files;
+	bool inherited;
+};
+
+/**
  * struct gpuio_process - A thread group.
  * @hash: In the table by @pid.
  * @pid: Its thread group ID, held, so that a reused PID is another key.
@@ -33,8 +51,9 @@
  * @accounts: Theirs.
  * @past: Accounts that were folded.
  * @changed: When @past or @gaps last changed.
- * @gaps: Its own.
- * @last_gaps: Once it has settled: the gaps that it had in common with others.
+ * @gaps: Its own; once it has settled, also those that it had in common with others.
+ * @lasting: Those that are open.
+ * @bound_gpus: A bit for each GPU on which it may ever have had memory; 0 if none was seen.
  * @last: Who it was at its end.
  * @registrations: Its handles and buffers.
  * @files: Its counts by file, or NULL. They outlast an exec.
@@ -60,7 +79,8 @@ struct gpuio_process {
 	struct gpuio_ledger past;
 	u64 changed;
 	struct gpuio_gaps gaps;
-	struct gpuio_gaps last_gaps;
+	struct gpuio_lasting lasting;
+	atomic64_t bound_gpus;
 	struct gpuio_task_info last;
 	struct gpuio_registrations registrations;
 	struct gpuio_files *files;
@@ -148,8 +168,8 @@ struct gpuio_process *gpuio_process_find(const struct pid *pid);
 /* The @before of gpuio_task_dumpable(), for a process whose task can no longer answer. */
 bool gpuio_process_dumpable(const struct gpuio_process *process);
 
-/* Note a gap in the process and cgroup of the current task, or of one that RCU keeps. */
-void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause);
+/* Find or make the entry of a task's process. Needs gpuio_links. Return: NULL if that fails. */
+struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int payer);
 
 /* Add the gaps that follow from a task's age and place. Needs RCU, as do the next three. */
 void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps);

@@ -3,8 +3,6 @@
 #include "base/coverage.h"
 #include "base/memory.h"
 
-#define ONGOING		U64_MAX
-
 /* The hull of the times at which a condition held. */
 struct span {
 	u64 first;
@@ -27,6 +25,7 @@ const u8 gpuio_cause_priority[] = {
 	GPUIO_ACCT_CAUSE_OPTED_OUT,
 	GPUIO_ACCT_CAUSE_LATE_START,
 	GPUIO_ACCT_CAUSE_DETACHED,
+	GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY,
 	GPUIO_ACCT_CAUSE_LOST,
 	GPUIO_ACCT_CAUSE_NOT_PERMITTED,
 	GPUIO_ACCT_CAUSE_DEFERRED,
@@ -40,30 +39,110 @@ const u8 gpuio_cause_priority[] = {
 
 static_assert(ARRAY_SIZE(gpuio_cause_priority) == GPUIO_NR_CAUSES);
 
-void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, unsigned int cause, u64 since)
+static bool has_bytes(unsigned int path, unsigned int cause)
 {
-	s64 old = atomic64_read(&gaps->since[path]);
+	return path == GPUIO_ACCT_PATH_FALLBACK && cause == GPUIO_ACCT_CAUSE_LATE_START;
+}
 
-	while (cause != GPUIO_MEASURED && (!old || since < old) &&
-	       !atomic64_try_cmpxchg(&gaps->since[path], &old, since))
+static void add_late_bytes(struct gpuio_gaps *gaps, u64 bytes)
+{
+	s64 old = atomic64_read(&gaps->late_bytes);
+
+	while (!atomic64_try_cmpxchg(&gaps->late_bytes, &old,
+				     old + min_t(u64, bytes, GPUIO_UNBOUNDED - old)))
 		;
-	if (!gpuio_gaps_have(gaps, path, cause))
-		set_bit(cause, &gaps->causes[path]);
+}
+
+static void widen(struct gpuio_gaps *gaps, const struct gpuio_gap *gap)
+{
+	atomic64_t *since = &gaps->since[gap->path], *until = &gaps->until[gap->path][gap->cause];
+	s64 old = atomic64_read(since);
+
+	while ((!old || gap->since < old) && !atomic64_try_cmpxchg(since, &old, gap->since))
+		;
+	old = atomic64_read(until);
+	while (gap->until > old && !atomic64_try_cmpxchg(until, &old, gap->until))
+		;
+	if (has_bytes(gap->path, gap->cause))
+		add_late_bytes(gaps, gap->bounded ? gap->bytes : GPUIO_UNBOUNDED);
+}
+
+void gpuio_gaps_add(struct gpuio_gaps *gaps, const struct gpuio_gap *gap)
+{
+	/* A successful exchange is a full barrier, so whoever sees the bit sees the times. */
+	if (gap->cause != GPUIO_MEASURED)
+		widen(gaps, gap);
+	if (!gpuio_gaps_have(gaps, gap->path, gap->cause))
+		set_bit(gap->cause, &gaps->causes[gap->path]);
+}
+
+struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path,
+				unsigned int cause)
+{
+	struct gpuio_gap gap = { path, cause };
+
+	if (cause == GPUIO_MEASURED)
+		return gap;
+	/* Pairs with gpuio_gaps_add(). */
+	smp_rmb();
+	gap.since = atomic64_read(&gaps->since[path]);
+	gap.until = atomic64_read(&gaps->until[path][cause]);
+	gap.bytes = atomic64_read(&gaps->late_bytes);
+	gap.bounded = has_bytes(path, cause) && gap.bytes != GPUIO_UNBOUNDED;
+	return gap;
+}
+
+void gpuio_gaps_open(struct gpuio_gaps *gaps, unsigned int cause, int change)
+{
+	/* Pairs with gpuio_gaps_merge(): a gap that is added and then closed is always seen. */
+	smp_mb__before_atomic();
+	atomic_add(change, &gaps->open[cause]);
+	if (change > 0 && !atomic_read(&gaps->nr_open))
+		WRITE_ONCE(gaps->open_since, gpuio_now());
+	/* Pairs with gpuio_gaps_merge_open(). */
+	smp_mb__before_atomic();
+	atomic_add(change, &gaps->nr_open);
+}
+
+void gpuio_gaps_merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from)
+{
+	unsigned int cause;
+
+	/* Pairs with gpuio_gaps_open(). */
+	if (likely(!atomic_read_acquire(&from->nr_open)))
+		return;
+	for (cause = 0; cause < GPUIO_NR_CAUSES; cause++) {
+		/* Likewise. */
+		if (atomic_read_acquire(&from->open[cause]))
+			gpuio_gaps_span(to, GPUIO_ACCT_PATH_FALLBACK, cause,
+					READ_ONCE(from->open_since), GPUIO_ONGOING);
+	}
 }
 
 void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 {
-	unsigned int path, doubt;
+	struct gpuio_gap gap;
 	unsigned long causes;
+	unsigned int path;
+
+	gpuio_gaps_merge_open(to, from);
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		for (causes = READ_ONCE(from->causes[path]); causes; causes &= causes - 1) {
+			gap = gpuio_gaps_get(from, path, __ffs(causes));
+			gpuio_gaps_add(to, &gap);
+		}
+	}
+}
+
+void gpuio_gaps_end(struct gpuio_gaps *gaps)
+{
+	unsigned int path, cause;
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
-		for (causes = READ_ONCE(from->causes[path]); causes; causes &= causes - 1)
-			gpuio_gaps_mark(to, path, __ffs(causes), atomic64_read(&from->since[path]));
-	}
-	for (doubt = GPUIO_DOUBT_LEFT; doubt <= GPUIO_DOUBT_JUMPS; doubt++) {
-		if (unlikely(atomic_read(&from->doubts[doubt - 1])))
-			gpuio_gaps_mark(to, GPUIO_ACCT_PATH_FALLBACK, gpuio_doubt_cause(doubt),
-					gpuio_now());
+		for (cause = 0; cause < GPUIO_NR_CAUSES; cause++) {
+			if (atomic64_read(&gaps->until[path][cause]) == GPUIO_ONGOING)
+				atomic64_set(&gaps->until[path][cause], gpuio_now());
+		}
 	}
 }
 
@@ -72,14 +151,16 @@ void gpuio_gaps_add_global(struct gpuio_gaps *gaps, u64 start)
 	unsigned int path, cause;
 	unsigned long causes;
 	struct span *span;
+	u64 last;
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
 		for (causes = READ_ONCE(spans_used[path]); causes; causes &= causes - 1) {
 			cause = __ffs(causes);
 			span = &spans[path][cause];
-			if (READ_ONCE(span->last) >= start)
-				gpuio_gaps_mark(gaps, path, cause,
-						max(READ_ONCE(span->first), start));
+			last = READ_ONCE(span->last);
+			if (last >= start)
+				gpuio_gaps_span(gaps, path, cause,
+						max(READ_ONCE(span->first), start), last);
 		}
 	}
 }
@@ -87,10 +168,12 @@ void gpuio_gaps_add_global(struct gpuio_gaps *gaps, u64 start)
 void gpuio_gaps_add_unplaced(struct gpuio_gaps *gaps, u64 start, unsigned int payer)
 {
 	unsigned int path;
+	u64 last;
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
-		if (READ_ONCE(unplaced[path][payer]) > start)
-			gpuio_gaps_mark(gaps, path, GPUIO_ACCT_CAUSE_LOST, start);
+		last = READ_ONCE(unplaced[path][payer]);
+		if (last > start)
+			gpuio_gaps_span(gaps, path, GPUIO_ACCT_CAUSE_LOST, start, last);
 	}
 }
 
@@ -140,12 +223,12 @@ void gpuio_coverage_set(unsigned int path, unsigned int cause, bool holds)
 
 	spin_lock_irqsave(&spans_lock, flags);
 	if (holds) {
-		extend_span(path, cause, ONGOING);
+		extend_span(path, cause, GPUIO_ONGOING);
 	} else if (cause == GPUIO_ACCT_CAUSE_NO_LIBRARY) {
 		/* Attaching marks the very processes that may have made calls before. */
 		clear_bit(cause, &spans_used[path]);
 		WRITE_ONCE(span->first, 0);
-	} else if (span->last == ONGOING) {
+	} else if (span->last == GPUIO_ONGOING) {
 		extend_span(path, cause, gpuio_now());
 	}
 	spin_unlock_irqrestore(&spans_lock, flags);
@@ -174,7 +257,7 @@ u64 gpuio_common_gaps_ended(void)
 		ended = max(ended, READ_ONCE(unplaced[path][GPUIO_PAYER_NONE]));
 		for (cause = 0; cause <= GPUIO_MEASURED; cause++) {
 			last = READ_ONCE(spans[path][cause].last);
-			if (last != ONGOING)
+			if (last != GPUIO_ONGOING)
 				ended = max(ended, last);
 		}
 	}

@@ -20,17 +20,49 @@ enum gpuio_doubt {
 	GPUIO_DOUBT_JUMPS,
 };
 
+/* The end of a gap that has not ended. */
+#define GPUIO_ONGOING		S64_MAX
+
+/**
+ * struct gpuio_gap - A time in which I/O may have gone uncounted.
+ * @path: On which.
+ * @cause: Why, or GPUIO_MEASURED.
+ * @since: When it began.
+ * @until: When it ended; in a reader's copy, it may be GPUIO_ONGOING.
+ * @bounded: Only for a late start of the fallback: @bytes is the most that it hid.
+ * @bytes: See @bounded.
+ */
+struct gpuio_gap {
+	unsigned int path;
+	unsigned int cause;
+	u64 since;
+	u64 until;
+	bool bounded;
+	u64 bytes;
+};
+
 /**
  * struct gpuio_gaps - The gaps in one scope's counts.
  * @causes: A bit for each cause, and GPUIO_MEASURED.
  * @since: When the first gap began.
- * @doubts: Calls in doubt, by kind. They are gaps in the fallback for as long as they last.
+ * @until: When the last gap of each cause ended.
+ * @late_bytes: The most that late starts hid of the fallback, or GPUIO_UNBOUNDED.
+ * @open_since: When @nr_open last left zero.
+ * @nr_open: The sum of @open.
+ * @open: Gaps in the fallback that last, by cause. Unless one is added when it closes, it
+ *        leaves no trace.
  */
 struct gpuio_gaps {
 	unsigned long causes[GPUIO_COVERED_PATHS];
 	atomic64_t since[GPUIO_COVERED_PATHS];
-	atomic_t doubts[GPUIO_DOUBT_JUMPS];
+	atomic64_t until[GPUIO_COVERED_PATHS][GPUIO_NR_CAUSES];
+	atomic64_t late_bytes;
+	u64 open_since;
+	atomic_t nr_open;
+	atomic_t open[GPUIO_NR_CAUSES];
 };
+
+#define GPUIO_UNBOUNDED		S64_MAX
 
 /* One path's coverage, as it is reported. */
 struct gpuio_coverage {
@@ -54,13 +86,39 @@ static inline enum gpuio_acct_cause gpuio_doubt_cause(enum gpuio_doubt doubt)
 					   GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION;
 }
 
+/* Open a gap in the fallback, or with a @change of -1 close it. */
+void gpuio_gaps_open(struct gpuio_gaps *gaps, unsigned int cause, int change);
+
 static inline void gpuio_gaps_doubt(struct gpuio_gaps *gaps, enum gpuio_doubt doubt, int change)
 {
-	atomic_add(change, &gaps->doubts[doubt - 1]);
+	gpuio_gaps_open(gaps, gpuio_doubt_cause(doubt), change);
 }
 
-void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, unsigned int cause, u64 since);
+void gpuio_gaps_add(struct gpuio_gaps *gaps, const struct gpuio_gap *gap);
+
+static inline void gpuio_gaps_span(struct gpuio_gaps *gaps, unsigned int path, unsigned int cause,
+				   u64 since, u64 until)
+{
+	gpuio_gaps_add(gaps, &(struct gpuio_gap){ path, cause, since, until });
+}
+
+/* Add a gap of one moment. */
+static inline void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, unsigned int cause,
+				   u64 time)
+{
+	gpuio_gaps_span(gaps, path, cause, time, time);
+}
+
+/* All of one cause as one. Only for a cause that @gaps have. */
+struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path,
+				unsigned int cause);
+
+/* What is open in @from is ongoing in @to. The second function adds nothing else. */
 void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from);
+void gpuio_gaps_merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from);
+
+/* End the ongoing ones now, in a copy that is to be kept. */
+void gpuio_gaps_end(struct gpuio_gaps *gaps);
 
 /* Add the gaps that everybody has had since @start. */
 void gpuio_gaps_add_global(struct gpuio_gaps *gaps, u64 start);

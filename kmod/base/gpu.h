@@ -10,6 +10,8 @@
 
 #define GPUIO_MAX_GPUS		64
 #define GPUIO_GPU_UNKNOWN	GPUIO_MAX_GPUS
+/* In a set that has a bit for each. */
+#define GPUIO_ALL_GPUS		U64_MAX
 /* Where a buffer may be instead. */
 #define GPUIO_HOST_MEMORY	(GPUIO_GPU_UNKNOWN + 1)
 #define GPUIO_MAX_GPU_NAMES	32
@@ -69,6 +71,12 @@ struct gpuio_bars {
 };
 
 extern struct gpuio_bars __rcu *gpuio_bars;
+
+/* @gpu may be GPUIO_GPU_UNKNOWN, and is then any. */
+static inline u64 gpuio_gpu_bit(unsigned int gpu)
+{
+	return gpu < GPUIO_MAX_GPUS ? BIT_ULL(gpu) : GPUIO_ALL_GPUS;
+}
 
 /* These return a GPU's number, or GPUIO_GPU_UNKNOWN. */
 unsigned int gpuio_gpu_by_pdev(const void *pdev);

@@ -100,7 +100,8 @@ static bool stays_a_breakpoint(const struct gpuio_kprobe *probe, unsigned long d
 
 static int place(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
 {
-	char *symbol = kasprintf(GFP_KERNEL, "%s:%s", set->module, probe->function);
+	char *symbol = kasprintf(GFP_KERNEL, "%s%s%s", set->module ?: "", set->module ? ":" : "",
+				 probe->function);
 	int err;
 
 	if (!symbol)
@@ -192,7 +193,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 	const struct module *module = data;
 	bool there = state != MODULE_STATE_GOING;
 
-	if (strcmp(module->name, set->module))
+	if (!set->module || strcmp(module->name, set->module))
 		return NOTIFY_DONE;
 
 	mutex_lock(&sets_lock);
@@ -227,7 +228,7 @@ void gpuio_kprobes_follow(struct gpuio_kprobe_set *set)
 	register_module_notifier(&set->notifier);
 
 	mutex_lock(&sets_lock);
-	if (!set->loaded && is_live(set->module))
+	if (!set->loaded && (!set->module || is_live(set->module)))
 		arm(set);
 	if (set->changed)
 		set->changed(set);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Probes in a vendor's module, which follow it as it is loaded and unloaded. */
+/* Probes in the kernel, or in a vendor's module, which they follow as it comes and goes. */
 #ifndef GPUIO_KPROBES_H
 #define GPUIO_KPROBES_H
 
@@ -30,7 +30,7 @@ struct gpuio_kprobe {
 
 /**
  * struct gpuio_kprobe_set - The probes in one of a vendor's modules.
- * @module: Its name.
+ * @module: Its name, or NULL for the kernel itself.
  * @probes: Placed in this order, all that are not optional or none; removed in the reverse.
  * @changed: Optional. Called when following starts and when the module comes or goes.
  * @removed: Optional. Called when the probes have been removed and no handler runs.

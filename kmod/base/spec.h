@@ -9,7 +9,7 @@
 #define GPUIO_NR_DIRECTIONS 2
 #define GPUIO_NR_SOURCE_STATES 5
 #define GPUIO_NR_COVERAGE_STATES 3
-#define GPUIO_NR_CAUSES 15
+#define GPUIO_NR_CAUSES 16
 #define GPUIO_NR_REASONS 16
 #define GPUIO_NR_EVENTS 18
 #define GPUIO_NR_LOSS_KINDS 7
@@ -23,11 +23,12 @@
 #define GPUIO_SOURCE_SIZE 48
 #define GPUIO_LOSS_SIZE 24
 #define GPUIO_COVERAGE_SIZE 40
-#define GPUIO_RECORD_SIZE 284
+#define GPUIO_RECORD_SIZE 288
 #define GPUIO_ROW_SIZE 260
 #define GPUIO_LIBRARY_SIZE 4160
 #define GPUIO_FILE_SIZE 92
 #define GPUIO_SETUP_SIZE 48
+#define GPUIO_GAP_SIZE 48
 
 #define GPUIO_PATH_NAMES \
 	{ "fastpath", "fallback", "unclassified", "call", "batch", }

@@ -165,6 +165,8 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 		call = gpuio_call_take_at(caller, site, stack);
 	if (unlikely(!call))
 		call = gpuio_call_take_strayed(site, stack);
+	if (unlikely(!call) && !caller && gpuio_is_transfer(site->function))
+		gpuio_task_returns_late();
 	rcu_read_unlock();
 	if (unlikely(!call))
 		return;

@@ -34,10 +34,10 @@ static u64 moved(const struct task_io_accounting *io, bool write)
 }
 
 /* These two leave no trace in the counters when the page cache serves them. */
-static bool uses_aio_or_io_uring(const struct task_struct *task)
+static bool uses_aio_or_io_uring(const struct task_struct *task, const struct mm_struct *mm)
 {
 #ifdef CONFIG_AIO
-	if (rcu_access_pointer(current->mm->ioctx_table))
+	if (rcu_access_pointer(mm->ioctx_table))
 		return true;
 #endif
 #ifdef CONFIG_IO_URING
@@ -48,16 +48,17 @@ static bool uses_aio_or_io_uring(const struct task_struct *task)
 	return false;
 }
 
-static u64 moved_by_process(bool write, bool *traceless)
+/* @member is a thread of it whose mm stays. */
+static u64 moved_by_process(struct task_struct *member, bool write, bool *traceless)
 {
 	struct task_struct *task;
 	unsigned int count = 0;
 	u64 bytes = 0;
 
 	rcu_read_lock();
-	for_each_thread(current, task) {
+	for_each_thread(member, task) {
 		bytes += moved(&task->ioac, write);
-		*traceless |= uses_aio_or_io_uring(task);
+		*traceless |= uses_aio_or_io_uring(task, member->mm);
 		if (++count == MAX_THREADS) {
 			*traceless = true;
 			break;
@@ -66,7 +67,20 @@ static u64 moved_by_process(bool write, bool *traceless)
 	rcu_read_unlock();
 	/* A thread that exits adds itself here before it leaves the list. */
 	smp_rmb();
-	return bytes + moved(&current->signal->ioac, write);
+	return bytes + moved(&member->signal->ioac, write);
+}
+
+bool gpuio_most_moved(struct task_struct *task, u64 *bytes)
+{
+	bool traceless;
+
+	task_lock(task);
+	traceless = !IS_ENABLED(CONFIG_TASK_XACCT) || !task->mm;
+	if (!traceless)
+		*bytes = moved_by_process(task, false, &traceless) +
+			 moved_by_process(task, true, &traceless);
+	task_unlock(task);
+	return !traceless;
 }
 
 /* One user's requests may overlap by up to a second's worth. */
@@ -89,7 +103,7 @@ static bool had_the_time(const struct gpuio_testimony *testimony)
 bool gpuio_believe(const struct gpuio_testimony *testimony)
 {
 	bool traceless = testimony->traceless || !IS_ENABLED(CONFIG_TASK_XACCT);
-	u64 limit = moved_by_process(testimony->direction, &traceless) + ALLOWANCE;
+	u64 limit = moved_by_process(current, testimony->direction, &traceless) + ALLOWANCE;
 
 	if (atomic64_read(testimony->believed) + testimony->bytes > limit)
 		return traceless && had_the_time(testimony);

@@ -41,4 +41,7 @@ struct gpuio_testimony {
 /* For bytes beyond the growth of gpuio_own_io(). Does not sleep. */
 bool gpuio_believe(const struct gpuio_testimony *testimony);
 
+/* The most that a task's process can have moved through host memory. Return: false if unknown. */
+bool gpuio_most_moved(struct task_struct *task, u64 *bytes);
+
 #endif /* GPUIO_EVIDENCE_H */

@@ -52,7 +52,10 @@ static int next_of_gpus(struct dump *dump)
 
 	if (!gpuio_record_pick_gpu(&dump->record, number))
 		return -ENOENT;
-	return number ? 0 : gpuio_system_read(false, &dump->record);
+	if (!number)
+		return gpuio_system_read(false, &dump->record);
+	gpuio_system_read_gaps(&dump->record);
+	return 0;
 }
 
 static int next_of_processes(struct dump *dump)

@@ -10,6 +10,7 @@
 
 #define COVERAGES_SIZE	(GPUIO_COVERED_PATHS * (NLA_HDRLEN + GPUIO_COVERAGE_SIZE))
 #define IDENTITY_SIZE	(NLMSG_HDRLEN + GENL_HDRLEN + GPUIO_RECORD_SIZE + COVERAGES_SIZE)
+#define GAP_SIZE	(NLA_HDRLEN + GPUIO_GAP_SIZE)
 #define HISTOGRAMS_SIZE	(sizeof(u64) * (GPUIO_SIZE_BUCKETS + GPUIO_LATENCY_BUCKETS))
 
 /*
@@ -75,6 +76,39 @@ int gpuio_put_coverage(struct sk_buff *skb, int type, const struct gpuio_gaps *g
 		nla_nest_end(skb, nest);
 	}
 	return 0;
+}
+
+static void put_gap(struct sk_buff *skb, struct gpuio_gap gap)
+{
+	struct nlattr *nest = start_nest(skb, RECORD(GAP));
+
+	put_u32(skb, GPUIO_ACCT_A_GAP_PATH, gap.path);
+	put_u32(skb, GPUIO_ACCT_A_GAP_CAUSE, gap.cause);
+	if (gap.until != GPUIO_ONGOING)
+		put_u64(skb, GPUIO_ACCT_A_GAP_UNTIL, gap.until);
+	if (gap.bounded)
+		put_u64(skb, GPUIO_ACCT_A_GAP_BYTES_MAX, gap.bytes);
+	nla_nest_end(skb, nest);
+}
+
+static unsigned long causes_on(const struct gpuio_gaps *gaps, unsigned int path)
+{
+	return gaps->causes[path] & ~BIT(GPUIO_MEASURED);
+}
+
+static void put_gaps(struct sk_buff *skb, const struct gpuio_gaps *gaps)
+{
+	unsigned long causes;
+	unsigned int path;
+	const u8 *cause;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		causes = causes_on(gaps, path);
+		for (cause = gpuio_cause_priority; causes; cause++) {
+			if (__test_and_clear_bit(*cause, &causes))
+				put_gap(skb, gpuio_gaps_get(gaps, path, *cause));
+		}
+	}
 }
 
 static void put_gpu(struct sk_buff *skb, const struct gpuio_record *record)
@@ -161,7 +195,10 @@ static size_t identity_size(const struct gpuio_record *record)
 {
 	size_t size = IDENTITY_SIZE + (record->cgroup_path ? strlen(record->cgroup_path) : 0);
 	const struct gpuio_setup *setup = record->setup;
+	unsigned int path;
 
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++)
+		size += hweight_long(causes_on(&record->gaps, path)) * GAP_SIZE;
 	if (record->file)
 		size += GPUIO_FILE_SIZE + gpuio_file_text_size(&record->file->name);
 	if (setup)
@@ -193,8 +230,10 @@ static void put_identity(struct sk_buff *skb, const struct gpuio_record *record,
 		put_file(skb, record);
 	if (record->setup)
 		put_setup(skb, record);
-	if (!record->file && !record->setup)
-		gpuio_put_coverage(skb, RECORD(COVERAGE), &record->gaps, who->start_time);
+	if (record->file || record->setup)
+		return;
+	gpuio_put_coverage(skb, RECORD(COVERAGE), &record->gaps, who->start_time);
+	put_gaps(skb, &record->gaps);
 }
 
 #define PUT_COUNTER(value, attribute)	put_nonzero(skb, attribute, value)

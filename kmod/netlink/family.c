@@ -26,6 +26,7 @@ static const struct genl_ops ops[] = {
 	{ OP(GPU_SET, gpu_set_policy, gpuio_gpu_set_doit) },
 	{ OP(CGROUP_SET, cgroup_set_policy, gpuio_cgroup_set_doit) },
 	{ OP(FILE_GET, file_get_policy, NULL), DUMPS },
+	{ OP(LIBRARY_SKIP, library_skip_policy, gpuio_library_skip_doit) },
 };
 
 struct genl_family gpuio_family __ro_after_init = {

@@ -22,6 +22,7 @@ int gpuio_dump_done(struct netlink_callback *cb);
 int gpuio_library_add_doit(struct sk_buff *request, struct genl_info *info);
 int gpuio_library_del_doit(struct sk_buff *request, struct genl_info *info);
 int gpuio_library_get_doit(struct sk_buff *request, struct genl_info *info);
+int gpuio_library_skip_doit(struct sk_buff *request, struct genl_info *info);
 int gpuio_library_dump_start(struct netlink_callback *cb);
 int gpuio_library_dump(struct sk_buff *skb, struct netlink_callback *cb);
 

@@ -293,6 +293,28 @@ int gpuio_library_get_doit(struct sk_buff *request, struct genl_info *info)
 	return err;
 }
 
+int gpuio_library_skip_doit(struct sk_buff *request, struct genl_info *info)
+{
+	struct task_struct *task;
+	struct file *file;
+
+	if (gpuio_need_admin(request, info->extack))
+		return -EPERM;
+	if (!info->attrs[LIBRARY(PID)])
+		return gpuio_refuse(info->extack, -EINVAL, "pid is missing");
+	file = get_named_file(info);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	task = gpuio_find_task(info->attrs[LIBRARY(PID)]);
+	if (task) {
+		gpuio_mapping_note(task, d_real_inode(file->f_path.dentry));
+		put_task_struct(task);
+	}
+	fput(file);
+	return gpuio_explain(info->extack, task ? 0 : -ESRCH);
+}
+
 int gpuio_library_dump_start(struct netlink_callback *cb)
 {
 	if (gpuio_dump_attrs(cb)[LIBRARY(FD)])

@@ -93,4 +93,9 @@ static const struct nla_policy file_get_policy[] = {
 	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
 };
 
+static const struct nla_policy library_skip_policy[] = {
+	[GPUIO_ACCT_A_LIBRARY_FD] = { .type = NLA_U32 },
+	[GPUIO_ACCT_A_LIBRARY_PID] = { .type = NLA_U32 },
+};
+
 #endif /* GPUIO_POLICY_H */

@@ -5,6 +5,7 @@
 #include "base/source_state.h"
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
+#include "sources/mappings.h"
 
 #define STATUS(name)	GPUIO_ACCT_A_STATUS_##name
 
@@ -51,6 +52,12 @@ static int put_loss(struct sk_buff *skb, unsigned int kind)
 	return 0;
 }
 
+static u32 features(void)
+{
+	return GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES |
+	       (gpuio_mappings_are_seen() ? GPUIO_ACCT_FEATURES_MAPPINGS : 0);
+}
+
 static int put_status(struct sk_buff *skb)
 {
 	struct gpuio_gaps gaps = {};
@@ -69,7 +76,7 @@ static int put_status(struct sk_buff *skb)
 	      gpuio_put_coverage(skb, STATUS(COVERAGE), &gaps, now) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_USED), gpuio_memory_used(), STATUS(PAD)) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
-	      nla_put_u32(skb, STATUS(FEATURES), GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES);
+	      nla_put_u32(skb, STATUS(FEATURES), features());
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)
 		err = err ?: put_source(skb, i);
 	for (i = 0; i < GPUIO_NR_LOSS_KINDS; i++)

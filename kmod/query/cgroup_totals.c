@@ -63,8 +63,8 @@ int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *
 	record->who.cgroup_id = id;
 	record->who.start_time = start;
 	if (gpuio_cgroup_is_older_than_module(id) && cgroup != gpuio_root_cgroup)
-		gpuio_gaps_mark(&record->gaps, GPUIO_ACCT_PATH_FASTPATH,
-				GPUIO_ACCT_CAUSE_LATE_START, start);
+		gpuio_gaps_span(&record->gaps, GPUIO_ACCT_PATH_FASTPATH,
+				GPUIO_ACCT_CAUSE_LATE_START, start, gpuio_hooked_time);
 	if (!cgroup || !cgroup->final)
 		gpuio_cgroup_common_gaps(&record->gaps, start, cgroup ? cgroup->parent : NULL);
 	if (!cgroup)

@@ -6,6 +6,7 @@
  */
 
 #include "acct/fold.h"
+#include "acct/gap.h"
 #include "query/system_totals.h"
 
 #define IDS_PER_BLOCK	BITS_PER_LONG
@@ -160,15 +161,26 @@ static int walk_accounts(struct gpuio_record *record)
 	return walk.err;
 }
 
+void gpuio_system_read_gaps(struct gpuio_record *record)
+{
+	record->gaps = (struct gpuio_gaps){};
+	gpuio_cgroup_common_gaps(&record->gaps, gpuio_load_time, NULL);
+	if (record->gpu)
+		gpuio_gpu_gaps(record->gpu_number, &record->gaps);
+	else
+		gpuio_gaps_merge(&record->gaps, &gpuio_system_gaps);
+}
+
 int gpuio_system_read(bool unowned, struct gpuio_record *record)
 {
 	int err = 0;
 
 	record->who.start_time = gpuio_load_time;
-	gpuio_cgroup_common_gaps(&record->gaps, gpuio_load_time, NULL);
-	if (unowned)
+	if (unowned) {
+		gpuio_cgroup_common_gaps(&record->gaps, gpuio_load_time, NULL);
 		return gpuio_record_add_owner(record, &gpuio_unowned_past, &gpuio_unowned_accounts,
 					      GPUIO_OWNER_PROCESS);
+	}
 
 	if (!(record->want & GPUIO_ACCT_WANT_NO_COUNTERS)) {
 		gpuio_ledger_follow(&record->sum, &gpuio_system_past);
@@ -176,7 +188,7 @@ int gpuio_system_read(bool unowned, struct gpuio_record *record)
 		if (!err && record->want & GPUIO_ACCT_WANT_DETAILS)
 			err = gpuio_registrations_sum_all(&record->sum);
 	}
-	gpuio_gaps_merge(&record->gaps, &gpuio_system_gaps);
+	gpuio_system_read_gaps(record);
 	return err;
 }
 

@@ -53,9 +53,7 @@ static int describe(struct pid *pid, struct gpuio_process *process, struct gpuio
 	if (!gpuio_may_see(record->viewer, &record->who))
 		return -EPERM;
 
-	if (process && process->settled)
-		gpuio_gaps_merge(gaps, &process->last_gaps);
-	else
+	if (!process || !process->settled)
 		gpuio_gaps_add_global(gaps, record->who.start_time);
 
 	if (gpuio_gaps_have(gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT) &&

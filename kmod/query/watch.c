@@ -150,13 +150,14 @@ void gpuio_watches_exit(struct task_struct *task)
 struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpuio_viewer *viewer)
 {
 	unsigned int payer = gpuio_payer(current_cred());
+	struct gpuio_process *process = gpuio_process_find(pid);
 	struct gpuio_gaps gaps = {};
 	struct gpuio_task_info who;
 	struct gpuio_watch *watch;
 	struct task_struct *task;
 	bool joined;
 
-	if (!gpuio_process_info(pid, gpuio_process_find(pid), &who, &gaps))
+	if (!gpuio_process_info(pid, process, &who, &gaps))
 		return ERR_PTR(-ESRCH);
 	if (!gpuio_may_see(viewer, &who))
 		return ERR_PTR(-EPERM);
@@ -173,7 +174,10 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpu
 	watch->first = get_pid(pid);
 	watch->who = who;
 	watch->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
-	watch->gaps = gaps;
+	/* Without an entry, nothing else would remember these after its end. */
+	if (!process)
+		watch->gaps = gaps;
+	gpuio_gaps_end(&watch->gaps);
 	INIT_LIST_HEAD(&watch->members);
 
 	rcu_read_lock();
@@ -346,6 +350,7 @@ static void fold(struct member *member)
 		gpuio_gaps_add_global(&watch->gaps, watch->who.start_time);
 		gpuio_gaps_add_unplaced(&watch->gaps, watch->who.start_time, watch->payer);
 	}
+	gpuio_gaps_end(&watch->gaps);
 	free_member(member);
 }
 

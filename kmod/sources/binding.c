@@ -38,6 +38,9 @@ struct uvm_memory_info {
 	u8 uuid[GPUIO_UUID_SIZE];
 };
 
+/* An older process may have memory that was not seen. */
+static u64 followed_since;
+
 static struct gpuio_registrations *own_registrations(void)
 {
 	struct gpuio_process *process = gpuio_process_find(task_tgid(current));
@@ -85,6 +88,10 @@ static void bind(struct gpuio_thread *thread, u64 address, u64 size, unsigned in
 {
 	struct gpuio_registration binding = { address, size, GPUIO_REG_BINDING, location };
 
+	if (current->group_leader->start_time < READ_ONCE(followed_since))
+		atomic64_set(&thread->process->bound_gpus, GPUIO_ALL_GPUS);
+	else if (location != GPUIO_HOST_MEMORY)
+		atomic64_or(gpuio_gpu_bit(location), &thread->process->bound_gpus);
 	gpuio_registrations_unbind(&thread->process->registrations, address, size);
 	if (location != GPUIO_GPU_UNKNOWN)
 		gpuio_registration_add(&thread->process->registrations, &binding);
@@ -238,8 +245,10 @@ void gpuio_bindings_start(void)
 {
 	unsigned int i;
 
+	WRITE_ONCE(followed_since, U64_MAX);
 	for (i = 0; i < ARRAY_SIZE(sets); i++)
 		gpuio_kprobes_follow(&sets[i]);
+	WRITE_ONCE(followed_since, gpuio_now());
 }
 
 void gpuio_bindings_stop(void)

@@ -115,7 +115,7 @@ static void let_go(struct gpuio_library *library)
 void gpuio_library_drop(struct gpuio_library *library)
 {
 	if (enabled)
-		gpuio_uprobes_mark_mappers(&library->uprobes, GPUIO_ACCT_CAUSE_DETACHED, NULL);
+		gpuio_mappings_lose_probes(library->uprobes.inode);
 	list_del(&library->node);
 	let_go(library);
 }
@@ -163,7 +163,7 @@ static int place_probes(struct gpuio_library *library, const struct pid *held)
 	int err = gpuio_uprobes_place(&library->uprobes);
 
 	if (!err)
-		gpuio_uprobes_mark_mappers(&library->uprobes, GPUIO_ACCT_CAUSE_LATE_START, held);
+		gpuio_mappings_get_probes(library->uprobes.inode, held);
 	return err;
 }
 
@@ -233,6 +233,7 @@ static void start(void)
 {
 	struct gpuio_library *library, *next;
 
+	gpuio_mappings_start();
 	mutex_lock(&gpuio_libraries_lock);
 	enabled = true;
 	follow_drivers(!list_empty(&libraries));
@@ -254,6 +255,7 @@ static void stop(void)
 		gpuio_uprobes_remove(&library->uprobes);
 	follow_drivers(false);
 	mutex_unlock(&gpuio_libraries_lock);
+	gpuio_mappings_stop();
 
 	uprobe_unregister_sync();
 	gpuio_calls_abandon(NULL, GPUIO_ACCT_CAUSE_SOURCE_OFF);

@@ -4,9 +4,9 @@
 #define GPUIO_LIBRARY_H
 
 #include "base/inode_pin.h"
+#include "sources/mappings.h"
 #include "sources/uprobes.h"
 
-#define GPUIO_MAX_LIBRARIES	256
 #define GPUIO_MAX_PROBES	32
 #define GPUIO_MAX_EXITS		256
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/sched/task.h>
-#include <linux/xarray.h>
 
 #include "base/compat.h"
 #include "library/call.h"
@@ -108,60 +107,4 @@ void gpuio_uprobes_remove(struct gpuio_uprobe_set *set)
 		gpuio_uprobe_unregister(probe->uprobe, set->inode, probe->offset, &probe->consumer);
 		cond_resched();
 	}
-}
-
-static int collect_mappers(struct address_space *mapping, struct xarray *spaces)
-{
-	struct vm_area_struct *vma;
-	struct rb_node *node;
-	int err = 0;
-
-	i_mmap_lock_read(mapping);
-	for (node = rb_first_cached(&mapping->i_mmap); node && !err; node = rb_next(node)) {
-		vma = rb_entry(node, struct vm_area_struct, shared.rb);
-		if (vma->vm_flags & VM_EXEC)
-			err = xa_err(xa_store(spaces, (unsigned long)vma->vm_mm, xa_mk_value(1),
-					      GFP_NOWAIT | __GFP_NOWARN));
-	}
-	i_mmap_unlock_read(mapping);
-	return err;
-}
-
-/* Leave RCU for a moment. Return: where to go on, which is the start if @process has gone. */
-static struct task_struct *pause_at(struct task_struct *process)
-{
-	struct task_struct *at;
-
-	get_task_struct(process);
-	rcu_read_unlock();
-	cond_resched();
-	rcu_read_lock();
-	at = pid_alive(process) && thread_group_leader(process) ? process : &init_task;
-	put_task_struct(process);
-	return at;
-}
-
-void gpuio_uprobes_mark_mappers(const struct gpuio_uprobe_set *set, enum gpuio_acct_cause cause,
-				const struct pid *held)
-{
-	struct task_struct *process, *task;
-	struct xarray spaces;
-
-	xa_init(&spaces);
-	if (collect_mappers(set->inode->i_mapping, &spaces))
-		gpuio_coverage_blip(GPUIO_ACCT_PATH_FALLBACK, cause);
-	if (xa_empty(&spaces))
-		return;
-
-	rcu_read_lock();
-	for_each_process(process) {
-		task = gpuio_live_thread(process);
-		if (task_tgid(process) != held &&
-		    xa_load(&spaces, (unsigned long)READ_ONCE(task->mm)))
-			gpuio_task_mark(task, GPUIO_ACCT_PATH_FALLBACK, cause);
-		if (need_resched())
-			process = pause_at(process);
-	}
-	rcu_read_unlock();
-	xa_destroy(&spaces);
 }

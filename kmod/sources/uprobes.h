@@ -53,8 +53,4 @@ int gpuio_uprobes_place(struct gpuio_uprobe_set *set);
 /* Afterwards the inode may go, but handlers run until uprobe_unregister_sync(). */
 void gpuio_uprobes_remove(struct gpuio_uprobe_set *set);
 
-/* Note a gap in just the processes that can call into the file now, but for @held. */
-void gpuio_uprobes_mark_mappers(const struct gpuio_uprobe_set *set, enum gpuio_acct_cause cause,
-				const struct pid *held);
-
 #endif /* GPUIO_UPROBES_H */

@@ -110,3 +110,23 @@ tests:
             exp_annotations:
               summary: gpuio_acct does not answer on missing
               description: Run modprobe gpuio_acct there. If that fails, see dkms status.
+
+  - name: an unwatched library alerts while it is in use
+    interval: 1m
+    input_series:
+      - series: gpuio_gap_age_seconds{instance="a",path="fallback",cause="unwatched-library"}
+        values: 0x9 60+60x9
+      - series: gpuio_gap_age_seconds{instance="brief",path="fallback",cause="unwatched-library"}
+        values: 10+60x19
+      - series: gpuio_gap_age_seconds{instance="late",path="fallback",cause="late-start"}
+        values: 10x19
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: GpuioLibraryUnwatched
+        exp_alerts:
+          - exp_labels: {instance: a, path: fallback, cause: unwatched-library, severity: warning}
+            exp_annotations:
+              summary: A job on a uses a library that is not watched
+              description: >-
+                Its fallback is missing from the totals. Run gpuio-getstats --attach there.
+      - {eval_time: 11m, alertname: GpuioLibraryUnwatched}

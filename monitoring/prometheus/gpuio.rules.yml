@@ -63,6 +63,16 @@ groups:
           summary: The {{ $labels.source }} source on {{ $labels.instance }} cannot count
           description: Run gpuio-getstats --check there for the cause.
 
+      # A new image's library is without probes only for a moment.
+      - alert: GpuioLibraryUnwatched
+        expr: gpuio_gap_age_seconds{cause="unwatched-library"} < 60
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A job on {{ $labels.instance }} uses a library that is not watched
+          description: Its fallback is missing from the totals. Run gpuio-getstats --attach there.
+
       - alert: GpuioModuleDown
         expr: gpuio_up == 0
         for: 10m

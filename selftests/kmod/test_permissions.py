@@ -91,6 +91,7 @@ def test_who_may_do_what(alices, parameter, caller):
             ("library-add", {"fd": 999, "api": "cufile", "path": "none",
                              "probe": [{"function": "read", "offset": BLOCK}]}, errno.EBADF),
             ("library-del", {"id": 999}, errno.ENOENT),
+            ("library-skip", {"fd": 999, "pid": 1}, errno.EBADF),
             ("gpu-set", {"gpu": 0}, None),
             ("cgroup-set", {"fd": root_cgroup, "opt_out": 0}, None),
         ]:

@@ -55,7 +55,8 @@ def test_a_request_takes_only_the_attributes_that_the_spec_lists(family):
     """Each bad attribute comes with those that the request needs, so only it can be at fault."""
     needed = {("gpu-get", "do"): {"gpu": 0}, ("task-get", "do"): {"pid": 1},
               ("cgroup-get", "do"): {"cgroup_id": 1}, ("watch-add", "do"): {"pid": 1},
-              ("library-del", "do"): {"id": 999}, ("gpu-set", "do"): {"gpu": 63}}
+              ("library-del", "do"): {"id": 999}, ("gpu-set", "do"): {"gpu": 63},
+              ("library-skip", "do"): {"fd": 999, "pid": 1}}
     accepted = []
     for name, kind in REQUESTS:
         operation = OPERATIONS[name]
@@ -96,6 +97,8 @@ def test_a_request_that_makes_no_sense_gets_its_errno_and_a_reason(family):
             (errno.ENOENT, "watch-get", {}),
             (errno.EINVAL, "library-add", {}),
             (errno.ENOENT, "library-del", {"id": 999}),
+            (errno.EINVAL, "library-skip", {"fd": null.fileno()}),
+            (errno.ESRCH, "library-skip", {"fd": null.fileno(), "pid": 2**22 - 1}),
             (errno.EBADF, "library-get", {"fd": 999}),
             (errno.ENOENT, "library-get", {"fd": null.fileno()}),
             (errno.ENODEV, "gpu-set", {"gpu": 2}),

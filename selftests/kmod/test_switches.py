@@ -2,10 +2,11 @@
 """A source can be switched off and on at run time, and the records then say so."""
 
 import time
+from collections import Counter
 
 import pytest
 from netlink import ENTRIES
-from tasks import BLOCK, P2P, PATH, coverage, moved
+from tasks import BLOCK, P2P, PATH, Cgroup, coverage, moved
 
 pytest_plugins = ["tasks"]
 
@@ -65,3 +66,22 @@ def test_io_in_flight_at_the_switch_does_not_hang_in_the_counters(family, standi
     record = family.do("task-get", pid=process.pid)
     assert (moved(record), moved(record, "in-flight")) == (5 * BLOCK, 0)
     assert coverage(record, "fastpath")[0] == "partial"
+
+
+def test_cgroups_that_are_made_after_a_gap_do_not_have_it(family, parameter):
+    """There are more of them than the module keeps births."""
+    def state(group):
+        return coverage(family.do("cgroup-get", cgroup_id=group.id), PATH)
+
+    groups = [Cgroup("before")]
+    try:
+        parameter(**{SOURCE: "N"})
+        groups.append(Cgroup("during"))
+        parameter(**{SOURCE: "Y"})
+        for number in range(1100):
+            groups.append(Cgroup(f"after{number}"))
+        assert Counter(map(state, groups[:2])) == {("partial", "source-off"): 2}
+        assert Counter(map(state, groups[2:])) == {("complete", None): 1100}
+    finally:
+        for group in groups:
+            group.path.rmdir()

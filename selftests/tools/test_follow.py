@@ -71,8 +71,9 @@ def test_follower_watches_what_gets_mapped(here):
             await_watch(static)
             assert program(2)[0] == fallback(program.pid)[0] == 2 * UNALIGNED
         start = time.monotonic_ns()
-        with mapper(late, user=NOBODY):
+        with mapper(late, user=NOBODY) as idle:
             entry = await_watch(late)
+            assert fallback(idle.pid) == (0, "complete"), "it had no GPU open"
         print(f"watched {(entry['attach-time'] - start) // 10**6} ms after the program was started")
         assert entry["uid"] == NOBODY
         wait_for(lambda: sleeps_without_a_timer(process.pid), "the follower to rest")

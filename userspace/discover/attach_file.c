@@ -300,10 +300,16 @@ static bool examine(struct candidate *file)
 	return true;
 }
 
+/* A plug-in of cuFile's, or a Python module that calls a library. */
+static bool only_sounds_like_one(const char *name)
+{
+	return strstr(name, "rdma") || strstr(name, ".cpython-") || strstr(name, ".abi3.");
+}
+
 /* Only its name can be judged. */
 static bool skip_remote(struct finding *finding, const struct mapping *mapping)
 {
-	if (!has_library_name(finding->path) || strstr(basename(finding->path), "rdma"))
+	if (!has_library_name(finding->path) || only_sounds_like_one(basename(finding->path)))
 		return false;
 	finding->identity = mapping ? cache_hash(mapping->device, mapping->inode) :
 				      cache_hash_text(finding->path);

@@ -13,6 +13,7 @@
 #include "attach_file.h"
 #include "cache.h"
 #include "locate.h"
+#include "probes.h"
 
 #define REMEMBER_SECONDS	60
 
@@ -257,6 +258,9 @@ static void look_at_mapping(const struct mapping *mapping, void *arg)
 		if (!attach_file(worker, fd, &finding, mapping))
 			cache_put(FACT_DULL_MAPPING, mapping->device, mapping->inode,
 				  REMEMBER_SECONDS);
+		/* The module knows a library only by its usual names. */
+		if (!worker->dry && finding_is_trouble(&finding))
+			gpuio_library_skip(worker->conn, fd, mapping->pid);
 		close(fd);
 	} else if (errno == ENOENT) {
 		worker->moved = true;

@@ -74,13 +74,23 @@ static bool read_cells(const struct gpuio_record *record, uint64_t *cells)
 	return any;
 }
 
+/* All of its I/O may be hidden. */
+static bool had_unwatched_library(const struct gpuio_record *record)
+{
+	const struct gpuio_gap *gap = record->gaps;
+
+	while (gap && gap->cause != GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY)
+		gap = gap->next;
+	return gap;
+}
+
 static int take_owner(struct gpuio_record *record, void *arg)
 {
 	const struct dump *dump = arg;
 	uint64_t cells[NR_CELLS];
 	struct member *member;
 
-	if (!read_cells(record, cells))
+	if (!read_cells(record, cells) && !had_unwatched_library(record))
 		return 0;
 	if (dump->kind == &cgroups)
 		member = admission_see(dump->admission, record->cgroup_id, 0);

@@ -8,6 +8,10 @@ static const struct metric module_info = {
 	"gpuio_source_state", GAUGE, "1 for the state that a source is in."
 }, coverage_info = {
 	"gpuio_coverage_info", GAUGE, "How much of a path was measured since the module's load."
+}, present_coverage_info = {
+	"gpuio_present_coverage_info", GAUGE, "How much of a path is being measured now."
+}, gap_age = {
+	"gpuio_gap_age_seconds", GAUGE, "Time since a cause last hid I/O; 0 while it does."
 }, lost_events = {
 	"gpuio_lost_events_total", COUNTER, "What the module could not count or attribute."
 }, lost_bytes = {
@@ -31,6 +35,20 @@ void add_coverage(struct page *page, const struct metric *metric,
 			 "cause", cause == GPUIO_NONE ? "" : gpuio_name(GPUIO_NAMES_CAUSE, cause),
 			 NULL);
 	}
+}
+
+static void add_gaps(struct page *page, const struct gpuio_record *system, uint64_t now)
+{
+	const struct gpuio_coverage present[] = {
+		gpuio_coverage_since(system, GPUIO_ACCT_PATH_FASTPATH, now),
+		gpuio_coverage_since(system, GPUIO_ACCT_PATH_FALLBACK, now),
+	};
+
+	add_coverage(page, &present_coverage_info, present, "");
+	for (const struct gpuio_gap *gap = system->gaps; gap; gap = gap->next)
+		page_add(page, &gap_age, gap->until < now ? now - gap->until : 0, "",
+			 "path", gpuio_name(GPUIO_NAMES_PATH, gap->path),
+			 "cause", gpuio_name(GPUIO_NAMES_CAUSE, gap->cause), NULL);
 }
 
 static void add_state(struct page *page, const struct gpuio_source *source, int state, int value)
@@ -68,6 +86,7 @@ int collect_status(struct scrape *scrape)
 	page_add(page, &memory, status->memory_used, "", NULL);
 	page_add(page, &memory_limit, status->memory_limit, "", NULL);
 	add_coverage(page, &coverage_info, scrape->system->coverage, "");
+	add_gaps(page, scrape->system, status->time);
 
 	for (const struct gpuio_source *source = status->sources; source; source = source->next) {
 		for (int state = 0; state <= GPUIO_ACCT_SOURCE_STATE_FAILED; state++)

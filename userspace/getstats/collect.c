@@ -208,6 +208,8 @@ static int read_counters(struct view *view)
 		}
 		view->interval = sample.record->time - view->whole.record->time;
 	}
+	view->read_before = view->read_at;
+	view->read_at = view->status->time;
 	succeed(view, &sample, &view->whole);
 	view->whole = sample;
 
@@ -215,7 +217,7 @@ static int read_counters(struct view *view)
 		err = update_members(view);
 	else if (mode == MODE_SYSTEM && !view->rates)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
-	view_doubt_coverage(view);
+	view_amend_coverage(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
 }
 
@@ -316,6 +318,19 @@ void view_close(struct view *view)
 		close(view->io_fd);
 }
 
+/* The module may not know of the library that was found, and so cannot tell when that ends. */
+uint64_t view_horizon(const struct view *view, uint64_t time)
+{
+	return view->unattached ? 0 : time;
+}
+
+struct gpuio_coverage view_present_coverage(const struct view *view, int path)
+{
+	if (view->status->coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return view->status->coverage[path];
+	return gpuio_coverage_since(view->whole.record, path, view->read_at);
+}
+
 static struct report report_on(const struct view *view, const struct sample *sample,
 			       enum gpuio_scope scope, bool change)
 {
@@ -325,6 +340,7 @@ static struct report report_on(const struct view *view, const struct sample *sam
 		.rows = change ? sample->change : rows_of(sample->record),
 		.gpu = view->gpu,
 		.interval = change ? view->interval : 0,
+		.from = change ? view_horizon(view, view->read_before) : 0,
 	};
 }
 

@@ -45,6 +45,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @rates: keep the changes between updates
  * @whole: the scope itself
  * @interval: between its last two readings
+ * @read_at: a time just before the last reading
+ * @read_before: the same for the one before
  * @members: the processes of --all and --top, or the threads of --threads, by ID
  * @member_count: how many
  * @since: for gpuio_dump_since()
@@ -53,6 +55,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @io: its counters, if @has_io
  * @has_io: it could be read
  * @unattached: a library that the process maps and nobody watches, or NULL
+ * @searched: a library under any name would have been found, or watched
  * @first_search: for one, on the clock of now()
  * @next_search: or NEVER
  * @jobs: the programs that were examined
@@ -71,6 +74,8 @@ struct view {
 	bool rates;
 	struct sample whole;
 	uint64_t interval;
+	uint64_t read_at;
+	uint64_t read_before;
 	struct sample *members;
 	size_t member_count;
 	uint64_t since;
@@ -79,6 +84,7 @@ struct view {
 	uint64_t io[IO_COUNTERS];
 	bool has_io;
 	char *unattached;
+	bool searched;
 	uint64_t first_search;
 	uint64_t next_search;
 	struct jobs *jobs;
@@ -101,8 +107,13 @@ void view_inspect_task(struct view *view);
 void view_read_io(struct view *view);
 /* Look again for an unwatched library, if that is due. */
 void view_search(struct view *view);
-/* If there is one, lower the fallback's coverage in the last reading. */
-void view_doubt_coverage(struct view *view);
+/* Correct the fallback's coverage in the last reading by what the search has found. */
+void view_amend_coverage(struct view *view);
+
+/* The @from of a report on what happened since @time. */
+uint64_t view_horizon(const struct view *view, uint64_t time);
+/* What is being measured now, of the fastpath or the fallback. */
+struct gpuio_coverage view_present_coverage(const struct view *view, int path);
 
 /* Begin to gather evidence on a watch's programs, which may be gone when the report is due. */
 void view_expect_starts(struct view *view);

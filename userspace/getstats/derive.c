@@ -230,6 +230,28 @@ bool report_measures(const struct report *report, int path)
 	return gpuio_coverage(report->record, path)->state != GPUIO_ACCT_COVERAGE_STATE_NONE;
 }
 
+struct gpuio_coverage report_coverage(const struct report *report, int path)
+{
+	return gpuio_coverage_since(report->record, path, report->from);
+}
+
+struct gpuio_gap report_gaps(const struct report *report, int path)
+{
+	struct gpuio_gap sum = { }, unknown = { .until = UINT64_MAX, .bytes_max = UINT64_MAX };
+	int cause = report_coverage(report, path).cause;
+	bool explained = false;
+
+	for (const struct gpuio_gap *gap = report->record->gaps; gap; gap = gap->next) {
+		if (gap->path != path || gap->until < report->from)
+			continue;
+		explained |= gap->cause == cause;
+		sum.until = gap->until > sum.until ? gap->until : sum.until;
+		if (__builtin_add_overflow(sum.bytes_max, gap->bytes_max, &sum.bytes_max))
+			sum.bytes_max = UINT64_MAX;
+	}
+	return explained ? sum : unknown;
+}
+
 bool counters_are_idle(const struct gpuio_counters *sum)
 {
 	return !sum->ops && !sum->errors && !sum->bytes && !sum->in_flight;
@@ -299,10 +321,10 @@ uint64_t latency_percentile(const struct gpuio_status *status, const uint64_t *c
 /* Overlap blurs ops, but every byte is still on its path. */
 static bool misses_bytes(const struct report *report, int path)
 {
-	const struct gpuio_coverage *coverage = gpuio_coverage(report->record, path);
+	struct gpuio_coverage coverage = report_coverage(report, path);
 
-	return coverage->state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE &&
-	       coverage->cause != GPUIO_ACCT_CAUSE_OVERLAP;
+	return coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE &&
+	       coverage.cause != GPUIO_ACCT_CAUSE_OVERLAP;
 }
 
 struct share report_share(const struct report *report)

@@ -39,6 +39,7 @@ struct rows {
  * @gpu: the rows that count: a GPU's, GPUIO_NONE or GPUIO_ANY
  * @interval: in ns if @rows are a change, or else 0
  * @inquiry: into its causes, or NULL
+ * @from: gaps that ended before this time did not touch @rows
  */
 struct report {
 	enum gpuio_scope scope;
@@ -47,6 +48,7 @@ struct report {
 	int gpu;
 	uint64_t interval;
 	const struct inquiry *inquiry;
+	uint64_t from;
 };
 
 /* The paths that never overlap. */
@@ -103,6 +105,10 @@ struct gpuio_filter report_filter(const struct report *report, int path, int dir
 struct gpuio_counters report_sum(const struct report *report, int path, int direction);
 struct report report_of_gpu(const struct report *report, int gpu);
 bool report_measures(const struct report *report, int path);
+struct gpuio_coverage report_coverage(const struct report *report, int path);
+
+/* The gaps of the fastpath or the fallback as one: only @until and @bytes_max are set. */
+struct gpuio_gap report_gaps(const struct report *report, int path);
 bool report_is_idle(const struct report *report);
 
 /* How often a call failed, whichever GPU the report is on. */

@@ -57,6 +57,9 @@ static const struct explanation causes[] = {
 	[GPUIO_ACCT_CAUSE_IMPLAUSIBLE] = {
 		"a library claimed more bytes than the process read or wrote",
 		"Those were left out. Check which libcufile or libhipfile it loads." },
+	[GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY] = {
+		"a process mapped a libcufile or libhipfile that was not being watched",
+		"Run: sudo " PROGRAM " --attach (on NFS or FUSE, with --allow-remote)" },
 };
 
 static const struct explanation reasons[] = {
@@ -136,17 +139,17 @@ struct explanation explain_reason(int reason, int error)
 static struct text why_unknown(const struct report *report, struct share share)
 {
 	int path = GPUIO_ACCT_PATH_FASTPATH;
-	const struct gpuio_coverage *coverage;
+	struct gpuio_coverage coverage;
 
 	if (share.certainty != SHARE_AT_LEAST && report_measures(report, path))
 		path = GPUIO_ACCT_PATH_FALLBACK;
-	coverage = gpuio_coverage(report->record, path);
-	if (coverage->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+	coverage = report_coverage(report, path);
+	if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 		return text_of("the share cannot be known: some bytes are unclassified");
 	return text_of("the share cannot be known: the %s is %s measured, as %s",
 		       gpuio_name(GPUIO_NAMES_PATH, path),
 		       report_measures(report, path) ? "only partly" : "not",
-		       explain_cause(coverage->cause).meaning);
+		       explain_cause(coverage.cause).meaning);
 }
 
 struct text explain_verdict(const struct report *report, uint32_t millionths)

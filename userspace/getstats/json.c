@@ -305,17 +305,23 @@ static void put_gpus(struct json_object *array, const struct view *view,
 	}
 }
 
-static void put_coverage(struct json_object *parent, const struct gpuio_coverage coverage[2])
+static void put_coverage(struct json_object *parent, const struct report *report)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
 		struct json_object *json = put_object(parent, gpuio_name(GPUIO_NAMES_PATH, path));
+		struct gpuio_coverage coverage = report_coverage(report, path);
+		struct gpuio_gap gaps = report_gaps(report, path);
 
-		put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage[path].state);
-		put_number(json, "since_ns", coverage[path].since);
-		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage.state);
+		put_number(json, "since_ns", coverage.since);
+		if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 			continue;
-		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage[path].cause);
-		put_text(json, "remedy", explain_cause(coverage[path].cause).remedy);
+		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage.cause);
+		put_text(json, "remedy", explain_cause(coverage.cause).remedy);
+		if (gaps.until != UINT64_MAX)
+			put_number(json, "until_ns", gaps.until);
+		if (gaps.bytes_max != UINT64_MAX)
+			put_number(json, "missed_bytes_max", gaps.bytes_max);
 	}
 }
 
@@ -362,7 +368,7 @@ static void put_report(struct json_object *json, const struct view *view,
 		put_number(json, "end_time_ns", record->end_time);
 	if (report->interval)
 		put_number(json, "interval_ns", report->interval);
-	put_coverage(put_object(json, "coverage"), record->coverage);
+	put_coverage(put_object(json, "coverage"), report);
 	put_counters(json, view, report);
 	if (!report->interval)
 		put_inquiry(json, view, report);

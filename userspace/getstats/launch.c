@@ -194,8 +194,10 @@ int run_launch(const struct options *options)
 		return complain(STATUS_OTHER, "cannot start a process: %s", strerror(errno));
 
 	status = view_open(&view, options, job.pid);
-	if (!status && attach_launch_start(&attach, job.pid, &helpers))
+	if (!status && attach_launch_start(&attach, job.pid, &helpers)) {
 		view.next_search = NEVER;
+		view.searched = true;
+	}
 	if (!status)
 		signal_starts(&view);
 	close(job.gate);

@@ -39,7 +39,7 @@ static bool proc_is_ours(void)
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
 }
 
-/* The module cannot know of calls into a library that has no probes, and would say "complete". */
+/* The module knows a library without probes only by its name, and might say "complete". */
 static void doubt(struct gpuio_record *record)
 {
 	struct gpuio_coverage *fallback = &record->coverage[GPUIO_ACCT_PATH_FALLBACK];
@@ -51,13 +51,30 @@ static void doubt(struct gpuio_record *record)
 			fallback->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
 }
 
-void view_doubt_coverage(struct view *view)
+/* A job that has loaded no library misses nothing when none is watched. */
+static void trust(struct gpuio_record *record)
 {
-	if (!view->unattached)
+	if (record->coverage[GPUIO_ACCT_PATH_FALLBACK].cause != GPUIO_ACCT_CAUSE_NO_LIBRARY)
 		return;
-	doubt(view->whole.record);
+	for (const struct gpuio_gap *gap = record->gaps; gap; gap = gap->next)
+		if (gap->path == GPUIO_ACCT_PATH_FALLBACK &&
+		    gap->cause != GPUIO_ACCT_CAUSE_NO_LIBRARY)
+			return;
+	record->coverage[GPUIO_ACCT_PATH_FALLBACK] = (struct gpuio_coverage){
+		GPUIO_ACCT_COVERAGE_STATE_COMPLETE, GPUIO_NONE, record->start_time
+	};
+}
+
+void view_amend_coverage(struct view *view)
+{
+	void (*amend)(struct gpuio_record *record) = view->unattached ? doubt : trust;
+	bool certain = view->searched && view->status->features & GPUIO_ACCT_FEATURES_MAPPINGS;
+
+	if (!view->unattached && !certain)
+		return;
+	amend(view->whole.record);
 	for (size_t i = 0; i < view->member_count; i++)
-		doubt(view->members[i].record);
+		amend(view->members[i].record);
 }
 
 static void note_name(const struct mapping *mapping, void *found)
@@ -98,7 +115,7 @@ void view_search(struct view *view)
 	if (start < view->next_search)
 		return;
 	view->unattached = unattached_in(task->pid, view->options->mode == MODE_LAUNCH);
-	view_doubt_coverage(view);
+	view_amend_coverage(view);
 
 	/* Programs load their libraries early, and a large tree must not keep us busy. */
 	pause = SHORTEST_PAUSE + (start - view->first_search) / 8;
@@ -117,9 +134,12 @@ void view_inspect_task(struct view *view)
 		path = text_of("/proc/%d/task/%d/io", task->pid, task->tid);
 	view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
 	view_read_io(view);
-	if (view->options->mode != MODE_LAUNCH)
+	if (view->options->mode != MODE_LAUNCH) {
 		view->unattached = attach_find_unattached(task->pid);
-	view_doubt_coverage(view);
+		/* Whoever may read that file may read its mappings, if it still has any. */
+		view->searched = view->has_io && !task->end_time;
+	}
+	view_amend_coverage(view);
 	view->first_search = now();
 	view->next_search = view->unattached ? NEVER : view->first_search + SHORTEST_PAUSE;
 }

@@ -145,9 +145,11 @@ static int report_at_exit(struct view *view)
 static int report_rates(struct view *view)
 {
 	struct rows first = change_between((struct rows){ }, view_totals(view).rows);
+	uint64_t began = view->read_at;
 	int signal, status = follow(view, &signal);
 	struct report observed = view_totals(view);
 
+	observed.from = view_horizon(view, began);
 	observed.rows = change_between(first, observed.rows);
 	status = status ?: judge(view->options, &observed);
 	change_free(observed.rows);

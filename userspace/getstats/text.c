@@ -151,24 +151,59 @@ static void print_gpu_blocks(const struct view *view, const struct report *repor
 	}
 }
 
-static void print_coverage(const struct view *view, const struct gpuio_coverage coverage[2])
+/* @gaps: from report_gaps(), or NULL if they have not ended. */
+static void print_path_coverage(const struct view *view, int path, struct gpuio_coverage coverage,
+				const struct gpuio_gap *gaps)
+{
+	struct explanation cause = explain_cause(coverage.cause);
+	struct text state = text_of("not measured"), since = time_of_day(view, coverage.since);
+
+	if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return;
+	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE && !gaps)
+		state = text_of("partly measured (since %s)", since.s);
+	else if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE && gaps->until <= coverage.since)
+		state = text_of("partly measured (at %s)", since.s);
+	else if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE)
+		state = text_of("partly measured (within %s from %s)",
+				human_time(gaps->until - coverage.since).s, since.s);
+	fputc('\n', out);
+	paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
+		  cause.meaning);
+	if (gaps && gaps->bytes_max != UINT64_MAX)
+		fprintf(out, "  At most %s can have been missed.\n",
+			human_bytes(gaps->bytes_max).s);
+	if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
+		paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unattached));
+	fprintf(out, "  %s\n", cause.remedy);
+}
+
+static void print_coverage(const struct view *view, const struct report *report)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		struct explanation cause = explain_cause(coverage[path].cause);
-		struct text state = text_of("not measured");
+		struct gpuio_gap gaps = report_gaps(report, path);
 
-		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-			continue;
-		if (coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_NONE)
-			state = text_of("partly measured (since %s)",
-					time_of_day(view, coverage[path].since).s);
-		fputc('\n', out);
-		paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
-			  cause.meaning);
-		if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
-			paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unattached));
-		fprintf(out, "  %s\n", cause.remedy);
+		print_path_coverage(view, path, report_coverage(report, path),
+				    gaps.until == UINT64_MAX ? NULL : &gaps);
 	}
+}
+
+/* Tell of a gap in the first interval that it touches. Returns whether there was one. */
+static bool print_new_gaps(const struct view *view, const struct report *report)
+{
+	static int told[2] = { GPUIO_NONE, GPUIO_NONE };
+	bool any = false;
+
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		struct gpuio_coverage coverage = report_coverage(report, path);
+
+		if (coverage.cause != told[path] && coverage.cause != GPUIO_NONE) {
+			print_path_coverage(view, path, coverage, NULL);
+			any = true;
+		}
+		told[path] = coverage.cause;
+	}
+	return any;
 }
 
 static void print_counters(const struct view *view, const struct report *report)
@@ -248,13 +283,15 @@ static void print_all(const struct view *view)
 			fputs("\n\n", out);
 		view_inquire(view, &process, &inquiry);
 		print_counters(view, &process);
-		print_coverage(view, process.record->coverage);
+		print_coverage(view, &process);
 		inquiry_clear(&inquiry);
 	}
 	if (!shown)
 		fputs("No running process that you may see has done GPU I/O.\n", out);
-	if (!shown || view->options->level == 1)
-		print_coverage(view, view->status->coverage);
+	if (shown && view->options->level > 1)
+		return;
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
+		print_path_coverage(view, path, view_present_coverage(view, path), NULL);
 }
 
 static void print_totals(const struct view *view, const struct report *report)
@@ -275,7 +312,7 @@ static void print_totals(const struct view *view, const struct report *report)
 		print_ordinary_io(view);
 	if (view->unowned && report->scope == GPUIO_SYSTEM)
 		print_module(view, report);
-	print_coverage(view, report->record->coverage);
+	print_coverage(view, report);
 }
 
 static void print_rates(const struct view *view, uint64_t index)
@@ -287,11 +324,9 @@ static void print_rates(const struct view *view, uint64_t index)
 	bool gpus = report.gpu == GPUIO_ANY &&
 		    (options->mode == MODE_SYSTEM || options->level == 3);
 
-	if (!index) {
+	if (!index)
 		fputs("Rates of GPU storage I/O\n", out);
-		print_coverage(view, report.record->coverage);
-	}
-	if (!index || members || gpus) {
+	if (print_new_gaps(view, &report) || !index || members || gpus) {
 		fputc('\n', out);
 		print_heading(members || gpus ? now.s : "Time", true);
 	}
@@ -315,7 +350,7 @@ static void print_ended(const struct view *view, const struct report *report)
 			  view->options->level > 1 ? "" : "  ",
 			  time_of_day(view, record->start_time).s, safe(record->cgroup_path));
 	if (view->options->level > 1) {
-		print_coverage(view, record->coverage);
+		print_coverage(view, report);
 		fputs("\n\n", out);
 		return;
 	}

@@ -83,14 +83,14 @@ static int draw_gpus(const struct top *top, int y)
 static int draw_coverage(const struct top *top, int y)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		const struct gpuio_coverage *coverage = &top->view.status->coverage[path];
+		struct gpuio_coverage coverage = view_present_coverage(&top->view, path);
 
-		if (coverage->state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 			put_line(y++, text_of("The %s is %s measured. %s",
 					      gpuio_name(GPUIO_NAMES_PATH, path),
-					      coverage->state == GPUIO_ACCT_COVERAGE_STATE_NONE ?
+					      coverage.state == GPUIO_ACCT_COVERAGE_STATE_NONE ?
 					      "not" : "partly",
-					      explain_cause(coverage->cause).remedy).s, A_BOLD);
+					      explain_cause(coverage.cause).remedy).s, A_BOLD);
 	}
 	return y;
 }

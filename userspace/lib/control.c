@@ -90,6 +90,15 @@ int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, 
 	return read_libraries(&request, fn, arg);
 }
 
+int gpuio_library_skip(struct gpuio *conn, int fd, pid_t pid)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_SKIP, NLM_F_ACK);
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_PID, pid);
+	return gpuio_send(&request, NULL, NULL);
+}
+
 int gpuio_library_del(struct gpuio *conn, unsigned int id)
 {
 	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_DEL, NLM_F_ACK);

@@ -82,6 +82,22 @@ struct gpuio_coverage {
 };
 
 /**
+ * struct gpuio_gap - The times in which one cause may have hidden I/O on one path
+ * @next: a less grave one, one of the next path, or NULL
+ * @path: GPUIO_ACCT_PATH_FASTPATH or _FALLBACK
+ * @cause: GPUIO_ACCT_CAUSE_*
+ * @until: when the last of them ended; UINT64_MAX while one lasts
+ * @bytes_max: the most that they hid; UINT64_MAX if that is not known
+ */
+struct gpuio_gap {
+	struct gpuio_gap *next;
+	int path;
+	int cause;
+	uint64_t until;
+	uint64_t bytes_max;
+};
+
+/**
  * struct gpuio_source - A hook of the module
  * @next: the next source or NULL
  * @id: GPUIO_ACCT_SOURCE_*
@@ -272,6 +288,7 @@ struct gpuio_setup {
  * @comm: of a task; any bytes
  * @file: in a file's record; otherwise NULL
  * @setup: in a file's record or a notification of a start; otherwise NULL
+ * @gaps: why @coverage is not complete; an older module sends none
  */
 struct gpuio_record {
 	struct gpuio_row *stats;
@@ -300,6 +317,7 @@ struct gpuio_record {
 	char comm[24];
 	const struct gpuio_file *file;
 	const struct gpuio_setup *setup;
+	struct gpuio_gap *gaps;
 };
 
 /**
@@ -433,6 +451,17 @@ int gpuio_receive(struct gpuio *conn, gpuio_record_fn *fn, void *arg, uint64_t *
  * Return: the coverage. Where its state is none, zeros mean "not measured".
  */
 const struct gpuio_coverage *gpuio_coverage(const struct gpuio_record *record, int path);
+
+/**
+ * gpuio_coverage_since() - Say how much of a path was measured in the last part of a record's life
+ * @record: the record
+ * @path: any GPUIO_ACCT_PATH_*
+ * @time: when that part began: the time of an earlier record, or this one's for the present
+ *
+ * Return: the coverage, without the gaps that ended before @time.
+ */
+struct gpuio_coverage gpuio_coverage_since(const struct gpuio_record *record, int path,
+					   uint64_t time);
 
 /**
  * struct gpuio_filter - Selects rows. A member may be GPUIO_ANY or GPUIO_NONE.

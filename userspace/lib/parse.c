@@ -72,6 +72,7 @@ static const struct field status_fields[] = GPUIO_STATUS_FIELDS;
 static const struct field library_fields[] = GPUIO_LIBRARY_FIELDS;
 static const struct field file_fields[] = GPUIO_FILE_FIELDS;
 static const struct field setup_fields[] = GPUIO_SETUP_FIELDS;
+static const struct field gap_fields[] = GPUIO_GAP_FIELDS;
 
 static const struct gpuio_coverage not_measured = {
 	.state = GPUIO_ACCT_COVERAGE_STATE_NONE,
@@ -200,6 +201,23 @@ static int parse_coverage(struct gpuio_coverage *coverage, struct span nest)
 	return err;
 }
 
+static int parse_gap(struct gpuio_gap **end, struct span nest)
+{
+	while (*end)
+		end = &(*end)->next;
+	*end = malloc(sizeof(**end));
+	if (!*end)
+		return -ENOMEM;
+	**end = (struct gpuio_gap){ NULL, GPUIO_NONE, GPUIO_NONE, UINT64_MAX, UINT64_MAX };
+	return store(&nest, gap_fields, ARRAY_SIZE(gap_fields), *end, NULL);
+}
+
+static void free_gaps(struct gpuio_gap **gaps)
+{
+	for (struct gpuio_gap *gap; (gap = *gaps); free(gap))
+		*gaps = gap->next;
+}
+
 static int parse_row(struct gpuio_parser *parser, struct gpuio_row ***end, struct span nest)
 {
 	static const struct gpuio_row empty = {
@@ -247,6 +265,7 @@ static void empty_record(struct owned_record *record, struct gpuio_row **spare)
 	spare_rows(record->public.stats, spare);
 	spare_rows(record->public.routes, spare);
 	spare_rows(record->public.events, spare);
+	free_gaps(&record->public.gaps);
 	free(record->path);
 	if (record->public.file) {
 		free((char *)record->file.path);
@@ -302,6 +321,8 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 	switch (type) {
 	case GPUIO_ACCT_A_RECORD_COVERAGE:
 		return parse_coverage(record->public.coverage, value);
+	case GPUIO_ACCT_A_RECORD_GAP:
+		return parse_gap(&record->public.gaps, value);
 	case GPUIO_ACCT_A_RECORD_FILE:
 		return parse_file(record, value);
 	case GPUIO_ACCT_A_RECORD_SETUP:
@@ -329,6 +350,8 @@ int gpuio_parse_record(struct gpuio_parser *parser, const struct nlmsghdr *messa
 
 	record = parser->record;
 	record->more = false;
+	/* Each message of a record repeats them. */
+	free_gaps(&record->public.gaps);
 	record->public.command = ((const struct genlmsghdr *)NLMSG_DATA(message))->cmd;
 	while ((type = store(&attributes, record_fields, ARRAY_SIZE(record_fields), record,
 			     &value))) {

@@ -32,4 +32,7 @@ int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, 
 			 pid_t held, const struct gpuio_probes *probes, gpuio_library_fn *fn,
 			 void *arg);
 
+/* Tell the module that a process maps a library which will not be watched. */
+int gpuio_library_skip(struct gpuio *conn, int fd, pid_t pid);
+
 #endif

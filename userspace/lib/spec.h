@@ -22,7 +22,8 @@
 #define GPUIO_CAUSE_NAMES \
 	{ "no-library", "source-off", "source-failed", "opted-out", "late-start", \
 	"detached", "lost", "not-permitted", "deferred", "unobservable", "async", \
-	"interrupted", "overlap", "unwatched-function", "implausible", }
+	"interrupted", "overlap", "unwatched-function", "implausible", \
+	"unwatched-library", }
 
 #define GPUIO_REASON_NAMES \
 	{ "host-buffer", "refused", "buffered", "no-driver", "filesystem", "device", \
@@ -169,6 +170,7 @@
 	[GPUIO_ACCT_A_RECORD_EVENT] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_FILE] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_SETUP] = { .kind = SPECIAL }, \
+	[GPUIO_ACCT_A_RECORD_GAP] = { .kind = SPECIAL }, \
 	}
 
 #define GPUIO_ROW_FIELDS \
@@ -275,6 +277,18 @@
 		FIELD(STRING, gpuio_setup, directory), \
 	[GPUIO_ACCT_A_SETUP_ENVIRONMENT] = \
 		FIELD(STRING, gpuio_setup, environment), \
+	}
+
+#define GPUIO_GAP_FIELDS \
+	{ \
+	[GPUIO_ACCT_A_GAP_PATH] = \
+		FIELD(U32, gpuio_gap, path), \
+	[GPUIO_ACCT_A_GAP_CAUSE] = \
+		FIELD(U32, gpuio_gap, cause), \
+	[GPUIO_ACCT_A_GAP_UNTIL] = \
+		FIELD(U64, gpuio_gap, until), \
+	[GPUIO_ACCT_A_GAP_BYTES_MAX] = \
+		FIELD(U64, gpuio_gap, bytes_max), \
 	}
 
 #endif /* GPUIO_SPEC_H */

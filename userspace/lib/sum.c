@@ -13,6 +13,32 @@ const struct gpuio_coverage *gpuio_coverage(const struct gpuio_record *record, i
 	return &record->coverage[path];
 }
 
+struct gpuio_coverage gpuio_coverage_since(const struct gpuio_record *record, int path,
+					   uint64_t time)
+{
+	const struct gpuio_coverage *lifetime = gpuio_coverage(record, path);
+	struct gpuio_coverage coverage = *lifetime;
+	uint64_t ended = 0;
+
+	if (lifetime->state != GPUIO_ACCT_COVERAGE_STATE_PARTIAL)
+		return coverage;
+	for (const struct gpuio_gap *gap = record->gaps; gap; gap = gap->next) {
+		if (gap->path != lifetime - record->coverage)
+			continue;
+		if (gap->until >= time) {
+			coverage.cause = gap->cause;
+			coverage.since = coverage.since > time ? coverage.since : time;
+			return coverage;
+		}
+		ended = gap->until > ended ? gap->until : ended;
+	}
+	if (ended)
+		coverage = (struct gpuio_coverage){
+			GPUIO_ACCT_COVERAGE_STATE_COMPLETE, GPUIO_NONE, ended
+		};
+	return coverage;
+}
+
 static bool selects(int wanted, int value)
 {
 	return wanted == GPUIO_ANY || wanted == value;

@@ -84,6 +84,8 @@ definitions:
         doc: The process called a function whose return cannot be probed.
       - name: implausible
         doc: A library claimed more bytes than the process read or wrote.
+      - name: unwatched-library
+        doc: The process maps a library that has no probes.
   - name: reason
     type: enum
     doc: Why bytes took the fallback. Of several, the deciding one is counted.
@@ -247,6 +249,8 @@ definitions:
         doc: library-add takes exits, and an ending for each probe.
       - name: files
         doc: file-get, the wants files and starts, and the function driver-open.
+      - name: mappings
+        doc: A library that is mapped without probes is noticed by its name.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -390,6 +394,11 @@ attribute-sets:
         doc: Other operations by event and GPU.
       - {name: file, type: nest, nested-attributes: file}
       - {name: setup, type: nest, nested-attributes: setup}
+      - name: gap
+        type: nest
+        nested-attributes: gap
+        multi-attr: true
+        doc: One for each path and cause, the gravest first.
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -453,6 +462,7 @@ attribute-sets:
       - name: unwatched
         type: u32
         doc: A bit for each function whose ending is unknown.
+      - {name: pid, type: u32, doc: A process that maps the file.}
   - name: probe
     attributes:
       - {name: pad, type: pad}
@@ -489,6 +499,13 @@ attribute-sets:
         doc: |
           The variables that it was started with and that begin with CUFILE_ or
           HIPFILE_. Each is NAME=VALUE and a newline.
+  - name: gap
+    attributes:
+      - {name: pad, type: pad}
+      - {name: path, type: u32, enum: path}
+      - {name: cause, type: u32, enum: cause}
+      - {name: until, type: u64, doc: When the last one ended. Absent while one is open.}
+      - {name: bytes-max, type: u64, doc: The most that they hid. Absent if unknown.}
 
 operations:
   list:
@@ -507,7 +524,8 @@ operations:
         request:
           attributes: [want, unowned]
         reply:
-          attributes: [load-id, time, start-time, coverage, stats, route, event]
+          attributes: [load-id, time, start-time, coverage, stats, route, event,
+                       gap]
     - name: gpu-get
       doc: One GPU or all. ENODEV if there is no such GPU.
       attribute-set: record
@@ -517,7 +535,7 @@ operations:
         reply: &gpu-reply
           attributes: [load-id, time, start-time, gpu, pci, pci-vendor,
                        pci-device, gpu-flags, uuid, coverage, stats, route,
-                       event, more]
+                       event, more, gap]
       dump:
         request:
           attributes: [want]
@@ -533,7 +551,8 @@ operations:
           attributes: [want, pid, tid]
         reply: &task-reply
           attributes: [load-id, time, pid, tid, start-time, end-time, uid, comm,
-                       exit-code, cgroup-id, coverage, stats, route, event, more]
+                       exit-code, cgroup-id, coverage, stats, route, event, more,
+                       gap]
       dump:
         request:
           attributes: [want, pid, since]
@@ -550,7 +569,7 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more]
+                       event, more, gap]
       dump:
         request:
           attributes: [want, share]
@@ -572,7 +591,7 @@ operations:
         reply:
           attributes: [load-id, time, pid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, members, coverage, stats, route,
-                       event]
+                       event, gap]
     - name: listen
       doc: |
         Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
@@ -589,14 +608,14 @@ operations:
       event:
         attributes: [load-id, time, lost, pid, start-time, end-time, uid, comm,
                      exit-code, cgroup-id, cgroup-path, coverage, stats, route,
-                     event]
+                     event, gap]
     - name: cgroup-ntf
       doc: A cgroup was removed. These are its subtree's final totals.
       attribute-set: record
       event:
         attributes: [load-id, time, lost, start-time, end-time, cgroup-id,
                      cgroup-parent-id, cgroup-path, coverage, stats, route,
-                     event]
+                     event, gap]
     - name: library-add
       doc: Place probes in a file opened for reading. Needs CAP_SYS_ADMIN.
       attribute-set: library
@@ -659,3 +678,12 @@ operations:
       event:
         attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
                      setup]
+    - name: library-skip
+      doc: |
+        Say that a file which a process maps is a library and will not be
+        watched. That is a gap until it is, or the program ends. ESRCH if there
+        is no such process. Needs CAP_SYS_ADMIN.
+      attribute-set: library
+      do:
+        request:
+          attributes: [fd, pid]
