@@ -6,6 +6,7 @@
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
 #include "sources/cache_reads.h"
+#include "sources/mappings.h"
 #include "sources/source.h"
 
 #define STATUS(name)	GPUIO_ACCT_A_STATUS_##name
@@ -53,8 +54,11 @@ static int put_loss(struct sk_buff *skb, unsigned int kind)
 	return 0;
 }
 
-#define OUR_FEATURES \
-	(GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES | GPUIO_ACCT_FEATURES_BYPASS)
+static u32 features(void)
+{
+	return GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES | GPUIO_ACCT_FEATURES_BYPASS |
+	       (gpuio_mappings_are_seen() ? GPUIO_ACCT_FEATURES_MAPPINGS : 0);
+}
 
 static int put_since(struct sk_buff *skb, int type, u64 time)
 {
@@ -79,7 +83,7 @@ static int put_status(struct sk_buff *skb)
 	      gpuio_put_coverage(skb, STATUS(COVERAGE), &gaps, now) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_USED), gpuio_memory_used(), STATUS(PAD)) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
-	      nla_put_u32(skb, STATUS(FEATURES), OUR_FEATURES) ?:
+	      nla_put_u32(skb, STATUS(FEATURES), features()) ?:
 	      put_since(skb, STATUS(BYPASS_SINCE), READ_ONCE(gpuio_bypass_since)) ?:
 	      put_since(skb, STATUS(CACHE_SINCE), READ_ONCE(gpuio_cache_since));
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)

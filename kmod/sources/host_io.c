@@ -8,6 +8,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/memremap.h>
+#include <linux/module.h>
 #include <trace/events/filemap.h>
 
 #include "base/compat.h"
@@ -94,7 +95,8 @@ static void start(void)
 		pr_notice("I/O that bypasses the libraries is not counted: a hook cannot be placed\n");
 		return;
 	}
-	WRITE_ONCE(gpuio_bypass_since, gpuio_now());
+	WRITE_ONCE(gpuio_bypass_since,
+		   THIS_MODULE->state == MODULE_STATE_COMING ? gpuio_load_time : gpuio_now());
 	gpuio_cache_reads_allow(true);
 }
 

@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sys/sysmacros.h>
+
+#include "format.h"
 #include "json.h"
 
 void put_text(struct json_object *object, const char *key, const char *text)
 {
 	json_object_object_add(object, key,
 			       text && *text ? json_object_new_string(safe(text)) : NULL);
+}
+
+void put_device(struct json_object *json, uint32_t device)
+{
+	put_text(json, "device", device ? text_of("%u:%u", major(device), minor(device)).s : NULL);
 }
 
 struct json_object *put_array(struct json_object *object, const char *key)

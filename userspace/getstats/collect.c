@@ -38,7 +38,8 @@ unsigned int view_want(const struct view *view)
 {
 	bool histograms = view->options->level > 1 || !view->options->json;
 
-	return GPUIO_ACCT_WANT_DETAILS | (histograms ? GPUIO_ACCT_WANT_HISTOGRAMS : 0);
+	return GPUIO_ACCT_WANT_DETAILS | (histograms ? GPUIO_ACCT_WANT_HISTOGRAMS : 0) |
+	       (view->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0);
 }
 
 const struct gpu *view_gpu(const struct view *view, int number)
@@ -83,8 +84,14 @@ int view_update_machine(struct view *view)
 static void sample_free(struct sample *sample)
 {
 	gpuio_record_free(sample->record);
+	change_free(sample->part);
 	change_free(sample->change);
 	*sample = (struct sample){ };
+}
+
+static struct rows totals_of(const struct view *view, const struct sample *sample)
+{
+	return view->storage ? sample->part : rows_of(sample->record);
 }
 
 /* Give @sample its change since @earlier, which may be NULL and is freed. */
@@ -92,10 +99,12 @@ static void succeed(const struct view *view, struct sample *sample, struct sampl
 {
 	struct rows before = { };
 
+	if (view->storage)
+		sample->part = rows_on_storage(rows_of(sample->record), view->storage);
 	if (earlier && earlier->record)
-		before = rows_of(earlier->record);
+		before = totals_of(view, earlier);
 	if (view->rates)
-		sample->change = change_between(before, rows_of(sample->record));
+		sample->change = change_between(before, totals_of(view, sample));
 	if (earlier)
 		sample_free(earlier);
 }
@@ -184,7 +193,8 @@ static int update_members(struct view *view)
 	for (size_t i = 0; i < old_count; i++) {
 		if (!complete && old[i].record && !old[i].record->end_time) {
 			append_member(view, old[i].record);
-			old[i].record = NULL;
+			view->members[view->member_count - 1].part = old[i].part;
+			old[i] = (struct sample){ .change = old[i].change };
 		}
 		sample_free(&old[i]);
 	}
@@ -208,6 +218,8 @@ static int read_counters(struct view *view)
 		}
 		view->interval = sample.record->time - view->whole.record->time;
 	}
+	view->read_before = view->read_at;
+	view->read_at = view->status->time;
 	succeed(view, &sample, &view->whole);
 	view->whole = sample;
 
@@ -215,7 +227,7 @@ static int read_counters(struct view *view)
 		err = update_members(view);
 	else if (mode == MODE_SYSTEM && !view->rates)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
-	view_doubt_coverage(view);
+	view_amend_coverage(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
 }
 
@@ -277,8 +289,9 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 	err = gpuio_open(&view->conn);
 	if (err)
 		return view_fail(view, err);
-	status = view_update_machine(view) ?: find_gpu(view) ?: find_scope(view, child) ?:
-		 read_counters(view);
+	status = view_find_storage(view) ?: view_update_machine(view) ?: find_gpu(view) ?:
+		 find_scope(view, child) ?: read_counters(view);
+	view->opened = view->read_at;
 	if (!status)
 		view_inspect_task(view);
 	return status;
@@ -316,16 +329,36 @@ void view_close(struct view *view)
 		close(view->io_fd);
 }
 
+/* The module may not know of the library that was found, and so cannot tell when that ends. */
+uint64_t view_horizon(const struct view *view, uint64_t time)
+{
+	return view->unattached ? 0 : time;
+}
+
+struct gpuio_coverage view_present_coverage(const struct view *view, int path)
+{
+	if (view->status->coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return view->status->coverage[path];
+	return gpuio_coverage_since(view->whole.record, path, view->read_at);
+}
+
 static struct report report_on(const struct view *view, const struct sample *sample,
 			       enum gpuio_scope scope, bool change)
 {
-	return (struct report){
+	struct report report = {
 		.scope = scope,
 		.record = sample->record,
-		.rows = change ? sample->change : rows_of(sample->record),
+		.rows = change ? sample->change : totals_of(view, sample),
 		.gpu = view->gpu,
 		.interval = change ? view->interval : 0,
+		.from = change ? view_horizon(view, view->read_before) : 0,
+		.storage = view->storage,
 	};
+
+	view_rate_bypass(view, &report, change ? view->read_before :
+			 view->options->mode == MODE_LAUNCH ? view->opened :
+			 sample->record->start_time);
+	return report;
 }
 
 /* Only a launched tree is shown as a watch; that of -p is still one process. */
@@ -359,5 +392,6 @@ bool view_next_gpu(const struct view *view, const struct report *report, size_t 
 			return true;
 	}
 	*part = report_of_gpu(report, GPUIO_NONE);
-	return (*cursor)++ == view->gpu_count && report->gpu == GPUIO_ANY && !report_is_idle(part);
+	return (*cursor)++ == view->gpu_count && report->gpu == GPUIO_ANY &&
+	       (!report_is_idle(part) || report_is_mostly_bypass(part));
 }

@@ -19,10 +19,12 @@ struct gpu {
 /**
  * struct sample - The last reading of something
  * @record: its totals
+ * @part: with --storage, what is on that
  * @change: since the reading before; only if rates were asked for
  */
 struct sample {
 	struct gpuio_record *record;
+	struct rows part;
 	struct rows change;
 };
 
@@ -42,9 +44,13 @@ extern const char *const io_names[IO_COUNTERS];
  * @scope: of @whole
  * @id: of @whole
  * @gpu: the one of -d, or GPUIO_ANY
+ * @storage: the device of --storage, or 0
+ * @opened: a time before a launched command began
  * @rates: keep the changes between updates
  * @whole: the scope itself
  * @interval: between its last two readings
+ * @read_at: a time just before the last reading
+ * @read_before: the same for the one before
  * @members: the processes of --all and --top, or the threads of --threads, by ID
  * @member_count: how many
  * @since: for gpuio_dump_since()
@@ -53,6 +59,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @io: its counters, if @has_io
  * @has_io: it could be read
  * @unattached: a library that the process maps and nobody watches, or NULL
+ * @searched: a library under any name would have been found, or watched
  * @first_search: for one, on the clock of now()
  * @next_search: or NEVER
  * @jobs: the programs that were examined
@@ -68,9 +75,13 @@ struct view {
 	enum gpuio_scope scope;
 	uint64_t id;
 	int gpu;
+	uint32_t storage;
+	uint64_t opened;
 	bool rates;
 	struct sample whole;
 	uint64_t interval;
+	uint64_t read_at;
+	uint64_t read_before;
 	struct sample *members;
 	size_t member_count;
 	uint64_t since;
@@ -79,6 +90,7 @@ struct view {
 	uint64_t io[IO_COUNTERS];
 	bool has_io;
 	char *unattached;
+	bool searched;
 	uint64_t first_search;
 	uint64_t next_search;
 	struct jobs *jobs;
@@ -96,13 +108,24 @@ int view_update(struct view *view);
 int view_update_machine(struct view *view);
 void view_close(struct view *view);
 
+/* Look --storage up, and have reads from the page cache counted if we will see them happen. */
+int view_find_storage(struct view *view);
+
+/* Say in @report, which began at @time, how much of its bypass was counted. */
+void view_rate_bypass(const struct view *view, struct report *report, uint64_t time);
+
 /* Begin to read /proc, if the view is of a task. */
 void view_inspect_task(struct view *view);
 void view_read_io(struct view *view);
 /* Look again for an unwatched library, if that is due. */
 void view_search(struct view *view);
-/* If there is one, lower the fallback's coverage in the last reading. */
-void view_doubt_coverage(struct view *view);
+/* Correct the fallback's coverage in the last reading by what the search has found. */
+void view_amend_coverage(struct view *view);
+
+/* The @from of a report on what happened since @time. */
+uint64_t view_horizon(const struct view *view, uint64_t time);
+/* What is being measured now, of the fastpath or the fallback. */
+struct gpuio_coverage view_present_coverage(const struct view *view, int path);
 
 /* Begin to gather evidence on a watch's programs, which may be gone when the report is due. */
 void view_expect_starts(struct view *view);

@@ -51,12 +51,27 @@ static const char *address_of(const void *view, int number)
 	return gpu ? gpu->record->pci : "";
 }
 
+static void keep_files_on(struct inquiry *inquiry, uint32_t device)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < inquiry->file_count; i++) {
+		if (inquiry->files[i].record->file->device == device)
+			inquiry->files[kept++] = inquiry->files[i];
+		else
+			gpuio_record_free(inquiry->files[i].record);
+	}
+	inquiry->file_count = kept;
+}
+
 static int read_files(const struct view *view, const struct report *report, struct inquiry *inquiry)
 {
 	pid_t pid = view->scope == GPUIO_WATCH ? 0 : report->record->pid;
 	int err = gpuio_dump(view->conn, GPUIO_FILE, pid, GPUIO_ACCT_WANT_DETAILS,
 			     inquiry_take_file, inquiry);
 
+	if (view->storage)
+		keep_files_on(inquiry, view->storage);
 	/* A process may go between its totals and its files. */
 	return err && view->options->files ? view_fail(view, err) : STATUS_FINE;
 }

@@ -4,7 +4,7 @@
 #define GETSTATS_EXPLAIN_H
 
 #include "common/format.h"
-#include "derive.h"
+#include "share.h"
 
 /**
  * struct explanation - Words for a value

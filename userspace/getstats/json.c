@@ -2,7 +2,6 @@
 /* JSON reports. Documentation/usage.md lists the keys; none may change its meaning. */
 #include <inttypes.h>
 #include <limits.h>
-#include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #include "common/json.h"
@@ -50,6 +49,10 @@ static void put_transfers(struct json_object *json, const struct view *view,
 	const struct gpuio_buckets *edges = view->status->edges;
 	uint64_t counts[GPUIO_MAX_BUCKETS];
 
+	if (report->storage) {
+		put_amounts(json, &sum);
+		return;
+	}
 	for (const struct counter *counter = counters; counter->name; counter++)
 		if (!report->interval || counter->kind != COUNTER_EXTREME)
 			put_number(json, counter->name, *counter_in(&sum, counter));
@@ -83,11 +86,6 @@ static void put_path(struct json_object *parent, const char *key, const struct v
 		put_transfers(put_object(json, gpuio_name(GPUIO_NAMES_DIRECTION, direction)), view,
 			      report, &filter);
 	}
-}
-
-static void put_device(struct json_object *json, uint32_t device)
-{
-	put_text(json, "device", device ? text_of("%u:%u", major(device), minor(device)).s : NULL);
 }
 
 static void put_route(struct json_object *json, const struct view *view,
@@ -189,6 +187,7 @@ static void put_counters(struct json_object *json, const struct view *view,
 	put_share(json, report);
 	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
 		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, report, path, GPUIO_ANY);
+	json_bypass(json, view, report);
 
 	by_source = put_object(json, "fastpath_sources");
 	for (const struct gpuio_row *row = sources; row; row = row->next)
@@ -305,17 +304,23 @@ static void put_gpus(struct json_object *array, const struct view *view,
 	}
 }
 
-static void put_coverage(struct json_object *parent, const struct gpuio_coverage coverage[2])
+static void put_coverage(struct json_object *parent, const struct report *report)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
 		struct json_object *json = put_object(parent, gpuio_name(GPUIO_NAMES_PATH, path));
+		struct gpuio_coverage coverage = report_coverage(report, path);
+		struct gpuio_gap gaps = report_gaps(report, path);
 
-		put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage[path].state);
-		put_number(json, "since_ns", coverage[path].since);
-		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage.state);
+		put_number(json, "since_ns", coverage.since);
+		if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 			continue;
-		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage[path].cause);
-		put_text(json, "remedy", explain_cause(coverage[path].cause).remedy);
+		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage.cause);
+		put_text(json, "remedy", explain_cause(coverage.cause).remedy);
+		if (gaps.until != UINT64_MAX)
+			put_number(json, "until_ns", gaps.until);
+		if (gaps.bytes_max != UINT64_MAX)
+			put_number(json, "missed_bytes_max", gaps.bytes_max);
 	}
 }
 
@@ -357,12 +362,18 @@ static void put_report(struct json_object *json, const struct view *view,
 			 *record->cgroup_path ? record->cgroup_path : view->options->argument);
 	if (report->gpu != GPUIO_ANY)
 		put_gpu_identity(put_object(json, "gpu"), view, report->gpu);
+	if (report->storage) {
+		struct json_object *storage = put_object(json, "storage");
+
+		put_text(storage, "path", view->options->storage);
+		put_device(storage, report->storage);
+	}
 	put_number(json, "start_time_ns", record->start_time);
 	if (record->end_time)
 		put_number(json, "end_time_ns", record->end_time);
 	if (report->interval)
 		put_number(json, "interval_ns", report->interval);
-	put_coverage(put_object(json, "coverage"), record->coverage);
+	put_coverage(put_object(json, "coverage"), report);
 	put_counters(json, view, report);
 	if (!report->interval)
 		put_inquiry(json, view, report);
@@ -395,7 +406,7 @@ static void put_verdict(struct json_object *json, const struct report *report, u
 		[OUTCOME_NO_IO] = "no-io", [OUTCOME_UNKNOWN] = "unknown",
 	};
 
-	put_text(json, "result", results[verdict_on(report_share(report), required)]);
+	put_text(json, "result", results[report_verdict(report, required)]);
 	put_percent(json, "required_percent", required);
 	put_text(json, "detail", explain_verdict(report, required).s);
 }
@@ -406,7 +417,9 @@ static void put_members(struct json_object *array, const struct view *view)
 		struct report member = view_member(view, i);
 		struct inquiry inquiry = { };
 
-		if (report_is_idle(&member) && (view->rates || view->gpu != GPUIO_ANY))
+		if (report_is_idle(&member) && !report_is_mostly_bypass(&member) &&
+		    (view->rates || view->gpu != GPUIO_ANY || view->storage ||
+		     (member.record->bypass && !member.record->stats && !member.record->events)))
 			continue;
 		if (!view->rates && member.scope == GPUIO_PROCESS)
 			view_inquire(view, &member, &inquiry);

@@ -24,6 +24,8 @@ static const char help[] =
 "      --all                every process that you may see\n"
 "  -- COMMAND...            run COMMAND; report on it and all its descendants\n"
 "  -d, --gpu GPU            only this GPU: gpu0, 0, a PCI address or a UUID\n"
+"      --storage PATH       only the filesystem that holds PATH; I/O that does\n"
+"                           not use the library then counts against the share\n"
 "\n"
 "When:\n"
 "  -i, --immediate          now (the default)\n"
@@ -62,6 +64,7 @@ enum {
 	OPERAND = 1,
 	OPT_THREADS = 256,
 	OPT_FILES,
+	OPT_STORAGE,
 	OPT_WAIT,
 	OPT_INTERVAL,
 	OPT_COUNT,
@@ -87,6 +90,7 @@ static const struct option long_options[] = {
 	{ "check", no_argument, NULL, OPT_MODE + MODE_CHECK },
 	{ "self-check", required_argument, NULL, OPT_MODE + MODE_SELF_CHECK },
 	{ "gpu", required_argument, NULL, 'd' },
+	{ "storage", required_argument, NULL, OPT_STORAGE },
 	{ "threads", no_argument, NULL, OPT_THREADS },
 	{ "files", no_argument, NULL, OPT_FILES },
 	{ "immediate", no_argument, NULL, 'i' },
@@ -116,6 +120,7 @@ static const struct {
 	{ 'i', ONE_SCOPE | IN(ALL) },
 	{ 'l', REPORTS | IN(LISTEN) },
 	{ 'o', REPORTS | IN(LISTEN) },
+	{ OPT_STORAGE, REPORTS | IN(TOP) },
 	{ OPT_THREADS, IN(PROCESS) },
 	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) },
 	{ OPT_WAIT, IN(PROCESS) },
@@ -202,6 +207,11 @@ static void take(struct parser *parser, int option, int previous)
 		if (options->gpu)
 			usage_error("--gpu may be given only once; -l 3 shows every GPU");
 		options->gpu = optarg;
+		break;
+	case OPT_STORAGE:
+		if (options->storage)
+			usage_error("--storage may be given only once");
+		options->storage = optarg;
 		break;
 	case 'l':
 		options->level = number(optarg, 0, "", 1, 3, "a level; use 1, 2 or 3");

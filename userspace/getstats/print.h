@@ -27,8 +27,12 @@ static inline const struct printer *printer_of(const struct view *view)
 	return view->options->json ? &json_printer : &text_printer;
 }
 
+struct json_object;
+void json_bypass(struct json_object *parent, const struct view *view, const struct report *report);
+
 /* Parts of the text report. */
 void text_transfers(const struct report *report);
+void text_bypass(const struct view *view, const struct report *report);
 void text_histograms(const struct view *view, const struct report *report);
 void text_routes(const struct view *view, const struct report *report);
 void text_events(const struct report *report);
@@ -69,9 +73,15 @@ extern const struct column columns[COLUMN_COUNT];
 
 /* The lines of those tables. A label is cut or padded to @width. */
 struct text line_heading(const char *label, int width, bool rates);
-struct text line_of(const char *label, int width, const struct summary *summary);
+struct text line_of(const struct view *view, const char *label, int width,
+		    const struct summary *summary);
+struct text bypass_line(const struct view *view, const char *label, int width,
+			const struct summary *summary);
 struct text label_of_task(const struct gpuio_record *task);
 struct text label_of_gpu(const struct view *view, int gpu);
+
+/* "cuFile" or "hipFile", by the machine's GPUs. */
+const char *library_name(const struct view *view);
 
 /* The local time of day at one of the module's times. */
 struct text time_of_day(const struct view *view, uint64_t time);

@@ -10,7 +10,7 @@
 
 #include "common/format.h"
 #include "getstats/cli.h"
-#include "getstats/derive.h"
+#include "getstats/share.h"
 
 #define ROWS	24
 #define BUCKETS	8
