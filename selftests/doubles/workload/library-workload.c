@@ -5,7 +5,7 @@
  *
  *   dlopen LIBRARY             for a program that was given "later" for its library, on CUDA
  *   descriptors N              open N more
- *   open PATH [buffered|user-space]   answers the error code and the handle
+ *   open PATH [buffered|append|user-space]   answers the error code and the handle
  *   clear-direct               take O_DIRECT from the file that was opened last
  *   close HANDLE
  *   register BUFFER SIZE       answers the error code, as all below do unless noted
@@ -63,7 +63,8 @@ static void open_file(const struct script_args *args)
 
 	if (script_is(args, 1, "user-space"))
 		descr.type = GPUFILE_USER_SPACE_FS;
-	descr.fd = open(args->word[0], O_RDWR | (script_is(args, 1, "buffered") ? 0 : O_DIRECT));
+	descr.fd = open(args->word[0], O_RDWR | (script_is(args, 1, "buffered") ? 0 : O_DIRECT) |
+				       (script_is(args, 1, "append") ? O_APPEND : 0));
 	last_fd = descr.fd;
 	script_answer(ERROR_OF("HandleRegister", &handle, &descr));
 	script_answer((long)handle);

@@ -104,6 +104,18 @@ static void memory_load(const struct script_args *args)
 	copy_file(args, false);
 }
 
+static void memory_pread(const struct script_args *args)
+{
+	int fd = open(args->word[2], O_RDONLY | (script_is(args, 3, "direct") ? O_DIRECT : 0));
+	size_t size = args->number[1];
+	void *staging = aligned_alloc(4096, size);
+
+	script_answer(pread(fd, staging, size, 0));
+	RUNTIME("cuMemcpy", "hipMemcpy", (void *)args->number[0], staging, size);
+	free(staging);
+	close(fd);
+}
+
 static void memory_dump(const struct script_args *args)
 {
 	copy_file(args, true);
