@@ -3,7 +3,7 @@
 #include <linux/memremap.h>
 #include <trace/events/block.h>
 
-#include "acct/task.h"
+#include "acct/gap.h"
 #include "base/compat.h"
 #include "base/tracepoint.h"
 #include "sources/block.h"

@@ -11,7 +11,7 @@
 
 /* Commands that follow each other then find the probes in place. */
 #define LINGER_JIFFIES	(2 * HZ)
-#define MAX_FOLIO_ORDER	(PMD_SHIFT - PAGE_SHIFT)
+#define MAX_MAPPED_ORDER	(PMD_SHIFT - PAGE_SHIFT)
 
 u64 gpuio_cache_since;
 
@@ -100,7 +100,7 @@ static pgoff_t folio_pages_at(struct address_space *mapping, pgoff_t index)
 
 	if (!page || xa_is_value(page))
 		return 1;
-	return 1UL << min_t(unsigned int, data_race(compound_order(page)), MAX_FOLIO_ORDER);
+	return 1UL << min_t(unsigned int, data_race(compound_order(page)), MAX_MAPPED_ORDER);
 }
 
 /* A fault maps the pages around it, or a whole large folio. A miss faults on them twice. */
