@@ -106,9 +106,9 @@ static void memory_load(const struct script_args *args)
 
 static void memory_pread(const struct script_args *args)
 {
-	int fd = open(args->word[2], O_RDONLY | (script_is(args, 3, "direct") ? O_DIRECT : 0));
+	int fd = open(args->word[2], O_RDONLY);
 	size_t size = args->number[1];
-	void *staging = aligned_alloc(4096, size);
+	void *staging = malloc(size);
 
 	script_answer(pread(fd, staging, size, 0));
 	RUNTIME("cuMemcpy", "hipMemcpy", (void *)args->number[0], staging, size);
@@ -125,7 +125,8 @@ void memory_init(void *hip)
 {
 	static const struct script_command commands[] = {
 		{ "alloc", memory_alloc }, { "free", memory_free }, { "peer", memory_peer },
-		{ "load", memory_load }, { "dump", memory_dump }, {}
+		{ "load", memory_load }, { "dump", memory_dump },
+		{ "pread", memory_pread }, {}
 	};
 
 	script_offer(commands);

@@ -6,7 +6,7 @@
  *   peer GPU OWNER              let GPU map all of OWNER's memory (NVIDIA)
  *   load ADDRESS SIZE PATH      fill a buffer from a mapping of a file, without a library
  *   dump ADDRESS SIZE PATH      the reverse
- *   pread ADDRESS SIZE PATH [direct]   fill it by pread and a copy; answers the bytes
+ *   pread ADDRESS SIZE PATH     fill it by pread and a copy; answers the bytes
  */
 #ifndef MEMORY_H
 #define MEMORY_H
