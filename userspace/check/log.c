@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "common/format.h"
 #include "common/tool.h"
 #include "job_view.h"
 #include "log.h"
@@ -79,20 +79,15 @@ static void keep_lines(char *text, pid_t job, int64_t since_ms, char *kept)
 	}
 }
 
-static struct text id_of(const struct stat *status)
-{
-	return text_of("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
-}
-
-/* Returns whether there is such a file. It must have @id, unless that is NULL. */
-static bool collect_file(const char *path, const char *id, pid_t pid, int64_t start_ms)
+/* Returns whether there is such a file. */
+static bool collect_file(const char *path, pid_t pid, int64_t start_ms)
 {
 	int fd = open_as_job(path);
 	int64_t changed_ms, since_ms;
 	struct stat status;
 	char *tail, *kept;
 
-	if (fd < 0 || fstat(fd, &status) || (id && strcmp(id, id_of(&status).s)))
+	if (fd < 0 || fstat(fd, &status))
 		return false;
 	changed_ms = (int32_t)(status.st_mtim.tv_nsec / NS_PER_MS) +
 		     (status.st_mtim.tv_sec & 0xffffffffffLL) * 1000;
@@ -102,7 +97,6 @@ static bool collect_file(const char *path, const char *id, pid_t pid, int64_t st
 	if (status.st_size > PART)
 		keep_lines(read_text(fd, 0, PART), pid, since_ms, kept);
 	keep_lines(tail, pid, since_ms, kept);
-	send_note("log.id", "%s", id_of(&status).s);
 	send_note("log.path", "%s", path);
 	send_note("log", "%s", kept);
 	return true;
@@ -123,23 +117,29 @@ static bool find_newest(const char *directory, pid_t pid, char newest[NAME_MAX +
 	return *newest;
 }
 
+struct text log_home(const char *file, const char *directory)
+{
+	char copy[PATH_MAX];
+	struct stat status;
+
+	snprintf(copy, sizeof(copy), "%s", file ?: "");
+	if (fstat(find_as_job(file ? dirname(copy) : directory ?: ".", 0), &status))
+		return (struct text){ };
+	return text_of("%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+}
+
 void log_collect(const char *file, const char *directory, pid_t pid, int64_t start_ms)
 {
 	char name[NAME_MAX + 1], path[2 * PATH_MAX];
 
-	if (file && collect_file(file, NULL, pid, start_ms))
+	if (file && collect_file(file, pid, start_ms))
 		return;
 	if (directory && find_newest(directory, pid, name)) {
 		snprintf(path, sizeof(path), "%s/%s", directory, name);
-		if (collect_file(path, NULL, pid, start_ms))
+		if (collect_file(path, pid, start_ms))
 			return;
 	}
-	collect_file("cufile.log", NULL, pid, start_ms);
-}
-
-void log_collect_again(struct json_object *notes, pid_t pid, int64_t start_ms)
-{
-	collect_file(noted(notes, "log.path"), noted(notes, "log.id"), pid, start_ms);
+	collect_file("cufile.log", pid, start_ms);
 }
 
 static bool holds(const char *line, size_t length, const char *phrases)

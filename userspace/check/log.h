@@ -3,19 +3,22 @@
 #ifndef GPUIO_LOG_H
 #define GPUIO_LOG_H
 
-#include <json-c/json.h>
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/format.h"
+
 /*
- * In look_as_job(), note "log.path", "log.id" and "log": the distinct complaints of the process
- * that knows itself as @pid and began at @start_ms since 1970. @file and @directory are its
- * settings, or NULL.
+ * These two are for look_as_job(). @file and @directory are the job's settings, or NULL.
+ * The first gives the device and inode of the directory that will hold the log, or "".
+ */
+struct text log_home(const char *file, const char *directory);
+
+/*
+ * Note "log.path" and "log": the distinct complaints of the process that knows itself as @pid
+ * and began at @start_ms since 1970.
  */
 void log_collect(const char *file, const char *directory, pid_t pid, int64_t start_ms);
-
-/* Likewise, if the log that @notes name is the same file in this view too. */
-void log_collect_again(struct json_object *notes, pid_t pid, int64_t start_ms);
 
 /* The first few of @lines that hold one of @phrases, which "|" separates; for free(), or NULL. */
 char *log_quote(const char *lines, const char *phrases);

@@ -147,6 +147,7 @@ static void look_around(const void *arg)
 {
 	const struct errand *errand = arg;
 	const struct surroundings *job = errand->job;
+	const char *file = variable_text(job->environment, "CUFILE_LOGFILE_PATH");
 	const char *config, *directory;
 	struct text fault;
 
@@ -163,17 +164,21 @@ static void look_around(const void *arg)
 							"logging.dir"));
 	if (directory && *directory && find_as_job(directory, O_DIRECTORY) < 0 && errno == ENOENT)
 		send_note("log.directory", "does not exist");
+	send_note("log.home", "%s", log_home(file, directory).s);
 	if (errand->inner_pid)
-		log_collect(variable_text(job->environment, "CUFILE_LOGFILE_PATH"), directory,
-			    errand->inner_pid, errand->start_ms);
+		log_collect(file, directory, errand->inner_pid, errand->start_ms);
 }
 
 /* A container's log is often in a volume, which outlasts it. */
 static void look_at_log(const void *arg)
 {
 	const struct errand *errand = arg;
+	const struct surroundings *job = errand->job;
+	const char *file = variable_text(job->environment, "CUFILE_LOGFILE_PATH");
+	const char *directory = json_object_get_string(settings_get(job->settings, "logging.dir"));
 
-	log_collect_again(errand->job->notes, errand->inner_pid, errand->start_ms);
+	if (!strcmp(log_home(file, directory).s, noted(job->notes, "log.home")))
+		log_collect(file, directory, errand->inner_pid, errand->start_ms);
 }
 
 /* The library reads its set-up once, so the first look is the truest. Only the log grows. */
@@ -183,7 +188,7 @@ static void merge(struct surroundings *job, struct json_object *notes)
 	bool had_config = noted(job->notes, "config.path");
 
 	json_object_object_foreach(notes, key, value) {
-		bool of_log = !strncmp(key, "log", 3) && strcmp(key, "log.directory");
+		bool of_log = !strcmp(key, "log") || !strcmp(key, "log.path");
 
 		if (had_config && (!strncmp(key, "config", 6) || !strcmp(key, "log.directory")))
 			continue;
@@ -335,7 +340,7 @@ struct surroundings *surroundings_examine(struct surroundings *job,
 	job->view.gid = setup->gid;
 	if (setup->flags & GPUIO_ACCT_SETUP_FLAGS_SAME_MOUNTS)
 		look_at_job(job, process, look_around);
-	else if (noted(job->notes, "log.id"))
+	else if (*(noted(job->notes, "log.home") ?: ""))
 		look_at_job(job, process, look_at_log);
 	return job;
 }

@@ -22,7 +22,7 @@
  * @notes: from look_as_job():
  *         "config.path", "config": the cufile.json that applies, and its text; "" if none does;
  *         "config.ignored": why the one that the environment names does not apply;
- *         "log.path", "log.id", "log": see log.h; "log.directory": what is wrong with it;
+ *         "log.path", "log.home", "log": see log.h; "log.directory": what is wrong with it;
  *         "nvfs", "nvidia", "kfd", "rdma", "sys": what is wrong with those files, or "";
  *         "udev", "udev MAJOR:MINOR": "missing", or what the database says of a device
  */
