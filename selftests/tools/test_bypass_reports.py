@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from client import TOOL, background, moved, refusal, text, tool, words
-from exporter import Exporter, scrape
+from exporter import Page
 from guest import MIB, getstats, run, wait_for
 from setups import volume
 from vendors import CUFILE, Library, attach, data_file, nvidia, nvidia_fs
@@ -32,6 +32,10 @@ def cold(files):
     return files
 
 
+def scrape():
+    return Page(run("gpuio-exporter", "--once", "--processes").stdout)
+
+
 def by_cufile(program, path):
     size = path.stat().st_size
     assert program("read", program.open(path), program.alloc(0, size), size) == [size]
@@ -51,7 +55,7 @@ def gate(work, *options):
 
 def test_the_first_line_has_what_went_past_the_library_in_every_scope(cold):
     small, big = cold
-    with Exporter("--processes"), Library(CUFILE) as program:
+    with Library(CUFILE) as program:
         before = scrape().sum("gpuio_bypass_bytes_total", device="nvme99n1") or 0
         by_cufile(program, small)
         by_pread(program, big)
