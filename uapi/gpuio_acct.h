@@ -19,6 +19,18 @@ enum gpuio_acct_path {
 	GPUIO_ACCT_PATH_CALL,
 	/* Entries of the libraries' batches, whichever path they took. */
 	GPUIO_ACCT_PATH_BATCH,
+	/*
+	 * In bypass rows. Storage moved it into or out of host memory, for a
+	 * process with a GPU open and outside the libraries. With the reason
+	 * buffered, that memory was the page cache.
+	 */
+	GPUIO_ACCT_PATH_BYPASS,
+	/*
+	 * In bypass rows. Such a process took it from the page cache,
+	 * whether or not it had to be read first. Counted only after cache-
+	 * add.
+	 */
+	GPUIO_ACCT_PATH_CACHE,
 };
 
 /* The hook that saw a transfer. */
@@ -88,6 +100,8 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
 	/* A library claimed more bytes than the process read or wrote. */
 	GPUIO_ACCT_CAUSE_IMPLAUSIBLE,
+	/* The process maps a library that has no probes. */
+	GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY,
 };
 
 /*
@@ -191,6 +205,8 @@ enum gpuio_acct_want {
 	 * privilege.
 	 */
 	GPUIO_ACCT_WANT_STARTS = 16,
+	/* Bypass rows, and the processes and cgroups that have no others. */
+	GPUIO_ACCT_WANT_BYPASS = 32,
 };
 
 /*
@@ -269,6 +285,10 @@ enum gpuio_acct_features {
 	 * open.
 	 */
 	GPUIO_ACCT_FEATURES_FILES = 2,
+	/* A library that is mapped without probes is noticed by its name. */
+	GPUIO_ACCT_FEATURES_MAPPINGS = 4,
+	/* cache-add, and the want bypass. */
+	GPUIO_ACCT_FEATURES_BYPASS = 8,
 };
 
 /* What a file's record stands for. */
@@ -316,6 +336,10 @@ enum {
 	GPUIO_ACCT_A_STATUS_MEMORY_USED,
 	GPUIO_ACCT_A_STATUS_MEMORY_LIMIT,
 	GPUIO_ACCT_A_STATUS_FEATURES,
+	/* Absent while bypass is not counted. */
+	GPUIO_ACCT_A_STATUS_BYPASS_SINCE,
+	/* The same for the path cache. */
+	GPUIO_ACCT_A_STATUS_CACHE_SINCE,
 
 	__GPUIO_ACCT_A_STATUS_MAX,
 	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)
@@ -421,6 +445,13 @@ enum {
 	GPUIO_ACCT_A_RECORD_EVENT,
 	GPUIO_ACCT_A_RECORD_FILE,
 	GPUIO_ACCT_A_RECORD_SETUP,
+	/* One for each path and cause, the gravest first. */
+	GPUIO_ACCT_A_RECORD_GAP,
+	/*
+	 * Ops and bytes on the paths bypass and cache, by direction, GPU and
+	 * storage.
+	 */
+	GPUIO_ACCT_A_RECORD_BYPASS,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -495,6 +526,8 @@ enum {
 	GPUIO_ACCT_A_LIBRARY_RETURN_PROBES,
 	/* A bit for each function whose ending is unknown. */
 	GPUIO_ACCT_A_LIBRARY_UNWATCHED,
+	/* A process that maps the file. */
+	GPUIO_ACCT_A_LIBRARY_PID,
 
 	__GPUIO_ACCT_A_LIBRARY_MAX,
 	GPUIO_ACCT_A_LIBRARY_MAX = (__GPUIO_ACCT_A_LIBRARY_MAX - 1)
@@ -566,6 +599,19 @@ enum {
 };
 
 enum {
+	GPUIO_ACCT_A_GAP_PAD = 1,
+	GPUIO_ACCT_A_GAP_PATH,
+	GPUIO_ACCT_A_GAP_CAUSE,
+	/* When the last one ended. Absent while one is open. */
+	GPUIO_ACCT_A_GAP_UNTIL,
+	/* The most that they hid. Absent if unknown. */
+	GPUIO_ACCT_A_GAP_BYTES_MAX,
+
+	__GPUIO_ACCT_A_GAP_MAX,
+	GPUIO_ACCT_A_GAP_MAX = (__GPUIO_ACCT_A_GAP_MAX - 1)
+};
+
+enum {
 	/* The module's identity, bucket edges, sources and loss counters. */
 	GPUIO_ACCT_CMD_STATUS_GET = 1,
 	/* All I/O since the module was loaded. */
@@ -633,6 +679,18 @@ enum {
 	 * call.
 	 */
 	GPUIO_ACCT_CMD_START_NTF,
+	/*
+	 * Say that a file which a process maps is a library and will not be
+	 * watched. That is a gap until it is, or the program ends. ESRCH if
+	 * there is no such process. Needs CAP_SYS_ADMIN.
+	 */
+	GPUIO_ACCT_CMD_LIBRARY_SKIP,
+	/*
+	 * Count the path cache, for all processes, until this socket is
+	 * closed. That places probes which every read and file fault of the
+	 * machine hits.
+	 */
+	GPUIO_ACCT_CMD_CACHE_ADD,
 
 	__GPUIO_ACCT_CMD_MAX,
 	GPUIO_ACCT_CMD_MAX = (__GPUIO_ACCT_CMD_MAX - 1)

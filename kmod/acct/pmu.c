@@ -48,10 +48,13 @@ struct counter {
 	enum metric metric;
 };
 
+/* Bypass has no ops that end, and so no events. */
+#define NR_PATHS	GPUIO_ACCT_PATH_BYPASS
+
 DEFINE_STATIC_KEY_FALSE(gpuio_pmu_in_use);
 
 /* Read under RCU, changed under counters_lock. */
-static struct hlist_head counters[GPUIO_NR_PATHS][GPUIO_NR_DIRECTIONS] __read_mostly;
+static struct hlist_head counters[NR_PATHS][GPUIO_NR_DIRECTIONS] __read_mostly;
 static DEFINE_SPINLOCK(counters_lock);
 
 /* nr_counters leaves and reaches zero only under key_mutex. */
@@ -166,7 +169,7 @@ static int check_config(const struct perf_event_attr *attr)
 
 	if (attr->config & ~FIELDS || !metric || metric >= NR_METRICS ||
 	    FIELD_GET(FIELD_DIR, attr->config) >= GPUIO_NR_DIRECTIONS ||
-	    FIELD_GET(FIELD_PATH, attr->config) >= GPUIO_NR_PATHS)
+	    FIELD_GET(FIELD_PATH, attr->config) >= NR_PATHS)
 		return -EINVAL;
 	if (attr->config2 && attr->config2 < attr->config1)
 		return -EINVAL;
@@ -229,7 +232,7 @@ struct event_file {
 };
 
 /* Each named event has a file for its terms and one for its unit. */
-#define NR_EVENT_FILES	(GPUIO_NR_PATHS * GPUIO_NR_DIRECTIONS * (NR_METRICS - 1) * 2)
+#define NR_EVENT_FILES	(NR_PATHS * GPUIO_NR_DIRECTIONS * (NR_METRICS - 1) * 2)
 
 static struct event_file event_files[NR_EVENT_FILES];
 static struct attribute *event_attrs[NR_EVENT_FILES + 1];
@@ -266,9 +269,9 @@ static void name_events(void)
 	unsigned int i;
 
 	for (i = 0; i < NR_EVENT_FILES / 2; i++) {
-		unsigned int path = i % GPUIO_NR_PATHS;
-		unsigned int dir = i / GPUIO_NR_PATHS % GPUIO_NR_DIRECTIONS;
-		unsigned int metric = i / GPUIO_NR_PATHS / GPUIO_NR_DIRECTIONS + METRIC_BYTES;
+		unsigned int path = i % NR_PATHS;
+		unsigned int dir = i / NR_PATHS % GPUIO_NR_DIRECTIONS;
+		unsigned int metric = i / NR_PATHS / GPUIO_NR_DIRECTIONS + METRIC_BYTES;
 		char name[32], terms[24];
 
 		snprintf(name, sizeof(name), "%s_%s_%s", paths[path], directions[dir],

@@ -4,6 +4,7 @@
 #define GPUIO_TASK_H
 
 #include <linux/hashtable.h>
+#include <linux/sched/signal.h>
 
 #include "acct/files.h"
 #include "acct/lock.h"
@@ -12,6 +13,24 @@
 #include "base/coverage.h"
 
 #define GPUIO_TASK_BITS		14
+
+/**
+ * struct gpuio_lasting - A program's gaps that last until it ends. gap.c's, under gpuio_links.
+ * @causes: A bit for each.
+ * @since: When the first began.
+ * @cgroup: Where they are counted as open; NULL for want of memory.
+ * @files: The libraries that it maps without probes. They are only compared.
+ * @more_files: It has had more of them than fit.
+ * @inherited: It has all of them from its parent.
+ */
+struct gpuio_lasting {
+	unsigned long causes;
+	u64 since;
+	struct gpuio_cgroup *cgroup;
+	const struct inode *files[4];
+	bool more_files;
+	bool inherited;
+};
 
 /**
  * struct gpuio_process - A thread group.
@@ -23,9 +42,12 @@
  * @readers: Keep it from being freed while they pause. Under gpuio_lock.
  * @uses_library: It has made a library call.
  * @did_io: It has begun a transfer, or a library has refused it something.
+ * @has_gpu: Its program has opened a GPU, or was handed one.
+ * @bypassed: It has bypass rows.
  * @dumpable: When it was last seen.
  * @ended: Its last thread has exited, and @last is valid.
  * @settled: It has ended, and @past is final.
+ * @open_gpus: With @has_gpu: a bit for each GPU that is known to be among them.
  * @serial: Grows along @all.
  * @all: In the list of all processes.
  * @after_end: In the list of those that have ended, or of those that have settled.
@@ -33,8 +55,9 @@
  * @accounts: Theirs.
  * @past: Accounts that were folded.
  * @changed: When @past or @gaps last changed.
- * @gaps: Its own.
- * @last_gaps: Once it has settled: the gaps that it had in common with others.
+ * @gaps: Its own; once it has settled, also those that it had in common with others.
+ * @lasting: Those that are open.
+ * @bound_gpus: A bit for each GPU on which it may ever have had memory; 0 if none was seen.
  * @last: Who it was at its end.
  * @registrations: Its handles and buffers.
  * @files: Its counts by file, or NULL. They outlast an exec.
@@ -49,9 +72,12 @@ struct gpuio_process {
 	unsigned int readers;
 	bool uses_library;
 	bool did_io;
+	bool has_gpu;
+	bool bypassed;
 	bool dumpable;
 	bool ended;
 	bool settled;
+	atomic64_t open_gpus;
 	u64 serial;
 	struct list_head all;
 	struct list_head after_end;
@@ -60,7 +86,8 @@ struct gpuio_process {
 	struct gpuio_ledger past;
 	u64 changed;
 	struct gpuio_gaps gaps;
-	struct gpuio_gaps last_gaps;
+	struct gpuio_lasting lasting;
+	atomic64_t bound_gpus;
 	struct gpuio_task_info last;
 	struct gpuio_registrations registrations;
 	struct gpuio_files *files;
@@ -77,6 +104,11 @@ struct gpuio_process {
  * @call: The serial number of the library's read or write that it is in, or 0.
  * @binding: What a driver's inner function has found; see sources/binding.c.
  * @did_io: It has begun a transfer.
+ * @bypassed: A bit for each direction in which it has done I/O of the program's own.
+ * @bypass_bytes: Has its bypass reads, so that an outer hook can leave out what an inner one saw.
+ * @faulted: A hash of the file of its last fault that was counted.
+ * @faulted_start: The first page that was counted then.
+ * @faulted_end: The page after the last.
  * @serial: Grows along @in_process.
  * @in_process: In the process's threads.
  * @exited: In the list of those that wait to be folded.
@@ -93,6 +125,11 @@ struct gpuio_thread {
 	u32 call;
 	u8 binding;
 	bool did_io;
+	u8 bypassed;
+	u32 bypass_bytes;
+	u32 faulted;
+	pgoff_t faulted_start;
+	pgoff_t faulted_end;
 	u64 serial;
 	struct list_head in_process;
 	struct list_head exited;
@@ -102,7 +139,21 @@ struct gpuio_thread {
 };
 
 extern DECLARE_HASHTABLE(gpuio_threads, GPUIO_TASK_BITS);
+extern DECLARE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 extern struct list_head gpuio_processes;
+
+/* False for nearly every process that has no entry, in a few instructions. */
+static __always_inline bool gpuio_current_may_have_entry(void)
+{
+	unsigned long pid = (unsigned long)task_tgid(current);
+
+	return !hlist_empty(&gpuio_processes_by_pid[hash_long(pid, GPUIO_TASK_BITS)]);
+}
+
+static inline bool gpuio_process_has_counts(const struct gpuio_process *process)
+{
+	return READ_ONCE(process->did_io) || READ_ONCE(process->bypassed);
+}
 
 /* Whether the current task acts for a process, and so can be charged. */
 static inline bool gpuio_current_is_owner(void)
@@ -148,8 +199,11 @@ struct gpuio_process *gpuio_process_find(const struct pid *pid);
 /* The @before of gpuio_task_dumpable(), for a process whose task can no longer answer. */
 bool gpuio_process_dumpable(const struct gpuio_process *process);
 
-/* Note a gap in the process and cgroup of the current task, or of one that RCU keeps. */
-void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acct_cause cause);
+/* Find or make the entry of a task's process. Needs gpuio_links. Return: NULL if that fails. */
+struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int payer);
+
+/* Note that the process of a task that RCU keeps has a GPU open. @gpus: those that are known. */
+void gpuio_task_note_gpus(struct task_struct *task, u64 gpus);
 
 /* Add the gaps that follow from a task's age and place. Needs RCU, as do the next three. */
 void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps);

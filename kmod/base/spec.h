@@ -4,12 +4,12 @@
 #ifndef GPUIO_SPEC_H
 #define GPUIO_SPEC_H
 
-#define GPUIO_NR_PATHS 5
+#define GPUIO_NR_PATHS 7
 #define GPUIO_NR_SOURCES 4
 #define GPUIO_NR_DIRECTIONS 2
 #define GPUIO_NR_SOURCE_STATES 5
 #define GPUIO_NR_COVERAGE_STATES 3
-#define GPUIO_NR_CAUSES 15
+#define GPUIO_NR_CAUSES 16
 #define GPUIO_NR_REASONS 16
 #define GPUIO_NR_EVENTS 18
 #define GPUIO_NR_LOSS_KINDS 7
@@ -19,18 +19,19 @@
 #define GPUIO_NR_ENDINGS 4
 
 /* Bounds on a set's attributes, less their nests' contents and unlimited data. */
-#define GPUIO_STATUS_SIZE 132
+#define GPUIO_STATUS_SIZE 164
 #define GPUIO_SOURCE_SIZE 48
 #define GPUIO_LOSS_SIZE 24
 #define GPUIO_COVERAGE_SIZE 40
-#define GPUIO_RECORD_SIZE 284
+#define GPUIO_RECORD_SIZE 292
 #define GPUIO_ROW_SIZE 260
 #define GPUIO_LIBRARY_SIZE 4160
 #define GPUIO_FILE_SIZE 92
 #define GPUIO_SETUP_SIZE 48
+#define GPUIO_GAP_SIZE 48
 
 #define GPUIO_PATH_NAMES \
-	{ "fastpath", "fallback", "unclassified", "call", "batch", }
+	{ "fastpath", "fallback", "unclassified", "call", "batch", "bypass", "cache", }
 
 #define GPUIO_SOURCE_NAMES \
 	{ "p2pdma", "ais", "nvfs", "library", }

@@ -72,6 +72,14 @@ const struct mount *mounts_find(const struct mounts *mounts, dev_t device)
 	return NULL;
 }
 
+const struct mount *mounts_find_id(const struct mounts *mounts, unsigned long id)
+{
+	for (size_t i = 0; i < mounts->count; i++)
+		if (mounts->all[i].id == id)
+			return &mounts->all[i];
+	return NULL;
+}
+
 bool has_option(const char *options, const char *option)
 {
 	size_t length = strlen(option);

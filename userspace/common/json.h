@@ -10,6 +10,9 @@
 /* @text may hold any bytes. NULL and "" give null. */
 void put_text(struct json_object *object, const char *key, const char *text);
 
+/* Adds "device": "MAJOR:MINOR", or null for 0. */
+void put_device(struct json_object *json, uint32_t device);
+
 #define put_number(object, key, value) \
 	json_object_object_add(object, key, json_object_new_int64(value))
 #define put_flag(object, key, value) \

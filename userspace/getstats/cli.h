@@ -35,6 +35,7 @@ enum mode {
  * @operands: the command to launch, the libraries or the paths to check; ends with NULL
  * @pid: of -p or --tid
  * @gpu: as typed, or NULL
+ * @storage: the path of --storage, or NULL
  * @output: a file name, or NULL
  * @level: 1 to 3
  * @interval: in ns, or 0
@@ -53,6 +54,7 @@ struct options {
 	char **operands;
 	pid_t pid;
 	const char *gpu;
+	const char *storage;
 	const char *output;
 	int level;
 	uint64_t interval;

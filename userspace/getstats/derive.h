@@ -29,7 +29,13 @@ struct rows {
 	struct gpuio_row *stats;
 	struct gpuio_row *routes;
 	struct gpuio_row *events;
+	struct gpuio_row *bypass;
+	/* After rows_on_storage(): the routes whose storage is not known. */
+	struct gpuio_row *unplaced;
 };
+
+/* Whether something was counted: not at all, for a part of a report's time, or for all of it. */
+enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
 
 /**
  * struct report - The I/O of one scope, in all or over an interval
@@ -39,6 +45,11 @@ struct rows {
  * @gpu: the rows that count: a GPU's, GPUIO_NONE or GPUIO_ANY
  * @interval: in ns if @rows are a change, or else 0
  * @inquiry: into its causes, or NULL
+ * @from: gaps that ended before this time did not touch @rows
+ * @storage: the device that @rows were narrowed to, which leaves them without times; or 0
+ * @bypass: whether it was counted
+ * @cache: likewise for reads from the page cache
+ * @made_good: refusals of files that the library served after all
  */
 struct report {
 	enum gpuio_scope scope;
@@ -47,6 +58,11 @@ struct report {
 	int gpu;
 	uint64_t interval;
 	const struct inquiry *inquiry;
+	uint64_t from;
+	uint32_t storage;
+	enum counted bypass;
+	enum counted cache;
+	uint64_t made_good;
 };
 
 /* The paths that never overlap. */
@@ -95,6 +111,9 @@ struct rows rows_of(const struct gpuio_record *record);
 struct rows change_between(struct rows before, struct rows after);
 void change_free(struct rows change);
 
+/* The part of @rows that is known to be on a device, for change_free(). Events stay whole. */
+struct rows rows_on_storage(struct rows rows, uint32_t device);
+
 bool is_gauge(int event);
 
 /* The rows of a report on a path and in a direction. Either may be GPUIO_ANY. */
@@ -102,6 +121,10 @@ struct gpuio_filter report_filter(const struct report *report, int path, int dir
 struct gpuio_counters report_sum(const struct report *report, int path, int direction);
 struct report report_of_gpu(const struct report *report, int gpu);
 bool report_measures(const struct report *report, int path);
+struct gpuio_coverage report_coverage(const struct report *report, int path);
+
+/* The gaps of the fastpath or the fallback as one: only @until and @bytes_max are set. */
+struct gpuio_gap report_gaps(const struct report *report, int path);
 bool report_is_idle(const struct report *report);
 
 /* How often a call failed, whichever GPU the report is on. */
@@ -109,12 +132,6 @@ uint64_t report_failures(const struct report *report, int event);
 
 /* How often a library would not start or take a file, which leaves a program to read it itself. */
 uint64_t report_refusals(const struct report *report);
-
-/* Whether a list has anything to say of it. */
-static inline bool report_is_blank(const struct report *report)
-{
-	return report_is_idle(report) && !report_refusals(report);
-}
 
 /**
  * report_reasons() - Rank the reasons for the fallback
@@ -148,54 +165,5 @@ double bytes_per_latency(const struct gpuio_counters *sum);
 /* gpuio_percentile(), but not above a known maximum. */
 uint64_t latency_percentile(const struct gpuio_status *status, const uint64_t *counts,
 			    const struct gpuio_counters *sum, double percent);
-
-/**
- * struct share - How much took the fastpath
- * @fast: in bytes
- * @total: the bytes of all paths
- * @certainty: how @fast over @total relates to the truth
- */
-struct share {
-	uint64_t fast;
-	uint64_t total;
-	enum certainty {
-		SHARE_EXACT,
-		SHARE_AT_LEAST,		/* some of the fastpath was not seen */
-		SHARE_PARTIAL,		/* some of the fallback was not seen */
-		SHARE_UNKNOWN,		/* a path was not measured */
-	} certainty;
-};
-
-struct share report_share(const struct report *report);
-/* Rounded down. There must be some bytes. */
-uint32_t share_millionths(struct share share);
-
-enum outcome { OUTCOME_MET, OUTCOME_TOO_LOW, OUTCOME_NO_IO, OUTCOME_UNKNOWN };
-
-enum outcome verdict_on(struct share share, uint32_t millionths);
-
-/**
- * struct summary - A report in one line
- * @sum: of the paths that never overlap, by direction
- * @both: of both directions
- * @share: on the fastpath
- * @p99: of latency, or 0
- * @reason: the main one for the fallback, or GPUIO_NONE
- * @seconds: the interval, or 1 for totals
- * @measured: some path was
- * @refused: report_refusals() has some
- */
-struct summary {
-	struct gpuio_counters sum[2];
-	struct gpuio_counters both;
-	struct share share;
-	uint64_t p99;
-	int reason;
-	double seconds;
-	bool measured;
-	bool refused;
-};
-
-struct summary report_summary(const struct report *report, const struct gpuio_status *status);
 
 #endif

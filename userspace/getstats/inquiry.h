@@ -5,8 +5,8 @@
 
 #include <limits.h>
 
-#include "derive.h"
 #include "jobs.h"
+#include "share.h"
 
 /**
  * struct topic - What a cause explains: a reason, a refusal or, with neither, fastpath errors
@@ -126,6 +126,9 @@ struct report report_of_file(const struct report *report, const struct file *fil
 
 /* Whether anything fell back, failed or was refused. */
 bool report_has_trouble(const struct report *report);
+
+/* The path of a file that the library refused and never served, or NULL. */
+const char *report_refused_file(const struct report *report);
 
 /* Where a route's storage is mounted, for the job if that is known. Returns @point, maybe empty. */
 char *report_mount_point(const struct report *report, const struct gpuio_row *route,

@@ -8,12 +8,14 @@
 
 static double read_key(const struct summary *summary)
 {
-	return summary->sum[GPUIO_ACCT_DIRECTION_READ].bytes / summary->seconds;
+	return (summary->sum[GPUIO_ACCT_DIRECTION_READ].bytes + bypass_read(summary->bypass)) /
+	       summary->seconds;
 }
 
 static double write_key(const struct summary *summary)
 {
-	return summary->sum[GPUIO_ACCT_DIRECTION_WRITE].bytes / summary->seconds;
+	return (summary->sum[GPUIO_ACCT_DIRECTION_WRITE].bytes +
+		summary->bypass.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes) / summary->seconds;
 }
 
 static double ops_key(const struct summary *summary)
@@ -47,12 +49,12 @@ static double reason_key(const struct summary *summary)
 
 static struct text read_cell(const struct summary *summary)
 {
-	return human_bytes(read_key(summary));
+	return human_bytes(summary->sum[GPUIO_ACCT_DIRECTION_READ].bytes / summary->seconds);
 }
 
 static struct text write_cell(const struct summary *summary)
 {
-	return human_bytes(write_key(summary));
+	return human_bytes(summary->sum[GPUIO_ACCT_DIRECTION_WRITE].bytes / summary->seconds);
 }
 
 static struct text ops_cell(const struct summary *summary)
@@ -93,7 +95,8 @@ static struct text reason_cell(const struct summary *summary)
 	int reason = summary->reason;
 
 	if (reason == GPUIO_NONE)
-		return text_of(summary->refused ? "file refused" : "-");
+		return text_of(summary->refused ? "file refused" :
+			       bypass_bytes(summary->bypass) ? "more bypass" : "-");
 	if (is_unaligned(reason))
 		return text_of("unaligned");
 	if ((size_t)reason < ARRAY_SIZE(short_names) && short_names[reason])
@@ -125,10 +128,25 @@ struct text line_heading(const char *label, int width, bool rates)
 	return line;
 }
 
-struct text line_of(const char *label, int width, const struct summary *summary)
+struct text bypass_line(const struct view *view, const char *label, int width,
+			const struct summary *summary)
+{
+	uint64_t written = summary->bypass.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes;
+	struct text line = fitted(label, width);
+
+	line = with_cell(line, &columns[0],
+			 human_bytes(bypass_read(summary->bypass) / summary->seconds).s);
+	line = with_cell(line, &columns[1], human_bytes(written / summary->seconds).s);
+	return text_of("%s  did not use %s", line.s, library_name(view));
+}
+
+struct text line_of(const struct view *view, const char *label, int width,
+		    const struct summary *summary)
 {
 	struct text line = fitted(label, width);
 
+	if (bypass_bytes(summary->bypass) && counters_are_idle(&summary->both) && !summary->refused)
+		return bypass_line(view, label, width, summary);
 	if (!summary->measured)
 		return text_of("%s not measured", line.s);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)

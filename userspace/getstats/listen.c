@@ -30,6 +30,10 @@ static void print_end(struct listener *listener, struct gpuio_record *record, en
 {
 	struct report report = { scope, record, rows_of(record), GPUIO_ANY };
 
+	/* A program that only read its settings is no news. */
+	if (!record->stats && !record->events && record->bypass && report_is_blank(&report))
+		return;
+	view_rate_bypass(&listener->view, &report, record->start_time);
 	forget_others_files(&listener->inquiry, record);
 	view_inquire(&listener->view, &report, &listener->inquiry);
 	printer_of(&listener->view)->ended(&listener->view, &report);

@@ -72,10 +72,11 @@ uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since)
 
 static int judge(const struct options *options, const struct report *report)
 {
+	const char *refused = report_refused_file(report);
 	struct text why = { };
 	struct gpuio_row *reasons;
 
-	if (!options->require || verdict_on(report_share(report), options->required) == OUTCOME_MET)
+	if (!options->require || report_verdict(report, options->required) == OUTCOME_MET)
 		return STATUS_FINE;
 	reasons = report_reasons(report, 0);
 	for (const struct gpuio_row *row = reasons; row; row = row->next)
@@ -83,8 +84,9 @@ static int judge(const struct options *options, const struct report *report)
 			      gpuio_name(GPUIO_NAMES_REASON, row->reason),
 			      human_bytes(row->counters.bytes).s);
 	rows_free(reasons);
-	return complain(STATUS_CHECK_FAILED, "--require-fastpath failed: %s%s",
-			explain_verdict(report, options->required).s, why.s);
+	return complain(STATUS_CHECK_FAILED, "--require-fastpath failed: %s%s%s%s",
+			explain_verdict(report, options->required).s, why.s,
+			refused ? "; the library refused " : "", refused ?: "");
 }
 
 int report_totals(const struct view *view)
@@ -145,10 +147,13 @@ static int report_at_exit(struct view *view)
 static int report_rates(struct view *view)
 {
 	struct rows first = change_between((struct rows){ }, view_totals(view).rows);
+	uint64_t began = view->read_at;
 	int signal, status = follow(view, &signal);
 	struct report observed = view_totals(view);
 
+	observed.from = view_horizon(view, began);
 	observed.rows = change_between(first, observed.rows);
+	view_rate_bypass(view, &observed, began);
 	status = status ?: judge(view->options, &observed);
 	change_free(observed.rows);
 	change_free(first);

@@ -27,11 +27,26 @@ static struct text measured_share(const struct report *report)
 		       share.certainty == SHARE_EXACT ? "" : " that was measured");
 }
 
+static struct text share_and_bypass(const struct view *view, const struct report *report)
+{
+	struct text share = measured_share(report);
+	bool sure = report_coverage(report, GPUIO_ACCT_PATH_FALLBACK).state ==
+		    GPUIO_ACCT_COVERAGE_STATE_COMPLETE;
+	uint64_t bypass = bypass_bytes(report_bypass(report, NULL));
+
+	if (!report_tells_of_bypass(report))
+		return share;
+	if (report_is_idle(report) && report_share(report).certainty == SHARE_EXACT)
+		share = text_of("none");
+	return text_of("%s%s %s did not use %s%s", share.s, report_is_idle(report) ? ";" : ", but",
+		       human_bytes(bypass).s, library_name(view), sure ? "" : " as far as was seen");
+}
+
 /* A program that is refused reads in some other way, which the share leaves out. */
-static struct text share_text(const struct report *report)
+static struct text share_text(const struct view *view, const struct report *report)
 {
 	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
-	struct text share = measured_share(report);
+	struct text share = share_and_bypass(view, report);
 
 	if (files)
 		return text_of("%s; the library refused %s", share.s,
@@ -92,13 +107,17 @@ static void print_subject(const struct view *view, const struct report *report)
 	}
 	if (report->gpu != GPUIO_ANY)
 		paragraph(out, 2, "On %s", gpu_text(view, report->gpu).s);
+	if (report->storage)
+		paragraph(out, 2, "On the storage of %s", safe(view->options->storage));
 }
 
 static void print_line(const struct view *view, const char *label, const struct report *report)
 {
 	struct summary summary = report_summary(report, view->status);
 
-	fprintf(out, "%s\n", line_of(label, LABEL_WIDTH, &summary).s);
+	fprintf(out, "%s\n", line_of(view, label, LABEL_WIDTH, &summary).s);
+	if (bypass_bytes(summary.bypass) && (!counters_are_idle(&summary.both) || summary.refused))
+		fprintf(out, "%s\n", bypass_line(view, "", LABEL_WIDTH, &summary).s);
 }
 
 static void print_heading(const char *label, bool rates)
@@ -151,31 +170,67 @@ static void print_gpu_blocks(const struct view *view, const struct report *repor
 	}
 }
 
-static void print_coverage(const struct view *view, const struct gpuio_coverage coverage[2])
+/* @gaps: from report_gaps(), or NULL if they have not ended. */
+static void print_path_coverage(const struct view *view, int path, struct gpuio_coverage coverage,
+				const struct gpuio_gap *gaps)
+{
+	struct explanation cause = explain_cause(coverage.cause);
+	struct text state = text_of("not measured"), since = time_of_day(view, coverage.since);
+
+	if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return;
+	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE && !gaps)
+		state = text_of("partly measured (since %s)", since.s);
+	else if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE && gaps->until <= coverage.since)
+		state = text_of("partly measured (at %s)", since.s);
+	else if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE)
+		state = text_of("partly measured (within %s from %s)",
+				human_time(gaps->until - coverage.since).s, since.s);
+	fputc('\n', out);
+	paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
+		  cause.meaning);
+	if (gaps && gaps->bytes_max != UINT64_MAX)
+		fprintf(out, "  At most %s can have been missed.\n",
+			human_bytes(gaps->bytes_max).s);
+	if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
+		paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unattached));
+	fprintf(out, "  %s\n", cause.remedy);
+}
+
+static void print_coverage(const struct view *view, const struct report *report)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		struct explanation cause = explain_cause(coverage[path].cause);
-		struct text state = text_of("not measured");
+		struct gpuio_gap gaps = report_gaps(report, path);
 
-		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-			continue;
-		if (coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_NONE)
-			state = text_of("partly measured (since %s)",
-					time_of_day(view, coverage[path].since).s);
-		fputc('\n', out);
-		paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
-			  cause.meaning);
-		if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
-			paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unattached));
-		fprintf(out, "  %s\n", cause.remedy);
+		print_path_coverage(view, path, report_coverage(report, path),
+				    gaps.until == UINT64_MAX ? NULL : &gaps);
 	}
+}
+
+/* Tell of a gap in the first interval that it touches. Returns whether there was one. */
+static bool print_new_gaps(const struct view *view, const struct report *report)
+{
+	static int told[2] = { GPUIO_NONE, GPUIO_NONE };
+	bool any = false;
+
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		struct gpuio_coverage coverage = report_coverage(report, path);
+
+		if (coverage.cause != told[path] && coverage.cause != GPUIO_NONE) {
+			print_path_coverage(view, path, coverage, NULL);
+			any = true;
+		}
+		told[path] = coverage.cause;
+	}
+	return any;
 }
 
 static void print_counters(const struct view *view, const struct report *report)
 {
-	fprintf(out, "Fastpath share: %s\n", share_text(report).s);
+	paragraph(out, 2, "Fastpath share: %s", share_text(view, report).s);
 	print_subject(view, report);
 	text_transfers(report);
+	text_bypass(view, report);
 	if (report->scope == GPUIO_SYSTEM) {
 		fputc('\n', out);
 		print_heading("GPUs", false);
@@ -189,7 +244,7 @@ static void print_counters(const struct view *view, const struct report *report)
 	if (report->scope != GPUIO_THREAD)
 		text_files(report, view->options->files);
 	text_events(report);
-	if (view->options->level >= 2)
+	if (view->options->level >= 2 && !report->storage)
 		text_histograms(view, report);
 	if (view->options->level >= 3)
 		print_gpu_blocks(view, report);
@@ -248,13 +303,15 @@ static void print_all(const struct view *view)
 			fputs("\n\n", out);
 		view_inquire(view, &process, &inquiry);
 		print_counters(view, &process);
-		print_coverage(view, process.record->coverage);
+		print_coverage(view, &process);
 		inquiry_clear(&inquiry);
 	}
 	if (!shown)
 		fputs("No running process that you may see has done GPU I/O.\n", out);
-	if (!shown || view->options->level == 1)
-		print_coverage(view, view->status->coverage);
+	if (shown && view->options->level > 1)
+		return;
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
+		print_path_coverage(view, path, view_present_coverage(view, path), NULL);
 }
 
 static void print_totals(const struct view *view, const struct report *report)
@@ -275,7 +332,7 @@ static void print_totals(const struct view *view, const struct report *report)
 		print_ordinary_io(view);
 	if (view->unowned && report->scope == GPUIO_SYSTEM)
 		print_module(view, report);
-	print_coverage(view, report->record->coverage);
+	print_coverage(view, report);
 }
 
 static void print_rates(const struct view *view, uint64_t index)
@@ -287,11 +344,9 @@ static void print_rates(const struct view *view, uint64_t index)
 	bool gpus = report.gpu == GPUIO_ANY &&
 		    (options->mode == MODE_SYSTEM || options->level == 3);
 
-	if (!index) {
+	if (!index)
 		fputs("Rates of GPU storage I/O\n", out);
-		print_coverage(view, report.record->coverage);
-	}
-	if (!index || members || gpus) {
+	if (print_new_gaps(view, &report) || !index || members || gpus) {
 		fputc('\n', out);
 		print_heading(members || gpus ? now.s : "Time", true);
 	}
@@ -315,12 +370,12 @@ static void print_ended(const struct view *view, const struct report *report)
 			  view->options->level > 1 ? "" : "  ",
 			  time_of_day(view, record->start_time).s, safe(record->cgroup_path));
 	if (view->options->level > 1) {
-		print_coverage(view, record->coverage);
+		print_coverage(view, report);
 		fputs("\n\n", out);
 		return;
 	}
-	paragraph(out, 4, "  Fastpath share: %s", share_text(report).s);
-	if (summary.measured)
+	paragraph(out, 4, "  Fastpath share: %s", share_text(view, report).s);
+	if (summary.measured && !(report_is_idle(report) && bypass_bytes(summary.bypass)))
 		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,

@@ -90,6 +90,15 @@ int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, 
 	return read_libraries(&request, fn, arg);
 }
 
+int gpuio_library_skip(struct gpuio *conn, int fd, pid_t pid)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_SKIP, NLM_F_ACK);
+
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_PID, pid);
+	return gpuio_send(&request, NULL, NULL);
+}
+
 int gpuio_library_del(struct gpuio *conn, unsigned int id)
 {
 	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_DEL, NLM_F_ACK);
@@ -136,5 +145,12 @@ int gpuio_cgroup_set(struct gpuio *conn, int fd, bool opt_out)
 
 	gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_FD, fd);
 	gpuio_put(&request, GPUIO_ACCT_A_RECORD_OPT_OUT, &value, sizeof(value));
+	return gpuio_send(&request, NULL, NULL);
+}
+
+int gpuio_cache_add(struct gpuio *conn)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_CACHE_ADD, NLM_F_ACK);
+
 	return gpuio_send(&request, NULL, NULL);
 }

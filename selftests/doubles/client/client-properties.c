@@ -9,7 +9,7 @@
 
 #include "common/format.h"
 #include "getstats/cli.h"
-#include "getstats/derive.h"
+#include "getstats/share.h"
 #include "properties.h"
 
 #define ROWS	24

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The figures on file I/O that went past the libraries. Nothing here does I/O. */
+#ifndef GETSTATS_BYPASS_H
+#define GETSTATS_BYPASS_H
+
+#include "derive.h"
+
+/* Any program reads some settings and writes a log. */
+#define ODDS_AND_ENDS	(256 << 10)
+
+/**
+ * struct bypass - Some such I/O
+ * @moved: by storage, in each direction
+ * @cached: bytes that were read from the page cache, and that storage did not move for that
+ */
+struct bypass {
+	struct gpuio_counters moved[DIRECTIONS];
+	uint64_t cached;
+};
+
+static inline uint64_t bypass_read(struct bypass bypass)
+{
+	return bypass.moved[GPUIO_ACCT_DIRECTION_READ].bytes + bypass.cached;
+}
+
+static inline uint64_t bypass_bytes(struct bypass bypass)
+{
+	return bypass_read(bypass) + bypass.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes;
+}
+
+/* A row for each storage, for rows_free(), the largest first. Its bytes are bypass_bytes(). */
+struct gpuio_row *report_bypassed_storage(const struct report *report);
+
+/* On the storage of such a row; or with NULL, on all. */
+struct bypass report_bypass(const struct report *report, const struct gpuio_row *storage);
+
+/* Whether more went past the libraries than through them, and more than a program's odds and ends. */
+bool report_is_mostly_bypass(const struct report *report);
+
+/* Whether a list has nothing to say of it. */
+static inline bool report_is_blank(const struct report *report)
+{
+	return report_is_idle(report) && !report_refusals(report) &&
+	       !report_is_mostly_bypass(report);
+}
+
+#endif
