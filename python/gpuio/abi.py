@@ -25,6 +25,7 @@ GPUIO_NAMES_REASON = 6
 GPUIO_NAMES_EVENT = 7
 GPUIO_ACCT_WANT_HISTOGRAMS = 1
 GPUIO_ACCT_WANT_DETAILS = 2
+GPUIO_ACCT_WANT_BYPASS = 32
 GPUIO_ACCT_FILE_FLAGS_REST = 1
 
 
@@ -70,6 +71,7 @@ class gpuio_record(Structure):
         ("uid", c_uint), ("exit_code", c_int), ("members", c_uint), ("gpu", c_int),
         ("gpu_flags", c_uint), ("pci_vendor", c_uint), ("pci_device", c_uint),
         ("pci", c_char * 24), ("comm", c_char * 24), ("file", POINTER(gpuio_file)),
+        ("setup", c_void_p), ("gaps", c_void_p), ("bypass", POINTER(gpuio_row)),
     ]
 
 
@@ -92,6 +94,7 @@ def library() -> ctypes.CDLL:
         ("dump", c_int, [c_void_p, c_int, c_uint64, c_uint, gpuio_record_fn, c_void_p]),
         ("record_keep", POINTER(gpuio_record), [POINTER(gpuio_record)]),
         ("record_free", None, [POINTER(gpuio_record)]),
+        ("coverage_since", gpuio_coverage, [POINTER(gpuio_record), c_int, c_uint64]),
         ("name", c_char_p, [c_int, c_int]),
         ("escape", c_char_p, [c_char_p, c_char_p, c_size_t]),
     ):

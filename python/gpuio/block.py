@@ -22,9 +22,11 @@ class Block:
         self._process, self._inquiry, self._start = process, inquiry, first.time_ns
         self._change = last.since(first)
         counted = {key.path == "fastpath" for key in self._change.stats}
-        self._coverage = {path: _worst([each[path] for each in inquiry.coverage + last.coverage],
-                                       (path == "fastpath") in counted)
-                          for path in ("fastpath", "fallback")}
+        self._coverage = {}
+        for path in "fastpath", "fallback":
+            told = [*inquiry.coverage(path, self._start), *(each[path] for each in last.coverage)]
+            worst = _worst(told, (path == "fastpath") in counted)
+            self._coverage[path] = inquiry.with_remedy(path, worst)
 
     def totals(self) -> Json:
         change, span = self._change, self._change.time_ns - self._start
@@ -40,9 +42,9 @@ class Block:
                       or rows.where(event="handle-register")],
             "gpus": [self._gpu(gpu, span) for gpu in sorted({key.gpu for key in change.stats})],
         }
-        extras = {"bypass": self._inquiry.bypass,
-                  "unwatched_library": self._inquiry.unwatched_library}
-        return {**document, **{key: value for key, value in extras.items() if value}}
+        if self._inquiry.unwatched_library:
+            document["unwatched_library"] = self._inquiry.unwatched_library
+        return document
 
     def interval(self, change: Reading, start_ns: int) -> Json:
         span = change.time_ns - start_ns
@@ -57,6 +59,7 @@ class Block:
                 "time_ns": change.time_ns, "start_time_ns": self._start,
                 "unix_time_ms": self._process["unix_time_ms"] + passed_ms,
                 "coverage": self._coverage,
+                "bypass": _bypass(change.bypass) if self._process["bypass"] else None,
                 "events": {event: {"ops": each.ops, "errors": each.errors, "bytes": each.bytes,
                                    "latency_ns": each.latency_ns}
                            for event, each in events.items()}}
@@ -104,6 +107,12 @@ class Block:
                                  "code": key.error,
                                  **self._inquiry.on_refusal(key.event, key.error, path)})
         return refusals
+
+
+def _bypass(rows: Rows) -> Json:
+    """What storage moved. Reads from the page cache need probes that libgpuio does not offer."""
+    moved = {each: rows.where(path="bypass", direction=each).total() for each in DIRECTIONS}
+    return {each: {"ops": tally.ops, "bytes": tally.bytes} for each, tally in moved.items()}
 
 
 def _worst(coverages: list[Json], counted: bool) -> Json:

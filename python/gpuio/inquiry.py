@@ -31,9 +31,13 @@ class Inquiry:
         earlier = {(each["pid"], each["start_time_ns"]): each for each in before}
         self._pairs = [(earlier.get((each["pid"], each["start_time_ns"]), {}), each)
                        for each in after]
-        self.coverage = [each["coverage"] for each in self._reports]
         self.unwatched_library = next((each["unwatched_library"] for each in self._reports
                                        if "unwatched_library" in each), None)
+
+    def coverage(self, path: str, since_ns: int) -> list[Json]:
+        """Each process's, unless its gaps had ended by then."""
+        return [each["coverage"][path] for each in self._reports if "unwatched_library" in each
+                or each["coverage"][path].get("until_ns", since_ns) >= since_ns]
 
     @cached_property
     def diagnosis(self) -> list[Json]:
@@ -52,6 +56,14 @@ class Inquiry:
     def _system(self) -> Json:
         return ask()
 
+    def with_remedy(self, path: str, coverage: Json) -> Json:
+        """A watch's gap that no process tells of is also the system's."""
+        if "cause" not in coverage or "remedy" in coverage:
+            return coverage
+        system = self._system["coverage"][path]
+        same = system.get("cause") == coverage["cause"]
+        return {**coverage, "remedy": system["remedy"] if same else "Run gpuio-getstats --check."}
+
     def on_reason(self, reason: str) -> Json:
         """The remedy, and the cause if one is known."""
         held = {each["finding"] for each in self.diagnosis}
@@ -68,24 +80,6 @@ class Inquiry:
         return next(({key: each[key] for key in ("meaning", "cause", "remedy") if key in each}
                      for report in self._reports for each in report.get("refusals", [])
                      if (each["event"], each["code"], each.get("path")) == (event, code, path)), {})
-
-    @property
-    def bypass(self) -> Json | None:
-        """Of the processes that outlived the block."""
-        pairs = [(earlier.get("bypass") or {}, later["bypass"]) for earlier, later in self._pairs
-                 if later.get("bypass")]
-        if not pairs:
-            return None
-
-        def gain(direction: str, key: str) -> int | None:
-            counts = [(earlier[direction][key] if earlier else 0, later[direction][key])
-                      for earlier, later in pairs]
-            if any(None in each for each in counts):
-                return None
-            return int(sum(max(0, later - earlier) for earlier, later in counts))
-
-        return {"read": {key: gain("read", key) for key in ("bytes", "ops", "cached_bytes")},
-                "write": {key: gain("write", key) for key in ("bytes", "ops")}}
 
 
 def _reasons(reports: list[Json], reason: str) -> list[Json]:

@@ -70,7 +70,7 @@ class Measurement(Report):
         self._process = ask(f"--pid={self._owner if self._target is None else self._target}",
                             "--level=2")
         self._before = [self._process, *look_at(self._descendants())]
-        self._tree = Tree(self._process["pid"], self._children)
+        self._tree = Tree(self._process["pid"], self._children, bool(self._process["bypass"]))
         try:
             self._first = self._tree.read(whole=True)
             self._sampler = None

@@ -87,13 +87,15 @@ class Reading:
     stats: Rows = field(default_factory=Rows)
     routes: Rows = field(default_factory=Rows)
     events: Rows = field(default_factory=Rows)
+    bypass: Rows = field(default_factory=Rows)
     files: dict[FileName, Rows] = field(default_factory=dict)
     first_used: dict[FileName, int] = field(default_factory=dict)
     coverage: list[Json] = field(default_factory=list)
 
     def since(self, earlier: Reading) -> Reading:
         change = Reading(self.time_ns, self.stats.minus(earlier.stats),
-                         self.routes.minus(earlier.routes), self.events.minus(earlier.events))
+                         self.routes.minus(earlier.routes), self.events.minus(earlier.events),
+                         self.bypass.minus(earlier.bypass))
         for name, rows in self.files.items():
             # A file that made room for others and came back has started anew.
             if self.first_used.get(name, 0) <= earlier.time_ns:

@@ -58,18 +58,19 @@ class Watch:
                     else self._library.gpuio_strerror(result))
             raise FAILURES.get(-result, Error)(text.decode(errors="replace"))
 
-    def add_totals(self, reading: Reading, histograms: bool) -> None:
-        want = abi.GPUIO_ACCT_WANT_DETAILS | abi.GPUIO_ACCT_WANT_HISTOGRAMS * histograms
+    def add_totals(self, reading: Reading, want: int, since_ns: int) -> None:
         pointer = POINTER(abi.gpuio_record)()
         self._check(self._library.gpuio_get(self._conn, abi.GPUIO_WATCH, 0, want, byref(pointer)))
         try:
             record = pointer.contents
-            reading.time_ns = record.time
+            reading.time_ns = reading.time_ns or record.time
             reading.stats.add(map(_convert, _each(record.stats)))
             reading.routes.add(map(_convert, _each(record.routes)))
             reading.events.add(map(_convert, _each(record.events)))
-            reading.coverage.append(dict(zip(("fastpath", "fallback"),
-                                             map(_coverage, record.coverage))))
+            reading.bypass.add(map(_convert, _each(record.bypass)))
+            reading.coverage.append({
+                name: _coverage(self._library.gpuio_coverage_since(pointer, path, since_ns))
+                for path, name in enumerate(("fastpath", "fallback"))})
         finally:
             self._library.gpuio_record_free(pointer)
 
@@ -97,7 +98,9 @@ class Watch:
 class Tree:
     """A watch follows only the forks after it, so each descendant that runs already gets one."""
 
-    def __init__(self, pid: int, children: bool) -> None:
+    def __init__(self, pid: int, children: bool, bypass: bool) -> None:
+        self._want = abi.GPUIO_ACCT_WANT_DETAILS | abi.GPUIO_ACCT_WANT_BYPASS * bypass
+        self._first_ns = 0
         self._watches: list[Watch] = []
         self._hidden = False
         try:
@@ -125,12 +128,14 @@ class Tree:
         return not children or descendants(pid) <= known
 
     def read(self, whole: bool) -> Reading:
-        """whole adds histograms and files."""
+        """whole adds histograms and files. Coverage is of the time since the first reading."""
         reading = Reading()
         for watch in self._watches:
-            watch.add_totals(reading, whole)
+            watch.add_totals(reading, self._want | abi.GPUIO_ACCT_WANT_HISTOGRAMS * whole,
+                             self._first_ns)
             if whole:
                 watch.add_files(reading)
+        self._first_ns = self._first_ns or reading.time_ns
         if self._hidden:
             gap = {"state": "partial", "since_ns": reading.time_ns, "cause": "not-permitted"}
             reading.coverage.append({"fastpath": gap, "fallback": gap})

@@ -43,13 +43,13 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
     with Library(HIPFILE) as program:
         read(program, 999, path=shards[0])
         read(program, 4 * KIB, path=shards[3])
-        with gpuio.measure() as ours, gpuio.measure(pid=program.pid) as io:
+        with gpuio.measure() as io:
             for _ in range(20):
                 path, size = chance.choice(shards[:3]), chance.choice([4 * KIB, 64 * KIB, 7777])
                 read(program, size, path=path)
                 (slow if size % KIB else fast)[path] += size
         read(program, 1000, path=shards[0])
-    assert moved(io) == moved(ours) == moved(io.gpus["gpu0"]) == (fast.total(), slow.total())
+    assert moved(io) == moved(io.gpus["gpu0"]) == (fast.total(), slow.total())
     assert {name: each.bytes for name, each in io.reasons.items()} == \
         {"unaligned-size": slow.total()}
     worst = sorted(shards[:3], key=lambda path: (-slow[path], -fast[path], path))
@@ -59,8 +59,6 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
     io.assert_fastpath(100 * fast.total() // (fast + slow).total())
     with pytest.raises(AssertionError, match=f"(?s)100% is required.*4 KiB.*{worst[0]}"):
         io.assert_fastpath()
-    # pytest is older than the module.
-    assert ours.coverage["fastpath"].cause == "late-start" and ours.verdict().result == "unknown"
 
 
 def test_blocks_nest_survive_an_exception_and_leave_nothing_open():
@@ -88,7 +86,7 @@ def test_children_that_have_ended_count_as_fio_says_and_the_run_can_be_saved(tmp
         assert each.fastpath.read.ops == sum(report["total_ios"] for report in reports)
         assert each.gpus["gpu1"].bytes == sum(report["io_bytes"] for report in reports)
         assert len(each.intervals) > 1 and sum(part.bytes for part in each.intervals) == each.bytes
-    assert alone.bytes == 0
+    assert alone.verdict().result == "no-io"
 
 
 def test_a_refused_file_fails_the_assertion_of_its_block_alone():
@@ -102,6 +100,23 @@ def test_a_refused_file_fails_the_assertion_of_its_block_alone():
     with pytest.raises(AssertionError, match="refused 1 file"):
         io.assert_fastpath()
     later.assert_fastpath()
+
+
+def test_reads_past_the_library_are_warned_of_and_a_report_on_their_storage_opens(shards):
+    with Library(HIPFILE) as program, open("/dev/kfd", "rb"), Worker(shards[0], None) as worker:
+        read(program, 4 * KIB)
+        worker("read", 8 * KIB)
+        with gpuio.measure(interval=0.05) as io:
+            read(program, 4 * KIB)
+            size = worker("read", MIB)
+        said = json.loads(tool("--json", "-l", 3, "-p", os.getpid(), "--storage", shards[0],
+                               "--require-fastpath").stdout)
+    assert io.bypass.bytes == sum(each.bypass.bytes for each in io.intervals) == size
+    with pytest.warns(gpuio.GpuioWarning, match="100% of 4.00 KiB; 1.00 MiB went past"):
+        io.assert_fastpath()
+    report = gpuio.Report(said)
+    assert (report.bypass.bytes, report.storage) == (size + 8 * KIB, shards[0])
+    assert report.verdict().detail == said["verdict"]["detail"]
 
 
 def test_each_scope_can_be_read():
