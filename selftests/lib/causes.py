@@ -61,7 +61,8 @@ def launched(command: list[object], *options: object, user: int | None = None) -
     with scratch() as directory:
         run(TOOL, "--json", "-o", directory / "report", *options, "--", *command, input="",
             check=False, user=user)
-        return json.loads((directory / "report").read_text())
+        report: Json = json.loads((directory / "report").read_text())
+    return report
 
 
 def told(cause: Json) -> str:
