@@ -3,11 +3,12 @@
 
 import ctypes
 import os
+import socket
 from collections import Counter
 from contextlib import ExitStack
 
 import pytest
-from guest import wait_for
+from guest import MIB, wait_for
 from netlink import Family, total
 from tasks import attach, losses
 from vendors import HIPFILE, Library, amdgpu
@@ -18,6 +19,7 @@ LIBC = ctypes.CDLL(None)
 MAX_ROWS = 2048
 ROUTES_PER_MOUNT = 4
 SIZE = 100
+SO_RCVBUFFORCE = 33
 
 
 @pytest.mark.stock
@@ -49,6 +51,8 @@ def test_no_route_falls_when_there_are_too_many(module, cgroup, tmp_path):
     job, steps, shown = cgroup("job"), [cgroup("job/0"), cgroup("job/1")], {}
     with amdgpu(), ExitStack() as mounts, Family() as family:
         attach()
+        # Or the acknowledgement would find no room behind such a reply.
+        family.socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, MIB)
         with Library(HIPFILE) as first, Library(HIPFILE) as second:
             steps[0].add(first)
             steps[1].add(second)

@@ -11,7 +11,8 @@ import libraries
 import pytest
 from client import TOOL, background, gpu_read, moved, read, text, tool, words
 from exporter import Exporter, Page, scrape
-from guest import GPU0, KIB, MIB, fio_command, fio_reports, getstats, load_module, run, wait_for
+from guest import (GPU0, GPU1, KIB, MIB, fio_command, fio_reports, getstats, load_module, run,
+                   wait_for)
 from libraries import DRIVE, STATIC, TINY, copy, mapper
 from vendors import CUFILE_P2PDMA, HIPFILE, Library, Workload, amdgpu, nvidia, setting
 
@@ -89,6 +90,9 @@ def test_a_job_with_an_unwatched_library_is_complete_in_no_scope(here, cgroup, r
     assert "that was measured" in text("-C", job.path).splitlines()[0]
     assert tool("-C", other.path, "--require-fastpath").returncode == 0
     assert state(getstats("-d", 1)) == "complete"
+    run("sh", "-c", gpu_read(MIB, GPU1))
+    assert [line.endswith("that was measured") for line in text("-l", 3).splitlines()
+            if line.startswith("Fastpath share")] == [True, True, False]
 
     page = metrics()
     assert page.by("cause", "gpuio_coverage_info", path="fallback") == {"unwatched-library": 1}
@@ -168,6 +172,15 @@ def test_a_late_process_spoils_no_later_interval(here):
 
     assert gate_on_a_fast_read(during=switch_off_and_on) == 1
     assert gate_on_a_fast_read() == 0
+
+
+def test_rates_tell_of_a_gap_when_it_begins(here):
+    with background(TOOL, "-d", 0, "--interval", 0.1) as rates:
+        before = [rates.stdout.readline() for _ in range(4)]
+        assert "measured" not in "".join(before)
+        with mapper(copy(TINY, here / "libcufile.so.0")):
+            assert any("The fallback is partly measured" in rates.stdout.readline()
+                       for _ in range(300))
 
 
 def test_a_late_process_spoils_no_gpu_that_it_has_not_open(module):

@@ -370,7 +370,12 @@ bool view_next_gpu(const struct view *view, const struct report *report, size_t 
 		   struct report *part)
 {
 	while (*cursor < view->gpu_count) {
-		*part = report_of_gpu(report, view->gpus[(*cursor)++].record->gpu);
+		const struct gpuio_record *gpu = view->gpus[(*cursor)++].record;
+
+		*part = report_of_gpu(report, gpu->gpu);
+		/* It has only the gaps that touched this GPU. */
+		if (report->scope == GPUIO_SYSTEM)
+			part->record = gpu;
 		if (report->gpu == GPUIO_ANY || report->gpu == part->gpu)
 			return true;
 	}
