@@ -64,7 +64,8 @@ static void notify_of_exit(struct gpuio_process *process)
 	if (files && gpuio_subscribers_want(GPUIO_ACCT_CMD_FILE_NTF))
 		ranks = gpuio_files_rank(files);
 	for (i = 0; ranks && ranks[i]; i++) {
-		if ((i < FILES_AT_EXIT || ranks[i] == files->rest) && gpuio_file_fared_badly(ranks[i]))
+		if ((i < FILES_AT_EXIT || ranks[i] == files->rest) &&
+		    gpuio_file_fared_badly(ranks[i]))
 			gpuio_subscribers_notify(GPUIO_ACCT_CMD_FILE_NTF, process->pid, read_file,
 						 ranks[i]);
 	}

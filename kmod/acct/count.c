@@ -5,18 +5,6 @@
 void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
 				unsigned int error) __ro_after_init;
 
-void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes)
-{
-	struct gpuio_stats *stats = gpuio_stats_of(row);
-
-	if (row->key.kind == GPUIO_ROW_ROUTE) {
-		row->errors++;
-		row->bytes += bytes;
-	}
-	gpuio_count_ends(stats, start, now, bytes);
-	stats->row.errors++;
-}
-
 void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now, u64 bytes,
 			 unsigned int error)
 {

@@ -9,6 +9,7 @@
 
 #include "acct/account.h"
 #include "acct/pmu.h"
+#include "acct/row_add.h"
 #include "base/memory.h"
 
 /* Ops that a row has had in flight beyond this many are freed when they end. */
@@ -92,40 +93,6 @@ static __always_inline struct gpuio_op *gpuio_fast_try_begin(struct gpuio_key ke
 	spin_unlock(&account->lock);
 	return op;
 }
-
-static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,
-					     u64 bytes)
-{
-	stats->row.bytes += bytes;
-	/* Zero, for none yet, wraps to the greatest. */
-	if (unlikely(start <= stats->first_time - 1))
-		stats->first_time = start;
-	stats->last_time = now;
-}
-
-/* These two write a route and its stats row, or a stats row alone. Their owner is locked. */
-static __always_inline struct gpuio_stats *gpuio_add_success(struct gpuio_row *row, u64 start,
-							     u64 now, u64 bytes, bool unaligned)
-{
-	struct gpuio_stats *stats = gpuio_stats_of(row);
-	u64 latency = now - start;
-
-	if (row->key.kind == GPUIO_ROW_ROUTE) {
-		row->ops++;
-		row->bytes += bytes;
-	}
-	gpuio_count_ends(stats, start, now, bytes);
-	stats->row.ops++;
-	stats->row.latency_sum += latency;
-	stats->unaligned += unaligned;
-	if (unlikely(latency > stats->latency_max))
-		stats->latency_max = latency;
-	stats->size_hist[gpuio_size_bucket(bytes)]++;
-	stats->latency_hist[gpuio_latency_bucket(latency)]++;
-	return stats;
-}
-
-void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes);
 
 /* Return: the stats row that it went to. */
 static __always_inline struct gpuio_stats *gpuio_count(struct gpuio_row *row,

@@ -3,8 +3,9 @@
 #include <linux/mm.h>
 #include <linux/sort.h>
 
-#include "acct/count.h"
 #include "acct/files.h"
+#include "acct/row_add.h"
+#include "base/memory.h"
 
 /* The file that fared best among so many makes way, so all but one of the worst so many stay. */
 #define CANDIDATES	16
@@ -340,7 +341,8 @@ static int worst_first(const void *left, const void *right)
 
 struct gpuio_file **gpuio_files_rank(const struct gpuio_files *files)
 {
-	struct gpuio_file **ranks = kvcalloc(files->nr_files + 2, sizeof(*ranks), GFP_KERNEL_ACCOUNT);
+	struct gpuio_file **ranks = kvcalloc(files->nr_files + 2, sizeof(*ranks),
+					     GFP_KERNEL_ACCOUNT);
 	unsigned int count = 0;
 	struct rb_node *node;
 

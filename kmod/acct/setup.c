@@ -41,7 +41,10 @@ struct scratch {
 struct gpuio_mounts gpuio_current_mounts(void)
 {
 	/* A chroot() on another thread only makes them look different. */
-	return (struct gpuio_mounts){ current->nsproxy->mnt_ns, data_race(current->fs->root.dentry) };
+	/* They are only compared. */
+	const struct dentry *root = data_race(current->fs->root.dentry);
+
+	return (struct gpuio_mounts){ current->nsproxy->mnt_ns, root };
 }
 
 /* Return: false if it is a library's, and cannot be kept. */
@@ -171,7 +174,8 @@ static int is_nvfs_device(const void *unused, struct file *file, unsigned int fd
 {
 	struct module *owner = file->f_op->owner;
 
-	return S_ISCHR(file_inode(file)->i_mode) && owner && !strcmp(module_name(owner), "nvidia_fs");
+	return S_ISCHR(file_inode(file)->i_mode) && owner &&
+	       !strcmp(module_name(owner), "nvidia_fs");
 }
 
 static unsigned int nvfs_flags(void)

@@ -33,7 +33,7 @@ struct gpuio_storage {
 	u32 memory_align;
 };
 
-/* For one of the current task's files, less what its device says. Return: false if @fd is not open. */
+/* For a file of the current task's, less what its device says. False if @fd is not open. */
 bool gpuio_storage_of(int fd, struct gpuio_storage *storage);
 
 struct file;

@@ -13,7 +13,7 @@ static bool has_requests(struct gpuio_process *process, struct gpuio_program *pr
 
 /*
  * A library's workers cannot be told from other threads, but they move data only while a request
- * is open. So a thread is the program's once it has called the library, or done I/O at another time.
+ * is open. So a thread is the program's once it has called the library, or done I/O at other times.
  */
 static bool acts_for_library(struct gpuio_process *process, struct gpuio_thread *thread, bool write)
 {
@@ -63,9 +63,11 @@ bool gpuio_holds_data(const struct inode *inode, const struct dentry *dentry)
 	if (!S_ISREG(inode->i_mode) || sb->s_flags & SB_KERNMOUNT || sb->s_iflags & SB_I_NOEXEC ||
 	    sb->s_magic == HUGETLBFS_MAGIC || (sb->s_magic == TMPFS_MAGIC && !inode->i_nlink))
 		return false;
-	/* A running program may not be written. A name ends in NUL even during a rename. */
-	return atomic_read(&inode->i_writecount) >= 0 &&
-	       !(dentry && data_race(is_code(READ_ONCE(dentry->d_name.name))));
+	/* A running program may not be written. */
+	if (atomic_read(&inode->i_writecount) < 0)
+		return false;
+	/* A name ends in NUL even during a rename. */
+	return !(dentry && data_race(is_code(READ_ONCE(dentry->d_name.name))));
 }
 
 void gpuio_bypass_add(struct gpuio_thread *thread, const struct gpuio_bypass *io)

@@ -12,7 +12,7 @@
  */
 struct gpuio_thread *gpuio_bypassing_thread(bool write);
 
-/* Whether a file holds data, as opposed to code or shared memory. @dentry may be NULL. Needs RCU. */
+/* Whether a file holds data, and not code or shared memory. @dentry may be NULL. Needs RCU. */
 bool gpuio_holds_data(const struct inode *inode, const struct dentry *dentry);
 
 /**

@@ -136,7 +136,8 @@ void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, 
 		record.lost = subscriber->lost;
 		err = read(subject, &record);
 		/* An end without rows has only bypass rows, which this listener does not want. */
-		if (!err && (!end || record.sum.nr_rows || record.want & GPUIO_ACCT_WANT_NO_COUNTERS))
+		if (!err && (!end || record.sum.nr_rows ||
+			     record.want & GPUIO_ACCT_WANT_NO_COUNTERS))
 			err = deliver(subscriber, command, &record);
 		/* Files and starts only add detail, and the loss count is of ends. */
 		if (err && end) {

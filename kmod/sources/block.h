@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The hook on every bio's submission. Two sources share it, since a second would cost as much again. */
+/* The hook on every bio's submission. Two sources share it, to halve its cost. */
 #ifndef GPUIO_BLOCK_H
 #define GPUIO_BLOCK_H
 

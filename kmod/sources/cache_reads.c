@@ -93,13 +93,14 @@ static int leave_read(struct kretprobe_instance *instance, struct pt_regs *regs)
 	return 0;
 }
 
-/* The folio is not held, so its order is only a hint. Needs RCU. */
+/* Needs RCU. */
 static pgoff_t folio_pages_at(struct address_space *mapping, pgoff_t index)
 {
 	struct page *page = xa_load(&mapping->i_pages, index);
 
 	if (!page || xa_is_value(page))
 		return 1;
+	/* The folio is not held, so its order is only a hint. */
 	return 1UL << min_t(unsigned int, data_race(compound_order(page)), MAX_MAPPED_ORDER);
 }
 
@@ -116,7 +117,8 @@ static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf,
 	end = min3(max(end, first + pages), vma->vm_pgoff + vma_pages(vma),
 		   (pgoff_t)DIV_ROUND_UP(i_size_read(mapping->host), PAGE_SIZE));
 	first = start;
-	if (file == thread->faulted && start <= thread->faulted_end && end >= thread->faulted_start) {
+	if (file == thread->faulted && start <= thread->faulted_end &&
+	    end >= thread->faulted_start) {
 		pages = min(end, thread->faulted_end) - max(start, thread->faulted_start);
 		pages = end - start - pages;
 		first = min(start, thread->faulted_start);

@@ -20,10 +20,10 @@ static void examine(const struct file *file, const struct inode *inode,
 
 	if (gpu != GPUIO_GPU_UNKNOWN)
 		found->known |= BIT_ULL(gpu);
-	/* KFD's number varies. Its name may be changing, but it ends in NUL. */
 	found->any |= gpu != GPUIO_GPU_UNKNOWN ||
-		      (imajor(inode) == NVIDIA_MAJOR && iminor(inode) < NVIDIA_GPU_MINORS) ||
-		      data_race(!strcmp(READ_ONCE(file->f_path.dentry->d_name.name), "kfd"));
+		      (imajor(inode) == NVIDIA_MAJOR && iminor(inode) < NVIDIA_GPU_MINORS);
+	/* KFD's number varies. Its name may be changing, but it ends in NUL. */
+	found->any |= data_race(!strcmp(READ_ONCE(file->f_path.dentry->d_name.name), "kfd"));
 }
 
 static int hit_open(struct kprobe *probe, struct pt_regs *regs)
@@ -31,8 +31,8 @@ static int hit_open(struct kprobe *probe, struct pt_regs *regs)
 	struct gpuio_open_gpus found = {};
 
 	rcu_read_lock();
-	examine((void *)regs_get_kernel_argument(regs, 1), (void *)regs_get_kernel_argument(regs, 0),
-		&found);
+	examine((void *)regs_get_kernel_argument(regs, 1),
+		(void *)regs_get_kernel_argument(regs, 0), &found);
 	if (found.any && gpuio_current_is_owner())
 		gpuio_task_note_gpus(current, found.known);
 	rcu_read_unlock();

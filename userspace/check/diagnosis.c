@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/tool.h"
+#include "diagnosis.h"
 #include "log.h"
 #include "rules.h"
 

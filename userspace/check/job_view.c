@@ -63,13 +63,13 @@ int find_as_job(const char *path, int flags)
 	errno = ENAMETOOLONG;
 	if (snprintf(whole, sizeof(whole), "%s/%s", start, path) >= (int)sizeof(whole))
 		return -1;
+	/* Our own root needs no confinement. */
+	if (!current_view->pid)
+		return open(whole, how.flags);
 	/* Any rename on the machine makes a look-up with ".." ask for another try. */
 	do
 		fd = syscall(SYS_openat2, root, whole, &how, sizeof(how));
 	while (fd < 0 && errno == EAGAIN && --tries);
-	/* Some containers filter the call. Our own root needs no confinement. */
-	if (fd < 0 && !current_view->pid && (errno == ENOSYS || errno == EPERM))
-		return open(whole, how.flags);
 	return fd;
 }
 
@@ -124,12 +124,14 @@ char *read_text(int fd, off_t offset, size_t limit)
 
 static size_t read_groups(int process, gid_t *groups)
 {
-	char *line = strstr(read_text(openat(process, "status", O_RDONLY), 0, 1 << 16), "\nGroups:");
+	char *status = read_text(openat(process, "status", O_RDONLY), 0, 1 << 16);
+	char *line = strstr(status, "\nGroups:");
 	size_t count = 0;
 	int length;
 
 	for (line = line ? line + strlen("\nGroups:") : "";
-	     count < MAX_GROUPS && sscanf(line, "%u%n", &groups[count], &length) == 1; line += length)
+	     count < MAX_GROUPS && sscanf(line, "%u%n", &groups[count], &length) == 1;
+	     line += length)
 		count++;
 	return count;
 }
@@ -163,7 +165,7 @@ static void enter(const struct job_view *view, int pipe, pid_t parent)
 	if (root < 0 || chdir("/"))
 		_exit(1);
 	send_note("mounts", "%s",
-		   read_text(openat(process, "mountinfo", O_RDONLY), 0, MAX_MOUNT_TABLE));
+		  read_text(openat(process, "mountinfo", O_RDONLY), 0, MAX_MOUNT_TABLE));
 	if (!take_rights(view, process))
 		_exit(1);
 	current_view = view;
@@ -207,7 +209,8 @@ static pid_t *reap_stuck(void)
 	return place;
 }
 
-struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg), const void *arg)
+struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg),
+				const void *arg)
 {
 	struct json_object *notes = must(json_object_new_object());
 	pid_t *place = reap_stuck(), parent = getpid(), child;

@@ -27,7 +27,8 @@ struct job_view {
  * Run @fn in a child. Returns an object with a string for each send_note() that came in time.
  * "mounts" is the mount table, "entered" says that @fn began, and "done" that it ended.
  */
-struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg), const void *arg);
+struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg),
+				const void *arg);
 
 /* A note's text, or NULL. @notes may be NULL. */
 const char *noted(struct json_object *notes, const char *key);

@@ -87,7 +87,8 @@ static void read_nvidia(struct machine *machine)
 	char version[SYSFS_TEXT], *parameters = read_file("/proc/driver/nvidia/params", 1 << 14);
 
 	machine->nvidia = sysfs_exists("/sys/module/nvidia") || sysfs_exists("/proc/driver/nvidia");
-	machine->proprietary = sysfs_field(version, "NVRM version:", "/proc/driver/nvidia/version") &&
+	machine->proprietary = sysfs_field(version, "NVRM version:",
+					   "/proc/driver/nvidia/version") &&
 			       !strstr(version, "Open Kernel");
 	machine->static_bar = strcasestr(parameters, "RMForceStaticBar1=1") ||
 			      strcasestr(parameters, "RMForceStaticBar1=2");

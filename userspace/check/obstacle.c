@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A finding as text and as JSON. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/format.h"
 #include "common/json.h"
-#include "diagnosis.h"
+#include "obstacle.h"
 
 static const struct {
 	const char *text;
@@ -27,16 +26,14 @@ void obstacles_free(struct obstacle *obstacles)
 	}
 }
 
-#define for_each_line(line, end, text) \
-	for (const char *line = (text) ?: "", *end; (end = strchr(line, '\n')); line = (end) + 1)
-
 void obstacle_print(const struct obstacle *obstacle, int indent)
 {
 	paragraph(out, indent + 2, "%*s%s: %s", indent, "", bases[obstacle->basis].text,
 		  obstacle->finding);
 	if (obstacle->log)
 		fprintf(out, "%*s  In %s:\n", indent, "", obstacle->log);
-	for_each_line(line, end, obstacle->quote) {
+	for (const char *line = obstacle->quote ?: "", *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
 		/* What comes before the level is the time and the job's IDs. */
 		const char *level = memchr(line, ']', end - line) ?: line;
 
@@ -63,6 +60,7 @@ void obstacle_json(struct json_object *object, const struct obstacle *obstacle)
 	put_safe(object, "remedy", obstacle->remedy);
 	put_safe(object, "log", obstacle->log);
 	lines = put_array(object, "log_lines");
-	for_each_line(line, end, obstacle->quote)
+	for (const char *line = obstacle->quote ?: "", *end; (end = strchr(line, '\n'));
+	     line = end + 1)
 		json_object_array_add(lines, json_object_new_string_len(line, end - line));
 }

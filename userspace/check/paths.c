@@ -10,12 +10,14 @@
 #include <sys/sysmacros.h>
 
 #include "check.h"
+#include "diagnosis.h"
 #include "lib/gpu_name.h"
 #include "machine.h"
 #include "surroundings.h"
 
 /* @name is the address unless the module has numbered it. */
 struct chosen_gpu {
+	int number;
 	char pci[24];
 	char name[24];
 };
@@ -102,8 +104,8 @@ static void print_gpus(const struct survey *survey, struct obstacle **found)
 		paragraph(out, 4, "  %s: %s", names, blocks(found[i]) ? "no fastpath" :
 			  found[i] ? "nothing surely stands in the way" :
 			  "nothing stands in the way");
-		for (const struct obstacle *obstacle = found[i]; obstacle; obstacle = obstacle->next)
-			obstacle_print(obstacle, 4);
+		for (const struct obstacle *each = found[i]; each; each = each->next)
+			obstacle_print(each, 4);
 	}
 }
 
@@ -117,8 +119,8 @@ static void put_gpus(struct json_object *gpus, const struct survey *survey, stru
 		put_text(gpu, "pci", chosen->pci);
 		put_flag(gpu, "fastpath", !blocks(found[i]));
 		diagnosis = put_array(gpu, "diagnosis");
-		for (const struct obstacle *obstacle = found[i]; obstacle; obstacle = obstacle->next)
-			obstacle_json(push_object(diagnosis), obstacle);
+		for (const struct obstacle *each = found[i]; each; each = each->next)
+			obstacle_json(push_object(diagnosis), each);
 	}
 }
 
@@ -130,7 +132,8 @@ static void print_verdict(const struct survey *survey, const struct gpuio_file *
 	if (!survey->gpu_count)
 		fputs("cannot take the fastpath: this machine has no GPU\n", out);
 	else if (fit && fit < survey->gpu_count)
-		fprintf(out, "can take the fastpath to only %zu of %zu GPUs\n", fit, survey->gpu_count);
+		fprintf(out, "can take the fastpath to only %zu of %zu GPUs\n", fit,
+			survey->gpu_count);
 	else
 		fprintf(out, "%s take the fastpath\n", fit ? "can" : "cannot");
 	if (file->mount)
@@ -190,9 +193,13 @@ static int name_gpu(struct gpuio_record *record, void *arg)
 {
 	struct survey *survey = arg;
 
-	for (struct chosen_gpu *gpu = survey->gpus; gpu < survey->gpus + survey->gpu_count; gpu++)
-		if (record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT && !strcmp(gpu->pci, record->pci))
+	for (struct chosen_gpu *gpu = survey->gpus; gpu < survey->gpus + survey->gpu_count; gpu++) {
+		if (record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT &&
+		    !strcmp(gpu->pci, record->pci)) {
+			gpu->number = record->gpu;
 			snprintf(gpu->name, sizeof(gpu->name), "gpu%d", record->gpu);
+		}
+	}
 	return 0;
 }
 
@@ -205,8 +212,11 @@ static int choose_gpus(struct survey *survey, const char *wanted)
 	size_t kept = 0;
 
 	for (; survey->gpu_count < machine->gpu_count; survey->gpu_count++) {
-		strcpy(survey->gpus[survey->gpu_count].pci, machine->gpus[survey->gpu_count].pci);
-		strcpy(survey->gpus[survey->gpu_count].name, machine->gpus[survey->gpu_count].pci);
+		struct chosen_gpu *gpu = &survey->gpus[survey->gpu_count];
+
+		gpu->number = survey->gpu_count;
+		memcpy(gpu->pci, machine->gpus[gpu->number].pci, sizeof(gpu->pci));
+		memcpy(gpu->name, gpu->pci, sizeof(gpu->name));
 	}
 	if (!gpuio_open(&conn))
 		gpuio_dump(conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, name_gpu, survey);
@@ -214,14 +224,11 @@ static int choose_gpus(struct survey *survey, const char *wanted)
 	if (!wanted)
 		return STATUS_FINE;
 	if (!gpuio_gpu_name_parse(wanted, &name))
-		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID", wanted);
-	for (size_t i = 0; i < survey->gpu_count; i++) {
-		int number = i;
-
-		sscanf(survey->gpus[i].name, "gpu%d", &number);
-		if (gpuio_gpu_name_fits(&name, number, survey->gpus[i].pci))
+		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID",
+				wanted);
+	for (size_t i = 0; i < survey->gpu_count; i++)
+		if (gpuio_gpu_name_fits(&name, survey->gpus[i].number, survey->gpus[i].pci))
 			survey->gpus[kept++] = survey->gpus[i];
-	}
 	survey->gpu_count = kept;
 	return kept ? STATUS_FINE : complain(STATUS_NOT_FOUND, "%s: no such GPU", wanted);
 }

@@ -93,7 +93,8 @@ static enum route find_route(const char *pci, struct layer drive)
 	char gpu[PATH_MAX];
 
 	if (strncmp(drive.path, PCI_ROOTS, strlen(PCI_ROOTS)) ||
-	    !realpath(text_of(PCI_DEVICE, pci).s, gpu) || strncmp(gpu, PCI_ROOTS, strlen(PCI_ROOTS)))
+	    !realpath(text_of(PCI_DEVICE, pci).s, gpu) ||
+	    strncmp(gpu, PCI_ROOTS, strlen(PCI_ROOTS)))
 		return ROUTE_FINE;
 	if (gpuio_pcie_relation(pci, drive.device) == GPUIO_RELATION_SAME_SWITCH)
 		return redirected_between(gpu, drive.path) ? ROUTE_REDIRECTED : ROUTE_FINE;

@@ -4,6 +4,7 @@
 #define GPUIO_RULES_H
 
 #include "machine.h"
+#include "obstacle.h"
 #include "surroundings.h"
 
 /* I/O falls back only if every fastpath that its library could take is blocked. */

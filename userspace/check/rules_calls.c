@@ -96,33 +96,35 @@ static char *rdma_writes(const struct evidence *is)
 		       "%s is false in %s.", key, config_of(is->job));
 }
 
-static char *logged(const struct evidence *is)
+static char *other_errors(const struct evidence *is)
 {
 	return finding(strstr(noted(is->job->notes, "log") ?: "", " ERROR "),
 		       "cuFile logged errors that no rule explains.");
 }
 
-#define OF_CALL		BY_ANY, STAGE_CALL, REASON(CONFIGURATION)
-
 const struct rule call_rules[] = {
-	{ "open-flag", open_flag, OF_CALL, SEEN, "Open it without that flag.",
+	{ "open-flag", open_flag, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
+	  "Open it without that flag.",
 	  .refuses = true, .log = "open flag" },
-	{ "not-direct", not_direct, OF_CALL, SEEN,
+	{ "not-direct", not_direct, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Open it with O_DIRECT, or use CUDA 12.2 or later.", .refuses = true, .log = "O_DIRECT" },
-	{ "not-open", not_open, OF_CALL, SEEN, "Check what open() returned.", .refuses = true },
-	{ "registered-twice", twice, OF_CALL, SEEN,
+	{ "not-open", not_open, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
+	  "Check what open() returned.", .refuses = true },
+	{ "registered-twice", twice, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Keep using the first registration, or deregister it first.", .refuses = true },
-	{ "memory-type", memory_type, OF_CALL, SEEN,
+	{ "memory-type", memory_type, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Register only memory from cudaMalloc or hipMalloc.", .refuses = true },
-	{ "buffer-range", buffer_range, OF_CALL, SEEN, "Register no more than was allocated.",
+	{ "buffer-range", buffer_range, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
+	  "Register no more than was allocated.",
 	  .refuses = true },
-	{ "pinning", pinning, OF_CALL, INFERRED,
+	{ "pinning", pinning, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), INFERRED,
 	  "Register less at once; nvidia-smi -q shows BAR1. A buffer that is not registered still takes the fastpath, through the library's own.",
 	  .refuses = true, .log = "map|pin" },
-	{ "small-calls", small_io, OF_CALL, INFERRED, "Lower that value, or make larger calls." },
-	{ "rdma-writes", rdma_writes, OF_CALL, SEEN,
+	{ "small-calls", small_io, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), INFERRED,
+	  "Lower that value, or make larger calls." },
+	{ "rdma-writes", rdma_writes, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Set it to true, if the filesystem's release takes writes by RDMA." },
-	{ "log", logged, BY_CUFILE, STAGE_CALL, REASON(CONFIGURATION), POSSIBLE,
+	{ "log", other_errors, BY_CUFILE, STAGE_CALL, REASON(CONFIGURATION), POSSIBLE,
 	  "Read them in the log. CUFILE_LOGGING_LEVEL=DEBUG makes it say more.",
 	  .refuses = true, .last_resort = true, .log = " ERROR " },
 	{ }

@@ -24,7 +24,7 @@ static char *no_gpu_driver(const struct evidence *is)
 		       "The %s driver is not loaded.", amd ? "amdgpu" : "nvidia");
 }
 
-static char *proprietary(const struct evidence *is)
+static char *closed_driver(const struct evidence *is)
 {
 	return finding(is->machine->proprietary && !is->nvidia_fs,
 		       "NVIDIA's proprietary kernel module is loaded. P2PDMA and nvidia-fs from 2.17.5 on need the open one.");
@@ -200,13 +200,14 @@ static char *old_runtime(const struct evidence *is)
 const struct rule driver_rules[] = {
 	{ "no-gpu-driver", no_gpu_driver, BY_CUFILE | BY_AIS, STAGE_PROGRAM, REASON(NO_DRIVER),
 	  SEEN, "Install and load it." },
-	{ "proprietary-driver", proprietary, BY_NVFS | BY_P2PDMA, STAGE_PROGRAM, REASON(NO_DRIVER),
+	{ "proprietary-driver", closed_driver, BY_NVFS | BY_P2PDMA, STAGE_PROGRAM, REASON(NO_DRIVER),
 	  SEEN, "Install NVIDIA's open kernel modules." },
 	{ "nvme-hooks", nvme_hooks, BY_NVFS, STAGE_DRIVER, REASON(STORAGE_DRIVER), SEEN,
 	  "For nvidia-fs, install the NVMe driver of DOCA or MLNX_OFED, rebuild the initramfs and reboot. P2PDMA needs no hooks.",
 	  .log = "nvme|NVMe" },
 	{ "client-hooks", client_hooks, BY_NVFS, STAGE_DRIVER, REASON(STORAGE_DRIVER), SEEN,
-	  "Install a client that was built with GDS support; for NFS, that of DOCA or MLNX_OFED." },
+	  "Install a client that was built with GDS support; for NFS, that of DOCA or MLNX_OFED."
+	},
 	{ "peer-memory", peer_memory, BY_RDMA, STAGE_DRIVER, REASON(NO_DRIVER), POSSIBLE,
 	  "Run modprobe nvidia_peermem, unless cuFile is set to use dma-buf.", .log = "peer" },
 	{ "no-ais", no_ais, BY_AIS, STAGE_PROGRAM, REASON(NO_DRIVER), SEEN,
@@ -219,18 +220,21 @@ const struct rule driver_rules[] = {
 	{ "static-bar", static_bar_unasked, BY_P2PDMA, STAGE_PROGRAM, REASON(P2PDMA_UNUSED),
 	  POSSIBLE, STATIC_BAR },
 	{ "no-p2p-memory", no_p2p_memory, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), POSSIBLE,
-	  "If that stays so while CUDA runs, check that the driver is 570 or later, has RmForceDisableIomapWC=1, and that BAR1 covers the GPU's memory." },
+	  "If that stays so while CUDA runs, check that the driver is 570 or later, has RmForceDisableIomapWC=1, and that BAR1 covers the GPU's memory."
+	},
 	{ "apu", apu, BY_AIS, STAGE_DRIVER, REASON(NO_DRIVER), SEEN, "Use a discrete GPU." },
 	{ "virtual-function", virtual_function, BY_AIS, STAGE_DRIVER, REASON(NO_DRIVER), SEEN,
 	  "Use the whole GPU, on the host." },
 	{ "ais-off", ais_off, BY_AIS, STAGE_DRIVER, REASON(NO_DRIVER), INFERRED,
-	  "Its BAR must cover its memory: enable Resizable BAR and Above 4G Decoding in the firmware. In a virtual machine, it must not be a virtual function." },
+	  "Its BAR must cover its memory: enable Resizable BAR and Above 4G Decoding in the firmware. In a virtual machine, it must not be a virtual function."
+	},
 	{ "host-bridge", route_refused, BY_PEER_MEMORY, STAGE_DRIVER, REASON(DEVICE), INFERRED,
 	  SAME_SWITCH },
 	{ "host-bridge", route_doubtful, BY_PEER_MEMORY, STAGE_DRIVER, REASON(DEVICE), POSSIBLE,
 	  SAME_SWITCH },
 	{ "acs", redirected, BY_ANY, STAGE_DRIVER, REASON(DEVICE), POSSIBLE,
-	  "That is slower, and some machines refuse it. Turn ACS off in the firmware, or boot with pci=disable_acs_redir= and the bridges' addresses." },
+	  "That is slower, and some machines refuse it. Turn ACS off in the firmware, or boot with pci=disable_acs_redir= and the bridges' addresses."
+	},
 	{ "iommu", iommu, BY_NVFS | BY_P2PDMA, STAGE_DRIVER, REASON(DEVICE), POSSIBLE,
 	  "NVIDIA does not promise that GDS works so. Boot with intel_iommu=off or amd_iommu=off, or try iommu=pt.",
 	  .log = "IOMMU|iommu" },

@@ -227,7 +227,8 @@ const struct rule job_rules[] = {
 	{ "p2pdma-off-for-storage", p2pdma_off_for_storage, BY_P2PDMA, STAGE_FILE,
 	  REASON(P2PDMA_UNUSED), SEEN, "Set that key to true." },
 	{ "no-nvidia-fs", no_nvidia_fs, BY_NVFS, STAGE_PROGRAM, REASON(P2PDMA_UNUSED), SEEN,
-	  "Clear the way for P2PDMA, or load nvidia-fs with a storage driver that has hooks for it." },
+	  "Clear the way for P2PDMA, or load nvidia-fs with a storage driver that has hooks for it."
+	},
 	{ "p2pdma-unset-for-storage", p2pdma_unset_for_storage, BY_P2PDMA, STAGE_FILE,
 	  REASON(P2PDMA_UNUSED), POSSIBLE, "Set that key to true." },
 	{ "rdma-node", rdma_node, BY_RDMA, STAGE_FILE, REASON(CONFIGURATION), SEEN,

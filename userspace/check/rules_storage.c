@@ -8,6 +8,7 @@
 #include "rules.h"
 
 #define JOURNALED_FILE	"unsupported ext4 inode flags"
+#define CUFILE_TYPES	"ext4,xfs,nfs,nfs4,lustre,beegfs,wekafs,gpfs,scatefs,virtiofs"
 
 /* @types has commas between them. */
 static bool is_on(const struct evidence *is, const char *types)
@@ -50,7 +51,7 @@ static char *container_layer(const struct evidence *is)
 
 static char *cufile_filesystem(const struct evidence *is)
 {
-	return finding(is_not_on(is, "overlay,ext4,xfs,nfs,nfs4,lustre,beegfs,wekafs,gpfs,scatefs,virtiofs"),
+	return finding(is_not_on(is, "overlay," CUFILE_TYPES),
 		       "%s is %s, for which cuFile has no fastpath.", where(is),
 		       is->file.filesystem);
 }
@@ -192,7 +193,7 @@ static char *raid_p2pdma(const struct evidence *is)
 		       raid0_of(is)->name);
 }
 
-static char *loop(const struct evidence *is)
+static char *on_loop(const struct evidence *is)
 {
 	const struct layer *layer = stack_find(is->stack, LAYER_LOOP);
 
@@ -226,7 +227,7 @@ static char *nvme_transport(const struct evidence *is)
 	return NULL;
 }
 
-static char *multipath(const struct evidence *is)
+static char *on_multipath(const struct evidence *is)
 {
 	for_each_layer(layer, is->stack)
 		if (layer->multipath)
@@ -237,12 +238,12 @@ static char *multipath(const struct evidence *is)
 
 static char *multipath_in_old_kernel(const struct evidence *is)
 {
-	return kernel_is_before(7, 1) ? multipath(is) : NULL;
+	return kernel_is_before(7, 1) ? on_multipath(is) : NULL;
 }
 
 static char *multipath_in_new_kernel(const struct evidence *is)
 {
-	return kernel_is_before(7, 1) ? NULL : multipath(is);
+	return kernel_is_before(7, 1) ? NULL : on_multipath(is);
 }
 
 #define MOVE_IT	"Move the data to xfs, or to ext4 with data=ordered, on an NVMe drive."
@@ -266,14 +267,15 @@ const struct rule storage_rules[] = {
 	  "Put the filesystem on an NVMe drive or partition itself. To join drives, use md RAID 0.",
 	  .log = "block device|dm-" },
 	{ "device-stack", ais_stack, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
-	  "Put the filesystem on an NVMe drive or partition itself. Newer releases of amdgpu take LVM and md on NVMe." },
+	  "Put the filesystem on an NVMe drive or partition itself. Newer releases of amdgpu take LVM and md on NVMe."
+	},
 	{ "raid-level", raid_level, BY_CUFILE, STAGE_FILE, REASON(DEVICE), SEEN,
 	  "Use RAID 0 or a single NVMe drive.", .log = "RAID|raid" },
 	{ "raid-udev", raid_unknown_to_udev, BY_CUFILE, STAGE_FILE, REASON(DEVICE), SEEN,
 	  "Install mdadm's udev rules on the host, and run udevadm trigger.", .log = "RAID|raid" },
 	{ "raid-p2pdma", raid_p2pdma, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER, REASON(DEVICE), INFERRED,
 	  "Use a single NVMe drive, a newer kernel, or nvidia-fs." },
-	{ "loop-device", loop, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
+	{ "loop-device", on_loop, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
 	  "Copy the data out of the image, to a filesystem on an NVMe drive.",
 	  .log = "block device" },
 	{ "not-nvme", not_nvme, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
@@ -281,7 +283,7 @@ const struct rule storage_rules[] = {
 	  .log = "block device" },
 	{ "nvme-transport", nvme_transport, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
 	  "Use a local drive, or connect over RDMA.", .log = "transport" },
-	{ "nvme-multipath", multipath, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
+	{ "nvme-multipath", on_multipath, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
 	  "AIS finds no PCI device for such a drive. Boot with nvme_core.multipath=N." },
 	{ "nvme-multipath", multipath_in_old_kernel, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER,
 	  REASON(DEVICE), INFERRED,

@@ -99,10 +99,10 @@ static void blank_comments(char *text)
 			end = strchrnul(text, '\n');
 		else if (!strncmp(text, "/*", 2) && strstr(text + 2, "*/"))
 			end = strstr(text + 2, "*/") + 2;
-		else if (!strncmp(text, "/*", 2))
-			return;
-		else
+		else if (strncmp(text, "/*", 2))
 			text++;
+		else
+			return;
 		for (; text < end; text++)
 			*text = *text == '\n' ? '\n' : ' ';
 	}

@@ -84,7 +84,7 @@ static void note_udev_record(dev_t device)
 	char *record = read_text(fd, 0, 1 << 15);
 
 	send_note(udev_key(device).s, "%s%s", strstr(record, "E:ID_FS_USAGE=") ? "usage " : "",
-		   strstr(record, "E:MD_LEVEL=") && strstr(record, "E:MD_DEVICE_") ? "array" : "");
+		  strstr(record, "E:MD_LEVEL=") && strstr(record, "E:MD_DEVICE_") ? "array" : "");
 	free(record);
 	close(fd);
 }

@@ -3,7 +3,8 @@
 #ifndef GPUIO_SURROUNDINGS_H
 #define GPUIO_SURROUNDINGS_H
 
-#include "diagnosis.h"
+#include <gpuio.h>
+
 #include "job_view.h"
 #include "settings.h"
 #include "volume.h"
@@ -38,6 +39,21 @@ struct surroundings {
 	struct text fault;
 	struct json_object *notes;
 };
+
+/**
+ * surroundings_examine() - Look where a job looks, as far as that is still possible
+ * @earlier: the result of an earlier look at the same process, or NULL. What can no longer
+ *           be seen is kept from it.
+ * @process: a record with a setup, whose pid, start_time and uid are the job's. It need not
+ *           run any more, and the record need not outlive the call.
+ *
+ * It never hangs, and holds nothing of the job's open afterwards.
+ *
+ * Return: @earlier brought up to date, or a new one; for surroundings_free().
+ */
+struct surroundings *surroundings_examine(struct surroundings *earlier,
+					  const struct gpuio_record *process);
+void surroundings_free(struct surroundings *surroundings);
 
 /* Those of a running process or, with 0, ours. Returns 0 or a negative errno. */
 int surroundings_of(pid_t pid, struct surroundings **job);

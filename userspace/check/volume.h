@@ -75,7 +75,7 @@ const struct stack *stack_of(dev_t device);
 const struct layer *stack_find(const struct stack *stack, enum layer_kind kind);
 
 #define for_each_layer(layer, stack) \
-	for (const struct layer *layer = (stack)->layers; \
+	for (const struct layer *(layer) = (stack)->layers; \
 	     (layer) < (stack)->layers + (stack)->count; (layer)++)
 
 #endif

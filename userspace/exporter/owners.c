@@ -150,7 +150,8 @@ static int collect_owners(struct scrape *scrape, struct admission *admission,
 {
 	struct dump dump = { kind, admission };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
-	int error = gpuio_dump(scrape->conn, kind->scope, 0, want_bypass(scrape), take_owner, &dump);
+	int error = gpuio_dump(scrape->conn, kind->scope, 0, want_bypass(scrape), take_owner,
+			       &dump);
 
 	if (error)
 		return error;

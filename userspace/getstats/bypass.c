@@ -17,7 +17,8 @@ static struct bypass bypass_on(const struct report *report, uint32_t device)
 			continue;
 		if (row->path == GPUIO_ACCT_PATH_CACHE)
 			taken += row->counters.bytes;
-		if (row->path != GPUIO_ACCT_PATH_BYPASS || (unsigned int)row->direction >= DIRECTIONS)
+		if (row->path != GPUIO_ACCT_PATH_BYPASS ||
+		    (unsigned int)row->direction >= DIRECTIONS)
 			continue;
 		gpuio_add(&bypass.moved[row->direction], &row->counters);
 		if (row->direction == GPUIO_ACCT_DIRECTION_READ &&
@@ -34,7 +35,8 @@ static const struct gpuio_row *first_of(const struct gpuio_row *rows, uint32_t d
 	const struct gpuio_row *first = NULL;
 
 	for (; rows; rows = rows->next)
-		if (rows->device == device && (!first || (!*first->filesystem && *rows->filesystem)))
+		if (rows->device == device &&
+		    (!first || (!*first->filesystem && *rows->filesystem)))
 			first = rows;
 	return first;
 }

@@ -34,7 +34,7 @@ struct gpuio_row *report_bypassed_storage(const struct report *report);
 /* On the storage of such a row; or with NULL, on all. */
 struct bypass report_bypass(const struct report *report, const struct gpuio_row *storage);
 
-/* Whether more went past the libraries than through them, and more than a program's odds and ends. */
+/* Whether more went past the libraries than through them, and more than odds and ends. */
 bool report_is_mostly_bypass(const struct report *report);
 
 /* Whether a list has nothing to say of it. */

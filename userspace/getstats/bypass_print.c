@@ -25,8 +25,8 @@ static void print_storage(const struct report *report, const struct gpuio_row *s
 	fprintf(out, BYPASS_LINE "%s%s%s\n",
 		human_bytes(part.moved[GPUIO_ACCT_DIRECTION_READ].bytes).s,
 		report->cache ? human_bytes(part.cached).s : "?",
-		human_bytes(part.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes).s, storage_name(storage).s,
-		*point ? " at " : "", safe(point));
+		human_bytes(part.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,
+		storage_name(storage).s, *point ? " at " : "", safe(point));
 }
 
 static void print_coverage(const struct view *view, enum counted counted, uint64_t since,
@@ -55,7 +55,8 @@ void text_bypass(const struct view *view, const struct report *report)
 			  library_name(view), "Whether it reached a GPU is not known.");
 		fprintf(out, BYPASS_LINE "%s\n", "Read", "From cache", "Written", "Storage");
 	}
-	for (storage = storages; storage && (all || shown++ < MAIN_STORAGE); storage = storage->next)
+	for (storage = storages; storage && (all || shown++ < MAIN_STORAGE);
+	     storage = storage->next)
 		print_storage(report, storage);
 	if (storage)
 		fputs("There is more storage, which -l 2 shows.\n", out);

@@ -73,8 +73,7 @@ static const struct explanation reasons[] = {
 		"the driver was given a file without O_DIRECT, and so copied by CPU",
 		"Do not clear O_DIRECT on a file that is registered." },
 	[GPUIO_ACCT_REASON_NO_DRIVER] = {
-		"no driver offers a fastpath: cuFile needs P2PDMA, or nvidia-fs and a storage "
-		"driver with hooks for it; hipFile needs an amdgpu with AIS",
+		"no driver offers a fastpath: cuFile needs P2PDMA, or nvidia-fs and hooks for it in the storage driver; hipFile needs an amdgpu with AIS",
 		"Run --check PATH to see what this machine lacks." },
 	[GPUIO_ACCT_REASON_FILESYSTEM] = {
 		"the filesystem has no fastpath",
@@ -101,8 +100,7 @@ static const struct explanation reasons[] = {
 		"nvidia-fs is loaded, but cuFile did not open it",
 		"Let the job open /dev/nvidia-fs*, and keep force_compat_mode false." },
 	[GPUIO_ACCT_REASON_P2PDMA_UNUSED] = {
-		"nvidia-fs is not loaded, and cuFile did not use P2PDMA, which needs CUDA 12.8 "
-		"and settings in both cufile.json and the nvidia driver",
+		"nvidia-fs is not loaded, and cuFile did not use P2PDMA, which needs CUDA 12.8 and settings in both cufile.json and the nvidia driver",
 		"Run --check PATH to see what each of the two fastpaths lacks." },
 	[GPUIO_ACCT_REASON_MOUNT_OPTIONS] = {
 		"ext4 is not mounted with data=ordered, which cuFile needs spelled out",
@@ -142,7 +140,7 @@ static struct text why_bypass_matters(const struct report *report)
 			     "reads from the page cache were";
 
 	if (!report->storage)
-		return text_of("the share cannot be known: the program may read a refused file itself");
+		return text_of("the share cannot be known: the library refused a file");
 	return text_of("the share cannot be known: %s not counted all the time; %s", missed,
 		       report->bypass != COUNTED_ALWAYS ? "see the module's bypass parameter" :
 		       "give the command after --, or use --interval");
@@ -172,6 +170,7 @@ struct text explain_verdict(const struct report *report, uint32_t millionths)
 {
 	struct share share = report_judged_share(report);
 	uint64_t bypass = share.total - report_share(report).total;
+	struct text past = text_of("; %s did not use the library", human_bytes(bypass).s);
 	enum outcome verdict = report_verdict(report, millionths);
 
 	if (verdict == OUTCOME_UNKNOWN)
@@ -182,7 +181,7 @@ struct text explain_verdict(const struct report *report, uint32_t millionths)
 	return text_of("%s of %s took the fastpath, and %g%% is required%s",
 		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
 		       millionths / 1e4,
-		       bypass ? text_of("; %s did not use the library", human_bytes(bypass).s).s : "");
+		       bypass ? past.s : "");
 }
 
 struct text gpu_name(int gpu)

@@ -19,7 +19,7 @@ struct hearing {
 	struct inquiry *inquiry;
 	const struct report *report;
 	struct gpuio_row *unexplained;
-	gpu_address_fn *address;
+	gpu_address_t address;
 	const void *arg;
 	struct refusal **last_refusal;
 };
@@ -240,7 +240,7 @@ static void rank_causes(struct inquiry *inquiry)
 }
 
 void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct jobs *jobs,
-		      gpu_address_fn *address, const void *arg)
+		      gpu_address_t address, const void *arg)
 {
 	struct gpuio_filter filter = report_filter(report, GPUIO_ANY, GPUIO_ANY);
 	struct hearing hearing = { inquiry, report, NULL, address, arg, &inquiry->refusals };

@@ -84,11 +84,11 @@ struct inquiry {
 int inquiry_take_file(struct gpuio_record *record, void *inquiry);
 
 /* Gives a GPU's address, or "". */
-typedef const char *gpu_address_fn(const void *arg, int gpu);
+typedef const char *(*gpu_address_t)(const void *arg, int gpu);
 
 /* Diagnose @report, which then has the inquiry's routes. */
 void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct jobs *jobs,
-		      gpu_address_fn *address, const void *arg);
+		      gpu_address_t address, const void *arg);
 
 /* It is then as new. */
 void inquiry_clear(struct inquiry *inquiry);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "check/surroundings.h"
 #include "common/tool.h"
 #include "jobs.h"
 

@@ -146,7 +146,8 @@ static void put_reasons(struct json_object *array, const struct report *report)
 		if (cause)
 			put_cause_briefly(json, cause);
 		else
-			put_text(json, "remedy", explain_reason(reason->reason, main->error).remedy);
+			put_text(json, "remedy",
+				 explain_reason(reason->reason, main->error).remedy);
 	}
 	rows_free(reasons);
 	rows_free(errors);

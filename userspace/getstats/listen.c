@@ -26,7 +26,8 @@ static void forget_others_files(struct inquiry *inquiry, const struct gpuio_reco
 		inquiry_clear(inquiry);
 }
 
-static void print_end(struct listener *listener, struct gpuio_record *record, enum gpuio_scope scope)
+static void print_end(struct listener *listener, struct gpuio_record *record,
+		      enum gpuio_scope scope)
 {
 	struct report report = { scope, record, rows_of(record), GPUIO_ANY };
 

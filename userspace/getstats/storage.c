@@ -27,7 +27,8 @@ static int find_device(const char *path, uint32_t *device)
 	mount = mounts_find_id(mounts, status.stx_mnt_id);
 	if (mount && !strcmp(mount->type, "overlay"))
 		return complain(STATUS_USAGE,
-				"--storage %s: that is an overlay; name the filesystem below it", path);
+				"--storage %s: that is an overlay; name the filesystem below it",
+				path);
 	*device = mount ? mount->device : makedev(status.stx_dev_major, status.stx_dev_minor);
 	return STATUS_FINE;
 }

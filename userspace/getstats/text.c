@@ -39,7 +39,8 @@ static struct text share_and_bypass(const struct view *view, const struct report
 	if (report_is_idle(report) && report_share(report).certainty == SHARE_EXACT)
 		share = text_of("none");
 	return text_of("%s%s %s did not use %s%s", share.s, report_is_idle(report) ? ";" : ", but",
-		       human_bytes(bypass).s, library_name(view), sure ? "" : " as far as was seen");
+		       human_bytes(bypass).s, library_name(view),
+		       sure ? "" : " as far as was seen");
 }
 
 /* A program that is refused reads in some other way, which the share leaves out. */

@@ -136,7 +136,8 @@ void text_reasons(const struct report *report, bool all)
 		if (reason)
 			fputs("  There are lesser reasons, which -l 2 shows.\n", out);
 		if (!report->record->pid && report->scope != GPUIO_WATCH)
-			fputs("  With -p PID, the job's files and settings are examined too.\n", out);
+			fputs("  With -p PID, the job's files and settings are examined too.\n",
+			      out);
 	}
 	rows_free(reasons);
 }
@@ -164,8 +165,9 @@ static void print_refusals_like(const struct report *report, const struct refusa
 {
 	size_t count = 0;
 
-	paragraph(out, 4, "  %s failed with %d, %s", gpuio_name(GPUIO_NAMES_EVENT, first->topic.event),
-		  first->topic.code, first->meaning);
+	paragraph(out, 4, "  %s failed with %d, %s",
+		  gpuio_name(GPUIO_NAMES_EVENT, first->topic.event), first->topic.code,
+		  first->meaning);
 	for (const struct refusal *refusal = first; refusal; refusal = refusal->next)
 		if (same_topic(refusal->topic, first->topic) && (count++ < WORST_FILES || all))
 			print_refused(refusal);
@@ -252,7 +254,8 @@ void text_causes(const struct report *report)
 
 	for (const struct cause *cause = report_causes(report); cause; cause = cause->next)
 		if (cause->topic.event == GPUIO_NONE &&
-		    (cause->topic.reason != GPUIO_NONE || !explains_fallback(report, cause->obstacle)))
+		    (cause->topic.reason != GPUIO_NONE ||
+		     !explains_fallback(report, cause->obstacle)))
 			obstacle_print(cause->obstacle, 4);
 	if (inquiry && inquiry->file_count && !inquiry->refusals)
 		fprintf(out, "  Worst file: %s\n", safe(name_of(inquiry->files)));

@@ -13,7 +13,9 @@
 
 static struct text any_word(void)
 {
-	static const char *const pieces[] = { "/", "*", "//", "/*", "*/", "'", "a", " ", "\\", "\"" };
+	static const char *const pieces[] = {
+		"/", "*", "//", "/*", "*/", "'", "a", " ", "\\", "\"",
+	};
 	struct text word = text_of("/w");
 
 	for (int count = below(8); count; count--)
@@ -24,7 +26,8 @@ static struct text any_word(void)
 static const char *any_gap(void)
 {
 	static const char *const gaps[] = {
-		"", " ", "\r\n", "// \"x\": true,\n", "/* } \" ' */", "/**/", "//*\r\n", "/* //\n*/",
+		"", " ", "\r\n", "// \"x\": true,\n", "/* } \" ' */", "/**/",
+		"//*\r\n", "/* //\n*/",
 	};
 
 	return one_of(gaps);
@@ -35,9 +38,10 @@ static void comments_change_no_setting(void)
 	struct text word = any_word(), fault;
 	struct json_object *string = json_object_new_string(word.s), *settings;
 	bool flag = below(2), broken = !below(4);
-	const char *tokens[] = {
+	const char *const tokens[] = {
 		"{", "\"denylist\"", ":", "{", "\"mounts\"", ":", "[",
-		json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE), "]", "}", ",",
+		json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE),
+		"]", "}", ",",
 		"\"properties\"", ":", "{", "\"force_compat_mode\"", ":", flag ? "true" : "false",
 		broken ? "," : "", "}", "}",
 	};

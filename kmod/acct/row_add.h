@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Adding a finished transfer to a row, which is an account's or a file's. */
+#ifndef GPUIO_ROW_ADD_H
+#define GPUIO_ROW_ADD_H
+
+#include "acct/ledger.h"
+
+static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,
+					     u64 bytes)
+{
+	stats->row.bytes += bytes;
+	/* Zero, for none yet, wraps to the greatest. */
+	if (unlikely(start <= stats->first_time - 1))
+		stats->first_time = start;
+	stats->last_time = now;
+}
+
+/* These two write a route and its stats row, or a stats row alone. Their owner is locked. */
+static __always_inline struct gpuio_stats *gpuio_add_success(struct gpuio_row *row, u64 start,
+							     u64 now, u64 bytes, bool unaligned)
+{
+	struct gpuio_stats *stats = gpuio_stats_of(row);
+	u64 latency = now - start;
+
+	if (row->key.kind == GPUIO_ROW_ROUTE) {
+		row->ops++;
+		row->bytes += bytes;
+	}
+	gpuio_count_ends(stats, start, now, bytes);
+	stats->row.ops++;
+	stats->row.latency_sum += latency;
+	stats->unaligned += unaligned;
+	if (unlikely(latency > stats->latency_max))
+		stats->latency_max = latency;
+	stats->size_hist[gpuio_size_bucket(bytes)]++;
+	stats->latency_hist[gpuio_latency_bucket(latency)]++;
+	return stats;
+}
+
+static inline void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes)
+{
+	struct gpuio_stats *stats = gpuio_stats_of(row);
+
+	if (row->key.kind == GPUIO_ROW_ROUTE) {
+		row->errors++;
+		row->bytes += bytes;
+	}
+	gpuio_count_ends(stats, start, now, bytes);
+	stats->row.errors++;
+}
+
+#endif /* GPUIO_ROW_ADD_H */
