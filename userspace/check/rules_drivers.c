@@ -141,7 +141,7 @@ static const struct layer *drive_with(const struct evidence *is, enum route rout
 {
 	if (!*is->gpu->pci || is->gpu->coherent)
 		return NULL;
-	for_each_layer(layer, is->stack)
+	for (const struct layer *layer = is->stack->layers; layer < stack_end(is->stack); layer++)
 		if (layer->kind == LAYER_NVME && route_between(is->gpu->pci, layer) == route)
 			return layer;
 	return NULL;
@@ -200,8 +200,8 @@ static char *old_runtime(const struct evidence *is)
 const struct rule driver_rules[] = {
 	{ "no-gpu-driver", no_gpu_driver, BY_CUFILE | BY_AIS, STAGE_PROGRAM, REASON(NO_DRIVER),
 	  SEEN, "Install and load it." },
-	{ "proprietary-driver", closed_driver, BY_NVFS | BY_P2PDMA, STAGE_PROGRAM, REASON(NO_DRIVER),
-	  SEEN, "Install NVIDIA's open kernel modules." },
+	{ "proprietary-driver", closed_driver, BY_NVFS | BY_P2PDMA, STAGE_PROGRAM,
+	  REASON(NO_DRIVER), SEEN, "Install NVIDIA's open kernel modules." },
 	{ "nvme-hooks", nvme_hooks, BY_NVFS, STAGE_DRIVER, REASON(STORAGE_DRIVER), SEEN,
 	  "For nvidia-fs, install the NVMe driver of DOCA or MLNX_OFED, rebuild the initramfs and reboot. P2PDMA needs no hooks.",
 	  .log = "nvme|NVMe" },

@@ -178,7 +178,7 @@ const struct stack *stack_of(dev_t device)
 
 const struct layer *stack_find(const struct stack *stack, enum layer_kind kind)
 {
-	for_each_layer(layer, stack)
+	for (const struct layer *layer = stack->layers; layer < stack_end(stack); layer++)
 		if (layer->kind == kind)
 			return layer;
 	return NULL;

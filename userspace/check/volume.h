@@ -74,8 +74,9 @@ const struct stack *stack_of(dev_t device);
 /* The topmost layer of a kind, or NULL. */
 const struct layer *stack_find(const struct stack *stack, enum layer_kind kind);
 
-#define for_each_layer(layer, stack) \
-	for (const struct layer *(layer) = (stack)->layers; \
-	     (layer) < (stack)->layers + (stack)->count; (layer)++)
+static inline const struct layer *stack_end(const struct stack *stack)
+{
+	return stack->layers + stack->count;
+}
 
 #endif
