@@ -141,7 +141,8 @@ static const struct layer *drive_with(const struct evidence *is, enum route rout
 {
 	if (!*is->gpu->pci || is->gpu->coherent)
 		return NULL;
-	for (const struct layer *layer = is->stack->layers; layer < stack_end(is->stack); layer++)
+	for (const struct layer *layer = is->stack->layers;
+	     layer < stack_end(is->stack); layer++)
 		if (layer->kind == LAYER_NVME && route_between(is->gpu->pci, layer) == route)
 			return layer;
 	return NULL;

@@ -219,7 +219,8 @@ static char *not_nvme(const struct evidence *is)
 
 static char *nvme_transport(const struct evidence *is)
 {
-	for (const struct layer *layer = is->stack->layers; layer < stack_end(is->stack); layer++)
+	for (const struct layer *layer = is->stack->layers;
+	     layer < stack_end(is->stack); layer++)
 		if (layer->kind == LAYER_NVME && *layer->detail &&
 		    !has_option("pcie,rdma", layer->detail))
 			return formatted("%s is on %s, which is NVMe over %s.", where(is),
@@ -229,7 +230,8 @@ static char *nvme_transport(const struct evidence *is)
 
 static char *on_multipath(const struct evidence *is)
 {
-	for (const struct layer *layer = is->stack->layers; layer < stack_end(is->stack); layer++)
+	for (const struct layer *layer = is->stack->layers;
+	     layer < stack_end(is->stack); layer++)
 		if (layer->multipath)
 			return formatted("%s is on %s, an NVMe multipath device.", where(is),
 					 layer->name);
