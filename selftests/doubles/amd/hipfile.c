@@ -113,7 +113,7 @@ static bool eligible(const struct gpufile_io *io)
 	struct statfs fs;
 	struct statx st;
 
-	if (env_is("HIPFILE_FORCE_COMPAT_MODE", "true") || fstatfs(fd, &fs) ||
+	if (io->in_stream || env_is("HIPFILE_FORCE_COMPAT_MODE", "true") || fstatfs(fd, &fs) ||
 	    statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_DIOALIGN, &st))
 		return false;
 	if (!S_ISBLK(st.stx_mode) && fs.f_type != EXT4_SUPER_MAGIC &&

@@ -2,10 +2,11 @@
 include ../workload/rules.mk
 
 MODULES := nvidia.ko nvidia-uvm.ko nvfs-disk.ko
+LIBRARIES := libcufile.so.0 libhipfile-nvidia.so libdali.so libcufile-kernels.so libnvidia-ml.so.1
 NVFS_SOURCE := $(lastword $(wildcard /usr/src/nvidia-fs-*))
 NVFS_CONFIG := /cache/$(notdir $(NVFS_SOURCE))-$(KVER).h
 
-all: $(MODULES) nvfs/nvidia-fs.ko libcuda.so.1 libcufile.so.0 libhipfile-nvidia.so cufile-read
+all: $(MODULES) nvfs/nvidia-fs.ko libcuda.so.1 $(LIBRARIES) cufile-read
 
 $(MODULES) &: Kbuild $(wildcard nv*.[ch] uvm*.[ch]) abi.h disk-compat.h $(KDIR)/Module.symvers
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -32,8 +33,8 @@ nvfs/nvidia-fs.ko: $(NVFS_CONFIG) nv-p2p.h nvfs-compat.h Makefile $(KDIR)/Module
 			-DNVFS_BATCH_SUPPORT=y -DNVFS_ENABLE_KERN_RDMA_SUPPORT \
 			-DGDS_VERSION=$$(cat nvfs/GDS_VERSION)"
 
-libcuda.so.1: libcuda.c abi.h
-	$(LINK_LIBRARY) $<
+libcuda.so.1: libcuda.c libcuda-streams.c abi.h cuda.h
+	$(LINK_LIBRARY) $(filter %.c,$^)
 
 libcufile.so.0: cufile-p2pdma.c cuda.h $(GPUFILE_DOUBLE) libcuda.so.1
 	$(LINK_LIBRARY) -fvisibility=hidden -DVENDOR=cuFile $(filter-out %.h,$^)
@@ -41,13 +42,22 @@ libcufile.so.0: cufile-p2pdma.c cuda.h $(GPUFILE_DOUBLE) libcuda.so.1
 libhipfile-nvidia.so: hipfile-on-cufile.c cuda.h libcufile.so.0
 	$(LINK_LIBRARY) -Wl,-rpath,'$$ORIGIN' $(filter-out %.h,$^)
 
+libnvidia-ml.so.1: nvml.c cuda.h
+	$(LINK_LIBRARY) $<
+
+libdali.so: dali.c cuda.h
+	$(LINK_LIBRARY) $<
+
+libcufile-kernels.so: cufile-kernels.c cuda.h libcuda.so.1
+	$(LINK_LIBRARY) $(filter-out %.h,$^)
+
 cufile-read: cufile-read.c cuda.h libcuda.so.1 ../workload/gpufile.h
 	$(CC) $(CFLAGS) -o $@ $< libcuda.so.1 -l:libcufile.so.0
 
 install: all
 	install -Dm644 -t $(DESTDIR)/usr/lib/modules/$(KVER)/extra $(MODULES) nvfs/nvidia-fs.ko
 	install -Dm644 -t $(DESTDIR)/usr/local/lib libcuda.so.1
-	install -Dm644 -t $(DOUBLES_DIR) libcufile.so.0 libhipfile-nvidia.so
+	install -Dm644 -t $(DOUBLES_DIR) $(LIBRARIES)
 	install -Dm644 -t $(DESTDIR)/etc cufile.json
 	install -Dm644 -t $(DESTDIR)/etc/modprobe.d nvidia.conf
 	install -D -t $(DESTDIR)/usr/local/bin cufile-read describe-to-udev

@@ -3,7 +3,8 @@
  * A double of libcufile in its P2PDMA mode, which the real one enters only on
  * the real driver. It reads with O_DIRECT into a mapping of the GPU's BAR, cuts
  * a large call into slices for other threads, and falls back slice by slice.
- * It also has the vectored calls of releases after 1.17.
+ * It also has the vectored calls of releases after 1.17. With DOUBLE_VECTOR_REENTERS
+ * in the environment, a vectored read calls cuFileRead() for each part.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -115,7 +116,10 @@ static ssize_t run_vector(struct gpufile_io io, const struct iovec *iov, size_t 
 	for (; count--; iov++, io.offset += done, total += done) {
 		io.buffer = iov->iov_base;
 		io.size = iov->iov_len;
-		done = gpufile_run(&io);
+		if (!io.write && getenv("DOUBLE_VECTOR_REENTERS"))
+			done = cuFileRead((void *)io.file, io.buffer, io.size, io.offset, 0);
+		else
+			done = gpufile_run(&io);
 		if (done < 0)
 			return gpufile_result(done);
 	}

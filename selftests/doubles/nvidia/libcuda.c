@@ -3,8 +3,7 @@
  * A double of libcuda.so.1 with enough of the driver API for the real libcufile.
  *
  * As with the real one, a device address lies in an inaccessible anonymous
- * mapping and is announced to UVM. Its contents are in a second mapping. All
- * work on a stream is done at once.
+ * mapping and is announced to UVM. Its contents are in a second mapping.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -22,6 +21,7 @@
 #include <unistd.h>
 
 #include "abi.h"
+#include "cuda.h"
 
 #define ALLOC_UNIT	_BITUL(NV_ALLOC_SHIFT)
 #define TOTAL_MEMORY	_BITUL(30)
@@ -49,6 +49,7 @@ struct allocation {
 	char *contents;
 	size_t size;
 	struct device *device;
+	unsigned int id;
 	bool pinned;		/* host memory */
 };
 
@@ -56,6 +57,7 @@ static struct device devices[NV_MAX_GPUS];
 static int nr_devices, uvm;
 
 static LIST_HEAD(, allocation) allocations;
+static unsigned int last_id;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static __thread struct device *contexts[64];
@@ -163,7 +165,7 @@ int cuDeviceGetUuid_v2(void *uuid, int device)
 	return 0;
 }
 
-int cuDevicePrimaryCtxRetain(struct device **context, int device)
+int cuDevicePrimaryCtxRetain(void **context, int device)
 {
 	*context = &devices[device];
 	return device >= 0 && device < nr_devices ? 0 : ERROR_INVALID_DEVICE;
@@ -176,7 +178,7 @@ int cuDevicePrimaryCtxGetState(int device, unsigned int *flags, int *active)
 	return 0;
 }
 
-int cuCtxSetCurrent(struct device *context)
+int cuCtxSetCurrent(void *context)
 {
 	contexts[depth] = context;
 	return 0;
@@ -203,12 +205,6 @@ int cuCtxGetDevice(int *device)
 	if (!contexts[depth])
 		return ERROR_INVALID_CONTEXT;
 	*device = contexts[depth] - devices;
-	return 0;
-}
-
-int cuStreamGetCtx(void *stream, struct device **context)
-{
-	*context = contexts[depth];
 	return 0;
 }
 
@@ -293,6 +289,7 @@ static int allocate(void **address, size_t size, bool pinned)
 	}
 
 	pthread_mutex_lock(&lock);
+	a->id = ++last_id;
 	LIST_INSERT_HEAD(&allocations, a, node);
 	pthread_mutex_unlock(&lock);
 	*address = a->address;
@@ -360,8 +357,10 @@ static int pointer_attribute(void *value, int attribute, const struct allocation
 	case 8:
 		*(bool *)value = false;
 		return 0;
-	case 7:		/* buffer ID, start of the range */
-	case 11:
+	case 7:		/* buffer ID, of which libcufile keeps 32 bits */
+		*(uint64_t *)value = a->id;
+		return 0;
+	case 11:	/* start of the range */
 		*(void **)value = a->address;
 		return 0;
 	case 9:		/* device ordinal */
@@ -441,12 +440,6 @@ int cuMemsetD8_v2(void *address, unsigned char value, size_t size)
 
 /* The rest */
 
-int cuLaunchHostFunc(void *stream, void (*function)(void *), void *data)
-{
-	function(data);
-	return 0;
-}
-
 int cuGetErrorName(int error, const char **text)
 {
 	*text = "error in the libcuda double";
@@ -496,14 +489,11 @@ int cuDriverGetVersion(int *out)
 	return 0;
 }
 
-int cuStreamCreate(void **out)
+int cuEventCreate(void **out)
 {
 	*out = devices;
 	return 0;
 }
-
-/* The C calling convention lets a function ignore its trailing arguments. */
-#define ALIAS(name, target)	asm(".globl " #name "; .set " #name ", " #target)
 
 int succeeds(void)
 {
@@ -515,20 +505,12 @@ int unsupported(void)
 	return ERROR_NOT_SUPPORTED;
 }
 
-ALIAS(cuEventCreate, cuStreamCreate);
 ALIAS(cuGetErrorString, cuGetErrorName);
 ALIAS(cuMemAllocHost_v2, cuMemHostAlloc);
 ALIAS(cuMemFreeHost, cuMemFree_v2);
-ALIAS(cuMemcpyAsync, cuMemcpy);
-ALIAS(cuMemcpyDtoDAsync_v2, cuMemcpy);
 ALIAS(cuMemcpyDtoD_v2, cuMemcpy);
-ALIAS(cuMemcpyDtoHAsync_v2, cuMemcpy);
 ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
-ALIAS(cuMemcpyHtoDAsync_v2, cuMemcpy);
 ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
-ALIAS(cuMemcpyPeerAsync, cuMemcpyPeer);
-ALIAS(cuMemsetD8Async, cuMemsetD8_v2);
-ALIAS(cuStreamCreateWithPriority, cuStreamCreate);
 
 ALIAS(cuCtxDestroy_v2, succeeds);
 ALIAS(cuCtxSetFlags, succeeds);
@@ -543,8 +525,6 @@ ALIAS(cuMemHostRegister_v2, succeeds);
 ALIAS(cuMemHostUnregister, succeeds);
 ALIAS(cuPointerSetAttribute, succeeds);
 ALIAS(cuStreamDestroy_v2, succeeds);
-ALIAS(cuStreamQuery, succeeds);
-ALIAS(cuStreamSynchronize, succeeds);
 ALIAS(cuStreamWaitEvent, succeeds);
 
 /* libcufile refuses to start if a name is missing, even one that it never calls. */
@@ -566,9 +546,3 @@ ALIAS(cuMemMap, unsupported);
 ALIAS(cuMemRelease, unsupported);
 ALIAS(cuMemSetAccess, unsupported);
 ALIAS(cuMemUnmap, unsupported);
-ALIAS(cuStreamGetId, unsupported);
-ALIAS(cuStreamIsCapturing, unsupported);
-ALIAS(cuStreamWaitValue32, unsupported);
-ALIAS(cuStreamWaitValue32_v2, unsupported);
-ALIAS(cuStreamWriteValue32, unsupported);
-ALIAS(cuStreamWriteValue32_v2, unsupported);

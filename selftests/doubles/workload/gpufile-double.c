@@ -4,6 +4,7 @@
  * Batch entries and stream-ordered calls run on other threads, as in hipFile.
  *
  * With DOUBLE_OVERSTATES in the environment, results claim far too many bytes.
+ * With DOUBLE_STREAMS_UNSEEN, stream-ordered calls succeed without a system call.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -40,6 +41,7 @@ struct stream_call {
 	ssize_t *result;
 };
 
+static __thread bool in_stream;
 static void *registered_buffers;
 static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -60,7 +62,7 @@ ssize_t gpufile_result(ssize_t result)
 
 static ssize_t run(void *handle, bool write, char *buffer, size_t size, off_t offset, off_t skip)
 {
-	struct gpufile_io io = { handle, write, buffer + skip, size, offset };
+	struct gpufile_io io = { handle, write, buffer + skip, size, offset, in_stream };
 
 	if (!handle)
 		return -GPUFILE_HANDLE_NOT_REGISTERED;
@@ -247,7 +249,11 @@ static void *run_stream_call(void *data)
 {
 	struct stream_call *call = data;
 
-	__atomic_store_n(call->result, run_params(&call->params), __ATOMIC_RELEASE);
+	in_stream = true;
+	if (getenv("DOUBLE_STREAMS_UNSEEN"))
+		__atomic_store_n(call->result, call->params.size, __ATOMIC_RELEASE);
+	else
+		__atomic_store_n(call->result, run_params(&call->params), __ATOMIC_RELEASE);
 	free(call);
 	return NULL;
 }

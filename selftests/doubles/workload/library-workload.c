@@ -12,8 +12,9 @@
  *   deregister BUFFER
  *   read IO, write IO          answers the result and, for -1, errno
  *   sweep PREFIX COUNT BUFFER SIZE   make, read and remove so many files; answers the bytes read
- *   readv IO, writev IO        the same, with the buffer cut in two
+ *   readv IO [SECOND], writev IO [SECOND]   as read, in two halves; SECOND is the second's buffer
  *   read-async IO, write-async IO   waits; answers the error code and the result
+ *   read-later IO              the same, but the offset is 0 until the call has returned
  *   setup CAPACITY             answers the error code and the batch
  *   queue read|write COOKIE IO adds an entry to the next batch
  *   submit BATCH
@@ -26,6 +27,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -134,19 +136,37 @@ static void transfer_vector(const struct script_args *args)
 	const char *name = script_is(args, -1, "readv") ? "Readv" : "Writev";
 	const long *n = args->number;
 	char *buffer = (char *)n[1] + n[4];
-	struct iovec iov[] = { { buffer, n[2] / 2 }, { buffer + n[2] / 2, n[2] - n[2] / 2 } };
+	struct iovec iov[] = {
+		{ buffer, n[2] / 2 }, { (char *)n[5] ?: buffer + n[2] / 2, n[2] - n[2] / 2 }
+	};
 
 	answer_result(API(ssize_t, name, n[0], iov, 2L, n[3], 0));
 }
 
+static void pass_gate(void *gate)
+{
+	sem_wait(gate);
+}
+
 static void transfer_async(const struct script_args *args)
 {
-	const char *name = script_is(args, -1, "read-async") ? "ReadAsync" : "WriteAsync";
+	const char *name = script_is(args, -1, "write-async") ? "WriteAsync" : "ReadAsync";
+	bool later = script_is(args, -1, "read-later");
 	const long *n = args->number;
+	void *stream = memory_stream((void *)n[1]);
+	long offset = later ? 0 : n[3];
 	ssize_t result = SSIZE_MAX;
+	sem_t gate;
 	int error;
 
-	error = ERROR_OF(name, n[0], n[1], &n[2], &n[3], &n[4], &result, NULL);
+	sem_init(&gate, 0, 0);
+	if (later)
+		memory_stream_call(stream, pass_gate, &gate);
+	error = ERROR_OF(name, n[0], n[1], &n[2], &offset, &n[4], &result, stream);
+	offset = n[3];
+	sem_post(&gate);
+	memory_stream_wait(stream);
+	/* The libraries' doubles take no notice of the stream. */
 	while (!error && __atomic_load_n(&result, __ATOMIC_ACQUIRE) == SSIZE_MAX)
 		usleep(1000);
 	script_answer(error);
@@ -247,6 +267,7 @@ int main(int argc, char **argv)
 		{ "read", transfer }, { "write", transfer }, { "sweep", sweep },
 		{ "readv", transfer_vector }, { "writev", transfer_vector },
 		{ "read-async", transfer_async }, { "write-async", transfer_async },
+		{ "read-later", transfer_async },
 		{ "setup", set_up_batch }, { "queue", queue_entry }, { "submit", submit_batch },
 		{ "reap", reap_batch }, { "cancel", cancel_batch }, { "destroy", destroy_batch },
 		{ "dlopen", load_later }, { "descriptors", open_descriptors }, {}

@@ -16,6 +16,8 @@
 })
 #define CUDA(name, ...)	check(#name, CALL(runtime, int, #name, __VA_ARGS__))
 
+#define CUDA_POINTER_CONTEXT	1
+
 static void *runtime;
 static bool is_hip;
 
@@ -83,6 +85,34 @@ static void memory_peer(const struct script_args *args)
 {
 	select_gpu(args->number[0]);
 	CUDA(cuCtxEnablePeerAccess, cuda_context(args->number[1]), 0);
+}
+
+void *memory_stream(void *buffer)
+{
+	static __thread void *stream, *its_context;
+	void *context;
+
+	if (is_hip)
+		return NULL;
+	if (CALL(runtime, int, "cuPointerGetAttribute", &context, CUDA_POINTER_CONTEXT, buffer))
+		context = cuda_context(0);
+	CUDA(cuCtxSetCurrent, context);
+	if (context != its_context)
+		CUDA(cuStreamCreate, &stream, 0);
+	its_context = context;
+	return stream;
+}
+
+void memory_stream_call(void *stream, void (*function)(void *data), void *data)
+{
+	if (stream)
+		CUDA(cuLaunchHostFunc, stream, function, data);
+}
+
+void memory_stream_wait(void *stream)
+{
+	if (stream)
+		CUDA(cuStreamSynchronize, stream);
 }
 
 static void copy_file(const struct script_args *args, bool to_file)

@@ -29,4 +29,9 @@ void *must_find(void *library, const char *name);
  */
 void memory_init(void *hip);
 
+/* This thread's stream on the GPU of @buffer. It is NULL with HIP, and the next two do nothing. */
+void *memory_stream(void *buffer);
+void memory_stream_call(void *stream, void (*function)(void *data), void *data);
+void memory_stream_wait(void *stream);
+
 #endif
