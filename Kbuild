@@ -11,7 +11,8 @@ gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o 
 gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o library.o nvfs.o p2pdma.o \
 	switch.o uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o control.o \
-	evidence.o handle.o open_gpu.o program.o request.o unclaimed.o)
+	evidence.o handle.o lane.o open_gpu.o order.o program.o request.o slice.o \
+	stream.o unclaimed.o)
 gpuio_acct-y += $(addprefix kmod/acct/, account.o cgroup.o count.o files.o fold.o ledger.o \
 	lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
 gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o kprobes.o \

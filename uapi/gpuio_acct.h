@@ -78,11 +78,14 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_DEFERRED,
 	/* I/O may have used coherent memory, RDMA or dma-buf. */
 	GPUIO_ACCT_CAUSE_UNOBSERVABLE,
-	/* The process made calls whose results cannot be seen. */
+	/* The bytes of some stream-ordered calls were not seen. */
 	GPUIO_ACCT_CAUSE_ASYNC,
 	/* A call never returned, or a batch's results were not collected. */
 	GPUIO_ACCT_CAUSE_INTERRUPTED,
-	/* Calls on both paths overlapped; bytes are settled per process. */
+	/*
+	 * Calls on both paths overlapped, and may have had each other's
+	 * bytes.
+	 */
 	GPUIO_ACCT_CAUSE_OVERLAP,
 	/* The process called a function whose return cannot be probed. */
 	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
@@ -239,6 +242,11 @@ enum gpuio_acct_function {
 	/* Moves data in a way that is not decoded; coverage turns partial. */
 	GPUIO_ACCT_FUNCTION_OTHER_IO,
 	GPUIO_ACCT_FUNCTION_DRIVER_OPEN,
+	GPUIO_ACCT_FUNCTION_READV,
+	GPUIO_ACCT_FUNCTION_WRITEV,
+	/* The library's own call of it. Its exit is the next instruction. */
+	GPUIO_ACCT_FUNCTION_PREAD,
+	GPUIO_ACCT_FUNCTION_PWRITE,
 };
 
 /* How the module learns that a library's function has returned. */
@@ -269,6 +277,8 @@ enum gpuio_acct_features {
 	 * open.
 	 */
 	GPUIO_ACCT_FEATURES_FILES = 2,
+	/* The functions readv, writev, pread and pwrite. */
+	GPUIO_ACCT_FEATURES_SLICES = 4,
 };
 
 /* What a file's record stands for. */

@@ -173,6 +173,28 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 
+void gpuio_op_count(struct gpuio_key route, u64 start, bool unaligned, u64 bytes,
+		    unsigned int error)
+{
+	struct gpuio_op op = { .flight.start = start, .unaligned = unaligned };
+	struct gpuio_row *row = NULL;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	op.account = lock_own_account();
+	if (op.account) {
+		row = get_row(op.account, route);
+		op.account->changed = gpuio_now();
+		if (row)
+			gpuio_count(row, &op, op.account->changed, bytes, error);
+		unlock_account(op.account);
+	}
+	local_irq_restore(flags);
+
+	if (!row)
+		gpuio_lose_op(route.path, bytes);
+}
+
 void gpuio_op_cancel(struct gpuio_op *op)
 {
 	struct gpuio_account *account = op->account;
@@ -188,6 +210,17 @@ void gpuio_op_abandon(struct gpuio_op *op, enum gpuio_acct_cause cause)
 {
 	gpuio_lose(GPUIO_ACCT_LOSS_KIND_COMPLETIONS, 1);
 	mark_owners(op->account, op->row->key.path, cause);
+	gpuio_op_cancel(op);
+}
+
+void gpuio_op_cut_short(struct gpuio_op *op)
+{
+	/* A call has not completed. An entry may have, and is then missing from every total. */
+	if (op->row->key.path == GPUIO_ACCT_PATH_CALL)
+		gpuio_gaps_mark(&op->account->thread->process->gaps, GPUIO_ACCT_PATH_FALLBACK,
+				GPUIO_ACCT_CAUSE_INTERRUPTED, gpuio_now());
+	else
+		mark_owners(op->account, op->row->key.path, GPUIO_ACCT_CAUSE_INTERRUPTED);
 	gpuio_op_cancel(op);
 }
 

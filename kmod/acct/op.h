@@ -75,7 +75,7 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 					bool unaligned);
 
 /*
- * Any task or interrupt may end an op, in one of the next four ways. It is gone
+ * Any task or interrupt may end an op, in one of the next five ways. It is gone
  * afterwards. @bytes includes those moved before a failure; @error is 0 or positive.
  */
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error);
@@ -89,6 +89,13 @@ void gpuio_op_cancel(struct gpuio_op *op);
 
 /* Its end will not be seen, which is a gap. */
 void gpuio_op_abandon(struct gpuio_op *op, enum gpuio_acct_cause cause);
+
+/* A library's call or entry has ended with its program. That is a gap, but no loss. */
+void gpuio_op_cut_short(struct gpuio_op *op);
+
+/* For the current task: a transfer whose route was not known until it had ended. */
+void gpuio_op_count(struct gpuio_key route, u64 start, bool unaligned, u64 bytes,
+		    unsigned int error);
 
 /*
  * Show a thread's op as a gap instead of as in flight, or again as in flight.

@@ -35,6 +35,7 @@ enum gpuio_registration_kind {
  * @gpu: A GPU's number, GPUIO_GPU_UNKNOWN or, for a binding, GPUIO_HOST_MEMORY.
  * @address: See the kinds.
  * @storage: Of a handle.
+ * @inode: Of a handle: its file's number there.
  * @file: Of a handle: held in the process's files, or NULL.
  */
 struct gpuio_registration {
@@ -46,6 +47,7 @@ struct gpuio_registration {
 		u64 address;
 		struct {
 			struct gpuio_storage storage;
+			u64 inode;
 			struct gpuio_file *file;
 		};
 	};

@@ -148,6 +148,20 @@ u32 gpuio_gpu_flags(unsigned int number)
 	return flags;
 }
 
+/* Firmware says so of the GPU in a Grace superchip, but not in a virtual machine. */
+static bool is_coherent(struct pci_dev *pdev)
+{
+	/* GH200, GB200 and GB300, as the host's nvgrace-gpu driver knows them. */
+	static const struct pci_device_id grace[] = {
+		{ PCI_VDEVICE(NVIDIA, 0x2342) }, { PCI_VDEVICE(NVIDIA, 0x2345) },
+		{ PCI_VDEVICE(NVIDIA, 0x2348) }, { PCI_VDEVICE(NVIDIA, 0x2941) },
+		{ PCI_VDEVICE(NVIDIA, 0x31c2) }, {}
+	};
+
+	return device_property_present(&pdev->dev, "nvidia,gpu-mem-base-pa") ||
+	       pci_match_id(grace, pdev);
+}
+
 static u64 address_of(struct pci_dev *pdev)
 {
 	return (u64)pci_domain_nr(pdev->bus) << 32 | pci_dev_id(pdev);
@@ -194,8 +208,7 @@ static void add_gpu(struct pci_dev *pdev)
 	gpu->vendor = pdev->vendor;
 	gpu->device = pdev->device;
 	strscpy(gpu->pci, pci_name(pdev), sizeof(gpu->pci));
-	/* Firmware says this of the GPU in a Grace superchip. */
-	gpu->coherent = device_property_present(&pdev->dev, "nvidia,gpu-mem-base-pa");
+	gpu->coherent = is_coherent(pdev);
 	if (gpu->coherent)
 		gpuio_coverage_set(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE, true);
 	/* Pairs with gpuio_gpu(). */

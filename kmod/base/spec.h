@@ -15,7 +15,7 @@
 #define GPUIO_NR_LOSS_KINDS 7
 #define GPUIO_NR_SHARES 3
 #define GPUIO_NR_APIS 2
-#define GPUIO_NR_FUNCTIONS 15
+#define GPUIO_NR_FUNCTIONS 19
 #define GPUIO_NR_ENDINGS 4
 
 /* Bounds on a set's attributes, less their nests' contents and unlimited data. */

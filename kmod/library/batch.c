@@ -158,6 +158,7 @@ static void add_entry(struct gpuio_program *program, struct gpuio_submission *su
 		.size = asked->size,
 		.direction = asked->opcode != 0,
 		.api = submission->api,
+		.location = gpuio_buffer_locate(program, asked->buffer + asked->buffer_offset),
 		.credit = GPUIO_NO_CREDIT,
 	};
 	if (!gpuio_request_begin(program, &entry->request, GPUIO_ACCT_PATH_BATCH)) {
@@ -297,7 +298,10 @@ static void abandon_entries(struct gpuio_program *program, u64 *key, unsigned in
 		spin_unlock(&batches->lock);
 
 		if (taken) {
-			gpuio_request_abandon(program, &taken->request, cause);
+			if (refcount_read(&program->users))
+				gpuio_request_abandon(program, &taken->request, cause);
+			else
+				gpuio_request_cut_short(program, &taken->request);
 			free_entry(program, taken);
 		}
 		cond_resched();

@@ -4,8 +4,15 @@
  * the same: a fault can be made to last for ever, and would block a detach.
  */
 
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+#include <linux/uio.h>
+
+#include "library/buffer.h"
 #include "library/call.h"
 #include "library/control.h"
+#include "library/slice.h"
+#include "library/stream.h"
 
 /* User space and the kernel pass arguments in the same registers. */
 #define argument(regs, n)	regs_get_kernel_argument(regs, n)
@@ -13,22 +20,64 @@
 /* No wrapper keeps more than this on the stack. */
 #define WRAPPER_FRAMES		SZ_64K
 
+/* The libraries' vectors are laid out as struct iovec. Without all of one, the result decides. */
+static noinline void read_vector(struct gpuio_call *call, const struct iovec __user *next,
+				 unsigned long count)
+{
+	struct gpuio_request *request = &call->request;
+	unsigned int location;
+	struct iovec part;
+	unsigned long i;
+
+	request->address = 0;
+	request->size = 0;
+	request->location = GPUIO_GPU_UNKNOWN;
+	for (i = 0; i < count; i++) {
+		if (i == UIO_MAXIOV || copy_from_user_nofault(&part, next++, sizeof(part))) {
+			request->size = GPUIO_MAX_REQUEST_SIZE;
+			request->scattered = true;
+			break;
+		}
+		if (!part.iov_len)
+			continue;
+		location = gpuio_buffer_locate(call->program, (unsigned long)part.iov_base);
+		if (!request->size) {
+			request->address = (unsigned long)part.iov_base;
+			request->location = location;
+		}
+		request->scattered |= location != request->location;
+		request->size += min_t(u64, part.iov_len, GPUIO_MAX_REQUEST_SIZE);
+		cond_resched();
+	}
+	if (request->scattered)
+		request->location = GPUIO_GPU_UNKNOWN;
+}
+
 static void read_arguments(struct gpuio_call *call, struct pt_regs *regs)
 {
 	struct gpuio_request *request = &call->request;
+	unsigned int function = call->site.function;
 
-	if (likely(gpuio_is_transfer(call->site.function))) {
+	if (likely(gpuio_is_transfer(function))) {
 		request->handle = argument(regs, 0);
-		request->address = argument(regs, 1) + argument(regs, 4);
-		request->size = argument(regs, 2);
 		request->offset = argument(regs, 3);
 		request->api = call->site.api;
-		request->direction = call->site.function == GPUIO_ACCT_FUNCTION_WRITE;
+		request->direction = function == GPUIO_ACCT_FUNCTION_WRITE ||
+				     function == GPUIO_ACCT_FUNCTION_WRITEV;
+		request->scattered = false;
+		if (unlikely(gpuio_is_vectored(function))) {
+			read_vector(call, (void __user *)argument(regs, 1), argument(regs, 2));
+			return;
+		}
+		request->address = argument(regs, 1) + argument(regs, 4);
+		request->size = argument(regs, 2);
+		request->location = gpuio_buffer_locate(call->program, request->address);
 	} else {
 		call->args[0] = argument(regs, 0);
 		call->args[1] = argument(regs, 1);
 		call->args[2] = argument(regs, 2);
 		call->args[3] = argument(regs, 3);
+		call->args[4] = argument(regs, 4);
 	}
 }
 
@@ -49,7 +98,7 @@ static void abandon(struct gpuio_call *call, enum gpuio_acct_cause cause)
 	gpuio_call_free(call, NULL);
 }
 
-/* As hipFile wraps cuFile on NVIDIA's GPUs, by a call or by a jump. */
+/* As DALI wraps cuFile, and hipFile does on NVIDIA's GPUs, by a call or by a jump. */
 static bool is_wrapper_of(const struct gpuio_call *outer, const void *arg)
 {
 	const struct gpuio_call *inner = arg;
@@ -60,6 +109,24 @@ static bool is_wrapper_of(const struct gpuio_call *outer, const void *arg)
 		return false;
 	return !gpuio_is_transfer(inner->site.function) ||
 	       inner->request.address - outer->request.address <= outer->request.size;
+}
+
+/* A library may serve a vectored call by calling its own plain function for each part. */
+static noinline bool is_part_of_vector(struct gpuio_caller *caller, const struct gpuio_call *call)
+{
+	const struct gpuio_call *outer;
+	bool is_part;
+
+	spin_lock(&caller->lock);
+	outer = caller->running;
+	is_part = outer && gpuio_is_vectored(outer->site.function) &&
+		  !gpuio_is_vectored(call->site.function) &&
+		  outer->site.library == call->site.library && outer->stack > call->stack &&
+		  outer->stack - call->stack <= WRAPPER_FRAMES &&
+		  outer->request.handle == call->request.handle &&
+		  outer->request.direction == call->request.direction;
+	spin_unlock(&caller->lock);
+	return is_part;
 }
 
 static bool has_stack_of(const struct gpuio_call *old, const void *new)
@@ -82,8 +149,8 @@ static noinline bool make_way(struct gpuio_caller *caller, const struct gpuio_ca
 		note_return(wrapper);
 		if (gpuio_is_transfer(wrapper->site.function))
 			gpuio_request_cancel(wrapper->program, &wrapper->request);
-		else if (wrapper->site.function == GPUIO_ACCT_FUNCTION_BATCH_SUBMIT)
-			gpuio_batch_retract(wrapper->program, &wrapper->submission);
+		else
+			gpuio_control_retract(wrapper);
 		gpuio_call_free(wrapper, caller);
 	}
 
@@ -139,11 +206,19 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 	}
 	call->site = *site;
 	read_arguments(call, regs);
-	if (unlikely(READ_ONCE(caller->nr_calls)))
+	if (unlikely(READ_ONCE(caller->nr_calls))) {
+		if (transfer && is_part_of_vector(caller, call)) {
+			gpuio_call_free(call, caller);
+			return;
+		}
 		wrapped = make_way(caller, call);
+	}
 
 	if (unlikely(!transfer)) {
-		gpuio_control_enter(call, wrapped);
+		if (gpuio_is_slice(site->function))
+			gpuio_slice_enter(caller, call);
+		else
+			gpuio_control_enter(call, wrapped);
 	} else if (!begin_transfer(call)) {
 		gpuio_call_free(call, caller);
 		return;
@@ -163,7 +238,8 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 	caller = thread ? thread->caller : NULL;
 	if (likely(caller))
 		call = gpuio_call_take_at(caller, site, stack);
-	if (unlikely(!call))
+	/* No fiber leaves its thread in a system call. */
+	if (unlikely(!call) && !gpuio_is_slice(site->function))
 		call = gpuio_call_take_strayed(site, stack);
 	rcu_read_unlock();
 	if (unlikely(!call))
@@ -174,6 +250,8 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 		if (unlikely(result < 0))
 			error = result == -1 ? GPUIO_ERRNO_UNKNOWN : GPUIO_ERRNO_OTHER;
 		gpuio_request_end(call->program, &call->request, error ? 0 : result, error);
+	} else if (gpuio_is_slice(site->function)) {
+		gpuio_slice_leave(caller, call, result);
 	} else {
 		gpuio_control_leave(call, result);
 	}
@@ -190,8 +268,27 @@ static void abandon_calls(struct gpuio_caller *caller, const struct gpuio_librar
 {
 	struct gpuio_call *call;
 
-	while (caller && (call = gpuio_call_take_if(caller, is_in, library)))
+	while (caller && (call = gpuio_call_take_if(caller, is_in, library))) {
+		if (gpuio_is_slice(call->site.function))
+			WRITE_ONCE(caller->serves_stream, false);
 		abandon(call, cause);
+	}
+}
+
+static bool is_transfer(const struct gpuio_call *call, const void *unused)
+{
+	return gpuio_is_transfer(call->site.function);
+}
+
+/* Its process has been killed, or another thread has called exit(). */
+static void cut_calls_short(struct gpuio_caller *caller)
+{
+	struct gpuio_call *call;
+
+	while ((call = gpuio_call_take_if(caller, is_transfer, NULL))) {
+		gpuio_request_cut_short(call->program, &call->request);
+		gpuio_call_free(call, NULL);
+	}
 }
 
 void gpuio_calls_end(struct gpuio_thread *thread)
@@ -200,6 +297,9 @@ void gpuio_calls_end(struct gpuio_thread *thread)
 
 	if (!caller)
 		return;
+	/* The flag is set before any thread of the group is made to exit. */
+	if (data_race(current->signal->flags) & SIGNAL_GROUP_EXIT)
+		cut_calls_short(caller);
 	abandon_calls(caller, NULL, GPUIO_ACCT_CAUSE_INTERRUPTED);
 	gpuio_caller_free(caller);
 }
@@ -229,6 +329,7 @@ void gpuio_calls_abandon(const struct gpuio_library *library, enum gpuio_acct_ca
 static void abandon_entries(struct gpuio_program *program)
 {
 	gpuio_batches_abandon(program, NULL, GPUIO_ACCT_CAUSE_INTERRUPTED);
+	gpuio_streams_free(program);
 }
 
 void gpuio_calls_reap(void)

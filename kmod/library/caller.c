@@ -117,7 +117,7 @@ void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, boo
 		request = &caller->running->request;
 		gpuio_caller_stop(caller);
 		request->strayed = true;
-		gpuio_claimant_close(&caller->program->unclaimed, &request->claimant);
+		gpuio_request_withdraw(caller->program, request);
 		if (!request->op->doubt)
 			gpuio_op_set_doubt(request->op, GPUIO_DOUBT_LEFT);
 	}
@@ -130,6 +130,16 @@ void gpuio_caller_note_buffered(void)
 
 	if (thread && thread->caller)
 		thread->caller->credit.buffered = true;
+}
+
+/* Its lane gets a transfer, unless it may have served a request that is not in that lane. */
+static struct gpuio_unclaimed *unclaimed_for(struct gpuio_program *program,
+					     const struct gpuio_key *key)
+{
+	if (atomic_read(&program->lanes.laneless[key->direction]))
+		return &program->unclaimed;
+	return gpuio_lane_in_use(&program->lanes, key->device, key->gpu, key->direction) ?:
+	       &program->unclaimed;
 }
 
 void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
@@ -146,9 +156,14 @@ void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op,
 		WRITE_ONCE(program->used_fastpath, true);
 
 	if (!op->call) {
-		atomic64_add(bytes, &program->unclaimed.moved[key->direction]);
+		struct gpuio_unclaimed *unclaimed;
+
+		if (caller && unlikely(READ_ONCE(caller->serves_stream)))
+			return;
+		unclaimed = unclaimed_for(program, key);
+		atomic64_add(bytes, &unclaimed->moved[key->direction]);
 		if (error)
-			gpuio_unclaimed_note_refusal(&program->unclaimed, refusal);
+			gpuio_unclaimed_note_refusal(unclaimed, refusal);
 	} else if (caller && op->call == READ_ONCE(thread->call) &&
 		   key->direction == READ_ONCE(caller->direction)) {
 		atomic64_add(bytes, &caller->credit.fast);

@@ -24,12 +24,14 @@
  * @api: The library's enum gpuio_acct_api.
  * @function: An enum gpuio_acct_function, or GPUIO_ANY_FUNCTION.
  * @ending: Of an entry point: an enum gpuio_acct_ending.
+ * @has_slices: The library's own pread() and pwrite() are probed.
  */
 struct gpuio_site {
 	const struct gpuio_library *library;
 	u8 api;
 	u8 function;
 	u8 ending;
+	bool has_slices;
 };
 
 /**
@@ -44,6 +46,8 @@ struct gpuio_site {
  * @start: When any other call began.
  * @args: Its first arguments.
  * @submission: Of a submission.
+ * @order: Of a stream-ordered call: its number, or 0 if it is not followed.
+ * @own_io: Of a slice: gpuio_own_io() when it began.
  */
 struct gpuio_call {
 	struct hlist_bl_node hash;
@@ -56,8 +60,12 @@ struct gpuio_call {
 		struct gpuio_request request;
 		struct {
 			u64 start;
-			unsigned long args[4];
-			struct gpuio_submission submission;
+			unsigned long args[5];
+			union {
+				struct gpuio_submission submission;
+				u64 order;
+				u64 own_io;
+			};
 		};
 	};
 };
@@ -71,8 +79,9 @@ struct gpuio_call {
  * @spare: A call to be used again. Only the thread touches it.
  * @thread: Its entry in the core.
  * @program: Held.
- * @last_serial: The last one that a running call was given.
+ * @last_serial: The last one that a running call was given. They are odd.
  * @direction: Of @running.
+ * @serves_stream: It is in a slice for a stream-ordered call.
  * @credit: For @running. It is here because a completion may come late.
  * @rcu: Completions and other threads reach it without a lock.
  */
@@ -86,13 +95,31 @@ struct gpuio_caller {
 	struct gpuio_program *program;
 	u32 last_serial;
 	u8 direction;
+	bool serves_stream;
 	struct gpuio_credit credit;
 	struct rcu_head rcu;
 };
 
+static inline bool gpuio_is_vectored(unsigned int function)
+{
+	return function == GPUIO_ACCT_FUNCTION_READV || function == GPUIO_ACCT_FUNCTION_WRITEV;
+}
+
 static inline bool gpuio_is_transfer(unsigned int function)
 {
-	return function == GPUIO_ACCT_FUNCTION_READ || function == GPUIO_ACCT_FUNCTION_WRITE;
+	return function == GPUIO_ACCT_FUNCTION_READ || function == GPUIO_ACCT_FUNCTION_WRITE ||
+	       gpuio_is_vectored(function);
+}
+
+static inline bool gpuio_is_stream_ordered(unsigned int function)
+{
+	return function == GPUIO_ACCT_FUNCTION_READ_ASYNC ||
+	       function == GPUIO_ACCT_FUNCTION_WRITE_ASYNC;
+}
+
+static inline bool gpuio_is_slice(unsigned int function)
+{
+	return function == GPUIO_ACCT_FUNCTION_PREAD || function == GPUIO_ACCT_FUNCTION_PWRITE;
 }
 
 struct gpuio_caller *__gpuio_caller_get(enum gpuio_acct_api api);
@@ -149,7 +176,7 @@ static __always_inline void gpuio_call_open(struct gpuio_caller *caller, struct 
 		caller->running = call;
 		caller->credit = GPUIO_NO_CREDIT;
 		WRITE_ONCE(caller->direction, call->request.direction);
-		caller->last_serial = caller->last_serial + 1 ?: 1;
+		caller->last_serial = (caller->last_serial + 1) | 1;
 		WRITE_ONCE(caller->thread->call, caller->last_serial);
 	}
 	spin_unlock(&caller->lock);

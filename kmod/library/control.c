@@ -3,6 +3,7 @@
 #include "library/buffer.h"
 #include "library/control.h"
 #include "library/handle.h"
+#include "library/stream.h"
 
 static struct gpuio_registrations *registrations(const struct gpuio_call *call)
 {
@@ -82,14 +83,36 @@ static void submitted(struct gpuio_call *call, bool ok)
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_BATCH);
 }
 
-/* Its sizes and result are read and written later, in stream order, where no probe is. */
+/* The stream may come to it before the call returns. */
+static void queue_async(struct gpuio_call *call)
+{
+	bool write = call->site.function == GPUIO_ACCT_FUNCTION_WRITE_ASYNC;
+
+	call->order = 0;
+	if (call->site.has_slices && gpuio_program_needs_slices(call->program))
+		call->order = gpuio_stream_add(call->program, call->site.api, write, call->args);
+	/* Its return may not be seen. */
+	if (!call->order && call->site.ending == GPUIO_ACCT_ENDING_JUMPS)
+		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
+}
+
 static void queued_async(struct gpuio_call *call, enum gpuio_acct_event event, bool ok)
 {
 	unsigned int location = gpuio_buffer_locate(call->program, call->args[1]);
 
 	gpuio_count_event(event, gpuio_buffer_gpu(location), ok, 0, gpuio_now() - call->start);
-	if (ok)
+	if (!ok)
+		gpuio_control_retract(call);
+	else if (!call->order)
 		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
+}
+
+void gpuio_control_retract(struct gpuio_call *call)
+{
+	if (call->site.function == GPUIO_ACCT_FUNCTION_BATCH_SUBMIT)
+		gpuio_batch_retract(call->program, &call->submission);
+	else if (gpuio_is_stream_ordered(call->site.function) && call->order)
+		gpuio_stream_retract(call->program, call->order);
 }
 
 void gpuio_control_enter(struct gpuio_call *call, bool wrapped)
@@ -116,9 +139,7 @@ void gpuio_control_enter(struct gpuio_call *call, bool wrapped)
 		break;
 	case GPUIO_ACCT_FUNCTION_READ_ASYNC:
 	case GPUIO_ACCT_FUNCTION_WRITE_ASYNC:
-		/* Its return may not be seen. */
-		if (call->site.ending == GPUIO_ACCT_ENDING_JUMPS)
-			gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
+		queue_async(call);
 		break;
 	}
 }

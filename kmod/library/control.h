@@ -11,4 +11,7 @@ void gpuio_control_enter(struct gpuio_call *call, bool wrapped);
 /* @ok: for those that return an error structure, whose first word is the code. */
 void gpuio_control_leave(struct gpuio_call *call, s32 code);
 
+/* Forget what the call has asked for at its entry. */
+void gpuio_control_retract(struct gpuio_call *call);
+
 #endif /* GPUIO_CONTROL_H */

@@ -127,6 +127,7 @@ void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api 
 	file = fget(given.fd);
 	if (file) {
 		gpuio_storage_of_file(file, &handle.storage);
+		handle.inode = file_inode(file)->i_ino;
 		handle.file = hold_file(program, api, file, &handle.storage);
 		fput(file);
 	}

@@ -2,7 +2,8 @@
 /*
  * A request is a read or write that a program asks of a library: a synchronous
  * call or an entry of a batch. What it returns, less what a fastpath moved for
- * it, took the fallback. Nothing here sleeps.
+ * it, took the fallback if the library was seen to copy it, or if every fastpath
+ * would have been seen. Nothing here sleeps.
  */
 #ifndef GPUIO_REQUEST_H
 #define GPUIO_REQUEST_H
@@ -16,12 +17,14 @@
 /**
  * struct gpuio_credit - What a call's own thread did for it.
  * @fast: The bytes that it moved by a fastpath.
+ * @copied: Those that it was seen to copy through host memory.
  * @refusal: A fastpath transfer that failed.
  * @gpu: The GPU of a fastpath transfer.
  * @buffered: It gave a driver a file without O_DIRECT.
  */
 struct gpuio_credit {
 	atomic64_t fast;
+	u64 copied;
 	struct gpuio_refusal refusal;
 	u8 gpu;
 	bool buffered;
@@ -30,18 +33,25 @@ struct gpuio_credit {
 #define GPUIO_NO_CREDIT	((struct gpuio_credit){ .gpu = GPUIO_GPU_UNKNOWN })
 
 /**
- * struct gpuio_request - One request. The caller fills in the fields down to @api.
+ * struct gpuio_request - One request. The caller fills in the fields down to @location.
  * @handle: The library's handle for the file.
  * @address: In memory.
  * @offset: In the file.
  * @size: In bytes.
  * @direction: An enum gpuio_acct_direction.
  * @api: An enum gpuio_acct_api.
+ * @scattered: Its buffers may be in several places.
  * @location: From gpuio_buffer_locate().
+ * @laneless: It is counted among its program's requests of that name.
+ * @remote: A fastpath to its file might not be seen.
+ * @ordered: @order is among its program's.
  * @strayed: It ran on while its thread was taken to be elsewhere, so @credit may lack some.
  * @op: Counts it on the path call or batch.
  * @own_io: gpuio_own_io() when it began, or U64_MAX if that says nothing of it.
- * @claimant: For what other threads move.
+ * @claimant: For what other threads move outside any lane.
+ * @lane: Of its device and GPU, or NULL.
+ * @in_lane: For @lane.
+ * @order: For what other threads copy.
  * @credit: Of a call.
  */
 struct gpuio_request {
@@ -51,11 +61,18 @@ struct gpuio_request {
 	u64 size;
 	u8 direction;
 	u8 api;
+	bool scattered;
 	u8 location;
+	bool laneless;
+	bool remote;
+	bool ordered;
 	bool strayed;
 	struct gpuio_op *op;
 	u64 own_io;
 	struct gpuio_claimant claimant;
+	struct gpuio_unclaimed *lane;
+	struct gpuio_claimant in_lane;
+	struct gpuio_order order;
 	struct gpuio_credit credit;
 };
 
@@ -70,9 +87,38 @@ bool gpuio_request_begin(struct gpuio_program *program, struct gpuio_request *re
 bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *request, u64 bytes,
 		       unsigned int error);
 
-/* Any task may call these two. */
+/**
+ * struct gpuio_part - A transfer that serves a stream-ordered call.
+ * @path: The fastpath or the fallback.
+ * @start: When it began.
+ * @bytes: What it moves.
+ * @error: Or its positive errno.
+ * @unaligned: From gpuio_unaligned().
+ * @by_system_call: It is the library's own read or write, and no driver's.
+ */
+struct gpuio_part {
+	enum gpuio_acct_path path;
+	u64 start;
+	u64 bytes;
+	unsigned int error;
+	bool unaligned;
+	bool by_system_call;
+};
+
+/* Count it, as far as no source does. @asked has not been begun. Needs RCU. */
+void gpuio_request_count_part(struct gpuio_program *program, const struct gpuio_request *asked,
+			      const struct gpuio_part *part);
+
+/* Any task may call the rest. */
+
+/* Others' claims make no more allowance for it. Calling it twice does no harm. */
+void gpuio_request_withdraw(struct gpuio_program *program, struct gpuio_request *request);
+
 void gpuio_request_cancel(struct gpuio_program *program, struct gpuio_request *request);
 void gpuio_request_abandon(struct gpuio_program *program, struct gpuio_request *request,
 			   enum gpuio_acct_cause cause);
+
+/* Its program has ended, so there is no result that could be lost. */
+void gpuio_request_cut_short(struct gpuio_program *program, struct gpuio_request *request);
 
 #endif /* GPUIO_REQUEST_H */

@@ -20,7 +20,7 @@ struct gpuio_refusal {
 };
 
 /**
- * struct gpuio_unclaimed - A process's such bytes. The arrays are by direction.
+ * struct gpuio_unclaimed - Such bytes of a process, or of a lane. The arrays are by direction.
  * @lock: Guards @claimed, @claimants and @refusal. Taken with interrupts off.
  * @moved: It only grows.
  * @claimed: What was claimed, or can no longer be.
@@ -110,6 +110,13 @@ struct gpuio_claim gpuio_unclaimed_claim(struct gpuio_unclaimed *bytes,
 
 void gpuio_unclaimed_note_refusal(struct gpuio_unclaimed *bytes, struct gpuio_refusal refusal);
 struct gpuio_refusal gpuio_unclaimed_refusal(struct gpuio_unclaimed *bytes);
+
+/* Whether a request is open. One that a transfer serves was opened before it began. */
+static inline bool gpuio_unclaimed_is_awaited(const struct gpuio_unclaimed *bytes,
+					      unsigned int direction)
+{
+	return atomic_read(&bytes->early[direction]) || !list_empty(&bytes->claimants[direction]);
+}
 
 /* Whether the latest refusal began at or after @since. */
 static inline bool gpuio_unclaimed_refused_since(const struct gpuio_unclaimed *bytes, u64 since)

@@ -48,13 +48,13 @@ static const struct nla_policy listen_policy[] = {
 };
 
 static const struct nla_policy probe_policy[] = {
-	[GPUIO_ACCT_A_PROBE_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 14),
+	[GPUIO_ACCT_A_PROBE_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 18),
 	[GPUIO_ACCT_A_PROBE_OFFSET] = { .type = NLA_U64 },
 	[GPUIO_ACCT_A_PROBE_ENDING] = NLA_POLICY_MAX(NLA_U32, 3),
 };
 
 static const struct nla_policy exit_policy[] = {
-	[GPUIO_ACCT_A_EXIT_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 14),
+	[GPUIO_ACCT_A_EXIT_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 18),
 	[GPUIO_ACCT_A_EXIT_OFFSET] = { .type = NLA_U64 },
 };
 

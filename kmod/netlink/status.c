@@ -69,7 +69,9 @@ static int put_status(struct sk_buff *skb)
 	      gpuio_put_coverage(skb, STATUS(COVERAGE), &gaps, now) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_USED), gpuio_memory_used(), STATUS(PAD)) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
-	      nla_put_u32(skb, STATUS(FEATURES), GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES);
+	      nla_put_u32(skb, STATUS(FEATURES),
+			  GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES |
+			  GPUIO_ACCT_FEATURES_SLICES);
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)
 		err = err ?: put_source(skb, i);
 	for (i = 0; i < GPUIO_NR_LOSS_KINDS; i++)

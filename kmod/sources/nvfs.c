@@ -11,6 +11,7 @@
 #include "acct/task.h"
 #include "base/gpu.h"
 #include "base/kprobes.h"
+#include "library/stream.h"
 #include "sources/source.h"
 
 #define NVFS_IOCTL_MAP	_IOW('t', 3, int)
@@ -110,6 +111,7 @@ static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	} else {
 		op->size = args->size;
 		op->left = sync;
+		gpuio_stream_serve_fast(op, args->fd, call->op == NVFS_WRITE, args->offset);
 		gpuio_pending_add(id_of(io), op);
 	}
 	return 0;

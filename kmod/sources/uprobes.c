@@ -5,6 +5,7 @@
 
 #include "base/compat.h"
 #include "library/call.h"
+#include "library/slice.h"
 #include "sources/uprobes.h"
 
 #define probe_of(self)	container_of(self, struct gpuio_uprobe, consumer)
@@ -44,6 +45,9 @@ static bool filter(struct uprobe_consumer *self, GPUIO_UPROBE_MM)
 
 	if (gpuio_uprobes_are_stale(probe_of(self)->set))
 		return false;
+	if (gpuio_is_slice(probe_of(self)->site.function) && mm == current->mm &&
+	    gpuio_slice_use(false) == GPUIO_SLICES_NEVER)
+		return false;
 	rcu_read_lock();
 	task = user_of(mm);
 	wanted = !task || !opted_out(task);
@@ -67,6 +71,23 @@ static int on_exit(struct uprobe_consumer *self, GPUIO_UPROBE_REGS)
 	return opted_out(current) ? UPROBE_HANDLER_REMOVE : 0;
 }
 
+/* Before or after the library's call of pread() or pwrite(). */
+static int on_slice(struct uprobe_consumer *self, GPUIO_UPROBE_REGS)
+{
+	enum gpuio_slice_use use = gpuio_slice_use(true);
+	struct gpuio_uprobe *probe = probe_of(self);
+
+	if (use == GPUIO_SLICES_NEVER || opted_out(current))
+		return UPROBE_HANDLER_REMOVE;
+	if (use == GPUIO_SLICES_NOT_YET)
+		return 0;
+	if (probe->is_exit)
+		gpuio_call_leave(&probe->site, user_stack_pointer(regs), regs_return_value(regs));
+	else
+		gpuio_call_enter(&probe->site, regs);
+	return 0;
+}
+
 /* Only for GPUIO_ACCT_ENDING_RETURN_PROBE. On x86 the return address has been popped. */
 static int on_return(struct uprobe_consumer *self, unsigned long function, GPUIO_UPROBE_REGS)
 {
@@ -80,15 +101,22 @@ static int on_return(struct uprobe_consumer *self, unsigned long function, GPUIO
 int gpuio_uprobes_place(struct gpuio_uprobe_set *set)
 {
 	struct gpuio_uprobe *probe;
+	bool has_slices = false;
+
+	for (probe = set->probes; probe < set->probes + set->count; probe++)
+		has_slices |= gpuio_is_slice(probe->site.function);
 
 	for (; set->nr_placed < set->count; set->nr_placed++) {
 		probe = &set->probes[set->nr_placed];
 		probe->set = set;
+		probe->site.has_slices = has_slices;
 		probe->consumer = (struct uprobe_consumer){
 			.handler = probe->is_exit ? on_exit : on_entry,
 			.filter = filter,
 		};
-		if (!probe->is_exit && probe->site.ending == GPUIO_ACCT_ENDING_RETURN_PROBE)
+		if (gpuio_is_slice(probe->site.function))
+			probe->consumer.handler = on_slice;
+		else if (!probe->is_exit && probe->site.ending == GPUIO_ACCT_ENDING_RETURN_PROBE)
 			probe->consumer.ret_handler = on_return;
 		probe->uprobe = gpuio_uprobe_register(set->inode, probe->offset, &probe->consumer);
 		if (IS_ERR(probe->uprobe))

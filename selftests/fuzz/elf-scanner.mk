@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 TARGETS += elf-scanner
 
-$(O)/elf-scanner: $(addprefix ../../userspace/discover/,scan.c image.c decode.c exits.c dispatch.c)
+$(O)/elf-scanner: $(addprefix ../../userspace/discover/,scan.c image.c decode.c exits.c dispatch.c \
+	slices.c)
 $(O)/elf-scanner: packages := libelf capstone
 
 # Files of a kilobyte or two, so that most mutations hit a header or a table.

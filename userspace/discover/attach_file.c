@@ -205,23 +205,40 @@ static int features_of(struct gpuio *conn)
 	return result;
 }
 
+static bool is_vectored(int function)
+{
+	return function == GPUIO_ACCT_FUNCTION_READV || function == GPUIO_ACCT_FUNCTION_WRITEV;
+}
+
+static bool module_knows(int function, int features)
+{
+	if (is_vectored(function) || function == GPUIO_ACCT_FUNCTION_PREAD ||
+	    function == GPUIO_ACCT_FUNCTION_PWRITE)
+		return features & GPUIO_ACCT_FEATURES_SLICES;
+	return function != GPUIO_ACCT_FUNCTION_DRIVER_OPEN || features & GPUIO_ACCT_FEATURES_FILES;
+}
+
 /* An older module refuses what it does not know. The first release's has only return probes. */
 static void fit_to_module(struct gpuio_probes *probes, int features)
 {
 	size_t kept = 0;
 
-	if (features & GPUIO_ACCT_FEATURES_FILES)
-		return;
 	for (size_t i = 0; i < probes->entry_count; i++) {
+		struct gpuio_entry entry = probes->entries[i];
+
+		if (is_vectored(entry.function) && !module_knows(entry.function, features)) {
+			entry.function = GPUIO_ACCT_FUNCTION_OTHER_IO;
+			entry.ending = GPUIO_ACCT_ENDING_UNKNOWN;
+		}
 		if (!(features & GPUIO_ACCT_FEATURES_EXITS))
-			probes->entries[i].ending = GPUIO_ACCT_ENDING_RETURN_PROBE;
-		if (probes->entries[i].function != GPUIO_ACCT_FUNCTION_DRIVER_OPEN)
-			probes->entries[kept++] = probes->entries[i];
+			entry.ending = GPUIO_ACCT_ENDING_RETURN_PROBE;
+		if (module_knows(entry.function, features))
+			probes->entries[kept++] = entry;
 	}
 	probes->entry_count = kept;
 	kept = 0;
 	for (size_t i = 0; i < probes->exit_count && features & GPUIO_ACCT_FEATURES_EXITS; i++)
-		if (probes->exits[i].function != GPUIO_ACCT_FUNCTION_DRIVER_OPEN)
+		if (module_knows(probes->exits[i].function, features))
 			probes->exits[kept++] = probes->exits[i];
 	probes->exit_count = kept;
 }

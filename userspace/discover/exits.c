@@ -86,18 +86,23 @@ static void add_jumper(struct exits *exits, const struct extent *extent)
 		exits->jumpers[exits->jumper_count++] = *extent;
 }
 
-/* A linker's stub has no extent of its own. */
-static bool is_stub(struct code *code, struct extent *stub)
+/* A linker's stub has no extent of its own. Returns what it jumps through, or 0. */
+static uint64_t measure_stub(struct code *code, struct extent *stub)
 {
 	struct instruction instruction = { .flow = FLOW_PADDING };
 	uint8_t bytes[STUB_SIZE];
 
 	if (!image_read(code->image, stub->start, bytes, sizeof(bytes)))
-		return false;
+		return 0;
 	for (stub->size = 0; instruction.flow == FLOW_PADDING; stub->size += instruction.size)
 		instruction = decode(code->decoder, bytes + stub->size, sizeof(bytes) - stub->size,
 				     stub->start + stub->size);
-	return instruction.flow == FLOW_INDIRECT && instruction.reference;
+	return instruction.flow == FLOW_INDIRECT ? instruction.reference : 0;
+}
+
+uint64_t stub_slot(struct code *code, uint64_t address)
+{
+	return measure_stub(code, &(struct extent){ .start = address });
 }
 
 static bool go_to(struct walk *walk, uint64_t address)
@@ -106,7 +111,7 @@ static bool go_to(struct walk *walk, uint64_t address)
 	struct extent extent = { .start = address };
 	uint8_t *mark;
 
-	if (!part && is_stub(walk->code, &extent)) {
+	if (!part && measure_stub(walk->code, &extent)) {
 		add_jumper(walk->exits, &extent);
 		return true;
 	}
@@ -204,6 +209,26 @@ static bool sweep(struct walk *walk, bool hidden)
 	return true;
 }
 
+static bool walk_from(struct walk *walk, const struct extent *extent, uint64_t entry)
+{
+	bool proven = add_part(walk, extent) && go_to(walk, entry);
+
+	for (bool hidden = false; proven && (walk->unfinished || !hidden);) {
+		hidden = !walk->unfinished;
+		walk->unfinished = false;
+		proven = sweep(walk, hidden);
+	}
+	return proven;
+}
+
+static void end_walk(struct walk *walk)
+{
+	while (walk->part_count--) {
+		free(walk->parts[walk->part_count].bytes);
+		free(walk->parts[walk->part_count].marks);
+	}
+}
+
 bool find_exits(struct code *code, uint64_t entry, struct exits *exits)
 {
 	struct walk walk = { .code = code, .exits = exits };
@@ -211,16 +236,34 @@ bool find_exits(struct code *code, uint64_t entry, struct exits *exits)
 	bool proven;
 
 	*exits = (struct exits){};
-	proven = image_extent(code->image, entry, &extent) && add_part(&walk, &extent) &&
-		 go_to(&walk, entry);
-	for (bool hidden = false; proven && (walk.unfinished || !hidden);) {
-		hidden = !walk.unfinished;
-		walk.unfinished = false;
-		proven = sweep(&walk, hidden);
-	}
-	while (walk.part_count--) {
-		free(walk.parts[walk.part_count].bytes);
-		free(walk.parts[walk.part_count].marks);
-	}
+	proven = image_extent(code->image, entry, &extent) && walk_from(&walk, &extent, entry);
+	end_walk(&walk);
+	return proven;
+}
+
+/* One that the walk has come to, in the part where it began. */
+static bool instruction_at(struct walk *walk, uint64_t address, struct instruction *instruction)
+{
+	const struct part *part = walk->parts;
+	uint64_t at = address - part->extent.start;
+
+	if (at >= part->extent.size || !(part->marks[at] & BYTE_START))
+		return false;
+	*instruction = decode(walk->code->decoder, part->bytes + at, part->extent.size - at,
+			      address);
+	return true;
+}
+
+bool find_call(struct code *code, uint64_t address, struct instruction *call,
+	       struct instruction *next)
+{
+	struct walk walk = { .code = code, .exits = &(struct exits){} };
+	struct extent extent;
+	bool proven;
+
+	proven = image_extent(code->image, address, &extent) &&
+		 walk_from(&walk, &extent, extent.start) && instruction_at(&walk, address, call) &&
+		 call->flow == FLOW_CALL && instruction_at(&walk, address + call->size, next);
+	end_walk(&walk);
 	return proven;
 }

@@ -146,6 +146,14 @@ void image_close(struct image *image)
 	elf_end(image->elf);
 }
 
+bool image_is_program(const struct image *image)
+{
+	for (size_t i = 0; i < image->segment_count; i++)
+		if (image->segments[i].p_type == PT_INTERP)
+			return true;
+	return image->fixed;
+}
+
 bool symbol_is_function(const Elf64_Sym *symbol)
 {
 	return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF;
@@ -248,21 +256,51 @@ static uint64_t relocated(const struct image *image, const Elf64_Rela *relocatio
 	return table->entries[symbol].st_value + relocation->r_addend;
 }
 
+/* Returns the table of relocations after @section, which it advances; or NULL. */
+static const Elf64_Rela *next_relocations(const struct image *image, Elf_Scn **section,
+					  size_t *count)
+{
+	Elf_Data *data;
+
+	while ((*section = elf_nextscn(image->elf, *section))) {
+		if (elf64_getshdr(*section)->sh_type != SHT_RELA ||
+		    read_table(image, *section, &data))
+			continue;
+		*count = data->d_size / sizeof(Elf64_Rela);
+		return data->d_buf;
+	}
+	return NULL;
+}
+
 void image_pointers(const struct image *image, uint64_t from, uint64_t size,
 		    void (*fn)(uint64_t address, void *arg), void *arg)
 {
+	const Elf64_Rela *relocation;
 	Elf_Scn *section = NULL;
-	Elf_Data *data;
+	size_t count;
 
-	while ((section = elf_nextscn(image->elf, section))) {
-		if (elf64_getshdr(section)->sh_type != SHT_RELA ||
-		    read_table(image, section, &data))
-			continue;
-		for (size_t i = 0; i < data->d_size / sizeof(Elf64_Rela); i++) {
-			const Elf64_Rela *relocation = (const Elf64_Rela *)data->d_buf + i;
-
+	while ((relocation = next_relocations(image, &section, &count)))
+		for (; count--; relocation++)
 			if (relocation->r_offset - from < size && relocated(image, relocation))
 				fn(relocated(image, relocation), arg);
+}
+
+void image_imports(const struct image *image,
+		   void (*fn)(const char *name, uint64_t slot, void *arg), void *arg)
+{
+	const struct symbols *table = &image->tables[DYNAMIC_SYMBOLS];
+	const Elf64_Rela *relocation;
+	Elf_Scn *section = NULL;
+	size_t count;
+
+	while ((relocation = next_relocations(image, &section, &count))) {
+		for (; count--; relocation++) {
+			size_t i = ELF64_R_SYM(relocation->r_info);
+
+			if (i && i < table->count && table->entries[i].st_shndx == SHN_UNDEF &&
+			    table->entries[i].st_name < table->names_size)
+				fn(table->names + table->entries[i].st_name, relocation->r_offset,
+				   arg);
 		}
 	}
 }

@@ -9,6 +9,7 @@
 #include "common/tool.h"
 #include "dispatch.h"
 #include "scan.h"
+#include "slices.h"
 
 #define ENTRY_POINTS	ARRAY_SIZE(entry_points)
 /* All of libcufile's entry points take a few hundredths of this. */
@@ -18,7 +19,7 @@
 #define MOVE_DATA	(BIT_OF(READ) | BIT_OF(WRITE) | BIT_OF(BATCH_SUBMIT) | \
 			 BIT_OF(READ_ASYNC) | BIT_OF(WRITE_ASYNC))
 /* Not to see one of these return is to miss bytes. */
-#define AFFECT_COVERAGE	(MOVE_DATA | BIT_OF(BATCH_STATUS))
+#define AFFECT_COVERAGE	(MOVE_DATA | BIT_OF(BATCH_STATUS) | BIT_OF(READV) | BIT_OF(WRITEV))
 /* These count at their entry. */
 #define HAVE_NO_RESULT	(BIT_OF(HANDLE_DEREGISTER) | BIT_OF(BATCH_DESTROY))
 
@@ -45,8 +46,8 @@ static const struct {
 	{ "ReadAsync", GPUIO_ACCT_FUNCTION_READ_ASYNC },
 	{ "WriteAsync", GPUIO_ACCT_FUNCTION_WRITE_ASYNC },
 	{ "DriverOpen", GPUIO_ACCT_FUNCTION_DRIVER_OPEN },
-	{ "Readv", GPUIO_ACCT_FUNCTION_OTHER_IO },
-	{ "Writev", GPUIO_ACCT_FUNCTION_OTHER_IO },
+	{ "Readv", GPUIO_ACCT_FUNCTION_READV },
+	{ "Writev", GPUIO_ACCT_FUNCTION_WRITEV },
 };
 
 static_assert(ENTRY_POINTS <= GPUIO_MAX_ENTRIES, "the module takes every entry point");
@@ -131,10 +132,7 @@ static void add_function(struct code *code, struct scan *scan, int api, int func
 	unsigned int bit = 1U << function;
 	struct exits exits;
 
-	if (function == GPUIO_ACCT_FUNCTION_OTHER_IO) {
-		/* Its entry says all that is counted. */
-	} else if (find_exits(code, address, &exits) &&
-		   add_exits(code->image, probes, function, &exits)) {
+	if (find_exits(code, address, &exits) && add_exits(code->image, probes, function, &exits)) {
 		entry.ending = exits.jumps ? GPUIO_ACCT_ENDING_JUMPS : GPUIO_ACCT_ENDING_EXITS;
 		if (exits.jumps && !(bit & HAVE_NO_RESULT) &&
 		    !guess_targets(code, &exits, targets) && !exits.return_count)
@@ -179,6 +177,9 @@ static enum scan_result add_api(const struct image *image, const struct addresse
 	for (size_t i = 0; i < targets.count; i++)
 		if (find_exits(&code, targets.functions[i], &exits))
 			add_exits(image, &scan->apis[api], GPUIO_ANY, &exits);
+	/* A program's reads are its own. So are DALI's, which wraps only a few functions. */
+	if (functions & BIT_OF(BATCH_SUBMIT) && !image_is_program(image))
+		add_slices(&code, &scan->apis[api]);
 	decoder_close(code.decoder);
 	return SCAN_FOUND;
 }

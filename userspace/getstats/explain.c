@@ -43,14 +43,14 @@ static const struct explanation causes[] = {
 		"I/O may have used coherent memory, RDMA or dma-buf, which no hook sees",
 		"Use the vendor's own statistics for that part." },
 	[GPUIO_ACCT_CAUSE_ASYNC] = {
-		"the program made asynchronous calls whose results cannot be seen",
-		"Only synchronous and batch calls can be counted in full." },
+		"the bytes of some stream-ordered calls were not seen",
+		"Let streams finish before exiting; synchronous and batch calls count in full." },
 	[GPUIO_ACCT_CAUSE_INTERRUPTED] = {
 		"a call was not seen to return, or a batch's results were not collected",
 		"Let calls finish, and collect each batch before exiting." },
 	[GPUIO_ACCT_CAUSE_OVERLAP] = {
-		"calls on both paths overlapped, so ops are approximate",
-		"Go by the bytes, which are exact." },
+		"calls on both paths overlapped, so the fallback is approximate",
+		"Go by the fastpath's bytes and the calls', which are exact." },
 	[GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION] = {
 		"the program called a function whose return cannot be probed safely",
 		"See --libraries; if the call goes on to another library, attach that too." },

@@ -45,7 +45,8 @@
 #define GPUIO_FUNCTION_NAMES \
 	{ "read", "write", "handle-register", "handle-deregister", "buf-register", \
 	"buf-deregister", "batch-setup", "batch-submit", "batch-status", "batch-cancel", \
-	"batch-destroy", "read-async", "write-async", "other-io", "driver-open", }
+	"batch-destroy", "read-async", "write-async", "other-io", "driver-open", \
+	"readv", "writev", "pread", "pwrite", }
 
 #define GPUIO_COUNTERS_MERGE(to, from) \
 	do { \

@@ -75,11 +75,11 @@ definitions:
       - name: unobservable
         doc: I/O may have used coherent memory, RDMA or dma-buf.
       - name: async
-        doc: The process made calls whose results cannot be seen.
+        doc: The bytes of some stream-ordered calls were not seen.
       - name: interrupted
         doc: A call never returned, or a batch's results were not collected.
       - name: overlap
-        doc: Calls on both paths overlapped; bytes are settled per process.
+        doc: Calls on both paths overlapped, and may have had each other's bytes.
       - name: unwatched-function
         doc: The process called a function whose return cannot be probed.
       - name: implausible
@@ -223,6 +223,11 @@ definitions:
       - name: other-io
         doc: Moves data in a way that is not decoded; coverage turns partial.
       - name: driver-open
+      - name: readv
+      - name: writev
+      - name: pread
+        doc: The library's own call of it. Its exit is the next instruction.
+      - name: pwrite
   - name: ending
     type: enum
     doc: How the module learns that a library's function has returned.
@@ -247,6 +252,8 @@ definitions:
         doc: library-add takes exits, and an ending for each probe.
       - name: files
         doc: file-get, the wants files and starts, and the function driver-open.
+      - name: slices
+        doc: The functions readv, writev, pread and pwrite.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
