@@ -38,8 +38,8 @@ def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
     listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
     returns = {int(address, 16) for address in
                re.findall(r"\n *(\w+):\t(?:repz )?ret", listing)}
-    assert {offset for _, offset in exits} <= returns
-    assert len(endings) == 13 and "unknown" not in endings.values()
+    assert {offset for name, offset in exits if name not in ("pread", "pwrite")} <= returns
+    assert len(endings) == 16 and "unknown" not in endings.values()
     assert library != CUFILE or set(endings.values()) == {"exits"}
 
     for suffix, function in NAMES.items():
@@ -47,6 +47,37 @@ def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
                                 run("nm", "-DS", library).stdout).groups()
         own = {offset for offset in returns if 0 <= offset - int(start, 16) < int(size, 16)}
         assert own <= {offset for name, offset in exits if name in (function, "any")}
+
+
+def slices(library):
+    """The offsets of the calls that the scanner has found, and of their exits."""
+    return sorted(re.findall(r"^(\w+) (pread|pwrite) (\d+)", run("scan-file", library).stdout,
+                             re.MULTILINE))
+
+
+def objdumps_slices(library):
+    listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
+    calls = re.findall(r" (\w+):\tcall .*<(pread|pwrite)(?:64)?@.*\n *(\w+):", listing)
+    assert calls
+    return sorted((kind, name, str(int(address, 16))) for call, name, after in calls
+                  for kind, address in (("entry", call), ("exit", after)))
+
+
+def test_the_slices_of_libcufile_are_objdumps_calls():
+    assert slices(CUFILE) == objdumps_slices(CUFILE)
+
+
+@pytest.mark.parametrize("options, found", [
+    (["-shared"], True), (["-shared", "-fno-plt"], True), (["-shared", "-Wl,-z,ibtplt"], True),
+    (["-shared", "-Wl,-z,noseparate-code"], True), (["-pie", "-rdynamic"], False)])
+def test_slices_are_found_however_a_library_is_linked(tmp_path, options, found):
+    library = tmp_path / "library"
+    run("cc", "-O2", "-fPIC", *options, "-o", library, "-xc", "-", input="""
+        #include <unistd.h>
+        long cuFileRead(int fd, void *to) { return pread(fd, to, 1, 2) + 1; }
+        long cuFileBatchIOSubmit(int fd, void *from) { return pwrite(fd, from, 3, 4) + 1; }
+        int main(void) { return 0; }""")
+    assert slices(library) == objdumps_slices(library) * found
 
 
 def build(directory, machine, lines):

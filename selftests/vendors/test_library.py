@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """How the library source splits calls between the paths, on doubles that can be held and failed."""
 
+import os
 import random
+import re
 import signal
+import tempfile
 from errno import EIO
 from pathlib import Path
 
 import pytest
-from guest import KIB, MIB, drive, wait_for
-from meter import Gain, Meter, coverage
+from guest import KIB, MIB, drive, run, wait_for
+from meter import Gain, Meter, coverage, losses
 from netlink import Family, total
 from vendors import (CUFILE_P2PDMA, HIPFILE, HIPFILE_ON_CUFILE, Library, amdgpu, attach, nvidia,
                      setting, wait_until_held)
@@ -128,6 +131,25 @@ class TestOverlap:
         gain = job.meter.take()
         assert (gain.bytes_on("fastpath"), gain.bytes_on("fallback")) == (3 * MIB, 2 * MIB)
 
+    def test_pool_threads_of_calls_on_one_drive_and_gpu(self, standin_disk, start):
+        job = start(CUFILE_P2PDMA)
+        slow = job.program.open(standin_disk())
+        assert job.program("read", slow, job.buffer, 2 * MIB) == [2 * MIB]
+        job.meter.take()
+        standin_disk(hang=1)
+        calls = [(4 * KIB, 0)]
+        for number in range(1, 5):
+            calls += [(3 * MIB, 0), (2 * MIB, 3 * number * MIB + 1)]
+        for count, (size, offset) in enumerate(calls, 1):
+            job.program("spawn", 1, "read", slow, job.buffer, size, offset)
+            wait_for(lambda: job.meter.in_flight(path="call") == count)
+        standin_disk(hang=0)
+        assert sum(job.program("join")) == 20 * MIB + 4 * KIB
+        gain = job.meter.take()
+        assert (gain.bytes_on("fastpath"), gain.paths[FALLBACK]) == (12 * MIB + 4 * KIB,
+                                                                     (4, 0, 8 * MIB))
+        assert job.meter.coverage() == "complete"
+
     @pytest.mark.parametrize("library", [HIPFILE, CUFILE_P2PDMA], ids=["hipfile", "cufile"])
     def test_bytes_add_up_in_any_mix_of_calls(self, start, library):
         job, dice = start(library), random.Random(1)
@@ -174,6 +196,7 @@ class TestInterruptedCalls:
         assert record["exit-code"] == signal.SIGKILL
         assert Gain({"stats": []}, record).paths == {FALLBACK: (1, 0, 1000), AIS: (0, 3, 0)}
         assert coverage(record, "fallback") == "partial interrupted"
+        assert losses() == job.meter.lost
 
 
 class TestBatches:
@@ -225,27 +248,113 @@ class TestBatches:
         assert job.meter.coverage() == "partial interrupted"
 
 
-class TestCallsWithoutAVisibleResult:
-    def test_stream_ordered_calls(self, start):
+def last_record(job):
+    """End the job, and return what it leaves."""
+    with Family() as family:
+        family.do("watch-add", pid=job.program.pid)
+        assert job.program.finish() == 0
+        wait_for(lambda: "end-time" in family.do("watch-get"))
+        return family.do("watch-get")
+
+
+class TestStreams:
+    def test_hipfile_sends_them_all_to_its_fallback(self, start):
         job = start()
-        assert job.program("read-async", *job.target, 1000) == [0, 1000]
-        assert job.program("write-async", *job.target, 1000) == [0, 1000]
+        other = job.program.alloc(1, MIB)
+        assert job.program("read-async", *job.target, MIB) == [0, MIB]
+        assert job.program("write-async", job.handle, other, 1000) == [0, 1000]
         gain = job.meter.take()
         assert gain.events["read-async"][0] == gain.events["write-async"][0] == 1
-        assert gain.paths == {}
-        assert job.meter.coverage() == "partial async"
+        assert gain.paths == {FALLBACK: (1, 0, MIB), "fallback write gpu1": (1, 0, 1000)}
+        assert coverage(last_record(job), "fallback") == "complete"
 
     @p2pdma
-    def test_their_fast_bytes_count_and_hide_no_fallback(self, start):
-        job = start()
-        assert job.program("read-async", *job.target, MIB) == [0, MIB]
-        assert job.meter.take().paths == {AIS: (1, 0, MIB)}
-        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
-
-    def test_vectored_calls(self, start):
+    def test_p2pdma_is_no_fallback_and_hides_none(self, start):
         job = start(CUFILE_P2PDMA)
-        assert job.program("readv", *job.target, 1000) == [1000]
-        assert job.meter.coverage().startswith("partial")
+        assert job.program("read-async", *job.target, 3 * MIB + 1000) == [0, 3 * MIB + 1000]
+        gain = job.meter.take()
+        assert (gain.bytes_on("fastpath"), gain.bytes_on("fallback")) == (3 * MIB, 1000)
+        assert job.read(2 * MIB + 1000).keys() == {"fastpath p2pdma read gpu0", FALLBACK}
+        assert coverage(last_record(job), "fallback") == "complete"
+
+    def test_a_failure(self, standin_disk, start):
+        job = start()
+        handle = job.program.open(standin_disk(bad_sector=0))
+        assert job.program("read-async", handle, job.buffer, 1000) == [0, -EIO]
+        assert job.meter.take().paths == {FALLBACK: (0, 1, 0)}
+        assert coverage(last_record(job), "fallback") == "complete"
+
+    def test_a_call_that_nothing_is_seen_to_serve_is_a_gap(self, start):
+        job = start(DOUBLE_STREAMS_UNSEEN="1")
+        assert job.program("read-async", *job.target, 1000) == [0, 1000]
+        assert job.meter.take().paths == {}
+        assert coverage(last_record(job), "fallback") == "partial async"
+
+    def test_a_program_that_has_long_made_none_loses_the_probes(self, start):
+        def breakpoints():
+            with open(f"/proc/{job.program.pid}/mem", "rb") as memory:
+                return sum(os.pread(memory.fileno(), 1, base + offset) == b"\xcc"
+                           for offset in sites)
+
+        job = start()
+        sites = [int(offset) for offset in
+                 re.findall(r" pread (\d+)", run("scan-file", HIPFILE).stdout)]
+        maps = Path(f"/proc/{job.program.pid}/maps").read_text()
+        base = int(re.search(rf"^(\w+)-.*{HIPFILE}", maps, re.MULTILINE)[1], 16)
+        assert breakpoints() == len(sites) > 0
+        job.program("repeat", 1100, "read", *job.target, 1000)
+        assert breakpoints() == 0
+        assert job.meter.take().paths == {FALLBACK: (1100, 0, 1100 * 1000)}
+        assert job.program("read-async", *job.target, 1000) == [0, 1000]
+        assert job.meter.coverage() == "partial async"
+
+
+class TestVectors:
+    @p2pdma
+    @pytest.mark.parametrize("env", [{}, {"DOUBLE_VECTOR_REENTERS": "1"}],
+                             ids=["plain", "through-the-public-calls"])
+    def test_a_call_counts_once_with_all_its_parts(self, start, env):
+        job = start(CUFILE_P2PDMA, **env)
+        assert job.program("readv", *job.target, 1001) == [1001]
+        assert job.program("writev", *job.target, 300) == [300]
+        assert job.program("readv", *job.target, 4 * MIB, 4 * MIB) == [4 * MIB]
+        gain = job.meter.take()
+        assert gain.calls == {"call read": (2, 0, 4 * MIB + 1001), "call write": (1, 0, 300)}
+        paths = gain.paths
+        assert paths.pop("fastpath p2pdma read gpu0")[2] == 4 * MIB
+        assert paths == {FALLBACK: (1, 0, 1001), "fallback write gpu0": (1, 0, 300)}
+        assert job.meter.coverage() == "complete"
+
+    def test_parts_on_two_gpus_go_to_neither(self, start):
+        job = start(CUFILE_P2PDMA)
+        assert job.program("readv", *job.target, 1000, 0, 0, job.program.alloc(1, MIB)) == [1000]
+        assert job.meter.take().paths == {"fallback read unknown": (1, 0, 1000)}
+
+
+@p2pdma
+class TestStorageWithoutBios:
+    """As NFS, devtmpfs has no block device, and is not known to lack a fastpath."""
+
+    @pytest.fixture
+    def job(self, start):
+        with tempfile.NamedTemporaryFile(dir="/dev") as file:
+            file.truncate(4 * MIB)
+            job = start(CUFILE_P2PDMA)
+            job.handle = job.program.open(file.name)
+            yield job
+
+    def test_what_the_library_copies_is_fallback(self, job):
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
+        assert job.program("read", job.handle, job.buffer, 3 * MIB, 1) == [3 * MIB]
+        assert job.meter.take().paths == {FALLBACK: (1, 0, 3 * MIB)}
+        assert job.meter.coverage() == job.meter.coverage("fastpath") == "complete"
+
+    @pytest.mark.parametrize("call", ["read", "read-async"])
+    def test_what_it_reads_into_the_gpu_is_not(self, job, call):
+        assert job.program(call, job.handle, job.buffer, MIB)[-1] == MIB
+        assert job.meter.take().paths == {"unclassified read gpu0": (1, 0, MIB)}
+        assert job.meter.coverage("fastpath") == "partial unobservable"
+        assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
 
 
 def test_a_call_through_both_libraries_counts_once(start):
