@@ -204,6 +204,8 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 		gpuio_lose_op(GPUIO_ACCT_PATH_CALL, transfer ? argument(regs, 2) : 0);
 		return;
 	}
+	if (unlikely(!caller->has_called) && !gpuio_is_slice(site->function))
+		caller->has_called = true;
 	call->site = *site;
 	read_arguments(call, regs);
 	if (unlikely(READ_ONCE(caller->nr_calls))) {
@@ -241,6 +243,8 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 	/* No fiber leaves its thread in a system call. */
 	if (unlikely(!call) && !gpuio_is_slice(site->function))
 		call = gpuio_call_take_strayed(site, stack);
+	if (unlikely(!call) && !caller && gpuio_is_transfer(site->function))
+		gpuio_task_returns_late();
 	rcu_read_unlock();
 	if (unlikely(!call))
 		return;

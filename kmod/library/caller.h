@@ -81,6 +81,7 @@ struct gpuio_call {
  * @program: Held.
  * @last_serial: The last one that a running call was given. They are odd.
  * @direction: Of @running.
+ * @has_called: It is no mere worker of the library's, which only makes slices.
  * @serves_stream: It is in a slice for a stream-ordered call.
  * @credit: For @running. It is here because a completion may come late.
  * @rcu: Completions and other threads reach it without a lock.
@@ -95,6 +96,7 @@ struct gpuio_caller {
 	struct gpuio_program *program;
 	u32 last_serial;
 	u8 direction;
+	bool has_called;
 	bool serves_stream;
 	struct gpuio_credit credit;
 	struct rcu_head rcu;

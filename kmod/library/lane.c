@@ -70,7 +70,7 @@ struct gpuio_unclaimed *gpuio_lane_in_use(struct gpuio_lanes *lanes, dev_t devic
 	u64 key = key_of(device, gpu);
 	struct gpuio_unclaimed *bytes = find_from(READ_ONCE(*bucket_of(lanes, key)), key);
 
-	return bytes && gpuio_unclaimed_is_awaited(bytes, direction) ? bytes : NULL;
+	return bytes && gpuio_unclaimed_has_claimants(bytes, direction) ? bytes : NULL;
 }
 
 void gpuio_lanes_free(struct gpuio_lanes *lanes, unsigned int payer)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "acct/gap.h"
 #include "base/memory.h"
 #include "library/program.h"
 

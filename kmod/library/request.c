@@ -55,7 +55,7 @@ static noinline void del_order(struct gpuio_program *program, struct gpuio_reque
 
 static void join_lane(struct gpuio_program *program, struct gpuio_request *request)
 {
-	bool has_rival = gpuio_unclaimed_is_awaited(request->lane, request->direction);
+	bool has_rival = gpuio_unclaimed_has_claimants(request->lane, request->direction);
 
 	gpuio_claimant_open(request->lane, &request->in_lane, request->direction);
 	/* Other threads move bytes for several requests here, which claims cannot tell apart. */

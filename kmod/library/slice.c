@@ -61,7 +61,7 @@ static bool serve(struct gpuio_call *call, struct gpuio_transfer *transfer, long
 	/* A copy for nobody is one that makes good a stream's failed transfer. */
 	if (!gpuio_stream_serve(program, transfer, &asked))
 		return result <= 0 || !READ_ONCE(program->streams.any_served) ||
-		       gpuio_unclaimed_is_awaited(&program->unclaimed, transfer->write);
+		       gpuio_unclaimed_has_claimants(&program->unclaimed, transfer->write);
 
 	asked.own_io = call->own_io;
 	if (result)

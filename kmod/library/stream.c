@@ -124,7 +124,7 @@ static struct gpuio_order *find_order(struct gpuio_program *program,
 	struct gpuio_order *order = gpuio_order_find(&program->orders, range);
 
 	/* A program may change the offset until the stream has come to the call. */
-	if (!order && !gpuio_unclaimed_is_awaited(&program->unclaimed, range->target.write))
+	if (!order && !gpuio_unclaimed_has_claimants(&program->unclaimed, range->target.write))
 		order = gpuio_order_find_any(&program->orders, &range->target);
 	return order;
 }

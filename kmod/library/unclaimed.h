@@ -91,6 +91,13 @@ static inline void gpuio_claimant_close(struct gpuio_unclaimed *bytes,
 		atomic_dec(&bytes->early[claimant->direction]);
 }
 
+/* Whether any request is open. */
+static inline bool gpuio_unclaimed_has_claimants(struct gpuio_unclaimed *bytes,
+						 unsigned int direction)
+{
+	return atomic_read(&bytes->early[direction]) || !list_empty(&bytes->claimants[direction]);
+}
+
 /**
  * gpuio_unclaimed_grant() - The arithmetic of a claim.
  * @claimed: The process's, which is advanced.
@@ -110,13 +117,6 @@ struct gpuio_claim gpuio_unclaimed_claim(struct gpuio_unclaimed *bytes,
 
 void gpuio_unclaimed_note_refusal(struct gpuio_unclaimed *bytes, struct gpuio_refusal refusal);
 struct gpuio_refusal gpuio_unclaimed_refusal(struct gpuio_unclaimed *bytes);
-
-/* Whether a request is open. One that a transfer serves was opened before it began. */
-static inline bool gpuio_unclaimed_is_awaited(const struct gpuio_unclaimed *bytes,
-					      unsigned int direction)
-{
-	return atomic_read(&bytes->early[direction]) || !list_empty(&bytes->claimants[direction]);
-}
 
 /* Whether the latest refusal began at or after @since. */
 static inline bool gpuio_unclaimed_refused_since(const struct gpuio_unclaimed *bytes, u64 since)

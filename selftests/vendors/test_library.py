@@ -290,6 +290,12 @@ class TestStreams:
         assert job.meter.take().paths == {}
         assert coverage(last_record(job), "fallback") == "partial async"
 
+    @pytest.mark.stock
+    def test_so_are_too_many_of_them_while_the_program_runs(self, start):
+        job = start(DOUBLE_STREAMS_UNSEEN="1")
+        job.program("repeat", 4097, "read-async", *job.target, 1000)
+        assert job.meter.coverage() == "partial async"
+
     def test_a_program_that_has_long_made_none_loses_the_probes(self, start):
         def breakpoints():
             with open(f"/proc/{job.program.pid}/mem", "rb") as memory:

@@ -182,6 +182,7 @@ class TestStreams:
             for handle, size in (job.fast, 2 * MIB), (job.slow, MIB + 1), (job.fast, 10000):
                 assert own("read-async", handle, buffer, size) == [0, size]
             report = getstats("-p", own.pid, "--files")
+            assert getstats("-p", own.pid, "--storage", files[1])["bypass"]["storage"] == []
             own.kill()
             wait_for(lambda: "end-time" in family.do("watch-get"))
             assert coverage(family.do("watch-get"), "fallback") == "complete"

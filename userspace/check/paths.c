@@ -49,6 +49,7 @@ static void note_file(const void *path)
 static int describe_file(struct json_object *notes, struct mounts *mounts, struct gpuio_file *file,
 			 unsigned int *inode_flags)
 {
+	const struct mount *mount;
 	unsigned int high, low;
 	unsigned long id;
 
@@ -60,16 +61,14 @@ static int describe_file(struct json_object *notes, struct mounts *mounts, struc
 		return 0;
 	}
 	mounts_parse(mounts, noted(notes, "mounts"));
-	for (const struct mount *mount = mounts->all; mount < mounts->all + mounts->count; mount++) {
-		if (mount->id != id)
-			continue;
-		file->device = mount->device;
-		file->mount = mount->point;
-		file->options = mount->options;
-		snprintf(file->filesystem, sizeof(file->filesystem), "%s", mount->type);
-		return 0;
-	}
-	return -ENODATA;
+	mount = mounts_find_id(mounts, id);
+	if (!mount)
+		return -ENODATA;
+	file->device = mount->device;
+	file->mount = mount->point;
+	file->options = mount->options;
+	snprintf(file->filesystem, sizeof(file->filesystem), "%s", mount->type);
+	return 0;
 }
 
 static bool blocks(const struct obstacle *obstacles)

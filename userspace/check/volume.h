@@ -27,6 +27,9 @@ void mounts_parse(struct mounts *mounts, const char *table);
 /* The first mount of a device, or NULL. */
 const struct mount *mounts_find(const struct mounts *mounts, dev_t device);
 
+/* By the ID that statx() gives, or NULL. */
+const struct mount *mounts_find_id(const struct mounts *mounts, unsigned long id);
+
 /* Whether a list with commas has @option. One that ends in "=" matches any value. */
 bool has_option(const char *options, const char *option);
 

@@ -20,7 +20,9 @@ enum quantity {
 	NR_QUANTITIES,
 };
 
-#define NR_CELLS	(NR_PATHS * NR_DIRECTIONS * NR_QUANTITIES)
+/* After those of the paths come the bytes of bypass, by direction. */
+#define BYPASS_CELLS	(NR_PATHS * NR_DIRECTIONS * NR_QUANTITIES)
+#define NR_CELLS	(BYPASS_CELLS + NR_DIRECTIONS)
 
 /**
  * struct member - A route, cgroup or process

@@ -12,6 +12,7 @@ struct owner_kind {
 	const char *label;
 	char *(*labels)(const struct gpuio_record *record);
 	struct metric metrics[NR_QUANTITIES];
+	struct metric bypass;
 	struct metric coverage;
 };
 
@@ -29,6 +30,8 @@ struct dump {
 		[ERRORS] = { "gpuio_" who "_errors_total", COUNTER,			\
 			     "Failed transfers of a " who "." },			\
 	},										\
+	.bypass = { "gpuio_" who "_bypass_bytes_total", COUNTER,			\
+		    "Bytes that storage moved for a " who " outside the libraries." },	\
 	.coverage = { "gpuio_" who "_coverage_info", GAUGE,				\
 		      "How much of a path was measured for a " who "." }
 
@@ -71,7 +74,22 @@ static bool read_cells(const struct gpuio_record *record, uint64_t *cells)
 			any |= sum.bytes || sum.ops || sum.errors;
 		}
 	}
+	filter.path = GPUIO_ACCT_PATH_BYPASS;
+	for (filter.direction = 0; filter.direction < NR_DIRECTIONS; filter.direction++) {
+		cells[BYPASS_CELLS + filter.direction] = gpuio_sum(record->bypass, &filter).bytes;
+		any |= cells[BYPASS_CELLS + filter.direction];
+	}
 	return any;
+}
+
+/* All of its I/O may be hidden. */
+static bool had_unwatched_library(const struct gpuio_record *record)
+{
+	const struct gpuio_gap *gap = record->gaps;
+
+	while (gap && gap->cause != GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY)
+		gap = gap->next;
+	return gap;
 }
 
 static int take_owner(struct gpuio_record *record, void *arg)
@@ -80,7 +98,7 @@ static int take_owner(struct gpuio_record *record, void *arg)
 	uint64_t cells[NR_CELLS];
 	struct member *member;
 
-	if (!read_cells(record, cells))
+	if (!read_cells(record, cells) && !had_unwatched_library(record))
 		return 0;
 	if (dump->kind == &cgroups)
 		member = admission_see(dump->admission, record->cgroup_id, 0);
@@ -112,6 +130,10 @@ static void add_cells(struct page *page, const struct owner_kind *kind, const ch
 						 NULL);
 		}
 	}
+	for (int direction = 0; direction < NR_DIRECTIONS; direction++)
+		if (cells[BYPASS_CELLS + direction])
+			page_add(page, &kind->bypass, cells[BYPASS_CELLS + direction], base,
+				 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, direction), NULL);
 }
 
 static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const char *name,
@@ -128,7 +150,7 @@ static int collect_owners(struct scrape *scrape, struct admission *admission,
 {
 	struct dump dump = { kind, admission };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
-	int error = gpuio_dump(scrape->conn, kind->scope, 0, 0, take_owner, &dump);
+	int error = gpuio_dump(scrape->conn, kind->scope, 0, want_bypass(scrape), take_owner, &dump);
 
 	if (error)
 		return error;

@@ -136,7 +136,7 @@ void rows_free(struct gpuio_row *rows)
 
 struct rows rows_of(const struct gpuio_record *record)
 {
-	return (struct rows){ record->stats, record->routes, record->events };
+	return (struct rows){ record->stats, record->routes, record->events, record->bypass };
 }
 
 bool is_gauge(int event)
@@ -183,6 +183,8 @@ struct rows change_between(struct rows before, struct rows after)
 		difference(before.stats, after.stats),
 		difference(before.routes, after.routes),
 		difference(before.events, after.events),
+		difference(before.bypass, after.bypass),
+		difference(before.unplaced, after.unplaced),
 	};
 }
 
@@ -191,6 +193,29 @@ void change_free(struct rows change)
 	rows_free(change.stats);
 	rows_free(change.routes);
 	rows_free(change.events);
+	rows_free(change.bypass);
+	rows_free(change.unplaced);
+}
+
+static struct gpuio_row *on_device(const struct gpuio_row *rows, uint32_t device)
+{
+	struct gpuio_row *kept = NULL;
+
+	for (; rows; rows = rows->next)
+		if (rows->device == device)
+			rows_add(&kept, rows);
+	return kept;
+}
+
+struct rows rows_on_storage(struct rows rows, uint32_t device)
+{
+	return (struct rows){
+		.stats = on_device(rows.routes, device),
+		.routes = on_device(rows.routes, device),
+		.events = rows_group(rows.events, (struct gpuio_filter)GPUIO_FILTER_ANY, BY_ALL),
+		.bypass = on_device(rows.bypass, device),
+		.unplaced = on_device(rows.routes, 0),
+	};
 }
 
 struct gpuio_filter report_filter(const struct report *report, int path, int direction)
@@ -221,6 +246,28 @@ struct report report_of_gpu(const struct report *report, int gpu)
 bool report_measures(const struct report *report, int path)
 {
 	return gpuio_coverage(report->record, path)->state != GPUIO_ACCT_COVERAGE_STATE_NONE;
+}
+
+struct gpuio_coverage report_coverage(const struct report *report, int path)
+{
+	return gpuio_coverage_since(report->record, path, report->from);
+}
+
+struct gpuio_gap report_gaps(const struct report *report, int path)
+{
+	struct gpuio_gap sum = { }, unknown = { .until = UINT64_MAX, .bytes_max = UINT64_MAX };
+	int cause = report_coverage(report, path).cause;
+	bool explained = false;
+
+	for (const struct gpuio_gap *gap = report->record->gaps; gap; gap = gap->next) {
+		if (gap->path != path || gap->until < report->from)
+			continue;
+		explained |= gap->cause == cause;
+		sum.until = gap->until > sum.until ? gap->until : sum.until;
+		if (__builtin_add_overflow(sum.bytes_max, gap->bytes_max, &sum.bytes_max))
+			sum.bytes_max = UINT64_MAX;
+	}
+	return explained ? sum : unknown;
 }
 
 bool counters_are_idle(const struct gpuio_counters *sum)
@@ -287,77 +334,4 @@ uint64_t latency_percentile(const struct gpuio_status *status, const uint64_t *c
 	uint64_t value = gpuio_percentile(&status->edges[GPUIO_HIST_LATENCY], counts, percent);
 
 	return sum->latency_max && sum->latency_max < value ? sum->latency_max : value;
-}
-
-/* Overlap blurs ops, but every byte is still on its path. */
-static bool misses_bytes(const struct report *report, int path)
-{
-	const struct gpuio_coverage *coverage = gpuio_coverage(report->record, path);
-
-	return coverage->state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE &&
-	       coverage->cause != GPUIO_ACCT_CAUSE_OVERLAP;
-}
-
-struct share report_share(const struct report *report)
-{
-	struct share share = { report_sum(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY).bytes };
-
-	for (int path = 0; path < PATHS; path++)
-		share.total += report_sum(report, path, GPUIO_ANY).bytes;
-
-	if (!report_measures(report, GPUIO_ACCT_PATH_FASTPATH) ||
-	    !report_measures(report, GPUIO_ACCT_PATH_FALLBACK))
-		share.certainty = SHARE_UNKNOWN;
-	else if (misses_bytes(report, GPUIO_ACCT_PATH_FALLBACK))
-		share.certainty = SHARE_PARTIAL;
-	else if (misses_bytes(report, GPUIO_ACCT_PATH_FASTPATH) ||
-		 report_sum(report, GPUIO_ACCT_PATH_UNCLASSIFIED, GPUIO_ANY).bytes)
-		share.certainty = SHARE_AT_LEAST;
-	return share;
-}
-
-uint32_t share_millionths(struct share share)
-{
-	return (__uint128_t)share.fast * 1000000 / share.total;
-}
-
-enum outcome verdict_on(struct share share, uint32_t millionths)
-{
-	if (share.certainty >= SHARE_PARTIAL)
-		return OUTCOME_UNKNOWN;
-	if (share.total && share_millionths(share) >= millionths)
-		return OUTCOME_MET;
-	if (share.certainty == SHARE_AT_LEAST)
-		return OUTCOME_UNKNOWN;
-	return share.total ? OUTCOME_TOO_LOW : OUTCOME_NO_IO;
-}
-
-struct summary report_summary(const struct report *report, const struct gpuio_status *status)
-{
-	struct gpuio_row *reasons = report_reasons(report, 0);
-	uint64_t latencies[GPUIO_MAX_BUCKETS] = { 0 }, part[GPUIO_MAX_BUCKETS];
-	struct summary summary = {
-		.share = report_share(report),
-		.reason = reasons ? reasons->reason : GPUIO_NONE,
-		.seconds = report->interval ? (double)report->interval / NS_PER_SEC : 1,
-		.refused = report_refusals(report),
-	};
-
-	rows_free(reasons);
-	for (int path = 0; path < PATHS; path++) {
-		struct gpuio_filter filter = report_filter(report, path, GPUIO_ANY);
-
-		summary.measured |= report_measures(report, path);
-		for (int direction = 0; direction < DIRECTIONS; direction++) {
-			struct gpuio_counters sum = report_sum(report, path, direction);
-
-			gpuio_add(&summary.sum[direction], &sum);
-			gpuio_add(&summary.both, &sum);
-		}
-		gpuio_sum_hist(report->rows.stats, &filter, GPUIO_HIST_LATENCY, part);
-		for (size_t i = 0; i < ARRAY_SIZE(part); i++)
-			latencies[i] += part[i];
-	}
-	summary.p99 = latency_percentile(status, latencies, &summary.both, 99);
-	return summary;
 }

@@ -57,6 +57,9 @@ static const struct explanation causes[] = {
 	[GPUIO_ACCT_CAUSE_IMPLAUSIBLE] = {
 		"a library claimed more bytes than the process read or wrote",
 		"Those were left out. Check which libcufile or libhipfile it loads." },
+	[GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY] = {
+		"a process mapped a libcufile or libhipfile that was not being watched",
+		"Run: sudo " PROGRAM " --attach (on NFS or FUSE, with --allow-remote)" },
 };
 
 static const struct explanation reasons[] = {
@@ -133,35 +136,53 @@ struct explanation explain_reason(int reason, int error)
 	return words;
 }
 
+static struct text why_bypass_matters(const struct report *report)
+{
+	const char *missed = report->bypass != COUNTED_ALWAYS ? "I/O outside the libraries was" :
+			     "reads from the page cache were";
+
+	if (!report->storage)
+		return text_of("the share cannot be known: the program may read a refused file itself");
+	return text_of("the share cannot be known: %s not counted all the time; %s", missed,
+		       report->bypass != COUNTED_ALWAYS ? "see the module's bypass parameter" :
+		       "give the command after --, or use --interval");
+}
+
 static struct text why_unknown(const struct report *report, struct share share)
 {
 	int path = GPUIO_ACCT_PATH_FASTPATH;
-	const struct gpuio_coverage *coverage;
+	struct gpuio_coverage coverage;
 
+	if (share.certainty == SHARE_EXACT)
+		return why_bypass_matters(report);
 	if (share.certainty != SHARE_AT_LEAST && report_measures(report, path))
 		path = GPUIO_ACCT_PATH_FALLBACK;
-	coverage = gpuio_coverage(report->record, path);
-	if (coverage->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-		return text_of("the share cannot be known: some bytes are unclassified");
+	coverage = report_coverage(report, path);
+	if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return text_of("the share cannot be known: some bytes are %s",
+			       report->rows.unplaced ? "on storage that is not known" :
+						       "unclassified");
 	return text_of("the share cannot be known: the %s is %s measured, as %s",
 		       gpuio_name(GPUIO_NAMES_PATH, path),
 		       report_measures(report, path) ? "only partly" : "not",
-		       explain_cause(coverage->cause).meaning);
+		       explain_cause(coverage.cause).meaning);
 }
 
 struct text explain_verdict(const struct report *report, uint32_t millionths)
 {
-	struct share share = report_share(report);
-	enum outcome verdict = verdict_on(share, millionths);
+	struct share share = report_judged_share(report);
+	uint64_t bypass = share.total - report_share(report).total;
+	enum outcome verdict = report_verdict(report, millionths);
 
 	if (verdict == OUTCOME_UNKNOWN)
 		return why_unknown(report, share);
 	if (verdict == OUTCOME_NO_IO)
 		return text_of("there was no GPU I/O%s",
 			       report_is_idle(report) ? "" : " that moved any bytes");
-	return text_of("%s of %s took the fastpath, and %g%% is required",
+	return text_of("%s of %s took the fastpath, and %g%% is required%s",
 		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
-		       millionths / 1e4);
+		       millionths / 1e4,
+		       bypass ? text_of("; %s did not use the library", human_bytes(bypass).s).s : "");
 }
 
 struct text gpu_name(int gpu)

@@ -25,10 +25,12 @@ static struct text speed(double bytes)
 static void transfer_line(const struct report *report, const char *label,
 			  const struct gpuio_counters *sum)
 {
+	bool timed = sum->ops && !report->storage;
+
 	fprintf(out, TRANSFER_LINE, label, human_bytes(sum->bytes).s, human_count(sum->ops).s,
 		human_count(sum->errors).s, speed(per_second(report, sum, sum->bytes)).s,
-		sum->ops ? human_time(sum->latency_sum / sum->ops).s : "-",
-		sum->ops ? human_time(sum->latency_max).s : "-", speed(bytes_per_latency(sum)).s);
+		timed ? human_time(sum->latency_sum / sum->ops).s : "-",
+		timed ? human_time(sum->latency_max).s : "-", speed(bytes_per_latency(sum)).s);
 }
 
 static void transfers_of_path(const struct report *report, int path, int direction)

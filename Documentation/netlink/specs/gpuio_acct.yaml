@@ -24,6 +24,15 @@ definitions:
         doc: The libraries' synchronous calls, whichever path they took.
       - name: batch
         doc: Entries of the libraries' batches, whichever path they took.
+      - name: bypass
+        doc: |
+          In bypass rows. Storage moved it into or out of host memory, for a
+          process with a GPU open and outside the libraries. With the reason
+          buffered, that memory was the page cache.
+      - name: cache
+        doc: |
+          In bypass rows. Such a process took it from the page cache, whether
+          or not it had to be read first. Counted only after cache-add.
   - name: source
     type: enum
     doc: The hook that saw a transfer.
@@ -84,6 +93,8 @@ definitions:
         doc: The process called a function whose return cannot be probed.
       - name: implausible
         doc: A library claimed more bytes than the process read or wrote.
+      - name: unwatched-library
+        doc: The process maps a library that has no probes.
   - name: reason
     type: enum
     doc: Why bytes took the fallback. Of several, the deciding one is counted.
@@ -178,6 +189,8 @@ definitions:
         doc: For listen. A file-ntf for each of the worst few precedes exit-ntf.
       - name: starts
         doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
+      - name: bypass
+        doc: Bypass rows, and the processes and cgroups that have no others.
   - name: share
     type: enum
     doc: |
@@ -252,6 +265,10 @@ definitions:
         doc: library-add takes exits, and an ending for each probe.
       - name: files
         doc: file-get, the wants files and starts, and the function driver-open.
+      - name: mappings
+        doc: A library that is mapped without probes is noticed by its name.
+      - name: bypass
+        doc: cache-add, and the want bypass.
       - name: slices
         doc: The functions readv, writev, pread and pwrite.
   - name: file-flags
@@ -307,6 +324,8 @@ attribute-sets:
       - {name: memory-used, type: u64}
       - {name: memory-limit, type: u64}
       - {name: features, type: u32, enum: features}
+      - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
+      - {name: cache-since, type: u64, doc: The same for the path cache.}
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -397,6 +416,16 @@ attribute-sets:
         doc: Other operations by event and GPU.
       - {name: file, type: nest, nested-attributes: file}
       - {name: setup, type: nest, nested-attributes: setup}
+      - name: gap
+        type: nest
+        nested-attributes: gap
+        multi-attr: true
+        doc: One for each path and cause, the gravest first.
+      - name: bypass
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Ops and bytes on the paths bypass and cache, by direction, GPU and storage.
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -460,6 +489,7 @@ attribute-sets:
       - name: unwatched
         type: u32
         doc: A bit for each function whose ending is unknown.
+      - {name: pid, type: u32, doc: A process that maps the file.}
   - name: probe
     attributes:
       - {name: pad, type: pad}
@@ -496,6 +526,13 @@ attribute-sets:
         doc: |
           The variables that it was started with and that begin with CUFILE_ or
           HIPFILE_. Each is NAME=VALUE and a newline.
+  - name: gap
+    attributes:
+      - {name: pad, type: pad}
+      - {name: path, type: u32, enum: path}
+      - {name: cause, type: u32, enum: cause}
+      - {name: until, type: u64, doc: When the last one ended. Absent while one is open.}
+      - {name: bytes-max, type: u64, doc: The most that they hid. Absent if unknown.}
 
 operations:
   list:
@@ -506,7 +543,7 @@ operations:
         reply:
           attributes: [load-id, version, clock, time, load-time, size-edges,
                        latency-edges, source, loss, coverage, memory-used,
-                       memory-limit, features]
+                       memory-limit, features, bypass-since, cache-since]
     - name: system-get
       doc: All I/O since the module was loaded.
       attribute-set: record
@@ -514,7 +551,8 @@ operations:
         request:
           attributes: [want, unowned]
         reply:
-          attributes: [load-id, time, start-time, coverage, stats, route, event]
+          attributes: [load-id, time, start-time, coverage, stats, route, event,
+                       gap, bypass]
     - name: gpu-get
       doc: One GPU or all. ENODEV if there is no such GPU.
       attribute-set: record
@@ -524,7 +562,7 @@ operations:
         reply: &gpu-reply
           attributes: [load-id, time, start-time, gpu, pci, pci-vendor,
                        pci-device, gpu-flags, uuid, coverage, stats, route,
-                       event, more]
+                       event, more, gap, bypass]
       dump:
         request:
           attributes: [want]
@@ -540,7 +578,8 @@ operations:
           attributes: [want, pid, tid]
         reply: &task-reply
           attributes: [load-id, time, pid, tid, start-time, end-time, uid, comm,
-                       exit-code, cgroup-id, coverage, stats, route, event, more]
+                       exit-code, cgroup-id, coverage, stats, route, event, more,
+                       gap, bypass]
       dump:
         request:
           attributes: [want, pid, since]
@@ -557,7 +596,7 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more]
+                       event, more, gap, bypass]
       dump:
         request:
           attributes: [want, share]
@@ -579,7 +618,7 @@ operations:
         reply:
           attributes: [load-id, time, pid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, members, coverage, stats, route,
-                       event]
+                       event, gap, bypass]
     - name: listen
       doc: |
         Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
@@ -596,14 +635,14 @@ operations:
       event:
         attributes: [load-id, time, lost, pid, start-time, end-time, uid, comm,
                      exit-code, cgroup-id, cgroup-path, coverage, stats, route,
-                     event]
+                     event, gap, bypass]
     - name: cgroup-ntf
       doc: A cgroup was removed. These are its subtree's final totals.
       attribute-set: record
       event:
         attributes: [load-id, time, lost, start-time, end-time, cgroup-id,
                      cgroup-parent-id, cgroup-path, coverage, stats, route,
-                     event]
+                     event, gap, bypass]
     - name: library-add
       doc: Place probes in a file opened for reading. Needs CAP_SYS_ADMIN.
       attribute-set: library
@@ -666,3 +705,20 @@ operations:
       event:
         attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
                      setup]
+    - name: library-skip
+      doc: |
+        Say that a file which a process maps is a library and will not be
+        watched. That is a gap until it is, or the program ends. ESRCH if there
+        is no such process. Needs CAP_SYS_ADMIN.
+      attribute-set: library
+      do:
+        request:
+          attributes: [fd, pid]
+    - name: cache-add
+      doc: |
+        Count the path cache, for all processes, until this socket is closed.
+        That places probes which every read and file fault of the machine hits.
+      attribute-set: record
+      do:
+        request:
+          attributes: []
