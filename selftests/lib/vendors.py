@@ -36,7 +36,7 @@ HIPFILE = DOUBLES / "libhipfile.so.0"
 HIPFILE_ON_CUFILE = DOUBLES / "libhipfile-nvidia.so"
 DALI = DOUBLES / "libdali.so"
 # In this environment NVIDIA's own can make stream-ordered calls, and 1.17 registers large buffers.
-WHOLE_GPU = {"LD_PRELOAD": f"{DOUBLES}/libcufile-kernels.so {DOUBLES}/libnvidia-ml.so.1"}
+WHOLE_GPU = {"LD_PRELOAD": f"{DOUBLES}/libgpu-kernels.so {DOUBLES}/libnvidia-ml.so.1"}
 NVFS_DISK = "/dev/nvme99n1"
 
 

@@ -2,7 +2,7 @@
 include ../workload/rules.mk
 
 MODULES := nvidia.ko nvidia-uvm.ko nvfs-disk.ko
-LIBRARIES := libcufile.so.0 libhipfile-nvidia.so libdali.so libcufile-kernels.so libnvidia-ml.so.1
+LIBRARIES := libcufile.so.0 libhipfile-nvidia.so libdali.so libgpu-kernels.so libnvidia-ml.so.1
 NVFS_SOURCE := $(lastword $(wildcard /usr/src/nvidia-fs-*))
 NVFS_CONFIG := /cache/$(notdir $(NVFS_SOURCE))-$(KVER).h
 
@@ -48,7 +48,7 @@ libnvidia-ml.so.1: nvml.c cuda.h
 libdali.so: dali.c cuda.h
 	$(LINK_LIBRARY) $<
 
-libcufile-kernels.so: cufile-kernels.c cuda.h libcuda.so.1
+libgpu-kernels.so: cufile-kernels.c cuda.h libcuda.so.1
 	$(LINK_LIBRARY) $(filter-out %.h,$^)
 
 cufile-read: cufile-read.c cuda.h libcuda.so.1 ../workload/gpufile.h
