@@ -13,17 +13,13 @@
 /* A program opens its GPUs early. */
 #define MAX_DESCRIPTORS		4096
 
-struct findings {
-	bool any;
-	u64 gpus;
-};
-
-static void examine(const struct file *file, const struct inode *inode, struct findings *found)
+static void examine(const struct file *file, const struct inode *inode,
+		    struct gpuio_open_gpus *found)
 {
 	unsigned int gpu = gpuio_gpu_by_node(inode->i_rdev);
 
 	if (gpu != GPUIO_GPU_UNKNOWN)
-		found->gpus |= BIT_ULL(gpu);
+		found->known |= BIT_ULL(gpu);
 	/* KFD's number varies. Its name may be changing, but it ends in NUL. */
 	found->any |= gpu != GPUIO_GPU_UNKNOWN ||
 		      (imajor(inode) == NVIDIA_MAJOR && iminor(inode) < NVIDIA_GPU_MINORS) ||
@@ -32,13 +28,13 @@ static void examine(const struct file *file, const struct inode *inode, struct f
 
 static int hit_open(struct kprobe *probe, struct pt_regs *regs)
 {
-	struct findings found = {};
+	struct gpuio_open_gpus found = {};
 
 	rcu_read_lock();
 	examine((void *)regs_get_kernel_argument(regs, 1), (void *)regs_get_kernel_argument(regs, 0),
 		&found);
 	if (found.any && gpuio_current_is_owner())
-		gpuio_task_note_gpus(current, found.gpus);
+		gpuio_task_note_gpus(current, found.known);
 	rcu_read_unlock();
 	return 0;
 }
@@ -46,8 +42,18 @@ static int hit_open(struct kprobe *probe, struct pt_regs *regs)
 static int examine_descriptor(const void *found, struct file *file, unsigned int fd)
 {
 	if (S_ISCHR(file_inode(file)->i_mode))
-		examine(file, file_inode(file), (struct findings *)found);
+		examine(file, file_inode(file), (struct gpuio_open_gpus *)found);
 	return fd >= MAX_DESCRIPTORS;
+}
+
+struct gpuio_open_gpus gpuio_open_gpus_of(struct task_struct *task)
+{
+	struct gpuio_open_gpus found = {};
+
+	task_lock(task);
+	found.unsure = !task->files || iterate_fd(task->files, 0, examine_descriptor, &found);
+	task_unlock(task);
+	return found;
 }
 
 void gpuio_gpu_users_fork(struct task_struct *child)
@@ -60,28 +66,25 @@ void gpuio_gpu_users_fork(struct task_struct *child)
 
 void gpuio_gpu_users_exec(struct gpuio_process *process)
 {
-	struct findings found = {};
+	struct gpuio_open_gpus found;
 
 	if (!READ_ONCE(process->has_gpu))
 		return;
-	iterate_fd(current->files, 0, examine_descriptor, &found);
-	atomic64_set(&process->open_gpus, found.gpus);
+	found = gpuio_open_gpus_of(current);
+	atomic64_set(&process->open_gpus, found.known);
 	WRITE_ONCE(process->has_gpu, found.any);
 }
 
 static void find_present_users(void)
 {
 	struct task_struct *task;
-	struct findings found;
+	struct gpuio_open_gpus found;
 
 	rcu_read_lock();
 	for_each_process(task) {
-		found = (struct findings){};
-		task_lock(task);
-		iterate_fd(task->files, 0, examine_descriptor, &found);
-		task_unlock(task);
+		found = gpuio_open_gpus_of(task);
 		if (found.any && !(task->flags & PF_KTHREAD))
-			gpuio_task_note_gpus(task, found.gpus);
+			gpuio_task_note_gpus(task, found.known);
 	}
 	rcu_read_unlock();
 }
