@@ -134,7 +134,8 @@ void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api 
 	handle.storage.user_space = given.type == HANDLE_USER_SPACE_FS;
 
 	if (code) {
-		gpuio_refusal_count(program, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER, code, 0);
+		gpuio_refusal_count(program, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER, code,
+				    0);
 		release(program, handle.file);
 		return;
 	}
@@ -148,6 +149,7 @@ void gpuio_handle_deregister(struct gpuio_program *program, u64 key)
 {
 	struct gpuio_registration handle;
 
-	if (gpuio_registration_take(&program->process->registrations, GPUIO_REG_HANDLE, key, &handle))
+	if (gpuio_registration_take(&program->process->registrations, GPUIO_REG_HANDLE, key,
+				    &handle))
 		release(program, handle.file);
 }

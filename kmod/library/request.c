@@ -245,23 +245,23 @@ static bool is_believable(struct gpuio_program *program, const struct gpuio_requ
 			  u64 start, u64 bytes, bool unclassified)
 {
 	u64 own_io = gpuio_own_io(request->direction);
+	bool believed;
 
 	if (likely(own_io >= request->own_io && own_io - request->own_io >= bytes))
 		return true;
-	if (!bytes || gpuio_believe(&(struct gpuio_testimony){
+	believed = !bytes || gpuio_believe(&(struct gpuio_testimony){
 		.bytes = bytes,
 		.start = start,
 		.direction = request->direction,
 		.traceless = unclassified || request->credit.buffered,
 		.payer = program->payer,
 		.believed = &program->believed[request->direction],
-	}))
-		return true;
-
+	});
 	/* No I/O is missing from the totals that others read, so they get no gap. */
-	gpuio_gaps_mark(&program->process->gaps, GPUIO_ACCT_PATH_FALLBACK,
-			GPUIO_ACCT_CAUSE_IMPLAUSIBLE, gpuio_now());
-	return false;
+	if (!believed)
+		gpuio_gaps_mark(&program->process->gaps, GPUIO_ACCT_PATH_FALLBACK,
+				GPUIO_ACCT_CAUSE_IMPLAUSIBLE, gpuio_now());
+	return believed;
 }
 
 /**
@@ -343,8 +343,8 @@ static bool count_remainder(struct gpuio_program *program, struct gpuio_request 
 	find_refusal(program, request, storage);
 	refusal = request->credit.refusal.error;
 	if (refusal)
-		count_for_file(program, outcome, route_on(request, outcome, GPUIO_ACCT_PATH_FASTPATH),
-			       0, refusal);
+		count_for_file(program, outcome,
+			       route_on(request, outcome, GPUIO_ACCT_PATH_FASTPATH), 0, refusal);
 	/* The error is the fastpath's, or the library refused before it chose a path. */
 	if (error && (refusal || error == GPUIO_ERRNO_OTHER)) {
 		if (!refusal)
@@ -410,7 +410,8 @@ bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *requ
 	rcu_read_lock();
 	find_handle(program, request, &outcome.handle);
 	if (remainder < bytes)
-		count_for_file(program, &outcome, route_on(request, &outcome, GPUIO_ACCT_PATH_FASTPATH),
+		count_for_file(program, &outcome,
+			       route_on(request, &outcome, GPUIO_ACCT_PATH_FASTPATH),
 			       bytes - remainder, 0);
 	if (remainder || error)
 		fell_back = count_remainder(program, request, &outcome);

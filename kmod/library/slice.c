@@ -41,8 +41,8 @@ void gpuio_slice_enter(struct gpuio_caller *caller, struct gpuio_call *call)
 
 	call->start = gpuio_now();
 	call->own_io = gpuio_own_io(transfer.write);
-	WRITE_ONCE(caller->serves_stream, !READ_ONCE(caller->thread->call) &&
-					  gpuio_stream_awaits(call->program, &transfer));
+	WRITE_ONCE(caller->serves_stream,
+		   !READ_ONCE(caller->thread->call) && gpuio_stream_awaits(call->program, &transfer));
 }
 
 /* Return: false if it may be a stream's, and cannot be counted. */
@@ -66,7 +66,8 @@ static bool serve(struct gpuio_call *call, struct gpuio_transfer *transfer, long
 	asked.own_io = call->own_io;
 	if (result)
 		gpuio_request_count_part(program, &asked, &(struct gpuio_part){
-			.path = transfer->copy ? GPUIO_ACCT_PATH_FALLBACK : GPUIO_ACCT_PATH_FASTPATH,
+			.path = transfer->copy ? GPUIO_ACCT_PATH_FALLBACK :
+						 GPUIO_ACCT_PATH_FASTPATH,
 			.start = call->start,
 			.bytes = max(result, 0L),
 			.error = result < 0 ? GPUIO_ERRNO_UNKNOWN : 0,
