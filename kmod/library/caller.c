@@ -158,8 +158,11 @@ void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op,
 	if (!op->call) {
 		struct gpuio_unclaimed *unclaimed;
 
-		if (caller && unlikely(READ_ONCE(caller->serves_stream)))
-			return;
+		if (caller) {
+			WRITE_ONCE(caller->slice_was_fast, true);
+			if (READ_ONCE(caller->serves_stream))
+				return;
+		}
 		unclaimed = unclaimed_for(program, key);
 		atomic64_add(bytes, &unclaimed->moved[key->direction]);
 		if (error)

@@ -83,6 +83,7 @@ struct gpuio_call {
  * @direction: Of @running.
  * @has_called: It is no mere worker of the library's, which only makes slices.
  * @serves_stream: It is in a slice for a stream-ordered call.
+ * @slice_was_fast: A source has seen a transfer of its latest slice.
  * @credit: For @running. It is here because a completion may come late.
  * @rcu: Completions and other threads reach it without a lock.
  */
@@ -98,6 +99,7 @@ struct gpuio_caller {
 	u8 direction;
 	bool has_called;
 	bool serves_stream;
+	bool slice_was_fast;
 	struct gpuio_credit credit;
 	struct rcu_head rcu;
 };

@@ -437,14 +437,11 @@ void gpuio_request_count_part(struct gpuio_program *program, const struct gpuio_
 	struct gpuio_key route;
 
 	find_handle(program, asked, &outcome.handle);
-	/* Without a bio, no source has seen it. */
-	if (path == GPUIO_ACCT_PATH_FASTPATH && part->by_system_call &&
-	    !outcome.handle.storage.block_size) {
-		path = GPUIO_ACCT_PATH_UNCLASSIFIED;
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
-	}
-	if (part->by_system_call && !is_believable(program, asked, part->start, part->bytes, false))
+	if (path != GPUIO_ACCT_PATH_FASTPATH &&
+	    !is_believable(program, asked, part->start, part->bytes, false))
 		return;
+	if (path == GPUIO_ACCT_PATH_UNCLASSIFIED && !outcome.handle.storage.block_size)
+		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
 
 	route = route_on(asked, &outcome, path);
 	if (path == GPUIO_ACCT_PATH_FALLBACK)

@@ -89,12 +89,11 @@ bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *requ
 
 /**
  * struct gpuio_part - A transfer that serves a stream-ordered call.
- * @path: The fastpath or the fallback.
+ * @path: The fastpath, if a source counts it.
  * @start: When it began.
  * @bytes: What it moves.
  * @error: Or its positive errno.
  * @unaligned: From gpuio_unaligned().
- * @by_system_call: It is the library's own read or write, and no driver's.
  */
 struct gpuio_part {
 	enum gpuio_acct_path path;
@@ -102,7 +101,6 @@ struct gpuio_part {
 	u64 bytes;
 	unsigned int error;
 	bool unaligned;
-	bool by_system_call;
 };
 
 /* Count it, as far as no source does. @asked has not been begun. Needs RCU. */

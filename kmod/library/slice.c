@@ -41,12 +41,23 @@ void gpuio_slice_enter(struct gpuio_caller *caller, struct gpuio_call *call)
 
 	call->start = gpuio_now();
 	call->own_io = gpuio_own_io(transfer.write);
+	WRITE_ONCE(caller->slice_was_fast, false);
 	WRITE_ONCE(caller->serves_stream,
 		   !READ_ONCE(caller->thread->call) && gpuio_stream_awaits(call->program, &transfer));
 }
 
+static enum gpuio_acct_path path_of(const struct gpuio_caller *caller,
+				    const struct gpuio_transfer *transfer)
+{
+	if (transfer->copy)
+		return GPUIO_ACCT_PATH_FALLBACK;
+	return READ_ONCE(caller->slice_was_fast) ? GPUIO_ACCT_PATH_FASTPATH :
+						   GPUIO_ACCT_PATH_UNCLASSIFIED;
+}
+
 /* Return: false if it may be a stream's, and cannot be counted. */
-static bool serve(struct gpuio_call *call, struct gpuio_transfer *transfer, long result)
+static bool serve(struct gpuio_caller *caller, struct gpuio_call *call,
+		  struct gpuio_transfer *transfer, long result)
 {
 	struct gpuio_program *program = call->program;
 	struct gpuio_request asked;
@@ -66,28 +77,22 @@ static bool serve(struct gpuio_call *call, struct gpuio_transfer *transfer, long
 	asked.own_io = call->own_io;
 	if (result)
 		gpuio_request_count_part(program, &asked, &(struct gpuio_part){
-			.path = transfer->copy ? GPUIO_ACCT_PATH_FALLBACK :
-						 GPUIO_ACCT_PATH_FASTPATH,
+			.path = path_of(caller, transfer),
 			.start = call->start,
 			.bytes = max(result, 0L),
 			.error = result < 0 ? GPUIO_ERRNO_UNKNOWN : 0,
 			.unaligned = gpuio_unaligned(call->args[2] | call->args[3]),
-			.by_system_call = true,
 		});
 	return true;
 }
 
 void gpuio_slice_leave(struct gpuio_caller *caller, struct gpuio_call *call, long result)
 {
-	/* The system call has faulted the buffer in. */
-	unsigned int location = gpuio_buffer_locate(call->program, call->args[1]);
 	struct gpuio_transfer transfer = transfer_of(call);
 
 	WRITE_ONCE(caller->serves_stream, false);
-	/* It is evidence of nothing. A stream's order stays open, and becomes a gap. */
-	if (location == GPUIO_GPU_UNKNOWN)
-		return;
-	transfer.copy = location == GPUIO_HOST_MEMORY;
+	/* The system call has faulted the buffer in. */
+	transfer.copy = gpuio_buffer_locate(call->program, call->args[1]) == GPUIO_HOST_MEMORY;
 	result = min_t(long, result, transfer.size);
 
 	if (READ_ONCE(caller->thread->call)) {
@@ -96,7 +101,7 @@ void gpuio_slice_leave(struct gpuio_caller *caller, struct gpuio_call *call, lon
 		return;
 	}
 	rcu_read_lock();
-	if (!serve(call, &transfer, result))
+	if (!serve(caller, call, &transfer, result))
 		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
 	rcu_read_unlock();
 }
