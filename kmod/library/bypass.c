@@ -8,6 +8,7 @@
 static bool has_requests(struct gpuio_process *process, struct gpuio_program *program, bool write)
 {
 	return gpuio_unclaimed_has_claimants(&program->unclaimed, write) ||
+	       READ_ONCE(program->streams.count) ||
 	       gpuio_gaps_have(&process->gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
 }
 
@@ -21,8 +22,10 @@ static bool acts_for_library(struct gpuio_process *process, struct gpuio_thread 
 
 	if (!program)
 		return false;
-	if (thread && thread->caller)
-		return READ_ONCE(thread->caller->nr_calls);
+	if (thread && thread->caller && READ_ONCE(thread->caller->nr_calls))
+		return true;
+	if (thread && thread->caller && thread->caller->has_called)
+		return false;
 	if (thread_group_leader(current) || (thread && thread->bypassed & BIT(write)))
 		return false;
 	return has_requests(process, program, write);

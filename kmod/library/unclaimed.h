@@ -20,7 +20,7 @@ struct gpuio_refusal {
 };
 
 /**
- * struct gpuio_unclaimed - A process's such bytes. The arrays are by direction.
+ * struct gpuio_unclaimed - Such bytes of a process, or of a lane. The arrays are by direction.
  * @lock: Guards @claimed, @claimants and @refusal. Taken with interrupts off.
  * @moved: It only grows.
  * @claimed: What was claimed, or can no longer be.
