@@ -134,6 +134,20 @@ void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 	}
 }
 
+void gpuio_gaps_clear(struct gpuio_gaps *gaps)
+{
+	unsigned long causes;
+	unsigned int path;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		for (causes = gpuio_gaps_causes(gaps, path); causes; causes &= causes - 1)
+			atomic64_set(&gaps->until[path][__ffs(causes)], 0);
+		atomic64_set(&gaps->since[path], 0);
+		gaps->causes[path] = 0;
+	}
+	atomic64_set(&gaps->late_bytes, 0);
+}
+
 void gpuio_gaps_end(struct gpuio_gaps *gaps)
 {
 	unsigned int path, cause;
@@ -158,7 +172,11 @@ void gpuio_gaps_add_global(struct gpuio_gaps *gaps, u64 start)
 			cause = __ffs(causes);
 			span = &spans[path][cause];
 			last = READ_ONCE(span->last);
-			if (last >= start)
+			if (last < start)
+				continue;
+			if (cause == GPUIO_MEASURED)
+				set_bit(cause, &gaps->causes[path]);
+			else
 				gpuio_gaps_span(gaps, path, cause,
 						max(READ_ONCE(span->first), start), last);
 		}
@@ -179,7 +197,7 @@ void gpuio_gaps_add_unplaced(struct gpuio_gaps *gaps, u64 start, unsigned int pa
 
 struct gpuio_coverage gpuio_gaps_judge(const struct gpuio_gaps *gaps, unsigned int path, u64 start)
 {
-	unsigned long causes = gaps->causes[path] & ~BIT(GPUIO_MEASURED);
+	unsigned long causes = gpuio_gaps_causes(gaps, path);
 	struct gpuio_coverage coverage = { .since = start };
 	const u8 *cause = gpuio_cause_priority;
 

@@ -80,6 +80,12 @@ static inline bool gpuio_gaps_have(const struct gpuio_gaps *gaps, unsigned int p
 	return test_bit(cause, &gaps->causes[path]);
 }
 
+/* A bit for each cause that a reader's copy has. */
+static inline unsigned long gpuio_gaps_causes(const struct gpuio_gaps *gaps, unsigned int path)
+{
+	return gaps->causes[path] & ~BIT(GPUIO_MEASURED);
+}
+
 static inline enum gpuio_acct_cause gpuio_doubt_cause(enum gpuio_doubt doubt)
 {
 	return doubt == GPUIO_DOUBT_LEFT ? GPUIO_ACCT_CAUSE_INTERRUPTED :
@@ -116,6 +122,9 @@ struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path
 /* What is open in @from is ongoing in @to. The second function adds nothing else. */
 void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from);
 void gpuio_gaps_merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from);
+
+/* Empty a reader's copy. That is quicker than zeroing it. */
+void gpuio_gaps_clear(struct gpuio_gaps *gaps);
 
 /* End the ongoing ones now, in a copy that is to be kept. */
 void gpuio_gaps_end(struct gpuio_gaps *gaps);

@@ -78,22 +78,19 @@ int gpuio_put_coverage(struct sk_buff *skb, int type, const struct gpuio_gaps *g
 	return 0;
 }
 
-static void put_gap(struct sk_buff *skb, struct gpuio_gap gap)
+static void put_gap(struct sk_buff *skb, const struct gpuio_gaps *gaps, unsigned int path,
+		    unsigned int cause)
 {
+	struct gpuio_gap gap = gpuio_gaps_get(gaps, path, cause);
 	struct nlattr *nest = start_nest(skb, RECORD(GAP));
 
-	put_u32(skb, GPUIO_ACCT_A_GAP_PATH, gap.path);
-	put_u32(skb, GPUIO_ACCT_A_GAP_CAUSE, gap.cause);
+	put_u32(skb, GPUIO_ACCT_A_GAP_PATH, path);
+	put_u32(skb, GPUIO_ACCT_A_GAP_CAUSE, cause);
 	if (gap.until != GPUIO_ONGOING)
 		put_u64(skb, GPUIO_ACCT_A_GAP_UNTIL, gap.until);
 	if (gap.bounded)
 		put_u64(skb, GPUIO_ACCT_A_GAP_BYTES_MAX, gap.bytes);
 	nla_nest_end(skb, nest);
-}
-
-static unsigned long causes_on(const struct gpuio_gaps *gaps, unsigned int path)
-{
-	return gaps->causes[path] & ~BIT(GPUIO_MEASURED);
 }
 
 static void put_gaps(struct sk_buff *skb, const struct gpuio_gaps *gaps)
@@ -103,10 +100,10 @@ static void put_gaps(struct sk_buff *skb, const struct gpuio_gaps *gaps)
 	const u8 *cause;
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
-		causes = causes_on(gaps, path);
+		causes = gpuio_gaps_causes(gaps, path);
 		for (cause = gpuio_cause_priority; causes; cause++) {
 			if (__test_and_clear_bit(*cause, &causes))
-				put_gap(skb, gpuio_gaps_get(gaps, path, *cause));
+				put_gap(skb, gaps, path, *cause);
 		}
 	}
 }
@@ -198,7 +195,7 @@ static size_t identity_size(const struct gpuio_record *record)
 	unsigned int path;
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++)
-		size += hweight_long(causes_on(&record->gaps, path)) * GAP_SIZE;
+		size += hweight_long(gpuio_gaps_causes(&record->gaps, path)) * GAP_SIZE;
 	if (record->file)
 		size += GPUIO_FILE_SIZE + gpuio_file_text_size(&record->file->name);
 	if (setup)

@@ -86,7 +86,7 @@ static inline void gpuio_record_init(struct gpuio_record *record,
 static inline void gpuio_record_reset(struct gpuio_record *record)
 {
 	gpuio_ledger_reset(&record->sum, record->want);
-	record->gaps = (struct gpuio_gaps){};
+	gpuio_gaps_clear(&record->gaps);
 	record->who.end_time = 0;
 	record->cgroup_parent_id = 0;
 	kfree(record->cgroup_path);

@@ -163,7 +163,7 @@ static int walk_accounts(struct gpuio_record *record)
 
 void gpuio_system_read_gaps(struct gpuio_record *record)
 {
-	record->gaps = (struct gpuio_gaps){};
+	gpuio_gaps_clear(&record->gaps);
 	gpuio_cgroup_common_gaps(&record->gaps, gpuio_load_time, NULL);
 	if (record->gpu)
 		gpuio_gpu_gaps(record->gpu_number, &record->gaps);

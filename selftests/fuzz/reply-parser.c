@@ -50,6 +50,9 @@ static int use_record(struct gpuio_record *record, void *status)
 	use_rows(record->events, latest);
 	for (const struct gpuio_row *row = record->stats; row; row = row->next)
 		use_text(gpuio_name(GPUIO_NAMES_CAUSE, gpuio_coverage(record, row->path)->cause));
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
+		use_text(gpuio_name(GPUIO_NAMES_CAUSE,
+				    gpuio_coverage_since(record, path, record->time).cause));
 	if (record->pid & 1)
 		gpuio_record_free(gpuio_record_keep(record));
 	return 0;

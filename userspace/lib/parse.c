@@ -201,21 +201,39 @@ static int parse_coverage(struct gpuio_coverage *coverage, struct span nest)
 	return err;
 }
 
-static int parse_gap(struct gpuio_gap **end, struct span nest)
+static int parse_gap(struct gpuio_parser *parser, struct span nest)
 {
+	struct gpuio_gap *gap = parser->spare_gaps ?: malloc(sizeof(*gap));
+	struct gpuio_gap **end = &parser->record->public.gaps;
+
+	if (!gap)
+		return -ENOMEM;
+	if (parser->spare_gaps)
+		parser->spare_gaps = gap->next;
+	*gap = (struct gpuio_gap){ NULL, GPUIO_NONE, GPUIO_NONE, UINT64_MAX, UINT64_MAX };
 	while (*end)
 		end = &(*end)->next;
-	*end = malloc(sizeof(**end));
-	if (!*end)
-		return -ENOMEM;
-	**end = (struct gpuio_gap){ NULL, GPUIO_NONE, GPUIO_NONE, UINT64_MAX, UINT64_MAX };
-	return store(&nest, gap_fields, ARRAY_SIZE(gap_fields), *end, NULL);
+	*end = gap;
+	return store(&nest, gap_fields, ARRAY_SIZE(gap_fields), gap, NULL);
 }
 
-static void free_gaps(struct gpuio_gap **gaps)
+static void spare_gaps(struct gpuio_parser *parser)
 {
-	for (struct gpuio_gap *gap; (gap = *gaps); free(gap))
+	struct gpuio_gap **gaps = &parser->record->public.gaps, *gap;
+
+	while ((gap = *gaps)) {
 		*gaps = gap->next;
+		gap->next = parser->spare_gaps;
+		parser->spare_gaps = gap;
+	}
+}
+
+static void free_gaps(struct gpuio_gap *gap)
+{
+	for (struct gpuio_gap *next; gap; gap = next) {
+		next = gap->next;
+		free(gap);
+	}
 }
 
 static int parse_row(struct gpuio_parser *parser, struct gpuio_row ***end, struct span nest)
@@ -265,7 +283,6 @@ static void empty_record(struct owned_record *record, struct gpuio_row **spare)
 	spare_rows(record->public.stats, spare);
 	spare_rows(record->public.routes, spare);
 	spare_rows(record->public.events, spare);
-	free_gaps(&record->public.gaps);
 	free(record->path);
 	if (record->public.file) {
 		free((char *)record->file.path);
@@ -322,7 +339,7 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 	case GPUIO_ACCT_A_RECORD_COVERAGE:
 		return parse_coverage(record->public.coverage, value);
 	case GPUIO_ACCT_A_RECORD_GAP:
-		return parse_gap(&record->public.gaps, value);
+		return parse_gap(parser, value);
 	case GPUIO_ACCT_A_RECORD_FILE:
 		return parse_file(record, value);
 	case GPUIO_ACCT_A_RECORD_SETUP:
@@ -342,6 +359,9 @@ int gpuio_parse_record(struct gpuio_parser *parser, const struct nlmsghdr *messa
 	struct owned_record *record;
 	int type, err;
 
+	/* Even a message that continues a record has all of them. */
+	if (parser->record)
+		spare_gaps(parser);
 	err = payload(message, GENL_HDRLEN, &attributes);
 	if (!err && !parser->more)
 		err = begin_record(parser);
@@ -350,8 +370,6 @@ int gpuio_parse_record(struct gpuio_parser *parser, const struct nlmsghdr *messa
 
 	record = parser->record;
 	record->more = false;
-	/* Each message of a record repeats them. */
-	free_gaps(&record->public.gaps);
 	record->public.command = ((const struct genlmsghdr *)NLMSG_DATA(message))->cmd;
 	while ((type = store(&attributes, record_fields, ARRAY_SIZE(record_fields), record,
 			     &value))) {
@@ -385,6 +403,7 @@ void gpuio_record_free(struct gpuio_record *record)
 		return;
 	empty_record((struct owned_record *)record, &spare);
 	free_spare(spare);
+	free_gaps(record->gaps);
 	free(record);
 }
 
@@ -392,6 +411,7 @@ int gpuio_parser_end(struct gpuio_parser *parser)
 {
 	gpuio_record_free((struct gpuio_record *)parser->record);
 	free_spare(parser->spare);
+	free_gaps(parser->spare_gaps);
 	return parser->more ? -EBADMSG : 0;
 }
 

@@ -19,6 +19,7 @@
  * @arg: for @fn
  * @record: in the making; its memory serves the next one too, unless @fn keeps it
  * @spare: rows of earlier records
+ * @spare_gaps: their gaps
  * @more: @record continues in the next message
  */
 struct gpuio_parser {
@@ -26,6 +27,7 @@ struct gpuio_parser {
 	void *arg;
 	struct owned_record *record;
 	struct gpuio_row *spare;
+	struct gpuio_gap *spare_gaps;
 	bool more;
 };
 
