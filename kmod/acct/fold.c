@@ -8,6 +8,7 @@ struct gpuio_ledger gpuio_unowned_past = {
 	.leader = &gpuio_system_past,
 	.payer = GPUIO_PAYER_OVERDRAW,
 };
+
 unsigned int gpuio_cgroup_readers;
 
 /* Under gpuio_lock. */

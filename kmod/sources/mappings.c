@@ -193,9 +193,9 @@ static int examine_descriptor(const void *data, struct file *file, unsigned int 
 	gpu = gpuio_gpu_by_node(inode->i_rdev);
 	if (gpu != GPUIO_GPU_UNKNOWN)
 		open->known |= BIT_ULL(gpu);
-	/* KFD's number varies. */
-	open->any |= open->known || imajor(inode) == NVIDIA_MAJOR ||
-		     data_race(!strcmp(READ_ONCE(file->f_path.dentry->d_name.name), "kfd"));
+	open->any |= open->known || imajor(inode) == NVIDIA_MAJOR;
+	/* KFD's number varies. Its name may be changing, but it ends in NUL. */
+	open->any |= data_race(!strcmp(READ_ONCE(file->f_path.dentry->d_name.name), "kfd"));
 	return 0;
 }
 
