@@ -10,6 +10,7 @@
 #include "library/call.h"
 #include "lifecycle.h"
 #include "query/watch.h"
+#include "sources/gpu_users.h"
 
 static void on_exit(void *data, GPUIO_EXIT_ARGS)
 {
@@ -52,6 +53,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		gpuio_program_end(process);
 		gpuio_lasting_exec(process);
 		gpuio_process_exec(process, task);
+		gpuio_gpu_users_exec(process);
 	}
 	rcu_read_unlock();
 }
@@ -62,6 +64,9 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 	gpuio_lasting_fork(child);
 	rcu_read_unlock();
 	gpuio_watches_fork(parent, child);
+	rcu_read_lock();
+	gpuio_gpu_users_fork(child);
+	rcu_read_unlock();
 }
 
 static void on_move(void *data, struct cgroup *to, const char *path, struct task_struct *task,

@@ -15,14 +15,14 @@ LIST_HEAD(gpuio_exited_threads);
 LIST_HEAD(gpuio_ended_processes);
 
 /* Under gpuio_links. */
-static DEFINE_HASHTABLE(by_pid, GPUIO_TASK_BITS);
+DEFINE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 static u64 last_serial;
 
 struct gpuio_process *gpuio_process_find(const struct pid *pid)
 {
 	struct gpuio_process *process;
 
-	hash_for_each_possible_rcu(by_pid, process, hash, (unsigned long)pid,
+	hash_for_each_possible_rcu(gpuio_processes_by_pid, process, hash, (unsigned long)pid,
 				   lockdep_is_held(&gpuio_lock)) {
 		if (process->pid == pid)
 			return process;
@@ -53,7 +53,7 @@ struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int p
 	gpuio_registrations_init(&process->registrations, payer);
 
 	list_add_tail_rcu(&process->all, &gpuio_processes);
-	hash_add_rcu(by_pid, &process->hash, (unsigned long)pid);
+	hash_add_rcu(gpuio_processes_by_pid, &process->hash, (unsigned long)pid);
 	return process;
 }
 
@@ -153,7 +153,7 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 		gpuio_describe_end(&process->last, task);
 		gpuio_task_gaps(task, process->payer, &process->gaps);
 		/* The exit record wants its path. */
-		if (process->did_io)
+		if (gpuio_process_has_counts(process))
 			gpuio_cgroup_get(task_dfl_cgroup(task), process->payer);
 		list_add_tail(&process->after_end, &gpuio_ended_processes);
 		/* Pairs with gpuio_process_info(). */
@@ -161,6 +161,27 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 	}
 	spin_unlock_irqrestore(&gpuio_links, flags);
 	gpuio_settle_soon();
+}
+
+void gpuio_task_note_gpus(struct task_struct *task, u64 gpus)
+{
+	struct gpuio_process *process;
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	process = gpuio_process_get(task, gpuio_payer(__task_cred(task)));
+	if (process) {
+		atomic64_or(gpus, &process->open_gpus);
+		WRITE_ONCE(process->has_gpu, true);
+	} else {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	}
+	spin_unlock_irqrestore(&gpuio_links, flags);
+
+	/* Either the exit hook finds a new entry, or this finds that it has run. */
+	smp_mb();
+	if (process && !atomic_read(&task->signal->live))
+		gpuio_process_end(process, task, gpuio_process_dumpable(process));
 }
 
 void gpuio_thread_end(struct gpuio_thread *thread)

@@ -82,8 +82,8 @@ def container(without: str = "", then: str = "true") -> list[str]:
     """
     if without.startswith("/dev/"):
         hide = ("mount -t tmpfs -o mode=755 dev /mnt; "
-                "cp -a /dev/null /dev/zero /dev/urandom /dev/[kn][fv]* /mnt; mkdir -m1777 /mnt/shm; "
-                f"mount --move /mnt /dev; rm {without}")
+                "cp -a /dev/null /dev/zero /dev/urandom /dev/[kn][fv]* /mnt; "
+                f"mkdir -m1777 /mnt/shm; mount --move /mnt /dev; rm {without}")
     else:
         hide = f"mount -t tmpfs -o mode=755 empty {shlex.quote(without)}" if without else "true"
     return ["unshare", "--mount", "sh", "-ec", f'{hide}; {then}; exec "$@"', "sh"]

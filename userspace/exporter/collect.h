@@ -32,6 +32,11 @@ struct scrape {
  */
 int collect_status(struct scrape *scrape);
 
+static inline unsigned int want_bypass(const struct scrape *scrape)
+{
+	return scrape->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0;
+}
+
 /**
  * collect_gpus() - Read the GPUs into @scrape, and add their names
  * @scrape: the scrape

@@ -12,6 +12,7 @@ struct owner_kind {
 	const char *label;
 	char *(*labels)(const struct gpuio_record *record);
 	struct metric metrics[NR_QUANTITIES];
+	struct metric bypass;
 	struct metric coverage;
 };
 
@@ -29,6 +30,8 @@ struct dump {
 		[ERRORS] = { "gpuio_" who "_errors_total", COUNTER,			\
 			     "Failed transfers of a " who "." },			\
 	},										\
+	.bypass = { "gpuio_" who "_bypass_bytes_total", COUNTER,			\
+		    "Bytes that storage moved for a " who " outside the libraries." },	\
 	.coverage = { "gpuio_" who "_coverage_info", GAUGE,				\
 		      "How much of a path was measured for a " who "." }
 
@@ -70,6 +73,11 @@ static bool read_cells(const struct gpuio_record *record, uint64_t *cells)
 			cell[ERRORS] = sum.errors;
 			any |= sum.bytes || sum.ops || sum.errors;
 		}
+	}
+	filter.path = GPUIO_ACCT_PATH_BYPASS;
+	for (filter.direction = 0; filter.direction < NR_DIRECTIONS; filter.direction++) {
+		cells[BYPASS_CELLS + filter.direction] = gpuio_sum(record->bypass, &filter).bytes;
+		any |= cells[BYPASS_CELLS + filter.direction];
 	}
 	return any;
 }
@@ -122,6 +130,10 @@ static void add_cells(struct page *page, const struct owner_kind *kind, const ch
 						 NULL);
 		}
 	}
+	for (int direction = 0; direction < NR_DIRECTIONS; direction++)
+		if (cells[BYPASS_CELLS + direction])
+			page_add(page, &kind->bypass, cells[BYPASS_CELLS + direction], base,
+				 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, direction), NULL);
 }
 
 static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const char *name,
@@ -138,7 +150,7 @@ static int collect_owners(struct scrape *scrape, struct admission *admission,
 {
 	struct dump dump = { kind, admission };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
-	int error = gpuio_dump(scrape->conn, kind->scope, 0, 0, take_owner, &dump);
+	int error = gpuio_dump(scrape->conn, kind->scope, 0, want_bypass(scrape), take_owner, &dump);
 
 	if (error)
 		return error;

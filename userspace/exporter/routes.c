@@ -14,6 +14,9 @@ static const struct metric route_bytes = {
 	"gpuio_route_operations_total", COUNTER, "Successful transfers with a drive or mount."
 }, route_errors = {
 	"gpuio_route_errors_total", COUNTER, "Failed or refused transfers with a drive or mount."
+}, bypass_bytes = {
+	"gpuio_bypass_bytes_total", COUNTER,
+	"Bytes that storage moved to or from host memory for GPU programs, outside the libraries."
 }, reason_bytes = {
 	"gpuio_fallback_reason_bytes_total", COUNTER, "Fallback bytes by their reason."
 }, reason_operations = {
@@ -157,13 +160,21 @@ static void add_share(struct page *page, const struct gpuio_row *row, const stru
 	free(list);
 }
 
+static void add_bypass(struct page *page, const struct gpuio_row *row, const struct share *share)
+{
+	page_add(page, &bypass_bytes, share->counts[BYTES],
+		 share->storage->labels ?: "device=\"overflow\"",
+		 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
+}
+
 static void add_route(struct scrape *scrape, struct routes *routes, const struct gpuio_row *row)
 {
 	struct route *route = route_of(routes, row);
 
 	book_gain(scrape, routes, route, row);
 	for (const struct share *share = route->shares; share; share = share->next)
-		add_share(&scrape->page, row, share);
+		(row->path == GPUIO_ACCT_PATH_BYPASS ? add_bypass : add_share)(&scrape->page, row,
+									       share);
 }
 
 static void add_reason(struct scrape *scrape, const struct gpuio_row *row)
@@ -185,4 +196,7 @@ void collect_routes(struct scrape *scrape, struct routes *routes)
 		if (row->path == GPUIO_ACCT_PATH_FALLBACK)
 			add_reason(scrape, row);
 	}
+	for (const struct gpuio_row *row = scrape->system->bypass; row; row = row->next)
+		if (row->path == GPUIO_ACCT_PATH_BYPASS)
+			add_route(scrape, routes, row);
 }

@@ -54,7 +54,8 @@ static int read_module(struct scrape *scrape, const struct scrape_options *optio
 	int error;
 
 	error = gpuio_open(&scrape->conn) ?: gpuio_status_get(scrape->conn, &scrape->status) ?:
-		gpuio_get(scrape->conn, GPUIO_SYSTEM, 0, want, &scrape->system) ?:
+		gpuio_get(scrape->conn, GPUIO_SYSTEM, 0, want | want_bypass(scrape),
+			  &scrape->system) ?:
 		collect_gpus(scrape) ?: collect_status(scrape);
 	if (error)
 		return error;

@@ -19,10 +19,12 @@ struct gpu {
 /**
  * struct sample - The last reading of something
  * @record: its totals
+ * @part: with --storage, what is on that
  * @change: since the reading before; only if rates were asked for
  */
 struct sample {
 	struct gpuio_record *record;
+	struct rows part;
 	struct rows change;
 };
 
@@ -42,6 +44,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @scope: of @whole
  * @id: of @whole
  * @gpu: the one of -d, or GPUIO_ANY
+ * @storage: the device of --storage, or 0
+ * @opened: a time before a launched command began
  * @rates: keep the changes between updates
  * @whole: the scope itself
  * @interval: between its last two readings
@@ -71,6 +75,8 @@ struct view {
 	enum gpuio_scope scope;
 	uint64_t id;
 	int gpu;
+	uint32_t storage;
+	uint64_t opened;
 	bool rates;
 	struct sample whole;
 	uint64_t interval;
@@ -101,6 +107,12 @@ int view_open(struct view *view, const struct options *options, pid_t child);
 int view_update(struct view *view);
 int view_update_machine(struct view *view);
 void view_close(struct view *view);
+
+/* Look --storage up, and have reads from the page cache counted if we will see them happen. */
+int view_find_storage(struct view *view);
+
+/* Say in @report, which began at @time, how much of its bypass was counted. */
+void view_rate_bypass(const struct view *view, struct report *report, uint64_t time);
 
 /* Begin to read /proc, if the view is of a task. */
 void view_inspect_task(struct view *view);

@@ -261,6 +261,8 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 		for (const struct gpuio_row *row = file->record->events; row; row = row->next)
 			if (row->counters.errors)
 				hear_refusal(&hearing, job, file, row);
+		if (!file_is_rest(file) && !report_is_idle(&part))
+			report->made_good += report_refusals(&part);
 	}
 	hear_remainder(&hearing, report->scope == GPUIO_WATCH ? NULL : job);
 	rows_free(hearing.unexplained);
@@ -320,6 +322,16 @@ bool file_is_listed(const struct report *report, const struct file *file, bool a
 	/* It also holds the refusals that concern no file. */
 	return all && (!report_is_idle(&part) ||
 		       report_failures(&part, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
+}
+
+const char *report_refused_file(const struct report *report)
+{
+	for (const struct refusal *refusal = report->inquiry ? report->inquiry->refusals : NULL;
+	     refusal; refusal = refusal->next)
+		if (refusal->topic.event == GPUIO_ACCT_EVENT_HANDLE_REGISTER &&
+		    !refusal->file->routes && refusal->file->record->file->path)
+			return refusal->file->record->file->path;
+	return NULL;
 }
 
 char *report_mount_point(const struct report *report, const struct gpuio_row *route,

@@ -27,11 +27,26 @@ static struct text measured_share(const struct report *report)
 		       share.certainty == SHARE_EXACT ? "" : " that was measured");
 }
 
+static struct text share_and_bypass(const struct view *view, const struct report *report)
+{
+	struct text share = measured_share(report);
+	bool sure = report_coverage(report, GPUIO_ACCT_PATH_FALLBACK).state ==
+		    GPUIO_ACCT_COVERAGE_STATE_COMPLETE;
+	uint64_t bypass = bypass_bytes(report_bypass(report, NULL));
+
+	if (!report_tells_of_bypass(report))
+		return share;
+	if (report_is_idle(report) && report_share(report).certainty == SHARE_EXACT)
+		share = text_of("none");
+	return text_of("%s%s %s did not use %s%s", share.s, report_is_idle(report) ? ";" : ", but",
+		       human_bytes(bypass).s, library_name(view), sure ? "" : " as far as was seen");
+}
+
 /* A program that is refused reads in some other way, which the share leaves out. */
-static struct text share_text(const struct report *report)
+static struct text share_text(const struct view *view, const struct report *report)
 {
 	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
-	struct text share = measured_share(report);
+	struct text share = share_and_bypass(view, report);
 
 	if (files)
 		return text_of("%s; the library refused %s", share.s,
@@ -92,13 +107,17 @@ static void print_subject(const struct view *view, const struct report *report)
 	}
 	if (report->gpu != GPUIO_ANY)
 		paragraph(out, 2, "On %s", gpu_text(view, report->gpu).s);
+	if (report->storage)
+		paragraph(out, 2, "On the storage of %s", safe(view->options->storage));
 }
 
 static void print_line(const struct view *view, const char *label, const struct report *report)
 {
 	struct summary summary = report_summary(report, view->status);
 
-	fprintf(out, "%s\n", line_of(label, LABEL_WIDTH, &summary).s);
+	fprintf(out, "%s\n", line_of(view, label, LABEL_WIDTH, &summary).s);
+	if (bypass_bytes(summary.bypass) && (!counters_are_idle(&summary.both) || summary.refused))
+		fprintf(out, "%s\n", bypass_line(view, "", LABEL_WIDTH, &summary).s);
 }
 
 static void print_heading(const char *label, bool rates)
@@ -208,9 +227,10 @@ static bool print_new_gaps(const struct view *view, const struct report *report)
 
 static void print_counters(const struct view *view, const struct report *report)
 {
-	fprintf(out, "Fastpath share: %s\n", share_text(report).s);
+	paragraph(out, 2, "Fastpath share: %s", share_text(view, report).s);
 	print_subject(view, report);
 	text_transfers(report);
+	text_bypass(view, report);
 	if (report->scope == GPUIO_SYSTEM) {
 		fputc('\n', out);
 		print_heading("GPUs", false);
@@ -224,7 +244,7 @@ static void print_counters(const struct view *view, const struct report *report)
 	if (report->scope != GPUIO_THREAD)
 		text_files(report, view->options->files);
 	text_events(report);
-	if (view->options->level >= 2)
+	if (view->options->level >= 2 && !report->storage)
 		text_histograms(view, report);
 	if (view->options->level >= 3)
 		print_gpu_blocks(view, report);
@@ -354,8 +374,8 @@ static void print_ended(const struct view *view, const struct report *report)
 		fputs("\n\n", out);
 		return;
 	}
-	paragraph(out, 4, "  Fastpath share: %s", share_text(report).s);
-	if (summary.measured)
+	paragraph(out, 4, "  Fastpath share: %s", share_text(view, report).s);
+	if (summary.measured && !(report_is_idle(report) && bypass_bytes(summary.bypass)))
 		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,

@@ -63,7 +63,7 @@ static void put_report(const struct top *top, int y, const char *label, const st
 {
 	struct summary summary = report_summary(report, top->view.status);
 
-	put_line(y, line_of(label, top->label_width, &summary).s, A_NORMAL);
+	put_line(y, line_of(&top->view, label, top->label_width, &summary).s, A_NORMAL);
 }
 
 static int draw_gpus(const struct top *top, int y)
@@ -124,7 +124,7 @@ static void draw_processes(struct top *top, int y)
 		struct report process = view_member(view, i), ever = process;
 
 		ever.rows = rows_of(process.record);
-		if (!report_is_idle(process.record->end_time ? &process : &ever))
+		if (!report_is_blank(process.record->end_time ? &process : &ever))
 			entries[count++] = (struct entry){ process.record,
 							   report_summary(&process, view->status) };
 	}
@@ -140,7 +140,7 @@ static void draw_processes(struct top *top, int y)
 		const struct gpuio_record *record = entries[i].record;
 		struct text label = with_user(top, label_of_task(record), user_name(record->uid).s);
 
-		put_line(y++, line_of(label.s, top->label_width, &entries[i].summary).s,
+		put_line(y++, line_of(view, label.s, top->label_width, &entries[i].summary).s,
 			 record->end_time ? A_DIM : A_NORMAL);
 	}
 	if (!count)

@@ -5,7 +5,7 @@
 #define GPUIO_SPEC_H
 
 #define GPUIO_PATH_NAMES \
-	{ "fastpath", "fallback", "unclassified", "call", "batch", }
+	{ "fastpath", "fallback", "unclassified", "call", "batch", "bypass", "cache", }
 
 #define GPUIO_SOURCE_NAMES \
 	{ "p2pdma", "ais", "nvfs", "library", }
@@ -87,6 +87,10 @@
 		FIELD(U64, gpuio_status, memory_limit), \
 	[GPUIO_ACCT_A_STATUS_FEATURES] = \
 		FIELD(U32, gpuio_status, features), \
+	[GPUIO_ACCT_A_STATUS_BYPASS_SINCE] = \
+		FIELD(U64, gpuio_status, bypass_since), \
+	[GPUIO_ACCT_A_STATUS_CACHE_SINCE] = \
+		FIELD(U64, gpuio_status, cache_since), \
 	}
 
 #define GPUIO_SOURCE_FIELDS \
@@ -171,6 +175,7 @@
 	[GPUIO_ACCT_A_RECORD_FILE] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_SETUP] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_GAP] = { .kind = SPECIAL }, \
+	[GPUIO_ACCT_A_RECORD_BYPASS] = { .kind = SPECIAL }, \
 	}
 
 #define GPUIO_ROW_FIELDS \

@@ -24,6 +24,15 @@ definitions:
         doc: The libraries' synchronous calls, whichever path they took.
       - name: batch
         doc: Entries of the libraries' batches, whichever path they took.
+      - name: bypass
+        doc: |
+          In bypass rows. Storage moved it into or out of host memory, for a
+          process with a GPU open and outside the libraries. With the reason
+          buffered, that memory was the page cache.
+      - name: cache
+        doc: |
+          In bypass rows. Such a process took it from the page cache, whether
+          or not it had to be read first. Counted only after cache-add.
   - name: source
     type: enum
     doc: The hook that saw a transfer.
@@ -180,6 +189,8 @@ definitions:
         doc: For listen. A file-ntf for each of the worst few precedes exit-ntf.
       - name: starts
         doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
+      - name: bypass
+        doc: Bypass rows, and the processes and cgroups that have no others.
   - name: share
     type: enum
     doc: |
@@ -251,6 +262,8 @@ definitions:
         doc: file-get, the wants files and starts, and the function driver-open.
       - name: mappings
         doc: A library that is mapped without probes is noticed by its name.
+      - name: bypass
+        doc: cache-add, and the want bypass.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -304,6 +317,8 @@ attribute-sets:
       - {name: memory-used, type: u64}
       - {name: memory-limit, type: u64}
       - {name: features, type: u32, enum: features}
+      - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
+      - {name: cache-since, type: u64, doc: The same for the path cache.}
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -399,6 +414,11 @@ attribute-sets:
         nested-attributes: gap
         multi-attr: true
         doc: One for each path and cause, the gravest first.
+      - name: bypass
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Ops and bytes on the paths bypass and cache, by direction, GPU and storage.
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -516,7 +536,7 @@ operations:
         reply:
           attributes: [load-id, version, clock, time, load-time, size-edges,
                        latency-edges, source, loss, coverage, memory-used,
-                       memory-limit, features]
+                       memory-limit, features, bypass-since, cache-since]
     - name: system-get
       doc: All I/O since the module was loaded.
       attribute-set: record
@@ -525,7 +545,7 @@ operations:
           attributes: [want, unowned]
         reply:
           attributes: [load-id, time, start-time, coverage, stats, route, event,
-                       gap]
+                       gap, bypass]
     - name: gpu-get
       doc: One GPU or all. ENODEV if there is no such GPU.
       attribute-set: record
@@ -535,7 +555,7 @@ operations:
         reply: &gpu-reply
           attributes: [load-id, time, start-time, gpu, pci, pci-vendor,
                        pci-device, gpu-flags, uuid, coverage, stats, route,
-                       event, more, gap]
+                       event, more, gap, bypass]
       dump:
         request:
           attributes: [want]
@@ -552,7 +572,7 @@ operations:
         reply: &task-reply
           attributes: [load-id, time, pid, tid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, coverage, stats, route, event, more,
-                       gap]
+                       gap, bypass]
       dump:
         request:
           attributes: [want, pid, since]
@@ -569,7 +589,7 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more, gap]
+                       event, more, gap, bypass]
       dump:
         request:
           attributes: [want, share]
@@ -591,7 +611,7 @@ operations:
         reply:
           attributes: [load-id, time, pid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, members, coverage, stats, route,
-                       event, gap]
+                       event, gap, bypass]
     - name: listen
       doc: |
         Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
@@ -608,14 +628,14 @@ operations:
       event:
         attributes: [load-id, time, lost, pid, start-time, end-time, uid, comm,
                      exit-code, cgroup-id, cgroup-path, coverage, stats, route,
-                     event, gap]
+                     event, gap, bypass]
     - name: cgroup-ntf
       doc: A cgroup was removed. These are its subtree's final totals.
       attribute-set: record
       event:
         attributes: [load-id, time, lost, start-time, end-time, cgroup-id,
                      cgroup-parent-id, cgroup-path, coverage, stats, route,
-                     event, gap]
+                     event, gap, bypass]
     - name: library-add
       doc: Place probes in a file opened for reading. Needs CAP_SYS_ADMIN.
       attribute-set: library
@@ -687,3 +707,11 @@ operations:
       do:
         request:
           attributes: [fd, pid]
+    - name: cache-add
+      doc: |
+        Count the path cache, for all processes, until this socket is closed.
+        That places probes which every read and file fault of the machine hits.
+      attribute-set: record
+      do:
+        request:
+          attributes: []

@@ -4,8 +4,9 @@
  *   alloc GPU|host|pinned SIZE  answers the buffer's address
  *   free ADDRESS                for GPU memory
  *   peer GPU OWNER              let GPU map all of OWNER's memory (NVIDIA)
- *   load ADDRESS SIZE PATH      fill a buffer from a file, unseen by any source
+ *   load ADDRESS SIZE PATH      fill a buffer from a mapping of a file, without a library
  *   dump ADDRESS SIZE PATH      the reverse
+ *   pread ADDRESS SIZE PATH     fill it by pread and a copy; answers the bytes
  */
 #ifndef MEMORY_H
 #define MEMORY_H
