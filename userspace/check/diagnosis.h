@@ -52,6 +52,9 @@ enum basis {
 	POSSIBLE,
 };
 
+/* In JSON. */
+extern const char *const basis_names[POSSIBLE + 1];
+
 /**
  * struct obstacle - One finding. All text is safe to print.
  * @next: the next weaker one

@@ -7,13 +7,12 @@
 #include "common/json.h"
 #include "diagnosis.h"
 
-static const struct {
-	const char *text;
-	const char *json;
-} bases[] = {
-	[SEEN] = { "Seen", "seen" },
-	[INFERRED] = { "Inferred", "inferred" },
-	[POSSIBLE] = { "Possibly", "possible" },
+const char *const basis_names[] = {
+	[SEEN] = "seen", [INFERRED] = "inferred", [POSSIBLE] = "possible",
+};
+
+static const char *const basis_labels[] = {
+	[SEEN] = "Seen", [INFERRED] = "Inferred", [POSSIBLE] = "Possibly",
 };
 
 void obstacles_free(struct obstacle *obstacles)
@@ -32,7 +31,7 @@ void obstacles_free(struct obstacle *obstacles)
 
 void obstacle_print(const struct obstacle *obstacle, int indent)
 {
-	paragraph(out, indent + 2, "%*s%s: %s", indent, "", bases[obstacle->basis].text,
+	paragraph(out, indent + 2, "%*s%s: %s", indent, "", basis_labels[obstacle->basis],
 		  obstacle->finding);
 	if (obstacle->log)
 		fprintf(out, "%*s  In %s:\n", indent, "", obstacle->log);
@@ -58,7 +57,7 @@ void obstacle_json(struct json_object *object, const struct obstacle *obstacle)
 
 	put_safe(object, "name", obstacle->name);
 	put_safe(object, "reason", gpuio_name(GPUIO_NAMES_REASON, obstacle->reason));
-	put_safe(object, "basis", bases[obstacle->basis].json);
+	put_safe(object, "basis", basis_names[obstacle->basis]);
 	put_safe(object, "finding", obstacle->finding);
 	put_safe(object, "remedy", obstacle->remedy);
 	put_safe(object, "log", obstacle->log);

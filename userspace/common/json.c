@@ -43,7 +43,7 @@ struct json_object *report_new(void)
 {
 	struct json_object *report = json_object_new_object();
 
-	put_number(report, "schema", 1);
+	put_number(report, "schema", JSON_SCHEMA);
 	return report;
 }
 

@@ -7,6 +7,8 @@
 
 #include "tool.h"
 
+#define JSON_SCHEMA 1
+
 /* @text may hold any bytes. NULL and "" give null. */
 void put_text(struct json_object *object, const char *key, const char *text);
 

@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "explain.h"
 #include "print.h"
+#include "saved.h"
 
 #define PCI_VENDOR_AMD	0x1002
 #define BYPASS_LINE	"%8s %10s %8s  "
@@ -10,6 +11,8 @@
 
 const char *library_name(const struct view *view)
 {
+	if (view->saved)
+		return view->saved->saved->library;
 	for (size_t i = 0; i < view->gpu_count; i++)
 		if (view->gpus[i].record->pci_vendor != PCI_VENDOR_AMD)
 			return "cuFile";
@@ -25,8 +28,8 @@ static void print_storage(const struct report *report, const struct gpuio_row *s
 	fprintf(out, BYPASS_LINE "%s%s%s\n",
 		human_bytes(part.moved[GPUIO_ACCT_DIRECTION_READ].bytes).s,
 		report->cache ? human_bytes(part.cached).s : "?",
-		human_bytes(part.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes).s, storage_name(storage).s,
-		*point ? " at " : "", safe(point));
+		human_bytes(part.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,
+		storage_name(report, storage).s, *point ? " at " : "", safe(point));
 }
 
 static void print_coverage(const struct view *view, enum counted counted, uint64_t since,
@@ -90,9 +93,7 @@ static void put_figures(struct json_object *json, const struct report *report, s
 
 static void put_coverage(struct json_object *json, enum counted counted, uint64_t since)
 {
-	static const char *const states[] = { "none", "partial", "complete" };
-
-	put_text(json, "state", states[counted]);
+	put_text(json, "state", counted_names[counted]);
 	if (since)
 		put_number(json, "since_ns", since);
 }

@@ -26,23 +26,26 @@ enum mode {
 	MODE_OPT_IN,
 	MODE_CHECK,
 	MODE_SELF_CHECK,
+	MODE_FROM,
+	MODE_COMPARE,
 };
 
 /**
  * struct options - The parsed command line
  * @mode: what to do
  * @argument: of the option that chose @mode
- * @operands: the command to launch, the libraries or the paths to check; ends with NULL
+ * @operands: the command to launch, the libraries, or the paths to check or compare; ends with NULL
  * @pid: of -p or --tid
  * @gpu: as typed, or NULL
  * @storage: the path of --storage, or NULL
  * @output: a file name, or NULL
- * @level: 1 to 3
+ * @level: 1 to 3; with --from, 0 for that which was saved
  * @interval: in ns, or 0
  * @count: of intervals or records, or 0 for no limit
  * @required: the fastpath's share in millionths, if @require
  * @require: give a verdict
  * @json: print JSON
+ * @csv: print CSV
  * @threads: list the process's threads
  * @files: list every file
  * @wait: for the process to exit
@@ -62,6 +65,7 @@ struct options {
 	uint32_t required;
 	bool require;
 	bool json;
+	bool csv;
 	bool threads;
 	bool files;
 	bool wait;
@@ -74,6 +78,9 @@ void options_parse(struct options *options, int argc, char **argv);
 /* Point @out at the file of -o, if there is one. Returns an exit status. */
 int output_open(const struct options *options);
 
+/* Refuse to write over the file at @input. Returns an exit status. */
+int output_spares(const struct options *options, const char *input);
+
 /* Make sure that all that was printed has been written. Returns an exit status. */
 int output_flush(void);
 
@@ -82,5 +89,7 @@ int run_report(const struct options *options);
 int run_launch(const struct options *options);
 int run_listen(const struct options *options);
 int run_top(const struct options *options);
+int run_from(const struct options *options);
+int run_compare(const struct options *options);
 
 #endif

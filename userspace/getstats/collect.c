@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "collect.h"
+#include "saved.h"
 
 #define PRIVILEGE "run as root, or join the module's reader_gid group"
 
@@ -36,9 +37,7 @@ int view_fail(const struct view *view, int err)
 
 unsigned int view_want(const struct view *view)
 {
-	bool histograms = view->options->level > 1 || !view->options->json;
-
-	return GPUIO_ACCT_WANT_DETAILS | (histograms ? GPUIO_ACCT_WANT_HISTOGRAMS : 0) |
+	return GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_HISTOGRAMS |
 	       (view->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0);
 }
 
@@ -337,7 +336,7 @@ uint64_t view_horizon(const struct view *view, uint64_t time)
 
 struct gpuio_coverage view_present_coverage(const struct view *view, int path)
 {
-	if (view->status->coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+	if (view->saved || view->status->coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 		return view->status->coverage[path];
 	return gpuio_coverage_since(view->whole.record, path, view->read_at);
 }
@@ -374,11 +373,13 @@ struct report view_totals(const struct view *view)
 
 struct report view_change(const struct view *view)
 {
-	return report_on(view, &view->whole, shown_scope(view), true);
+	return view->saved ? *view->saved : report_on(view, &view->whole, shown_scope(view), true);
 }
 
 struct report view_member(const struct view *view, size_t index)
 {
+	if (view->saved)
+		return view->saved->saved->members[index];
 	return report_on(view, &view->members[index],
 			 view->options->threads ? GPUIO_THREAD : GPUIO_PROCESS, view->rates);
 }
@@ -386,6 +387,12 @@ struct report view_member(const struct view *view, size_t index)
 bool view_next_gpu(const struct view *view, const struct report *report, size_t *cursor,
 		   struct report *part)
 {
+	if (report->saved) {
+		if (*cursor == report->saved->gpu_count)
+			return false;
+		*part = report->saved->gpus[(*cursor)++];
+		return true;
+	}
 	while (*cursor < view->gpu_count) {
 		*part = report_of_gpu(report, view->gpus[(*cursor)++].record->gpu);
 		if (report->gpu == GPUIO_ANY || report->gpu == part->gpu)

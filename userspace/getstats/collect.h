@@ -64,6 +64,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @next_search: or NEVER
  * @jobs: the programs that were examined
  * @starts: a descriptor that is readable when a program has begun to call a library, or -1
+ * @saved: the report, if the view was read from a file and so has no samples; or else NULL
  */
 struct view {
 	const struct options *options;
@@ -95,6 +96,7 @@ struct view {
 	uint64_t next_search;
 	struct jobs *jobs;
 	int starts;
+	const struct report *saved;
 };
 
 /* Those that return int give an exit status, and have explained any failure. */

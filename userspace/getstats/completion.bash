@@ -28,10 +28,10 @@ _gpuio_getstats() {
 		COMPREPLY=("${COMPREPLY[@]#"$root"}")
 		compopt -o nospace -o filenames 2>/dev/null
 		;;
-	-o | --output | --self-check) _filedir ;;
+	-o | --output | --self-check | --from) _filedir ;;
 	--interval | --count) ;;
 	*)
-		if [[ $cur != -* && " ${words[*]} " =~ \ --(attach|detach|check)\  ]]; then
+		if [[ $cur != -* && " ${words[*]} " =~ \ --(attach|detach|check|compare)\  ]]; then
 			_filedir
 		elif [[ $split != true ]]; then
 			_gpuio_getstats_offer "$("$1" --help | grep -oE -- '--[a-z-]+' | sort -u)"

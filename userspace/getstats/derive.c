@@ -22,6 +22,13 @@ const struct counter counters[] = {
 	{ }
 };
 
+const char *const counted_names[] = { "none", "partial", "complete" };
+
+const char *const scope_names[] = {
+	[GPUIO_SYSTEM] = "system", [GPUIO_GPU] = "gpu", [GPUIO_PROCESS] = "process",
+	[GPUIO_THREAD] = "thread", [GPUIO_CGROUP] = "cgroup", [GPUIO_WATCH] = "command",
+};
+
 static struct gpuio_row key_of(const struct gpuio_row *row, int by)
 {
 	struct gpuio_row key = {

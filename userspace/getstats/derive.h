@@ -37,6 +37,15 @@ struct rows {
 /* Whether something was counted: not at all, for a part of a report's time, or for all of it. */
 enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
 
+/* In JSON. */
+extern const char *const counted_names[COUNTED_ALWAYS + 1];
+extern const char *const scope_names[GPUIO_WATCH + 1];
+
+static inline bool scope_is_task(enum gpuio_scope scope)
+{
+	return scope != GPUIO_SYSTEM && scope != GPUIO_GPU && scope != GPUIO_CGROUP;
+}
+
 /**
  * struct report - The I/O of one scope, in all or over an interval
  * @scope: what @record is
@@ -50,6 +59,8 @@ enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
  * @bypass: whether it was counted
  * @cache: likewise for reads from the page cache
  * @made_good: refusals of files that the library served after all
+ * @saved: if it was read from a file; or else NULL
+ * @p99: of latency as it was saved, for want of histograms; or 0
  */
 struct report {
 	enum gpuio_scope scope;
@@ -63,6 +74,8 @@ struct report {
 	enum counted bypass;
 	enum counted cache;
 	uint64_t made_good;
+	const struct saved *saved;
+	uint64_t p99;
 };
 
 /* The paths that never overlap. */

@@ -81,6 +81,8 @@ int view_inquire(const struct view *view, struct report *report, struct inquiry 
 	bool task = view->scope == GPUIO_WATCH || report->record->pid;
 	int status = STATUS_FINE;
 
+	if (report->saved)
+		return STATUS_FINE;
 	if (view->options->files && !knows_files(view))
 		return complain(STATUS_OTHER, "--files needs a newer module than the loaded one");
 	if (!view->options->files && !report_has_trouble(report))

@@ -5,6 +5,7 @@
 
 #include "cli.h"
 #include "explain.h"
+#include "saved.h"
 
 static const struct explanation newer = {
 	"the module gives a cause that this program does not know",
@@ -205,10 +206,14 @@ struct text user_name(uid_t uid)
 	return name;
 }
 
-struct text storage_name(const struct gpuio_row *route)
+struct text storage_name(const struct report *report, const struct gpuio_row *route)
 {
 	char name[PATH_MAX];
 
-	gpuio_storage_name(route, name, sizeof(name));
+	if (report->saved)
+		snprintf(name, sizeof(name), "%s",
+			 saved_place(report->saved, route->device, GPUIO_ANY)->name);
+	else
+		gpuio_storage_name(route, name, sizeof(name));
 	return escaped(*route->filesystem ? text_of("%s (%s)", name, route->filesystem).s : name);
 }

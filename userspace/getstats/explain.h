@@ -29,6 +29,6 @@ struct text gpu_name(int gpu);
 /* The name or else the number; escaped. */
 struct text user_name(uid_t uid);
 /* "nvme0n1 (ext4)"; escaped. */
-struct text storage_name(const struct gpuio_row *route);
+struct text storage_name(const struct report *report, const struct gpuio_row *route);
 
 #endif

@@ -5,6 +5,7 @@
 #include "common/tool.h"
 #include "inquiry.h"
 #include "mounts.h"
+#include "saved.h"
 
 /**
  * struct hearing - An inquiry under way
@@ -342,6 +343,11 @@ char *report_mount_point(const struct report *report, const struct gpuio_row *ro
 	*point = '\0';
 	if (!route->device)
 		return point;
+	if (report->saved) {
+		snprintf(point, PATH_MAX, "%s",
+			 saved_place(report->saved, route->device, GPUIO_ANY)->mount);
+		return point;
+	}
 	for (size_t i = 0; inquiry && i < inquiry->file_count; i++) {
 		const struct gpuio_file *file = inquiry->files[i].record->file;
 

@@ -2,7 +2,9 @@
 /* JSON reports. Documentation/usage.md lists the keys; none may change its meaning. */
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "common/json.h"
 #include "explain.h"
@@ -85,6 +87,26 @@ static void put_path(struct json_object *parent, const char *key, const struct v
 		filter.source = source;
 		put_transfers(put_object(json, gpuio_name(GPUIO_NAMES_DIRECTION, direction)), view,
 			      report, &filter);
+	}
+}
+
+static void put_path_briefly(struct json_object *parent, const struct report *report, int path)
+{
+	const char *key = gpuio_name(GPUIO_NAMES_PATH, path);
+
+	if (!report_measures(report, path)) {
+		put_null(parent, key);
+		return;
+	}
+	parent = put_object(parent, key);
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
+		struct json_object *json = put_object(parent,
+						      gpuio_name(GPUIO_NAMES_DIRECTION, direction));
+		struct gpuio_counters sum = report_sum(report, path, direction);
+
+		put_amounts(json, &sum);
+		if (!report->storage)
+			put_number(json, "bytes_per_sec", per_second(report, &sum, sum.bytes) + 0.5);
 	}
 }
 
@@ -176,6 +198,13 @@ static void put_share(struct json_object *json, const struct report *report)
 		put_null(json, "fastpath_percent");
 }
 
+static void put_p99(struct json_object *json, const struct view *view, const struct report *report)
+{
+	uint64_t p99 = report_summary(report, view->status).p99;
+
+	json_object_object_add(json, "latency_p99_ns", p99 ? json_object_new_uint64(p99) : NULL);
+}
+
 static void put_counters(struct json_object *json, const struct view *view,
 			 const struct report *report)
 {
@@ -188,6 +217,7 @@ static void put_counters(struct json_object *json, const struct view *view,
 	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
 		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, report, path, GPUIO_ANY);
 	json_bypass(json, view, report);
+	put_p99(json, view, report);
 
 	by_source = put_object(json, "fastpath_sources");
 	for (const struct gpuio_row *row = sources; row; row = row->next)
@@ -222,15 +252,17 @@ static void put_file(struct json_object *json, const struct view *view, const st
 	put_number(json, "refusals", report_failures(&part, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
 }
 
-static void put_files(struct json_object *array, const struct view *view,
-		      const struct report *report, bool all)
+/* Returns how many there was no room for. */
+static size_t put_files(struct json_object *array, const struct view *view,
+			const struct report *report, bool all)
 {
 	const struct inquiry *inquiry = report->inquiry;
+	size_t listed = 0;
 
 	for (size_t i = 0; inquiry && i < inquiry->file_count; i++)
-		if ((all || json_object_array_length(array) < WORST_FILES) &&
-		    file_is_listed(report, &inquiry->files[i], all))
+		if (file_is_listed(report, &inquiry->files[i], all) && (listed++ < WORST_FILES || all))
 			put_file(push_object(array), view, report, &inquiry->files[i]);
+	return listed - json_object_array_length(array);
 }
 
 static void put_refusal(struct json_object *json, const struct refusal *refusal)
@@ -238,9 +270,11 @@ static void put_refusal(struct json_object *json, const struct refusal *refusal)
 	const struct gpuio_counters *sum = &refusal->row->counters;
 
 	put_name(json, "event", GPUIO_NAMES_EVENT, refusal->topic.event);
-	if (refusal->topic.event == GPUIO_ACCT_EVENT_HANDLE_REGISTER)
+	if (refusal->topic.event == GPUIO_ACCT_EVENT_HANDLE_REGISTER) {
 		put_text(json, "path", file_is_rest(refusal->file) ? REST_OF_FILES :
 			 refusal->file->record->file->path);
+		put_flag(json, "served", refusal->file->routes);
+	}
 	if (refusal->topic.event == GPUIO_ACCT_EVENT_BUF_REGISTER)
 		put_number(json, "size", sum->bytes / sum->errors);
 	put_number(json, "count", sum->errors);
@@ -259,6 +293,12 @@ static void put_cause(struct json_object *json, const struct cause *cause)
 		 topic->event != GPUIO_NONE ? "refusal" : "errors");
 	put_flag(json, "deciding", !counters_are_idle(&cause->decided));
 	put_amounts(json, &cause->held);
+	put_amounts(put_object(json, "decided"), &cause->decided);
+	json = put_object(json, "topic");
+	put_name(json, "reason", GPUIO_NAMES_REASON, topic->reason);
+	put_name(json, "event", GPUIO_NAMES_EVENT, topic->event);
+	if (topic->event != GPUIO_NONE)
+		put_number(json, "code", topic->code);
 }
 
 static void put_inquiry(struct json_object *json, const struct view *view,
@@ -274,7 +314,8 @@ static void put_inquiry(struct json_object *json, const struct view *view,
 	for (const struct refusal *refusal = report->inquiry ? report->inquiry->refusals : NULL;
 	     refusal; refusal = refusal->next)
 		put_refusal(push_object(array), refusal);
-	put_files(put_array(json, "worst_files"), view, report, false);
+	put_number(json, "more_bad_files",
+		   put_files(put_array(json, "worst_files"), view, report, false));
 	if (view->options->files)
 		put_files(put_array(json, "files"), view, report, true);
 }
@@ -304,19 +345,47 @@ static void put_gpus(struct json_object *array, const struct view *view,
 	}
 }
 
+/* Enough for each GPU's line, in a fraction of the room that "gpus" takes. */
+static void put_gpu_totals(struct json_object *array, const struct view *view,
+			   const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
+		struct json_object *json = push_object(array);
+
+		put_gpu_identity(json, view, part.gpu);
+		put_share(json, &part);
+		for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
+			put_path_briefly(json, &part, path);
+		json_bypass(json, view, &part);
+		put_p99(json, view, &part);
+	}
+}
+
+static struct json_object *put_state(struct json_object *parent, int path,
+				     struct gpuio_coverage coverage)
+{
+	struct json_object *json = put_object(parent, gpuio_name(GPUIO_NAMES_PATH, path));
+
+	put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage.state);
+	put_number(json, "since_ns", coverage.since);
+	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE) {
+		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage.cause);
+		put_text(json, "remedy", explain_cause(coverage.cause).remedy);
+	}
+	return json;
+}
+
 static void put_coverage(struct json_object *parent, const struct report *report)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		struct json_object *json = put_object(parent, gpuio_name(GPUIO_NAMES_PATH, path));
 		struct gpuio_coverage coverage = report_coverage(report, path);
+		struct json_object *json = put_state(parent, path, coverage);
 		struct gpuio_gap gaps = report_gaps(report, path);
 
-		put_name(json, "state", GPUIO_NAMES_COVERAGE_STATE, coverage.state);
-		put_number(json, "since_ns", coverage.since);
 		if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 			continue;
-		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage.cause);
-		put_text(json, "remedy", explain_cause(coverage.cause).remedy);
 		if (gaps.until != UINT64_MAX)
 			put_number(json, "until_ns", gaps.until);
 		if (gaps.bytes_max != UINT64_MAX)
@@ -331,6 +400,7 @@ static void put_task(struct json_object *json, const struct gpuio_record *task)
 		put_number(json, "tid", task->tid);
 	put_text(json, "comm", task->comm);
 	put_number(json, "uid", task->uid);
+	json_object_object_add(json, "user", json_object_new_string(user_name(task->uid).s));
 	if (task->exit_code == GPUIO_NONE)
 		return;
 	if (WIFSIGNALED(task->exit_code))
@@ -339,18 +409,20 @@ static void put_task(struct json_object *json, const struct gpuio_record *task)
 		   128 + WTERMSIG(task->exit_code) : WEXITSTATUS(task->exit_code));
 }
 
+static void put_refused(struct json_object *json, const struct report *report)
+{
+	put_number(json, "starts", report_failures(report, GPUIO_ACCT_EVENT_DRIVER_OPEN));
+	put_number(json, "files", report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
+	put_number(json, "made_good", report->made_good);
+}
+
 static void put_report(struct json_object *json, const struct view *view,
 		       const struct report *report)
 {
-	static const char *const scopes[] = {
-		[GPUIO_SYSTEM] = "system", [GPUIO_GPU] = "gpu", [GPUIO_PROCESS] = "process",
-		[GPUIO_THREAD] = "thread", [GPUIO_CGROUP] = "cgroup", [GPUIO_WATCH] = "command",
-	};
 	const struct gpuio_record *record = report->record;
-	bool task = report->scope != GPUIO_SYSTEM && report->scope != GPUIO_GPU &&
-		    report->scope != GPUIO_CGROUP;
+	bool task = scope_is_task(report->scope);
 
-	put_text(json, "scope", scopes[report->scope]);
+	put_text(json, "scope", scope_names[report->scope]);
 	if (task)
 		put_task(json, record);
 	if (report->scope == GPUIO_WATCH)
@@ -364,9 +436,12 @@ static void put_report(struct json_object *json, const struct view *view,
 		put_gpu_identity(put_object(json, "gpu"), view, report->gpu);
 	if (report->storage) {
 		struct json_object *storage = put_object(json, "storage");
+		struct report unplaced = *report;
 
 		put_text(storage, "path", view->options->storage);
 		put_device(storage, report->storage);
+		unplaced.rows.routes = report->rows.unplaced;
+		put_routes(put_array(storage, "unplaced"), view, &unplaced, false);
 	}
 	put_number(json, "start_time_ns", record->start_time);
 	if (record->end_time)
@@ -375,10 +450,14 @@ static void put_report(struct json_object *json, const struct view *view,
 		put_number(json, "interval_ns", report->interval);
 	put_coverage(put_object(json, "coverage"), report);
 	put_counters(json, view, report);
+	put_routes(put_array(json, "routes"), view, report, false);
+	put_refused(put_object(json, "refused"), report);
 	if (!report->interval)
 		put_inquiry(json, view, report);
 	if (view->options->level >= 3)
 		put_gpus(put_array(json, "gpus"), view, report);
+	else if (report->scope == GPUIO_SYSTEM)
+		put_gpu_totals(put_array(json, "gpu_totals"), view, report);
 }
 
 static void put_module(struct json_object *json, const struct view *view)
@@ -401,12 +480,7 @@ static void put_module(struct json_object *json, const struct view *view)
 
 static void put_verdict(struct json_object *json, const struct report *report, uint32_t required)
 {
-	static const char *const results[] = {
-		[OUTCOME_MET] = "met", [OUTCOME_TOO_LOW] = "too-low",
-		[OUTCOME_NO_IO] = "no-io", [OUTCOME_UNKNOWN] = "unknown",
-	};
-
-	put_text(json, "result", results[report_verdict(report, required)]);
+	put_text(json, "result", outcome_names[report_verdict(report, required)]);
 	put_percent(json, "required_percent", required);
 	put_text(json, "detail", explain_verdict(report, required).s);
 }
@@ -428,6 +502,18 @@ static void put_members(struct json_object *array, const struct view *view)
 	}
 }
 
+static void put_host(struct json_object *json, const struct view *view, uint64_t time)
+{
+	time_t seconds = (view->epoch + time) / NS_PER_SEC;
+	struct utsname system;
+
+	uname(&system);
+	put_text(json, "host", system.nodename);
+	put_number(json, "utc_offset_s", localtime(&seconds)->tm_gmtoff);
+	put_text(json, "library", library_name(view));
+	put_number(json, "load_time_ns", view->status->load_time);
+}
+
 static struct json_object *document_on(const struct view *view, const struct report *report)
 {
 	const struct gpuio_buckets *edges = view->status->edges;
@@ -437,6 +523,7 @@ static struct json_object *document_on(const struct view *view, const struct rep
 	put_number(json, "level", view->options->level);
 	put_number(json, "time_ns", report->record->time);
 	put_number(json, "unix_time_ms", (view->epoch + report->record->time) / NS_PER_MS);
+	put_host(json, view, report->record->time);
 	put_report(json, view, report);
 	if (view->options->level >= 2) {
 		put_numbers(json, "size_edges", edges[GPUIO_HIST_SIZE].value,
@@ -456,7 +543,7 @@ static void emit(struct json_object *json)
 	json_object_put(json);
 }
 
-static void print_view(const struct view *view, const struct report *report)
+struct json_object *json_of_view(const struct view *view, const struct report *report)
 {
 	struct json_object *json = document_on(view, report), *part;
 	const struct options *options = view->options;
@@ -468,6 +555,11 @@ static void print_view(const struct view *view, const struct report *report)
 	}
 	if (options->mode == MODE_ALL || options->threads)
 		put_members(put_array(json, options->threads ? "threads" : "processes"), view);
+	if (options->mode == MODE_ALL && !report->interval) {
+		part = put_object(json, "coverage_now");
+		for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
+			put_state(part, path, view_present_coverage(view, path));
+	}
 	if (view->unowned) {
 		struct report unowned = { GPUIO_UNOWNED, view->unowned, rows_of(view->unowned),
 					  view->gpu };
@@ -484,7 +576,12 @@ static void print_view(const struct view *view, const struct report *report)
 	if (options->require)
 		put_verdict(put_object(json, "verdict"), report, options->required);
 	put_module(json, view);
-	emit(json);
+	return json;
+}
+
+static void print_view(const struct view *view, const struct report *report)
+{
+	emit(json_of_view(view, report));
 }
 
 static void print_rates(const struct view *view, __attribute__((unused)) uint64_t index)
@@ -494,12 +591,17 @@ static void print_rates(const struct view *view, __attribute__((unused)) uint64_
 	print_view(view, &report);
 }
 
-static void print_ended(const struct view *view, const struct report *report)
+struct json_object *json_of_end(const struct view *view, const struct report *report)
 {
 	struct json_object *json = document_on(view, report);
 
 	put_number(json, "lost", report->record->lost);
-	emit(json);
+	return json;
+}
+
+static void print_ended(const struct view *view, const struct report *report)
+{
+	emit(json_of_end(view, report));
 }
 
 static void print_lost(uint64_t count)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "check/check.h"
 #include "cli.h"
@@ -20,6 +21,17 @@ int output_open(const struct options *options)
 				strerror(errno));
 	out = file;
 	return STATUS_FINE;
+}
+
+int output_spares(const struct options *options, const char *input)
+{
+	struct stat from, to;
+
+	if (!options->output || stat(options->output, &to) || !S_ISREG(to.st_mode) ||
+	    stat(strcmp(input, "-") ? input : "/dev/stdin", &from) ||
+	    from.st_dev != to.st_dev || from.st_ino != to.st_ino)
+		return STATUS_FINE;
+	return complain(STATUS_USAGE, "-o %s would overwrite the saved run", options->output);
 }
 
 int output_flush(void)
@@ -41,6 +53,10 @@ static int run(const struct options *options)
 		return run_top(options);
 	case MODE_LISTEN:
 		return run_listen(options);
+	case MODE_FROM:
+		return run_from(options);
+	case MODE_COMPARE:
+		return run_compare(options);
 	case MODE_ATTACH:
 		return attach_add(&attach, options->operands);
 	case MODE_DETACH:

@@ -34,10 +34,16 @@ static const char help[] =
 "      --top                a live view of GPUs and processes\n"
 "      --listen             whenever a process exits or a cgroup is removed\n"
 "\n"
+"Saved runs (from --json; these need no module):\n"
+"      --from FILE          print it as if it were live; - is standard input\n"
+"      --compare BEFORE AFTER\n"
+"                           show what changed between two\n"
+"\n"
 "How:\n"
 "  -l, --level 1|2|3        1 totals, 2 also histograms, 3 also GPUs and routes\n"
 "      --files              list each file of a process or COMMAND, worst first\n"
 "      --json               print JSON\n"
+"      --csv                print a table for a spreadsheet\n"
 "  -o, --output FILE        write the report to FILE\n"
 "      --require-fastpath[=PERCENT]\n"
 "                           exit with 1 unless that share (100) took the fastpath\n"
@@ -69,6 +75,7 @@ enum {
 	OPT_INTERVAL,
 	OPT_COUNT,
 	OPT_JSON,
+	OPT_CSV,
 	OPT_REQUIRE,
 	OPT_ALLOW_REMOTE,
 	OPT_MODE,	/* plus an enum mode */
@@ -89,6 +96,8 @@ static const struct option long_options[] = {
 	{ "opt-in", required_argument, NULL, OPT_MODE + MODE_OPT_IN },
 	{ "check", no_argument, NULL, OPT_MODE + MODE_CHECK },
 	{ "self-check", required_argument, NULL, OPT_MODE + MODE_SELF_CHECK },
+	{ "from", required_argument, NULL, OPT_MODE + MODE_FROM },
+	{ "compare", no_argument, NULL, OPT_MODE + MODE_COMPARE },
 	{ "gpu", required_argument, NULL, 'd' },
 	{ "storage", required_argument, NULL, OPT_STORAGE },
 	{ "threads", no_argument, NULL, OPT_THREADS },
@@ -99,6 +108,7 @@ static const struct option long_options[] = {
 	{ "count", required_argument, NULL, OPT_COUNT },
 	{ "level", required_argument, NULL, 'l' },
 	{ "json", no_argument, NULL, OPT_JSON },
+	{ "csv", no_argument, NULL, OPT_CSV },
 	{ "output", required_argument, NULL, 'o' },
 	{ "require-fastpath", optional_argument, NULL, OPT_REQUIRE },
 	{ "allow-remote", no_argument, NULL, OPT_ALLOW_REMOTE },
@@ -110,6 +120,7 @@ static const struct option long_options[] = {
 #define IN(mode)	(1U << MODE_##mode)
 #define ONE_SCOPE	(IN(SYSTEM) | IN(PROCESS) | IN(THREAD) | IN(CGROUP))
 #define REPORTS		(ONE_SCOPE | IN(LAUNCH) | IN(ALL))
+#define SAVED		(IN(FROM) | IN(COMPARE))
 
 /* The modes in which each option means something. */
 static const struct {
@@ -118,16 +129,17 @@ static const struct {
 } uses[] = {
 	{ 'd', REPORTS | IN(TOP) | IN(CHECK) },
 	{ 'i', ONE_SCOPE | IN(ALL) },
-	{ 'l', REPORTS | IN(LISTEN) },
-	{ 'o', REPORTS | IN(LISTEN) },
+	{ 'l', REPORTS | IN(LISTEN) | IN(FROM) },
+	{ 'o', REPORTS | IN(LISTEN) | SAVED },
 	{ OPT_STORAGE, REPORTS | IN(TOP) },
 	{ OPT_THREADS, IN(PROCESS) },
-	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) },
+	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) | SAVED },
 	{ OPT_WAIT, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
 	{ OPT_COUNT, ONE_SCOPE | IN(ALL) | IN(TOP) | IN(LISTEN) },
-	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN)) },
-	{ OPT_REQUIRE, ONE_SCOPE | IN(LAUNCH) },
+	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN) | SAVED) },
+	{ OPT_CSV, REPORTS | IN(LISTEN) | IN(FROM) },
+	{ OPT_REQUIRE, ONE_SCOPE | IN(LAUNCH) | IN(FROM) },
 	{ OPT_ALLOW_REMOTE, IN(ATTACH) | IN(FOLLOW) | IN(LAUNCH) | IN(CHECK) | IN(SELF_CHECK) },
 };
 
@@ -246,7 +258,7 @@ static void take_operands(struct parser *parser, char **after_dashes)
 {
 	struct options *options = parser->options;
 
-	if (!(parser->modes & (IN(ATTACH) | IN(DETACH) | IN(CHECK)))) {
+	if (!(parser->modes & (IN(ATTACH) | IN(DETACH) | IN(CHECK) | IN(COMPARE)))) {
 		if (parser->operands)
 			usage_error("unexpected '%s'; put -p before a PID, or -- before a command",
 				    options->operands[0]);
@@ -278,6 +290,10 @@ static void check_combination(const struct parser *parser)
 			usage_error("--%s cannot be combined with a command", name);
 		usage_error("--%s cannot be combined with --%s", name, parser->mode_name);
 	}
+	if (options->json && options->csv)
+		usage_error("--json cannot be combined with --csv");
+	if (options->mode == MODE_COMPARE && parser->operands != 2)
+		usage_error("--compare needs two files, BEFORE and AFTER");
 	if (options->wait && (parser->seen['i'] || options->threads || options->count))
 		usage_error("--wait cannot be combined with --%s",
 			    options->threads ? "threads" : options->count ? "count" : "immediate");
@@ -310,6 +326,9 @@ void options_parse(struct options *options, int argc, char **argv)
 	options->files = parser.seen[OPT_FILES];
 	options->wait = parser.seen[OPT_WAIT];
 	options->json = parser.seen[OPT_JSON];
+	options->csv = parser.seen[OPT_CSV];
+	if (options->mode == MODE_FROM && !parser.seen['l'])
+		options->level = 0;
 	options->require = parser.seen[OPT_REQUIRE];
 	options->allow_remote = parser.seen[OPT_ALLOW_REMOTE];
 	/* Only "--" is passed over without being returned. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The two forms of output. All of it goes to @out. */
+/* The forms of output. All of it goes to @out. */
 #ifndef GETSTATS_PRINT_H
 #define GETSTATS_PRINT_H
 
@@ -20,17 +20,27 @@ struct printer {
 	void (*lost)(uint64_t count);
 };
 
-extern const struct printer text_printer, json_printer;
+extern const struct printer text_printer, json_printer, csv_printer;
 
 static inline const struct printer *printer_of(const struct view *view)
 {
+	if (view->options->csv)
+		return &csv_printer;
 	return view->options->json ? &json_printer : &text_printer;
 }
 
-struct json_object;
+/* What json_printer writes for totals or rates, and for an end. For json_object_put(). */
+struct json_object *json_of_view(const struct view *view, const struct report *report);
+struct json_object *json_of_end(const struct view *view, const struct report *report);
+
+/* Print the rows of such an object, and before the first ones the heading. */
+void csv_print(struct json_object *json);
+
 void json_bypass(struct json_object *parent, const struct view *view, const struct report *report);
 
 /* Parts of the text report. */
+struct text text_share(const struct view *view, const struct report *report);
+void text_subject(const struct view *view, const struct report *report);
 void text_transfers(const struct report *report);
 void text_bypass(const struct view *view, const struct report *report);
 void text_histograms(const struct view *view, const struct report *report);

@@ -70,23 +70,26 @@ uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since)
 	return time < ticker->due ? time : ticker->due;
 }
 
-static int judge(const struct options *options, const struct report *report)
+int report_fails(const struct report *report, const char *cause)
 {
 	const char *refused = report_refused_file(report);
 	struct text why = { };
-	struct gpuio_row *reasons;
+	struct gpuio_row *reasons = report_reasons(report, 0);
 
-	if (!options->require || report_verdict(report, options->required) == OUTCOME_MET)
-		return STATUS_FINE;
-	reasons = report_reasons(report, 0);
 	for (const struct gpuio_row *row = reasons; row; row = row->next)
 		why = text_of("%s%s %s (%s)", why.s, row == reasons ? "; fell back:" : ",",
 			      gpuio_name(GPUIO_NAMES_REASON, row->reason),
 			      human_bytes(row->counters.bytes).s);
 	rows_free(reasons);
-	return complain(STATUS_CHECK_FAILED, "--require-fastpath failed: %s%s%s%s",
-			explain_verdict(report, options->required).s, why.s,
+	return complain(STATUS_CHECK_FAILED, "--require-fastpath failed: %s%s%s%s", cause, why.s,
 			refused ? "; the library refused " : "", refused ?: "");
+}
+
+static int judge(const struct options *options, const struct report *report)
+{
+	if (!options->require || report_verdict(report, options->required) == OUTCOME_MET)
+		return STATUS_FINE;
+	return report_fails(report, explain_verdict(report, options->required).s);
 }
 
 int report_totals(const struct view *view)

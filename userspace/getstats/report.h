@@ -48,6 +48,9 @@ int ticker_tick(struct ticker *ticker, struct view *view, bool last);
 /* When to ask again whether a watch has ended: soon at first, then a few times a second. */
 uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since);
 
+/* Say that @report fails --require-fastpath, for this @cause. Returns the exit status. */
+int report_fails(const struct report *report, const char *cause);
+
 /* Print the view's last reading, and judge it if that was asked for. Returns an exit status. */
 int report_totals(const struct view *view);
 

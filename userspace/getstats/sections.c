@@ -5,6 +5,7 @@
 
 #include "explain.h"
 #include "print.h"
+#include "saved.h"
 
 #define BAR_WIDTH	40
 #define TRANSFER_LINE	"%-18s %8s %6s %6s %10s %8s %7s %10s\n"
@@ -48,7 +49,7 @@ static void transfers_of_path(const struct report *report, int path, int directi
 	if (path == GPUIO_ACCT_PATH_FASTPATH)
 		sources = rows_group(report->rows.stats, report_filter(report, path, direction),
 				     BY_SOURCE);
-	if (sources && !sources->next)
+	if (sources && !sources->next && sources->source != GPUIO_NONE)
 		label = text_of("%s, %s", label.s, gpuio_name(GPUIO_NAMES_SOURCE, sources->source));
 	transfer_line(report, label.s, &sum);
 	for (const struct gpuio_row *row = sources; row && sources->next; row = row->next)
@@ -173,6 +174,16 @@ void text_histograms(const struct view *view, const struct report *report)
 			histograms_of(view, report, path, direction);
 }
 
+static enum gpuio_relation relation_of(const struct view *view, const struct report *report,
+				       uint32_t device)
+{
+	const struct gpu *gpu = view_gpu(view, report->gpu);
+
+	if (report->saved)
+		return saved_place(report->saved, device, report->gpu)->relation;
+	return gpuio_pcie_relation(gpu ? gpu->record->pci : "", device);
+}
+
 void text_routes(const struct view *view, const struct report *report)
 {
 	static const char *const relations[] = {
@@ -183,13 +194,12 @@ void text_routes(const struct view *view, const struct report *report)
 		[GPUIO_RELATION_ACROSS_SOCKETS] = "across sockets",
 	};
 	struct gpuio_row *routes = report_routes(report, BY_PATH | BY_STORAGE);
-	const struct gpu *gpu = view_gpu(view, report->gpu);
 
 	if (routes)
 		fprintf(out, "\n%-25s %-12s %8s %6s %6s  %s\n", "Routes", "Path", "Bytes", "Ops",
 			"Errors", "PCIe");
 	for (const struct gpuio_row *row = routes; row; row = row->next) {
-		struct text name = storage_name(row);
+		struct text name = storage_name(report, row);
 		char point[PATH_MAX];
 
 		if (*report_mount_point(report, row, point) && !strstr(name.s, escaped(point).s))
@@ -202,7 +212,7 @@ void text_routes(const struct view *view, const struct report *report)
 		fprintf(out, "  %s %-12s %8s %6s %6s  %s\n", fitted(name.s, 23).s,
 			gpuio_name(GPUIO_NAMES_PATH, row->path), human_bytes(row->counters.bytes).s,
 			human_count(row->counters.ops).s, human_count(row->counters.errors).s,
-			relations[gpuio_pcie_relation(gpu ? gpu->record->pci : "", row->device)]);
+			relations[relation_of(view, report, row->device)]);
 	}
 	rows_free(routes);
 }

@@ -2,6 +2,11 @@
 #include "cli.h"
 #include "share.h"
 
+const char *const outcome_names[] = {
+	[OUTCOME_MET] = "met", [OUTCOME_TOO_LOW] = "too-low",
+	[OUTCOME_NO_IO] = "no-io", [OUTCOME_UNKNOWN] = "unknown",
+};
+
 /* Overlap blurs ops, but every byte is still on its path. */
 static bool misses_bytes(const struct report *report, int path)
 {
@@ -118,6 +123,6 @@ struct summary report_summary(const struct report *report, const struct gpuio_st
 		for (size_t i = 0; i < ARRAY_SIZE(part); i++)
 			latencies[i] += part[i];
 	}
-	summary.p99 = latency_percentile(status, latencies, &summary.both, 99);
+	summary.p99 = latency_percentile(status, latencies, &summary.both, 99) ?: report->p99;
 	return summary;
 }

@@ -28,6 +28,9 @@ uint32_t share_millionths(struct share share);
 
 enum outcome { OUTCOME_MET, OUTCOME_TOO_LOW, OUTCOME_NO_IO, OUTCOME_UNKNOWN };
 
+/* In JSON. */
+extern const char *const outcome_names[OUTCOME_UNKNOWN + 1];
+
 enum outcome verdict_on(struct share share, uint32_t millionths);
 
 /* Refusals after which the program had to read the file in some other way. */

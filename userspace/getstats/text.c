@@ -6,6 +6,7 @@
 #include "common/json.h"
 #include "explain.h"
 #include "print.h"
+#include "saved.h"
 
 static struct text measured_share(const struct report *report)
 {
@@ -43,7 +44,7 @@ static struct text share_and_bypass(const struct view *view, const struct report
 }
 
 /* A program that is refused reads in some other way, which the share leaves out. */
-static struct text share_text(const struct view *view, const struct report *report)
+struct text text_share(const struct view *view, const struct report *report)
 {
 	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
 	struct text share = share_and_bypass(view, report);
@@ -76,7 +77,7 @@ static struct text gpu_text(const struct view *view, int number)
 		       gpu ? gpu->uuid : "");
 }
 
-static void print_subject(const struct view *view, const struct report *report)
+void text_subject(const struct view *view, const struct report *report)
 {
 	const struct gpuio_record *record = report->record;
 	struct text age = human_time(record->time - view->status->load_time);
@@ -84,7 +85,8 @@ static void print_subject(const struct view *view, const struct report *report)
 	switch (report->scope) {
 	case GPUIO_PROCESS:
 		paragraph(out, 2, "Process %d (%s) of %s, %s", record->pid, escaped(record->comm).s,
-			  user_name(record->uid).s, life_text(record).s);
+			  report->saved ? report->saved->user : user_name(record->uid).s,
+			  life_text(record).s);
 		break;
 	case GPUIO_THREAD:
 		paragraph(out, 2, "Thread %d (%s) of process %d, %s", record->tid,
@@ -227,11 +229,11 @@ static bool print_new_gaps(const struct view *view, const struct report *report)
 
 static void print_counters(const struct view *view, const struct report *report)
 {
-	paragraph(out, 2, "Fastpath share: %s", share_text(view, report).s);
-	print_subject(view, report);
+	paragraph(out, 2, "Fastpath share: %s", text_share(view, report).s);
+	text_subject(view, report);
 	text_transfers(report);
 	text_bypass(view, report);
-	if (report->scope == GPUIO_SYSTEM) {
+	if (report->scope == GPUIO_SYSTEM && (!report->saved || report->saved->gpus)) {
 		fputc('\n', out);
 		print_heading("GPUs", false);
 		print_gpu_lines(view, report);
@@ -364,7 +366,7 @@ static void print_ended(const struct view *view, const struct report *report)
 	if (view->options->level > 1)
 		print_counters(view, report);
 	else
-		print_subject(view, report);
+		text_subject(view, report);
 	if (report->scope == GPUIO_PROCESS)
 		paragraph(out, 4, "%sStarted at %s in cgroup %s",
 			  view->options->level > 1 ? "" : "  ",
@@ -374,7 +376,7 @@ static void print_ended(const struct view *view, const struct report *report)
 		fputs("\n\n", out);
 		return;
 	}
-	paragraph(out, 4, "  Fastpath share: %s", share_text(view, report).s);
+	paragraph(out, 4, "  Fastpath share: %s", text_share(view, report).s);
 	if (summary.measured && !(report_is_idle(report) && bypass_bytes(summary.bypass)))
 		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,

@@ -5,6 +5,7 @@
 
 #include "explain.h"
 #include "print.h"
+#include "saved.h"
 
 #define MAIN_REASONS	3
 #define CAUSE_INDENT	8
@@ -24,7 +25,7 @@ static struct text error_text(int error)
 static const char *place_of(const struct report *report, const struct gpuio_row *route,
 			    char place[PLACE_SIZE])
 {
-	struct text storage = storage_name(route), gpu = gpu_name(route->gpu);
+	struct text storage = storage_name(report, route), gpu = gpu_name(route->gpu);
 	char point[PATH_MAX];
 
 	if (*report_mount_point(report, route, point) && strstr(storage.s, escaped(point).s))
@@ -97,7 +98,9 @@ static void print_reason(const struct report *report, const struct gpuio_row *re
 			 uint64_t total, bool all)
 {
 	struct gpuio_filter filter = report_filter(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY);
-	bool refused = reason->reason == GPUIO_ACCT_REASON_REFUSED;
+	/* A report that was saved without routes has no errno here. */
+	bool refused = reason->reason == GPUIO_ACCT_REASON_REFUSED &&
+		       !saved_remedy(report, reason->reason);
 	struct gpuio_row *routes, *route;
 	struct gpuio_counters decided;
 	char place[PLACE_SIZE];
@@ -118,6 +121,7 @@ static void print_reason(const struct report *report, const struct gpuio_row *re
 	if (counters_outrank(&reason->counters, &decided))
 		paragraph(out, CAUSE_INDENT, "%*s%s%s", CAUSE_INDENT, "",
 			  counters_are_idle(&decided) ? "" : "For the rest: ",
+			  saved_remedy(report, reason->reason) ?:
 			  explain_reason(reason->reason, routes->error).remedy);
 	rows_free(routes);
 }
@@ -234,14 +238,14 @@ void text_files(const struct report *report, bool all)
 		if (!shown)
 			fprintf(out, "\n" FILE_LINE "%s\n", "Fastpath", "Fallback", "Ops", "Errors",
 				"Why not", all ? "Files, worst first" : "Worst files");
-		if (shown++ == WORST_FILES && !all) {
-			fputs("More files fared badly; --files lists them.\n", out);
+		if (shown++ == WORST_FILES && !all)
 			break;
-		}
 		fprintf(out, FILE_LINE "%s\n", bytes_on(&part, GPUIO_ACCT_PATH_FASTPATH).s,
 			bytes_on(&part, GPUIO_ACCT_PATH_FALLBACK).s, human_count(sum.ops).s,
 			human_count(sum.errors).s, why_not(&part).s, safe(name_of(file)));
 	}
+	if (!all && (shown > WORST_FILES || (report->saved && report->saved->unsaved_files)))
+		fputs("More files fared badly; --files lists them.\n", out);
 	if (all && !shown)
 		fputs("\nNo file was seen to be registered with a library.\n", out);
 }

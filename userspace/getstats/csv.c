@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --csv: one table, with a row for each scope, GPU, member and file of a JSON report. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "json_get.h"
+#include "print.h"
+
+/* A spreadsheet rounds longer numbers. */
+#define EXACT_DIGITS 15
+
+#define FIGURE(path, direction, name) \
+	{ path "_" direction "_" name, "/" path "/" direction "/" name }
+#define DIRECTION(path, direction) \
+	FIGURE(path, direction, "bytes"), FIGURE(path, direction, "bytes_per_sec"), \
+	FIGURE(path, direction, "ops"), FIGURE(path, direction, "errors")
+#define PATH(path) DIRECTION(path, "read"), DIRECTION(path, "write")
+
+/**
+ * struct field - A column, after "time" and "row". New ones go last.
+ * @title: in the heading
+ * @pointer: to the value in a row's JSON
+ * @inherited: a row without the value has that of the report that it is part of
+ */
+static const struct field {
+	const char *title;
+	const char *pointer;
+	bool inherited;
+} fields[] = {
+	{ "host", "/host", true },
+	{ "job", "/job", true },
+	{ "container", "/container", true },
+	{ "pod", "/pod", true },
+	{ "cgroup", "/cgroup", true },
+	{ "pid", "/pid", true },
+	{ "tid", "/tid", true },
+	{ "comm", "/comm", true },
+	{ "user", "/user", true },
+	{ "exit_code", "/exit_code" },
+	{ "gpu", "/gpu/name", true },
+	{ "storage", "/storage/path", true },
+	{ "file", "/path" },
+	{ "interval_ns", "/interval_ns", true },
+	{ "fastpath_coverage", "/coverage/fastpath/state", true },
+	{ "fallback_coverage", "/coverage/fallback/state", true },
+	{ "fastpath_percent", "/fastpath_percent" },
+	PATH("fastpath"),
+	PATH("fallback"),
+	PATH("unclassified"),
+	FIGURE("bypass", "read", "bytes"),
+	FIGURE("bypass", "read", "cached_bytes"),
+	FIGURE("bypass", "write", "bytes"),
+	{ "latency_p99_ns", "/latency_p99_ns" },
+	{ "reason", "/reasons/0/reason" },
+	{ "refused_files", "/refused/files" },
+	{ "verdict", "/verdict/result" },
+};
+
+/* A row's JSON, and that of the reports around it. */
+struct row {
+	struct json_object *json;
+	const struct row *outer;
+};
+
+/* Whether a spreadsheet shows it as it is, and not as a formula, a date or another number. */
+static bool stays_as_it_is(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	if (!text[digits])
+		return digits <= EXACT_DIGITS && (digits < 2 || *text != '0');
+	return isalpha((unsigned char)*text) || *text == '/';
+}
+
+/* Where semicolons separate cells, quotes do not protect one in the middle of a line. */
+static void print_text(const char *text)
+{
+	fputs(stays_as_it_is(text) ? "\"" : "\"'", out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputs("\"\"", out);
+		else if (*text == ';')
+			fputs("\\x3b", out);
+		else
+			fputc(*text, out);
+	}
+	fputc('"', out);
+}
+
+static void print_cell(struct json_object *value)
+{
+	char *words;
+
+	fputc(',', out);
+	if (json_object_is_type(value, json_type_int)) {
+		fprintf(out, "%" PRId64, json_object_get_int64(value));
+	} else if (json_object_is_type(value, json_type_double)) {
+		fprintf(out, "%.15g", json_object_get_double(value));
+	} else if (value) {
+		words = in_words(value);
+		print_text(words);
+		free(words);
+	}
+}
+
+static struct json_object *value_of(const struct row *row, const struct field *field)
+{
+	struct json_object *value;
+
+	for (; row; row = field->inherited ? row->outer : NULL)
+		if (row->json && !json_pointer_get(row->json, field->pointer, &value))
+			return value;
+	return NULL;
+}
+
+static void print_time(const struct row *row)
+{
+	uint64_t ms;
+	time_t seconds;
+	struct text date;
+
+	while (row->outer)
+		row = row->outer;
+	ms = json_object_get_uint64(member(row->json, "unix_time_ms"));
+	seconds = ms / 1000;
+	strftime(date.s, sizeof(date.s), "%FT%T", gmtime(&seconds));
+	fprintf(out, "%s.%03uZ", date.s, (unsigned int)(ms % 1000));
+}
+
+/* A GPU and a file have their own keys for these two columns. */
+static void print_row(const struct row *row, const char *kind)
+{
+	print_time(row);
+	fprintf(out, ",%s", kind);
+	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
+		struct json_object *own = NULL;
+
+		if (!strcmp(field->title, "gpu") && !strcmp(kind, "gpu-part"))
+			own = member(row->json, "name");
+		if (!strcmp(field->title, "refused_files") && !strcmp(kind, "file"))
+			own = member(row->json, "refusals");
+		print_cell(own ?: value_of(row, field));
+	}
+	fputc('\n', out);
+}
+
+static void print_parts(const struct row *outer, const char *key, const char *kind)
+{
+	struct json_object *array = member(outer->json, key);
+
+	for (size_t i = 0; i < length_of(array); i++)
+		print_row(&(struct row){ json_object_array_get_idx(array, i), outer }, kind);
+}
+
+static void print_report(const struct row *row)
+{
+	print_row(row, json_object_get_string(member(row->json, "scope")));
+	print_parts(row, member(row->json, "gpus") ? "gpus" : "gpu_totals", "gpu-part");
+	print_parts(row, "files", "file");
+}
+
+void csv_print(struct json_object *json)
+{
+	struct json_object *members = member(json, "threads") ?: member(json, "processes");
+	struct row whole = { json };
+	static bool begun;
+
+	if (!begun) {
+		fputs("time,row", out);
+		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+			fprintf(out, ",%s", fields[i].title);
+		fputc('\n', out);
+	}
+	begun = true;
+	print_report(&whole);
+	for (size_t i = 0; i < length_of(members); i++)
+		print_report(&(struct row){ json_object_array_get_idx(members, i), &whole });
+}
+
+static void emit(struct json_object *json)
+{
+	csv_print(json);
+	json_object_put(json);
+}
+
+static void print_totals(const struct view *view, const struct report *report)
+{
+	emit(json_of_view(view, report));
+}
+
+static void print_rates(const struct view *view, __attribute__((unused)) uint64_t index)
+{
+	struct report report = view_change(view);
+
+	print_totals(view, &report);
+}
+
+static void print_ended(const struct view *view, const struct report *report)
+{
+	emit(json_of_end(view, report));
+}
+
+static void print_lost(uint64_t count)
+{
+	complain(0, "warning: records lost so far, by reading too slowly: %" PRIu64, count);
+}
+
+const struct printer csv_printer = { print_totals, print_rates, print_ended, print_lost };

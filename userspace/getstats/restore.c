@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The identity and coverage of a saved report, and its GPUs' parts. */
+#include <sys/wait.h>
+
+#include "restore.h"
+
+struct gpuio_coverage restore_coverage(struct reader *reader, struct json_object *json, int path)
+{
+	const char *name = gpuio_name(GPUIO_NAMES_PATH, path);
+	struct gpuio_coverage coverage = { .cause = GPUIO_NONE };
+
+	json = get_object(reader, json, name);
+	if (!json)
+		reader_fault(reader, text_of("coverage.%s", name).s, "is missing");
+	coverage.state = get_name(reader, json, "state", GPUIO_NAMES_COVERAGE_STATE);
+	coverage.since = get_figure(reader, json, "since_ns");
+	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		coverage.cause = get_name_or_none(reader, json, "cause", GPUIO_NAMES_CAUSE);
+	return coverage;
+}
+
+/* One gap stands for all of a path's. */
+static void restore_gaps(struct reader *reader, struct json_object *coverage,
+			 struct gpuio_record *record, int path)
+{
+	struct json_object *json = member(coverage, gpuio_name(GPUIO_NAMES_PATH, path));
+	struct gpuio_gap *gap;
+
+	if (record->coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return;
+	gap = reader_new(reader, struct gpuio_gap);
+	*gap = (struct gpuio_gap){
+		.next = record->gaps,
+		.path = path,
+		.cause = record->coverage[path].cause,
+		.until = get_figure_or(reader, json, "until_ns", UINT64_MAX),
+		.bytes_max = get_figure_or(reader, json, "missed_bytes_max", UINT64_MAX),
+	};
+	record->gaps = gap;
+}
+
+static void restore_task(const struct restoration *from, struct json_object *json,
+			 struct gpuio_record *task)
+{
+	struct reader *reader = from->reader;
+
+	task->pid = get_number(reader, json, "pid", INT_MAX);
+	task->uid = get_number(reader, json, "uid", UINT32_MAX);
+	snprintf(task->comm, sizeof(task->comm), "%s", get_text(reader, json, "comm") ?: "");
+	if (member(json, "tid"))
+		task->tid = get_number(reader, json, "tid", INT_MAX);
+	if (member(json, "running"))
+		task->members = get_number(reader, json, "running", UINT32_MAX);
+	if (member(json, "signal"))
+		task->exit_code = W_EXITCODE(0, get_number(reader, json, "signal", 126));
+	else if (member(json, "exit_code"))
+		task->exit_code = W_EXITCODE(get_number(reader, json, "exit_code", 255), 0);
+	from->saved->user = member(json, "user") ? get_safe(reader, json, "user") :
+			    reader_copy(reader, text_of("user %u", task->uid).s);
+}
+
+static struct gpuio_record *restore_record(const struct restoration *from, struct json_object *json,
+					   enum gpuio_scope scope)
+{
+	struct reader *reader = from->reader;
+	struct gpuio_record *record = reader_new(reader, struct gpuio_record);
+	struct json_object *coverage = get_object(reader, json, "coverage");
+
+	record->exit_code = GPUIO_NONE;
+	record->gpu = GPUIO_NONE;
+	record->load_id = from->status->load_id;
+	record->time = from->status->time;
+	record->start_time = get_figure(reader, json, "start_time_ns");
+	record->end_time = get_figure_or(reader, json, "end_time_ns", 0);
+	if (record->end_time && record->end_time < record->start_time)
+		reader_fault(reader, "end_time_ns", "is before the start");
+	/* The members of a list were read after the whole, whose time alone is saved. */
+	if (record->time < record->start_time)
+		record->time = record->start_time;
+	record->cgroup_id = get_figure_or(reader, json, "cgroup_id", 0);
+	record->cgroup_path = get_text(reader, json, "cgroup") ?: "";
+	if (scope_is_task(scope))
+		restore_task(from, json, record);
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		record->coverage[path] = restore_coverage(reader, coverage, path);
+		restore_gaps(reader, coverage, record, path);
+	}
+	return record;
+}
+
+struct json_object *gpu_entries(struct reader *reader, struct json_object *json)
+{
+	return get_array(reader, json, member(json, "gpus") ? "gpus" : "gpu_totals", MAX_GPUS);
+}
+
+static void restore_gpus(const struct restoration *from, struct json_object *json,
+			 const struct report *whole)
+{
+	struct json_object *entries = gpu_entries(from->reader, json);
+	struct saved *saved = from->saved;
+
+	if (!entries)
+		return;
+	saved->gpu_count = length_of(entries);
+	saved->gpus = reader_alloc(from->reader, saved->gpu_count * sizeof(*saved->gpus));
+	for (size_t i = 0; i < saved->gpu_count; i++) {
+		struct json_object *entry = json_object_array_get_idx(entries, i);
+		struct report *part = &saved->gpus[i];
+
+		*part = report_of_gpu(whole, get_gpu(from->reader, entry, "name"));
+		part->rows.stats = NULL;
+		part->rows.bypass = NULL;
+		restore_stats(from, entry, part, !member(json, "gpus"));
+		restore_bypass(from, entry, part);
+		part->rows.events = restore_events(from->reader, entry, part->gpu, whole->rows.events);
+	}
+}
+
+struct report restore_report(struct reader *reader, struct gpuio_status *status, int level,
+			     struct json_object *json)
+{
+	struct restoration from = { reader, status, reader_new(reader, struct saved), level };
+	struct json_object *gpu = get_object(reader, json, "gpu");
+	struct report report = { .saved = from.saved };
+
+	report.scope = get_choice(reader, json, "scope", scope_names, ARRAY_SIZE(scope_names));
+	report.record = restore_record(&from, json, report.scope);
+	report.gpu = gpu ? get_gpu(reader, gpu, "name") : GPUIO_ANY;
+	report.interval = get_figure_or(reader, json, "interval_ns", 0);
+	report.storage = get_device(reader, get_object(reader, json, "storage"));
+	restore_stats(&from, json, &report, false);
+	restore_bypass(&from, json, &report);
+	restore_routes(&from, json, &report);
+	report.rows.events = restore_events(reader, json, own_gpu(&report), NULL);
+	restore_refused(&from, json, &report);
+	report.inquiry = restore_inquiry(&from, json, &report);
+	restore_gpus(&from, json, &report);
+	return report;
+}
