@@ -260,7 +260,8 @@ static void print_side(const struct side *side, const char *title)
 	char *origin = origin_of(side->last);
 
 	fputc('\n', out);
-	paragraph(out, 2, "%s: %s, saved %s", title, safe(side->name), origin);
+	fprintf(out, "%s: %s\n", title, safe(side->name));
+	paragraph(out, 4, "Saved %s", origin);
 	text_subject(&side->last->view, &side->last->report);
 	if (side->report.interval)
 		fprintf(out, "Intervals over %s; throughput counts their idle time too\n",

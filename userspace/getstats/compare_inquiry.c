@@ -142,8 +142,8 @@ void compare_files(const struct side *sides, bool all)
 		}
 	}
 	if (more || same)
-		fprintf(out, "%s--files also lists %zu that changed and %zu that did not.\n",
-			shown ? "" : "\n", more, same);
+		fprintf(out, "%s--files lists %zu more file%s, of which %zu changed.\n",
+			shown ? "" : "\n", more + same, plural(more + same), more);
 	if (!sides[BEFORE].last->options.files || !sides[AFTER].last->options.files)
 		fputs("\nTo compare every file, save both runs with --files.\n", out);
 }

@@ -308,12 +308,14 @@ static void put_inquiry(struct json_object *json, const struct view *view,
 
 	for (const struct cause *cause = report_causes(report); cause; cause = cause->next)
 		put_cause(push_object(array), cause);
-	if (report->scope != GPUIO_PROCESS && report->scope != GPUIO_WATCH)
+	if (!scope_is_task(report->scope))
 		return;
 	array = put_array(json, "refusals");
 	for (const struct refusal *refusal = report->inquiry ? report->inquiry->refusals : NULL;
 	     refusal; refusal = refusal->next)
 		put_refusal(push_object(array), refusal);
+	if (report->scope == GPUIO_THREAD)
+		return;
 	put_number(json, "more_bad_files",
 		   put_files(put_array(json, "worst_files"), view, report, false));
 	if (view->options->files)
