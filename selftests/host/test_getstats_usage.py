@@ -26,6 +26,10 @@ from guest import TOP, run
     ("--interval 0", "from 0.01"),
     ("--require-fastpath=101", "from 0 to 100"),
     ("--top --json", "--json cannot be combined with --top"),
+    ("--json --csv", "--json cannot be combined with --csv"),
+    ("--from a -d 0", "--gpu cannot be combined with --from"),
+    ("--compare a", "--compare needs two files"),
+    ("--compare - -", "only one of"),
 ])
 def test_a_mistake_is_named_before_anything_else_is_tried(arguments, named):
     status, message = refusal(*arguments.split())

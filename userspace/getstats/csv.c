@@ -31,9 +31,12 @@ static const struct field {
 	bool inherited;
 } fields[] = {
 	{ "host", "/host", true },
-	{ "job", "/job", true },
-	{ "container", "/container", true },
-	{ "pod", "/pod", true },
+	{ "job", "/job/id", true },
+	{ "step", "/job/step", true },
+	{ "container", "/container/name", true },
+	{ "container_id", "/container/id", true },
+	{ "namespace", "/pod/namespace", true },
+	{ "pod", "/pod/name", true },
 	{ "cgroup", "/cgroup", true },
 	{ "pid", "/pid", true },
 	{ "tid", "/tid", true },

@@ -7,7 +7,6 @@
 #include "restore.h"
 
 #define MAX_MEMBERS	65536
-#define MAX_SOURCES	256
 #define MAX_OFFSET	(24 * 3600)
 
 static void restore_edges(struct reader *reader, struct json_object *json, const char *key,
@@ -27,7 +26,7 @@ static void restore_edges(struct reader *reader, struct json_object *json, const
 static void restore_sources(struct reader *reader, struct json_object *sources,
 			    struct gpuio_source **tail)
 {
-	if (!sources || json_object_object_length(sources) > MAX_SOURCES)
+	if (!sources)
 		return;
 	json_object_object_foreach(sources, name, json) {
 		struct gpuio_source *source = reader_new(reader, struct gpuio_source);
@@ -44,7 +43,7 @@ static void restore_sources(struct reader *reader, struct json_object *sources,
 static void restore_losses(struct reader *reader, struct json_object *losses,
 			   struct gpuio_loss **tail)
 {
-	if (!losses || json_object_object_length(losses) > MAX_SOURCES)
+	if (!losses)
 		return;
 	json_object_object_foreach(losses, name, count) {
 		struct gpuio_loss *loss = reader_new(reader, struct gpuio_loss);
@@ -70,8 +69,8 @@ static struct gpuio_status *restore_status(struct reader *reader, struct json_ob
 		restore_edges(reader, json, "size_edges", &status->edges[GPUIO_HIST_SIZE]);
 		restore_edges(reader, json, "latency_edges_ns", &status->edges[GPUIO_HIST_LATENCY]);
 	}
-	restore_sources(reader, get_object(reader, json, "sources"), &status->sources);
-	restore_losses(reader, get_object(reader, json, "losses"), &status->losses);
+	restore_sources(reader, get_table(reader, json, "sources"), &status->sources);
+	restore_losses(reader, get_table(reader, json, "losses"), &status->losses);
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
 		status->coverage[path] = restore_coverage(reader, member(json, "coverage_now") ?:
 							  member(json, "coverage"), path);

@@ -26,6 +26,11 @@ struct replay {
 	bool warned;
 };
 
+static bool knows_bypass(const struct document *document)
+{
+	return json_object_object_get_ex(document->json, "bypass", NULL);
+}
+
 /* A verdict that was saved stands, though today's rules may differ; but each interval has its own. */
 static void judge_run(struct replay *replay)
 {
@@ -33,11 +38,16 @@ static void judge_run(struct replay *replay)
 	const struct options *options = replay->options;
 	uint32_t required = options->require ? options->required : last->options.required;
 	struct report whole = run_whole(&replay->run);
-	struct text words = explain_verdict(&whole, required);
-	bool met = report_verdict(&whole, required) == OUTCOME_MET;
+	struct text words;
+	bool met;
 
 	if (!options->require && !last->verdict)
 		return;
+	/* The first release held no refusal against a run. */
+	if (!options->require && !knows_bypass(last))
+		whole.made_good = report_refusals(&whole);
+	words = explain_verdict(&whole, required);
+	met = report_verdict(&whole, required) == OUTCOME_MET;
 	if (!options->require && last->kind != DOCUMENT_RATES) {
 		words = text_of("%s", last->verdict);
 		met = last->met;
@@ -92,7 +102,7 @@ static void print_totals(const struct replay *replay, const struct document *doc
 	text_printer.totals(&document->view, &document->report);
 	fputc('\n', out);
 	print_origin(document, "Saved");
-	if (!json_object_object_get_ex(document->json, "bypass", NULL))
+	if (!knows_bypass(document))
 		fputs("The version that saved it did not count I/O outside the libraries.\n", out);
 }
 

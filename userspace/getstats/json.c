@@ -333,38 +333,6 @@ static void put_gpu_identity(struct json_object *json, const struct view *view, 
 		put_flag(json, "present", gpu->record->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT);
 }
 
-static void put_gpus(struct json_object *array, const struct view *view,
-		     const struct report *report)
-{
-	struct report part;
-
-	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
-		struct json_object *json = push_object(array);
-
-		put_gpu_identity(json, view, part.gpu);
-		put_counters(json, view, &part);
-		put_routes(put_array(json, "routes"), view, &part, false);
-	}
-}
-
-/* Enough for each GPU's line, in a fraction of the room that "gpus" takes. */
-static void put_gpu_totals(struct json_object *array, const struct view *view,
-			   const struct report *report)
-{
-	struct report part;
-
-	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
-		struct json_object *json = push_object(array);
-
-		put_gpu_identity(json, view, part.gpu);
-		put_share(json, &part);
-		for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
-			put_path_briefly(json, &part, path);
-		json_bypass(json, view, &part);
-		put_p99(json, view, &part);
-	}
-}
-
 static struct json_object *put_state(struct json_object *parent, int path,
 				     struct gpuio_coverage coverage)
 {
@@ -392,6 +360,40 @@ static void put_coverage(struct json_object *parent, const struct report *report
 			put_number(json, "until_ns", gaps.until);
 		if (gaps.bytes_max != UINT64_MAX)
 			put_number(json, "missed_bytes_max", gaps.bytes_max);
+	}
+}
+
+static void put_gpus(struct json_object *array, const struct view *view,
+		     const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
+		struct json_object *json = push_object(array);
+
+		put_gpu_identity(json, view, part.gpu);
+		put_coverage(put_object(json, "coverage"), &part);
+		put_counters(json, view, &part);
+		put_routes(put_array(json, "routes"), view, &part, false);
+	}
+}
+
+/* Enough for each GPU's line, in a fraction of the room that "gpus" takes. */
+static void put_gpu_totals(struct json_object *array, const struct view *view,
+			   const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
+		struct json_object *json = push_object(array);
+
+		put_gpu_identity(json, view, part.gpu);
+		put_coverage(put_object(json, "coverage"), &part);
+		put_share(json, &part);
+		for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
+			put_path_briefly(json, &part, path);
+		json_bypass(json, view, &part);
+		put_p99(json, view, &part);
 	}
 }
 

@@ -10,9 +10,6 @@
 #define obstack_chunk_alloc	malloc
 #define obstack_chunk_free	free
 
-/* No enum of the module has more values. */
-#define MAX_NAMES		256
-
 void reader_init(struct reader *reader)
 {
 	*reader = (struct reader){ };
@@ -58,6 +55,16 @@ static struct json_object *of_type(struct reader *reader, struct json_object *va
 struct json_object *get_object(struct reader *reader, struct json_object *json, const char *key)
 {
 	return member(json, key) ? of_type(reader, member(json, key), key, json_type_object) : NULL;
+}
+
+struct json_object *get_table(struct reader *reader, struct json_object *json, const char *key)
+{
+	struct json_object *table = get_object(reader, json, key);
+
+	if (!table || json_object_object_length(table) <= MAX_NAMES)
+		return table;
+	reader_fault(reader, key, text_of("has more than the limit of %d keys", MAX_NAMES).s);
+	return NULL;
 }
 
 struct json_object *get_array(struct reader *reader, struct json_object *json, const char *key,

@@ -35,7 +35,11 @@ char *reader_copy(struct reader *reader, const char *text);
 /* NULL if it is absent or null, or if @json is no object. */
 struct json_object *member(struct json_object *json, const char *key);
 
-/* These two may be absent or null, which gives NULL. */
+/* No enum of the module has more values. */
+#define MAX_NAMES 256
+
+/* These may be absent or null, which gives NULL. A table is an object with a key for each name. */
+struct json_object *get_table(struct reader *reader, struct json_object *json, const char *key);
 struct json_object *get_object(struct reader *reader, struct json_object *json, const char *key);
 struct json_object *get_array(struct reader *reader, struct json_object *json, const char *key,
 			      size_t max_length);

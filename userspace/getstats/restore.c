@@ -39,6 +39,18 @@ static void restore_gaps(struct reader *reader, struct json_object *coverage,
 	record->gaps = gap;
 }
 
+static void restore_coverages(struct reader *reader, struct json_object *json,
+			      struct gpuio_record *record)
+{
+	struct json_object *coverage = get_object(reader, json, "coverage");
+
+	record->gaps = NULL;
+	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+		record->coverage[path] = restore_coverage(reader, coverage, path);
+		restore_gaps(reader, coverage, record, path);
+	}
+}
+
 static void restore_task(const struct restoration *from, struct json_object *json,
 			 struct gpuio_record *task)
 {
@@ -64,7 +76,6 @@ static struct gpuio_record *restore_record(const struct restoration *from, struc
 {
 	struct reader *reader = from->reader;
 	struct gpuio_record *record = reader_new(reader, struct gpuio_record);
-	struct json_object *coverage = get_object(reader, json, "coverage");
 
 	record->exit_code = GPUIO_NONE;
 	record->gpu = GPUIO_NONE;
@@ -81,10 +92,7 @@ static struct gpuio_record *restore_record(const struct restoration *from, struc
 	record->cgroup_path = get_text(reader, json, "cgroup") ?: "";
 	if (scope_is_task(scope))
 		restore_task(from, json, record);
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		record->coverage[path] = restore_coverage(reader, coverage, path);
-		restore_gaps(reader, coverage, record, path);
-	}
+	restore_coverages(reader, json, record);
 	return record;
 }
 
@@ -108,6 +116,13 @@ static void restore_gpus(const struct restoration *from, struct json_object *jso
 		struct report *part = &saved->gpus[i];
 
 		*part = report_of_gpu(whole, get_gpu(from->reader, entry, "name"));
+		if (member(entry, "coverage")) {
+			struct gpuio_record *record = reader_new(from->reader, struct gpuio_record);
+
+			*record = *whole->record;
+			restore_coverages(from->reader, entry, record);
+			part->record = record;
+		}
 		part->rows.stats = NULL;
 		part->rows.bypass = NULL;
 		restore_stats(from, entry, part, !member(json, "gpus"));

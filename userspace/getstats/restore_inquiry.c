@@ -5,7 +5,6 @@
 #include "restore.h"
 
 #define MAX_LOG_LINES	64
-#define MAX_REASONS	64
 
 static int get_code(struct reader *reader, struct json_object *json)
 {
@@ -107,7 +106,7 @@ static struct file restore_file(struct reader *reader, struct json_object *json,
 				const struct report *report)
 {
 	struct file file = file_named(reader, get_text(reader, json, "path"), get_flag(json, "rest"));
-	struct json_object *reasons = get_array(reader, json, "reasons", MAX_REASONS);
+	struct json_object *reasons = get_array(reader, json, "reasons", MAX_NAMES);
 	struct gpuio_row **tail = &file.routes, **events = &file.record->events, *row;
 
 	for (int path = 0; path < PATHS; path++) {

@@ -99,11 +99,11 @@ static bool same_amounts(const struct gpuio_row *a, const struct gpuio_row *b)
 static void split_by_source(const struct restoration *from, struct json_object *json,
 			    struct report *report, bool brief, struct gpuio_row ***tail)
 {
-	struct json_object *sources = get_object(from->reader, json, "fastpath_sources");
+	struct json_object *sources = get_table(from->reader, json, "fastpath_sources");
 	struct gpuio_row *rows = NULL, **end = &rows;
 	struct gpuio_filter like = { GPUIO_ACCT_PATH_FASTPATH };
 
-	if (!sources || json_object_object_length(sources) > MAX_STORAGES)
+	if (!sources)
 		return;
 	json_object_object_foreach(sources, name, value) {
 		like.source = value_named(GPUIO_NAMES_SOURCE, name);
@@ -231,27 +231,37 @@ static void routes_from_lists(const struct restoration *from, struct json_object
 			      struct report *report)
 {
 	struct reader *reader = from->reader;
-	struct json_object *reasons = get_array(reader, json, "reasons", MAX_STORAGES);
+	struct json_object *reasons = get_array(reader, json, "reasons", MAX_NAMES);
 	struct gpuio_row *failures = NULL, **end = &failures, **tail = &report->rows.routes;
 
 	for (size_t i = 0; i < length_of(reasons); i++) {
 		struct json_object *reason = json_object_array_get_idx(reasons, i);
 		struct gpuio_row *row = append_row(reader, &tail, GPUIO_ACCT_PATH_FALLBACK,
 						   own_gpu(report));
-		struct remedy *remedy = reader_new(reader, struct remedy);
 
 		row->reason = get_name_or_none(reader, reason, "reason", GPUIO_NAMES_REASON);
 		row->counters.ops = get_figure(reader, reason, "ops");
 		row->counters.bytes = get_figure(reader, reason, "bytes");
-		*remedy = (struct remedy){
-			from->saved->remedies, row->reason, get_safe(reader, reason, "remedy")
-		};
-		from->saved->remedies = remedy;
 	}
 	append_routes(from, json, "failures", MAX_ROWS, &end);
 	for (struct gpuio_row *row = failures; row; row = row->next)
 		row->counters = (struct gpuio_counters){ .errors = row->counters.errors };
 	*tail = failures;
+}
+
+static void restore_remedies(const struct restoration *from, struct json_object *json)
+{
+	struct json_object *reasons = get_array(from->reader, json, "reasons", MAX_NAMES);
+
+	for (size_t i = 0; i < length_of(reasons); i++) {
+		struct json_object *reason = json_object_array_get_idx(reasons, i);
+		struct remedy *remedy = reader_new(from->reader, struct remedy);
+
+		remedy->next = from->saved->remedies;
+		remedy->reason = get_name_or_none(from->reader, reason, "reason", GPUIO_NAMES_REASON);
+		remedy->text = get_safe(from->reader, reason, "remedy");
+		from->saved->remedies = remedy;
+	}
 }
 
 void restore_routes(const struct restoration *from, struct json_object *json, struct report *report)
@@ -260,24 +270,25 @@ void restore_routes(const struct restoration *from, struct json_object *json, st
 	struct gpuio_row **tail = &report->rows.routes, **unplaced = &report->rows.unplaced;
 	size_t room = MAX_ROWS;
 
-	if (member(json, "routes"))
-		append_routes(from, json, "routes", room, &tail);
-	else if (!gpus)
-		routes_from_lists(from, json, report);
-	else
-		for (size_t i = 0; i < length_of(gpus); i++)
-			room -= append_routes(from, json_object_array_get_idx(gpus, i), "routes", room,
-					      &tail);
 	append_routes(from, member(json, "storage"), "unplaced", MAX_ROWS, &unplaced);
+	if (member(json, "routes")) {
+		append_routes(from, json, "routes", room, &tail);
+		return;
+	}
+	restore_remedies(from, json);
+	if (!gpus)
+		routes_from_lists(from, json, report);
+	for (size_t i = 0; i < length_of(gpus); i++)
+		room -= append_routes(from, json_object_array_get_idx(gpus, i), "routes", room, &tail);
 }
 
 struct gpuio_row *restore_events(struct reader *reader, struct json_object *json, int gpu,
 				 struct gpuio_row *rest)
 {
-	struct json_object *events = get_object(reader, json, "events");
+	struct json_object *events = get_table(reader, json, "events");
 	struct gpuio_row *rows, **tail = &rows;
 
-	if (!events || json_object_object_length(events) > MAX_STORAGES)
+	if (!events)
 		return rest;
 	json_object_object_foreach(events, name, value) {
 		int event = value_named(GPUIO_NAMES_EVENT, name);

@@ -24,7 +24,7 @@ struct place {
 };
 
 /**
- * struct remedy - The advice on a reason, in a report without the routes that it follows from
+ * struct remedy - The advice on a reason in a report of the first release, which had no causes
  * @next: the next or NULL
  * @reason: for the fallback
  * @text: escaped

@@ -98,9 +98,7 @@ static void print_reason(const struct report *report, const struct gpuio_row *re
 			 uint64_t total, bool all)
 {
 	struct gpuio_filter filter = report_filter(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY);
-	/* A report that was saved without routes has no errno here. */
-	bool refused = reason->reason == GPUIO_ACCT_REASON_REFUSED &&
-		       !saved_remedy(report, reason->reason);
+	bool refused = reason->reason == GPUIO_ACCT_REASON_REFUSED;
 	struct gpuio_row *routes, *route;
 	struct gpuio_counters decided;
 	char place[PLACE_SIZE];
@@ -109,6 +107,8 @@ static void print_reason(const struct report *report, const struct gpuio_row *re
 	filter.reason = reason->reason;
 	routes = rows_group(report->rows.routes, filter,
 			    BY_STORAGE | (refused ? BY_GPU | BY_ERROR : 0));
+	/* The errno was not saved. */
+	refused &= routes->error || !report->saved;
 	paragraph(out, CAUSE_INDENT, "  %5s %s: %s", human_percent(reason->counters.bytes, total).s,
 		  gpuio_name(GPUIO_NAMES_REASON, reason->reason),
 		  explain_reason(reason->reason, 0).meaning);
