@@ -71,7 +71,7 @@ static void print_line(const struct side *sides, const char *label, figure_fn *f
 		       struct subject subject, unit_fn *unit)
 {
 	struct figure figures[SIDES];
-	struct text cells[SIDES];
+	struct text cells[SIDES], change = { };
 	bool exact = true;
 
 	for (int i = 0; i < SIDES; i++) {
@@ -80,9 +80,10 @@ static void print_line(const struct side *sides, const char *label, figure_fn *f
 			   text_of("%s%s", figures[i].partial ? "~" : "", unit(figures[i].value).s);
 		exact &= !figures[i].lack && !figures[i].partial;
 	}
+	if (exact)
+		change = change_text(figures[BEFORE].value, figures[AFTER].value);
 	if (figures[BEFORE].value || figures[AFTER].value)
-		print_cells(label, cells[BEFORE].s, cells[AFTER].s,
-			    exact ? change_text(figures[BEFORE].value, figures[AFTER].value).s : "");
+		print_cells(label, cells[BEFORE].s, cells[AFTER].s, change.s);
 }
 
 /* The path may be GPUIO_ANY, for all that never overlap. */
@@ -147,9 +148,10 @@ static struct figure latency_of(const struct side *side, struct subject subject)
 static struct figure p99_of(const struct side *side, struct subject subject)
 {
 	uint64_t p99 = report_summary(&side->report, side->last->view.status).p99;
+	uint64_t ops = sum_of(&side->report, subject).ops;
 
 	if (!p99)
-		return (struct figure){ .lack = sum_of(&side->report, subject).ops ? NOT_SAVED : "-" };
+		return (struct figure){ .lack = ops ? NOT_SAVED : "-" };
 	return measured(&side->report, subject.which, p99);
 }
 
@@ -176,7 +178,8 @@ static struct figure reason_of(const struct side *side, struct subject subject)
 						   subject.direction);
 
 	filter.reason = subject.which;
-	return measured(&side->report, filter.path, gpuio_sum(side->report.rows.routes, &filter).bytes);
+	return measured(&side->report, filter.path,
+			gpuio_sum(side->report.rows.routes, &filter).bytes);
 }
 
 static void print_share(const struct side *sides)
@@ -291,7 +294,8 @@ static int take_document(struct document *document, void *arg)
 		return run_add(run, document);
 	status = complain(STATUS_OTHER, "%s: %s, but --compare takes one run from each file; %s",
 			  document->where,
-			  document->kind == DOCUMENT_LOST ? "this is no report" : "another run begins",
+			  document->kind == DOCUMENT_LOST ? "this is no report" :
+							    "another run begins",
 			  "pick one with jq or tail -n 1");
 	document_free(document);
 	return status;
@@ -308,7 +312,8 @@ int run_compare(const struct options *options)
 	for (int i = 0; i < SIDES && !status; i++) {
 		const char *path = options->operands[i];
 
-		status = output_spares(options, path) ?: documents_read(path, take_document, &runs[i]);
+		status = output_spares(options, path) ?:
+			 documents_read(path, take_document, &runs[i]);
 		if (!status)
 			sides[i] = (struct side){
 				json_stream_name(path), runs[i].last, run_whole(&runs[i])

@@ -46,7 +46,8 @@ void compare_causes(const struct side *sides)
 {
 	const struct side *before = &sides[BEFORE], *after = &sides[AFTER];
 
-	print_causes(before, after, false, was_diagnosed(after) ? "Causes that are no longer found" :
+	print_causes(before, after, false,
+		     was_diagnosed(after) ? "Causes that are no longer found" :
 		     "Causes before; the other report would not show them all");
 	print_causes(after, before, true, "Causes that remain");
 	print_causes(after, before, false, was_diagnosed(before) ? "New causes" :
@@ -109,8 +110,10 @@ static struct text fate_of(const struct side *side, const char *path)
 		sum.certainty = share.certainty > sum.certainty ? share.certainty : sum.certainty;
 		refused |= report_refusals(&part);
 	}
-	if (!sum.total || sum.certainty == SHARE_UNKNOWN)
-		return text_of(refused ? "refused" : sum.certainty == SHARE_UNKNOWN ? "unknown" : "no I/O");
+	if (sum.certainty == SHARE_UNKNOWN)
+		return text_of("unknown");
+	if (!sum.total)
+		return text_of(refused ? "refused" : "no I/O");
 	return text_of("%s%s of %s", sum.certainty == SHARE_EXACT ? "" : "~",
 		       human_percent(sum.fast, sum.total).s, human_bytes(sum.total).s);
 }
@@ -135,8 +138,8 @@ void compare_files(const struct side *sides, bool all)
 				more++;
 			} else {
 				if (!shown++)
-					fprintf(out, "\n" FILE_LINE, "Fastpath before", "Fastpath after",
-						"File");
+					fprintf(out, "\n" FILE_LINE, "Fastpath before",
+						"Fastpath after", "File");
 				fprintf(out, FILE_LINE, before.s, after.s, safe(path));
 			}
 		}

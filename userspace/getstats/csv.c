@@ -12,24 +12,19 @@
 /* A spreadsheet rounds longer numbers. */
 #define EXACT_DIGITS 15
 
-#define FIGURE(path, direction, name) \
-	{ path "_" direction "_" name, "/" path "/" direction "/" name }
-#define DIRECTION(path, direction) \
-	FIGURE(path, direction, "bytes"), FIGURE(path, direction, "bytes_per_sec"), \
-	FIGURE(path, direction, "ops"), FIGURE(path, direction, "errors")
-#define PATH(path) DIRECTION(path, "read"), DIRECTION(path, "write")
-
 /**
  * struct field - A column, after "time" and "row". New ones go last.
  * @title: in the heading
  * @pointer: to the value in a row's JSON
  * @inherited: a row without the value has that of the report that it is part of
  */
-static const struct field {
+struct field {
 	const char *title;
 	const char *pointer;
 	bool inherited;
-} fields[] = {
+};
+
+static const struct field fields[] = {
 	{ "host", "/host", true },
 	{ "job", "/job/id", true },
 	{ "step", "/job/step", true },
@@ -50,12 +45,33 @@ static const struct field {
 	{ "fastpath_coverage", "/coverage/fastpath/state", true },
 	{ "fallback_coverage", "/coverage/fallback/state", true },
 	{ "fastpath_percent", "/fastpath_percent" },
-	PATH("fastpath"),
-	PATH("fallback"),
-	PATH("unclassified"),
-	FIGURE("bypass", "read", "bytes"),
-	FIGURE("bypass", "read", "cached_bytes"),
-	FIGURE("bypass", "write", "bytes"),
+	{ "fastpath_read_bytes", "/fastpath/read/bytes" },
+	{ "fastpath_read_bytes_per_sec", "/fastpath/read/bytes_per_sec" },
+	{ "fastpath_read_ops", "/fastpath/read/ops" },
+	{ "fastpath_read_errors", "/fastpath/read/errors" },
+	{ "fastpath_write_bytes", "/fastpath/write/bytes" },
+	{ "fastpath_write_bytes_per_sec", "/fastpath/write/bytes_per_sec" },
+	{ "fastpath_write_ops", "/fastpath/write/ops" },
+	{ "fastpath_write_errors", "/fastpath/write/errors" },
+	{ "fallback_read_bytes", "/fallback/read/bytes" },
+	{ "fallback_read_bytes_per_sec", "/fallback/read/bytes_per_sec" },
+	{ "fallback_read_ops", "/fallback/read/ops" },
+	{ "fallback_read_errors", "/fallback/read/errors" },
+	{ "fallback_write_bytes", "/fallback/write/bytes" },
+	{ "fallback_write_bytes_per_sec", "/fallback/write/bytes_per_sec" },
+	{ "fallback_write_ops", "/fallback/write/ops" },
+	{ "fallback_write_errors", "/fallback/write/errors" },
+	{ "unclassified_read_bytes", "/unclassified/read/bytes" },
+	{ "unclassified_read_bytes_per_sec", "/unclassified/read/bytes_per_sec" },
+	{ "unclassified_read_ops", "/unclassified/read/ops" },
+	{ "unclassified_read_errors", "/unclassified/read/errors" },
+	{ "unclassified_write_bytes", "/unclassified/write/bytes" },
+	{ "unclassified_write_bytes_per_sec", "/unclassified/write/bytes_per_sec" },
+	{ "unclassified_write_ops", "/unclassified/write/ops" },
+	{ "unclassified_write_errors", "/unclassified/write/errors" },
+	{ "bypass_read_bytes", "/bypass/read/bytes" },
+	{ "bypass_read_cached_bytes", "/bypass/read/cached_bytes" },
+	{ "bypass_write_bytes", "/bypass/write/bytes" },
 	{ "latency_p99_ns", "/latency_p99_ns" },
 	{ "reason", "/reasons/0/reason" },
 	{ "refused_files", "/refused/files" },

@@ -55,7 +55,8 @@ static void restore_losses(struct reader *reader, struct json_object *losses,
 	}
 }
 
-static struct gpuio_status *restore_status(struct reader *reader, struct json_object *json, int level)
+static struct gpuio_status *restore_status(struct reader *reader, struct json_object *json,
+					   int level)
 {
 	struct gpuio_status *status = reader_new(reader, struct gpuio_status);
 
@@ -126,6 +127,7 @@ static void restore_options(struct document *document)
 	struct options *options = &document->options;
 	struct reader *reader = &document->reader;
 	struct json_object *command = get_array(reader, json, "command", SIZE_MAX);
+	struct json_object *program = command ? json_object_array_get_idx(command, 0) : NULL;
 
 	if (member(json, "processes"))
 		options->mode = MODE_ALL;
@@ -135,8 +137,7 @@ static void restore_options(struct document *document)
 		options->mode = document->report.scope == GPUIO_CGROUP ? MODE_CGROUP : MODE_SYSTEM;
 	options->operands = reader_alloc(reader, 2 * sizeof(*options->operands));
 	if (document->report.scope == GPUIO_WATCH)
-		options->operands[0] = as_text(reader, command ? json_object_array_get_idx(command, 0) :
-					       NULL, "command");
+		options->operands[0] = as_text(reader, program, "command");
 	options->storage = get_text(reader, member(json, "storage"), "path") ?: "";
 	options->threads = member(json, "threads");
 	options->files = member(json, "files");
@@ -146,14 +147,16 @@ static void restore_clock(struct document *document)
 {
 	struct reader *reader = &document->reader;
 	struct json_object *offset = member(document->json, "utc_offset_s");
-	uint64_t unix_ms = get_number(reader, document->json, "unix_time_ms", INT64_MAX / NS_PER_MS);
+	uint64_t unix_ms = get_number(reader, document->json, "unix_time_ms",
+				      INT64_MAX / NS_PER_MS);
 	int seconds = json_object_get_int(offset);
 
 	if (offset && (!json_object_is_type(offset, json_type_int) ||
 		       seconds < -MAX_OFFSET || seconds > MAX_OFFSET))
 		reader_fault(reader, "utc_offset_s", "is no offset of a time zone");
 	document->utc_offset = seconds;
-	document->view.epoch = unix_ms * NS_PER_MS + seconds * NS_PER_SEC - document->view.status->time;
+	document->view.epoch = unix_ms * NS_PER_MS + seconds * NS_PER_SEC -
+			       document->view.status->time;
 }
 
 static void restore_view(struct document *document)
@@ -178,7 +181,8 @@ static void restore_view(struct document *document)
 		append_row(reader, &tail, GPUIO_ACCT_PATH_UNCLASSIFIED, own_gpu(view->saved))
 			->counters.bytes = get_figure(reader, json, "unowned_bytes");
 	}
-	saved->library = member(json, "library") ? get_safe(reader, json, "library") : "the library";
+	saved->library = member(json, "library") ? get_safe(reader, json, "library") :
+						   "the library";
 	restore_clock(document);
 	restore_gpu_names(reader, json, view);
 	restore_members(document, saved);

@@ -31,7 +31,7 @@ static bool knows_bypass(const struct document *document)
 	return json_object_object_get_ex(document->json, "bypass", NULL);
 }
 
-/* A verdict that was saved stands, though today's rules may differ; but each interval has its own. */
+/* A saved verdict stands, though today's rules may differ. That on intervals was never saved. */
 static void judge_run(struct replay *replay)
 {
 	const struct document *last = replay->run.last;
@@ -79,7 +79,7 @@ static void choose_detail(struct replay *replay, struct document *document)
 	bool files = asked->files && !saved->files && document->kind == DOCUMENT_TOTALS;
 
 	if ((level || files) && !replay->warned)
-		complain(0, "warning: %s: it was saved without %s%s%s, and has no more than is shown",
+		complain(0, "warning: %s: it was saved without %s%s%s, so that is not shown",
 			 document->where, level ? text_of("-l %d", asked->level).s : "",
 			 level && files ? " and " : "", files ? "--files" : "");
 	replay->warned |= level || files;

@@ -106,7 +106,8 @@ static void put_path_briefly(struct json_object *parent, const struct report *re
 
 		put_amounts(json, &sum);
 		if (!report->storage)
-			put_number(json, "bytes_per_sec", per_second(report, &sum, sum.bytes) + 0.5);
+			put_number(json, "bytes_per_sec",
+				   per_second(report, &sum, sum.bytes) + 0.5);
 	}
 }
 
@@ -260,7 +261,8 @@ static size_t put_files(struct json_object *array, const struct view *view,
 	size_t listed = 0;
 
 	for (size_t i = 0; inquiry && i < inquiry->file_count; i++)
-		if (file_is_listed(report, &inquiry->files[i], all) && (listed++ < WORST_FILES || all))
+		if (file_is_listed(report, &inquiry->files[i], all) &&
+		    (listed++ < WORST_FILES || all))
 			put_file(push_object(array), view, report, &inquiry->files[i]);
 	return listed - json_object_array_length(array);
 }

@@ -205,8 +205,9 @@ int value_named(enum gpuio_names names, const char *name)
 	uint64_t number;
 
 	/* The writer did not know the name. */
-	if (parse_decimal(name, 0, "", &number))
-		return number < (error ? GPUIO_LIBRARY_ERRNO : MAX_NAMES) ? (int)number : GPUIO_NONE;
+	if (parse_decimal(name, 0, "", &number) &&
+	    number < (error ? GPUIO_LIBRARY_ERRNO : MAX_NAMES))
+		return number;
 	if (error && !strcmp(name, gpuio_name(names, GPUIO_LIBRARY_ERRNO)))
 		return GPUIO_LIBRARY_ERRNO;
 	for (int value = 0; value < MAX_NAMES; value++)
@@ -266,7 +267,8 @@ int get_gpu(struct reader *reader, struct json_object *json, const char *key)
 	const char *name = as_string(reader, member(json, key), key);
 	uint64_t number;
 
-	if (!strncmp(name, "gpu", 3) && parse_decimal(name + 3, 0, "", &number) && number <= INT_MAX)
+	if (!strncmp(name, "gpu", 3) && parse_decimal(name + 3, 0, "", &number) &&
+	    number <= INT_MAX)
 		return number;
 	if (strcmp(name, "unknown"))
 		reader_fault(reader, key, "is not the name of a GPU");

@@ -51,6 +51,11 @@ static int too_large(const struct stream *stream)
 			stream->name, MAX_FILE_MIB);
 }
 
+static void refuse(struct stream *stream, const char *where, const char *why)
+{
+	stream->status = complain(STATUS_OTHER, "%s: %s", where, why);
+}
+
 /* Returns whether there is a byte at @at. */
 static bool fill(struct stream *stream)
 {
@@ -102,11 +107,10 @@ static struct json_object *next_value(struct stream *stream, struct json_tokener
 {
 	size_t bytes = 0, objects = 0;
 
-	if (*stream->at != '{')
-		stream->status = complain(STATUS_OTHER, "%s: %s", where,
-					  (unsigned char)*stream->at >= 0xfe ?
-					  "this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8" :
-					  "this is not a JSON object; save reports with --json -o FILE");
+	if ((unsigned char)*stream->at >= 0xfe)
+		refuse(stream, where, "this is UTF-16; convert it with iconv -f UTF-16 -t UTF-8");
+	else if (*stream->at != '{')
+		refuse(stream, where, "this is not a JSON object; save with --json -o FILE");
 	json_tokener_reset(tokener);
 	while (fill(stream)) {
 		struct json_object *json = json_tokener_parse_ex(tokener, stream->at,
@@ -120,9 +124,9 @@ static struct json_object *next_value(struct stream *stream, struct json_tokener
 		if (json)
 			return json;
 		if (bytes > MAX_VALUE_MIB << 20 || objects > MAX_OBJECTS)
-			stream->status = complain(STATUS_OTHER,
-						  "%s: the limit for one report is %llu MiB and %d objects",
-						  where, MAX_VALUE_MIB, MAX_OBJECTS);
+			refuse(stream, where,
+			       text_of("the limit for one report is %llu MiB and %d objects",
+				       MAX_VALUE_MIB, MAX_OBJECTS).s);
 		/* An editor adds a newline to a cut-off "nul". */
 		else if (error != json_tokener_continue && skip_space(stream))
 			stream->status = complain(STATUS_OTHER, "%s, line %zu: invalid JSON: %s",
@@ -144,9 +148,10 @@ static int read_values(struct stream *stream, json_value_fn *fn, void *arg)
 		if (json)
 			stream->status = fn(json, where, arg);
 		else if (!stream->status && any)
-			complain(0, "warning: %s: the last report is cut off, and was left out", where);
+			complain(0, "warning: %s: the last report is cut off, and was left out",
+				 where);
 		else if (!stream->status)
-			stream->status = complain(STATUS_OTHER, "%s: the only report is cut off", where);
+			refuse(stream, where, "the only report is cut off");
 		any = true;
 		free(where);
 	}

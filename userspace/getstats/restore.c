@@ -127,7 +127,8 @@ static void restore_gpus(const struct restoration *from, struct json_object *jso
 		part->rows.bypass = NULL;
 		restore_stats(from, entry, part, !member(json, "gpus"));
 		restore_bypass(from, entry, part);
-		part->rows.events = restore_events(from->reader, entry, part->gpu, whole->rows.events);
+		part->rows.events = restore_events(from->reader, entry, part->gpu,
+						   whole->rows.events);
 	}
 }
 

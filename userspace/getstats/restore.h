@@ -43,9 +43,12 @@ struct gpuio_counters restore_amounts(struct reader *reader, struct json_object 
 /* These fill in @report's rows. Its record, GPU, interval and storage are set already. */
 void restore_stats(const struct restoration *from, struct json_object *json, struct report *report,
 		   bool brief);
-void restore_bypass(const struct restoration *from, struct json_object *json, struct report *report);
-void restore_routes(const struct restoration *from, struct json_object *json, struct report *report);
-void restore_refused(const struct restoration *from, struct json_object *json, struct report *report);
+void restore_bypass(const struct restoration *from, struct json_object *json,
+		    struct report *report);
+void restore_routes(const struct restoration *from, struct json_object *json,
+		    struct report *report);
+void restore_refused(const struct restoration *from, struct json_object *json,
+		     struct report *report);
 
 /* Rows on @gpu, and then @rest. */
 struct gpuio_row *restore_events(struct reader *reader, struct json_object *json, int gpu,

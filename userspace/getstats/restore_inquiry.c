@@ -105,7 +105,8 @@ static struct gpuio_counters both_directions(struct reader *reader, struct json_
 static struct file restore_file(struct reader *reader, struct json_object *json,
 				const struct report *report)
 {
-	struct file file = file_named(reader, get_text(reader, json, "path"), get_flag(json, "rest"));
+	struct file file = file_named(reader, get_text(reader, json, "path"),
+				      get_flag(json, "rest"));
 	struct json_object *reasons = get_array(reader, json, "reasons", MAX_NAMES);
 	struct gpuio_row **tail = &file.routes, **events = &file.record->events, *row;
 
@@ -123,7 +124,8 @@ static struct file restore_file(struct reader *reader, struct json_object *json,
 			struct json_object *reason = json_object_array_get_idx(reasons, i);
 
 			row = append_row(reader, &tail, path, own_gpu(report));
-			row->reason = get_name_or_none(reader, reason, "reason", GPUIO_NAMES_REASON);
+			row->reason = get_name_or_none(reader, reason, "reason",
+						       GPUIO_NAMES_REASON);
 			row->counters.ops = get_figure(reader, reason, "ops");
 			row->counters.errors = i ? 0 : sum.errors;
 			row->counters.bytes = get_figure(reader, reason, "bytes");
@@ -159,6 +161,7 @@ const struct inquiry *restore_inquiry(const struct restoration *from, struct jso
 	inquiry->file_count = length_of(files);
 	inquiry->files = reader_alloc(reader, inquiry->file_count * sizeof(*inquiry->files));
 	for (size_t i = 0; i < inquiry->file_count; i++)
-		inquiry->files[i] = restore_file(reader, json_object_array_get_idx(files, i), report);
+		inquiry->files[i] = restore_file(reader, json_object_array_get_idx(files, i),
+						 report);
 	return inquiry;
 }

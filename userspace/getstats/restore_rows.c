@@ -41,8 +41,8 @@ static void restore_histogram(const struct restoration *from, struct json_object
 		reader_fault(from->reader, key, "does not have a count for each edge");
 	buckets->value = reader_alloc(from->reader, buckets->count * sizeof(*buckets->value));
 	for (size_t i = 0; i < buckets->count; i++)
-		buckets->value[i] = as_number(from->reader, json_object_array_get_idx(array, i), key,
-					      MAX_FIGURE);
+		buckets->value[i] = as_number(from->reader, json_object_array_get_idx(array, i),
+					      key, MAX_FIGURE);
 }
 
 static void restore_transfers(const struct restoration *from, struct json_object *json,
@@ -167,7 +167,8 @@ static enum counted restore_counted(struct reader *reader, struct json_object *b
 	return get_choice(reader, json, "state", counted_names, ARRAY_SIZE(counted_names));
 }
 
-void restore_bypass(const struct restoration *from, struct json_object *json, struct report *report)
+void restore_bypass(const struct restoration *from, struct json_object *json,
+		    struct report *report)
 {
 	struct reader *reader = from->reader;
 	struct json_object *bypass = get_object(reader, json, "bypass");
@@ -179,7 +180,8 @@ void restore_bypass(const struct restoration *from, struct json_object *json, st
 	if (!storages)
 		reader_fault(reader, "bypass.storage", "is missing");
 	report->bypass = restore_counted(reader, bypass, "coverage", &from->status->bypass_since);
-	report->cache = restore_counted(reader, bypass, "cache_coverage", &from->status->cache_since);
+	report->cache = restore_counted(reader, bypass, "cache_coverage",
+					&from->status->cache_since);
 	for (size_t i = 0; i < length_of(storages); i++) {
 		struct json_object *storage = json_object_array_get_idx(storages, i);
 		struct gpuio_row *cache = append_row(reader, &tail, GPUIO_ACCT_PATH_CACHE,
@@ -213,7 +215,8 @@ static size_t append_routes(const struct restoration *from, struct json_object *
 	for (size_t i = 0; i < length_of(array); i++) {
 		struct json_object *json = json_object_array_get_idx(array, i);
 		int path = get_name(reader, json, "path", GPUIO_NAMES_PATH);
-		struct gpuio_row *row = append_row(reader, tail, path, get_gpu(reader, json, "gpu"));
+		int gpu = get_gpu(reader, json, "gpu");
+		struct gpuio_row *row = append_row(reader, tail, path, gpu);
 
 		row->source = get_name_or_none(reader, json, "source", GPUIO_NAMES_SOURCE);
 		row->direction = get_name_or_none(reader, json, "direction", GPUIO_NAMES_DIRECTION);
@@ -258,13 +261,15 @@ static void restore_remedies(const struct restoration *from, struct json_object 
 		struct remedy *remedy = reader_new(from->reader, struct remedy);
 
 		remedy->next = from->saved->remedies;
-		remedy->reason = get_name_or_none(from->reader, reason, "reason", GPUIO_NAMES_REASON);
+		remedy->reason = get_name_or_none(from->reader, reason, "reason",
+						  GPUIO_NAMES_REASON);
 		remedy->text = get_safe(from->reader, reason, "remedy");
 		from->saved->remedies = remedy;
 	}
 }
 
-void restore_routes(const struct restoration *from, struct json_object *json, struct report *report)
+void restore_routes(const struct restoration *from, struct json_object *json,
+		    struct report *report)
 {
 	struct json_object *gpus = get_array(from->reader, json, "gpus", MAX_GPUS);
 	struct gpuio_row **tail = &report->rows.routes, **unplaced = &report->rows.unplaced;
@@ -279,7 +284,8 @@ void restore_routes(const struct restoration *from, struct json_object *json, st
 	if (!gpus)
 		routes_from_lists(from, json, report);
 	for (size_t i = 0; i < length_of(gpus); i++)
-		room -= append_routes(from, json_object_array_get_idx(gpus, i), "routes", room, &tail);
+		room -= append_routes(from, json_object_array_get_idx(gpus, i), "routes", room,
+				      &tail);
 }
 
 struct gpuio_row *restore_events(struct reader *reader, struct json_object *json, int gpu,
@@ -320,7 +326,8 @@ static void complete_failures(struct reader *reader, struct report *report, int 
 	row->next = rest;
 }
 
-void restore_refused(const struct restoration *from, struct json_object *json, struct report *report)
+void restore_refused(const struct restoration *from, struct json_object *json,
+		     struct report *report)
 {
 	struct reader *reader = from->reader;
 	struct json_object *refused = get_object(reader, json, "refused");

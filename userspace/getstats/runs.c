@@ -6,8 +6,10 @@
 
 bool run_continues(const struct run *run, const struct document *document)
 {
-	return !run->last || (run->last->kind == DOCUMENT_RATES &&
-			      document->kind != DOCUMENT_ENDED && same_subject(run->last, document));
+	if (!run->last)
+		return true;
+	return run->last->kind == DOCUMENT_RATES && document->kind != DOCUMENT_ENDED &&
+	       same_subject(run->last, document);
 }
 
 /* Leaving storage out keeps the sum short, whatever the log holds. */
@@ -68,7 +70,7 @@ static int add_interval(struct run *run, const struct report *part)
 	add_rows(&sum->rows.bypass, part->rows.bypass, own_gpu(sum));
 	add_rows(&sum->rows.unplaced, part->rows.unplaced, own_gpu(sum));
 	if (sum->interval > MAX_FIGURE || report_sum(sum, GPUIO_ANY, GPUIO_ANY).bytes > MAX_FIGURE)
-		return complain(STATUS_OTHER, "%s: the intervals add up to more than can be counted",
+		return complain(STATUS_OTHER, "%s: the intervals add up to too much to count",
 				run->last->where);
 	return STATUS_FINE;
 }
@@ -77,7 +79,9 @@ int run_add(struct run *run, struct document *document)
 {
 	document_free(run->last);
 	run->last = document;
-	return document->kind == DOCUMENT_RATES ? add_interval(run, &document->report) : STATUS_FINE;
+	if (document->kind != DOCUMENT_RATES)
+		return STATUS_FINE;
+	return add_interval(run, &document->report);
 }
 
 struct report run_whole(const struct run *run)
