@@ -58,7 +58,8 @@ void text_bypass(const struct view *view, const struct report *report)
 			  library_name(view), "Whether it reached a GPU is not known.");
 		fprintf(out, BYPASS_LINE "%s\n", "Read", "From cache", "Written", "Storage");
 	}
-	for (storage = storages; storage && (all || shown++ < MAIN_STORAGE); storage = storage->next)
+	for (storage = storages; storage && (all || shown++ < MAIN_STORAGE);
+	     storage = storage->next)
 		print_storage(report, storage);
 	if (storage)
 		fputs("There is more storage, which -l 2 shows.\n", out);
