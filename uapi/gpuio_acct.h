@@ -53,7 +53,10 @@ enum gpuio_acct_source_state {
 	GPUIO_ACCT_SOURCE_STATE_ACTIVE,
 	/* Its driver is not loaded, or no library is attached. */
 	GPUIO_ACCT_SOURCE_STATE_IDLE,
-	/* This kernel lacks the path or the hook. */
+	/*
+	 * This kernel lacks the fastpath itself, or the hook for libraries.
+	 * A fastpath that exists without its hook is failed.
+	 */
 	GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
 	/* Switched off by the administrator. */
 	GPUIO_ACCT_SOURCE_STATE_OFF,

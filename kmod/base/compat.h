@@ -37,10 +37,26 @@
 #define gpuio_bio_device(bio)	bio_dev(bio)
 #endif
 
-/* Such a kernel has no FOLL_PCI_P2PDMA either, so its bios are never watched. */
 #ifndef HAVE_BIO_BLKCG_CSS
-#define bio_blkcg_css(bio) ((void)(bio), NULL)
+static inline struct cgroup_subsys_state *bio_blkcg_css(struct bio *bio)
+{
+#ifdef CONFIG_BLK_CGROUP
+	if (bio->bi_blkg)
+		return &bio->bi_blkg->blkcg->css;
 #endif
+	return NULL;
+}
+#endif
+
+/* Whether its pages are another bio's, or a driver's. Linux 5.10 calls only the first a clone. */
+static inline bool gpuio_bio_borrows_pages(struct bio *bio)
+{
+#ifdef HAVE_BIO_NO_PAGE_REF
+	if (bio_flagged(bio, BIO_NO_PAGE_REF))
+		return true;
+#endif
+	return bio_flagged(bio, BIO_CLONED);
+}
 
 #ifdef HAVE_BIO_QUEUE_ALONE
 #define GPUIO_BIO_QUEUE_ARGS	struct bio *bio
@@ -72,15 +88,19 @@
 #define GPUIO_FILEMAP_READ	"generic_file_buffered_read"
 #endif
 
+/* A kernel can have folios before its tracepoints do, so its own names must stay as they are. */
 #ifdef HAVE_FOLIO_TRACEPOINTS
-#define gpuio_folio	folio
+#define gpuio_folio			folio
+#define gpuio_page_folio		page_folio
+#define gpuio_folio_mapped		folio_mapped
+#define gpuio_folio_size		folio_size
+#define gpuio_folio_test_writeback	folio_test_writeback
 #else
-#define gpuio_folio	page
-#undef page_folio
-#define page_folio(page)		compound_head(page)
-#define folio_mapped(page)		page_mapped(page)
-#define folio_size(page)		page_size(page)
-#define folio_test_writeback(page)	PageWriteback(page)
+#define gpuio_folio			page
+#define gpuio_page_folio		compound_head
+#define gpuio_folio_mapped		page_mapped
+#define gpuio_folio_size		page_size
+#define gpuio_folio_test_writeback	PageWriteback
 #endif
 
 /* The low bits of the owner are flags, of which the first marks a reader. */
@@ -89,6 +109,7 @@ static inline bool gpuio_inode_is_write_locked_by_current(struct inode *inode)
 	return (atomic_long_read(&inode->i_rwsem.owner) & ~6L) == (long)current;
 }
 
+/* Without the flag, get_user_pages() gives P2PDMA pages to every caller. */
 #ifndef HAVE_FOLL_PCI_P2PDMA
 #define FOLL_PCI_P2PDMA 0
 #endif

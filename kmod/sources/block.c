@@ -21,8 +21,8 @@ static void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
 		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
 		return;
 	}
-	/* A clone is md's or dm's copy of a bio that was counted, or it is AIS's. */
-	if (!bio_flagged(bio, BIO_CLONED) && bio->bi_vcnt &&
+	/* One that borrows is md's or dm's copy of a bio that was counted, or it is AIS's. */
+	if (!gpuio_bio_borrows_pages(bio) && bio->bi_vcnt &&
 	    unlikely(is_zone_device_page(bio->bi_io_vec->bv_page)))
 		gpuio_p2pdma_queued(bio);
 	else if (unlikely(gpuio_current_may_have_entry()))

@@ -107,7 +107,7 @@ static pgoff_t folio_pages_at(struct address_space *mapping, pgoff_t index)
 static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf, pgoff_t start,
 			pgoff_t end)
 {
-	const struct vm_area_struct *vma = vmf->vma;
+	struct vm_area_struct *vma = vmf->vma;
 	struct address_space *mapping = vma->vm_file->f_mapping;
 	pgoff_t pages = folio_pages_at(mapping, vmf->pgoff), first = round_down(vmf->pgoff, pages);
 	u32 file = hash_ptr(mapping, 32) ^ hash_long(vma->vm_start, 32);

@@ -24,10 +24,10 @@ u64 gpuio_bypass_since;
 /* nvidia-fs's shadow pages have no mapping, and the cache's are mapped only for writeback. */
 static bool is_programs_memory(struct page *page)
 {
-	struct gpuio_folio *folio = page_folio(page);
+	struct gpuio_folio *folio = gpuio_page_folio(page);
 
-	return !is_zone_device_page(page) && READ_ONCE(folio->mapping) && folio_mapped(folio) &&
-	       !folio_test_writeback(folio);
+	return !is_zone_device_page(page) && READ_ONCE(folio->mapping) &&
+	       gpuio_folio_mapped(folio) && !gpuio_folio_test_writeback(folio);
 }
 
 void gpuio_host_io_queued(struct bio *bio)
@@ -62,7 +62,7 @@ static noinline void count_new_folio(struct gpuio_folio *folio)
 	if (!inode)
 		return;
 	io.write = gpuio_inode_is_write_locked_by_current(inode);
-	io.bytes = folio_size(folio);
+	io.bytes = gpuio_folio_size(folio);
 	if (!io.write)
 		io.bytes = clamp_t(loff_t, PAGE_ALIGN(i_size_read(inode)) - start, 0, io.bytes);
 

@@ -184,14 +184,13 @@ static void start(void)
 	struct bio piece = {}, whole = {};
 	int err;
 
+	/*
+	 * Only without such pages is zero a measurement. With them, a driver can map
+	 * them for a program's direct I/O on any kernel, as NVIDIA's does on RHEL 9.
+	 */
 	if (!IS_ENABLED(CONFIG_PCI_P2PDMA)) {
 		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
 				    "this kernel was built without CONFIG_PCI_P2PDMA");
-		return;
-	}
-	if (!FOLL_PCI_P2PDMA) {
-		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
-				    "programs cannot do peer-to-peer I/O before Linux 6.2");
 		return;
 	}
 

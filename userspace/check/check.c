@@ -180,7 +180,7 @@ static const char *fastpath_fault(const struct machine *machine, int source)
 		return machine_lacks(FEATURE_AIS) ? "this amdgpu has no AIS" : NULL;
 	if (!p2p)
 		return "no GPU has P2P memory";
-	return machine->old_kernel ? "it needs Linux 6.2" : NULL;
+	return kernel_predates_p2pdma_io() ? "it needs Linux 6.2 or RHEL 9.4" : NULL;
 }
 
 static void describe_fastpaths(struct check *check)

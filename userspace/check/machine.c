@@ -96,15 +96,6 @@ static void read_nvidia(struct machine *machine)
 	free(parameters);
 }
 
-/* The number of RHEL 9's says little. */
-static bool is_old_kernel(void)
-{
-	struct utsname names;
-
-	uname(&names);
-	return kernel_is_before(6, 2) && !strstr(names.release, ".el9");
-}
-
 const struct machine *machine_get(void)
 {
 	static struct machine machine;
@@ -122,7 +113,6 @@ const struct machine *machine_get(void)
 	globfree(&devices);
 	read_nvidia(&machine);
 	machine.amdgpu = sysfs_exists("/sys/module/amdgpu");
-	machine.old_kernel = is_old_kernel();
 	table = read_file("/proc/cpuinfo", 1 << 12);
 	machine.virtual = strstr(table, " hypervisor");
 	free(table);
@@ -158,6 +148,8 @@ static unsigned int features_of(const char *name)
 		return FEATURE_AIS_STACKS;
 	if (!strncmp(name, "pci_p2pdma_add_resource", strlen("pci_p2pdma_add_resource")))
 		return FEATURE_P2PDMA;
+	if (!strncmp(name, "dma_pci_p2pdma_supported", strlen("dma_pci_p2pdma_supported")))
+		return FEATURE_P2PDMA_MAPPING;
 	if (!strstr(name, "_register_nvfs_dma_ops"))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
@@ -228,4 +220,10 @@ bool kernel_is_before(int major, int minor)
 	uname(&names);
 	return sscanf(names.release, "%d.%d", &first, &second) == 2 &&
 	       (first < major || (first == major && second < minor));
+}
+
+/* Distributions backport, so a low number only gives cause to look. */
+bool kernel_predates_p2pdma_io(void)
+{
+	return kernel_is_before(6, 2) && machine_lacks(FEATURE_P2PDMA_MAPPING);
 }

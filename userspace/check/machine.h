@@ -47,7 +47,6 @@ struct gpu_facts {
  * @static_bar: and was given RMForceStaticBar1
  * @nvidia_fs: that module is loaded
  * @amdgpu: likewise
- * @old_kernel: its direct I/O takes no peer-to-peer memory
  * @virtual: it runs under a hypervisor
  */
 struct machine {
@@ -59,7 +58,6 @@ struct machine {
 	bool static_bar;
 	bool nvidia_fs;
 	bool amdgpu;
-	bool old_kernel;
 	bool virtual;
 };
 
@@ -79,11 +77,15 @@ enum feature {
 	FEATURE_AIS = 1 << 8,
 	FEATURE_AIS_STACKS = 1 << 9,
 	FEATURE_P2PDMA = 1 << 10,
+	FEATURE_P2PDMA_MAPPING = 1 << 11,
 };
 
 /* Whether it is known to be absent. The symbols are read again only if the modules changed. */
 bool machine_lacks(enum feature feature);
 
 bool kernel_is_before(int major, int minor);
+
+/* Whether its DMA layer cannot map a program's peer-to-peer memory for a drive. */
+bool kernel_predates_p2pdma_io(void);
 
 #endif

@@ -84,8 +84,8 @@ static char *no_kernel_p2pdma(const struct evidence *is)
 
 static char *old_kernel(const struct evidence *is)
 {
-	return finding(is->machine->old_kernel,
-		       "Direct I/O takes no peer-to-peer memory before Linux 6.2.");
+	return finding(kernel_predates_p2pdma_io(),
+		       "This kernel is too old for direct I/O to peer-to-peer memory.");
 }
 
 static char *static_bar(const struct evidence *is)
@@ -214,7 +214,7 @@ const struct rule driver_rules[] = {
 	{ "kernel-without-p2pdma", no_kernel_p2pdma, BY_PEER_MEMORY, STAGE_DRIVER,
 	  REASON(NO_DRIVER), SEEN, "Boot a kernel that has it." },
 	{ "old-kernel", old_kernel, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER, REASON(NO_DRIVER),
-	  INFERRED, "For P2PDMA, boot Linux 6.2 or later." },
+	  INFERRED, "For P2PDMA, boot Linux 6.2 or later, or that of RHEL 9.4 or later." },
 	{ "static-bar", static_bar, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), SEEN, STATIC_BAR },
 	{ "static-bar", static_bar_unasked, BY_P2PDMA, STAGE_PROGRAM, REASON(P2PDMA_UNUSED),
 	  POSSIBLE, STATIC_BAR },

@@ -50,7 +50,9 @@ definitions:
       - name: idle
         doc: Its driver is not loaded, or no library is attached.
       - name: unsupported
-        doc: This kernel lacks the path or the hook.
+        doc: >-
+          This kernel lacks the fastpath itself, or the hook for libraries.
+          A fastpath that exists without its hook is failed.
       - name: "off"
         doc: Switched off by the administrator.
       - name: failed
