@@ -15,7 +15,7 @@ gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o bypass.o call.o call
 gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o count.o files.o fold.o \
 	gap.o ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
 gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o kprobes.o \
-	memory.o source_state.o storage.o tracepoint.o)
+	memory.o mig.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)

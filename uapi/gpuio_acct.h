@@ -343,6 +343,8 @@ enum {
 	GPUIO_ACCT_A_STATUS_BYPASS_SINCE,
 	/* The same for the path cache. */
 	GPUIO_ACCT_A_STATUS_CACHE_SINCE,
+	/* A probe for the GPUs of buffers that could not be placed, if any. */
+	GPUIO_ACCT_A_STATUS_BINDING_FAULT,
 
 	__GPUIO_ACCT_A_STATUS_MAX,
 	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)

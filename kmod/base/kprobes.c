@@ -146,6 +146,15 @@ static void remove_probes(struct gpuio_kprobe_set *set)
 		set->removed();
 }
 
+static const struct gpuio_kprobe *first_failed(const struct gpuio_kprobe_set *set)
+{
+	const struct gpuio_kprobe *probe = set->probes;
+
+	while (probe->function && !probe->error)
+		probe++;
+	return probe->function ? probe : NULL;
+}
+
 static void arm(struct gpuio_kprobe_set *set)
 {
 	unsigned long deadline = jiffies + BREAKPOINT_PATIENCE;
@@ -169,6 +178,7 @@ static void arm(struct gpuio_kprobe_set *set)
 			set->lacking = probe;
 	}
 
+	WRITE_ONCE(set->failed, set->lacking ?: first_failed(set));
 	if (set->lacking)
 		remove_probes(set);
 	else
@@ -185,6 +195,7 @@ static void disarm(struct gpuio_kprobe_set *set)
 	}
 	set->loaded = false;
 	set->lacking = NULL;
+	WRITE_ONCE(set->failed, NULL);
 }
 
 static int module_changed(struct notifier_block *block, unsigned long state, void *data)

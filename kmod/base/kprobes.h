@@ -37,6 +37,7 @@ struct gpuio_kprobe {
  * @missed: Optional. Called, in any context, when the kernel is found to have missed a hit.
  * @loaded: Whether the module is there.
  * @lacking: The probe that kept the others out, or NULL.
+ * @failed: That, or else the first optional one that is out. It may be read without a lock.
  * @armed: In the list of those whose probes are in place.
  * @missed_seen: Misses that have been counted.
  * @notifier: For the module's coming and going.
@@ -49,6 +50,7 @@ struct gpuio_kprobe_set {
 	void (*missed)(void);
 	bool loaded;
 	const struct gpuio_kprobe *lacking;
+	const struct gpuio_kprobe *failed;
 	struct list_head armed;
 	atomic_long_t missed_seen;
 	struct notifier_block notifier;

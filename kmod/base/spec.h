@@ -19,7 +19,7 @@
 #define GPUIO_NR_ENDINGS 4
 
 /* Bounds on a set's attributes, less their nests' contents and unlimited data. */
-#define GPUIO_STATUS_SIZE 164
+#define GPUIO_STATUS_SIZE 172
 #define GPUIO_SOURCE_SIZE 48
 #define GPUIO_LOSS_SIZE 24
 #define GPUIO_COVERAGE_SIZE 40

@@ -5,6 +5,7 @@
 #include "base/source_state.h"
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
+#include "sources/binding.h"
 #include "sources/cache_reads.h"
 #include "sources/mappings.h"
 #include "sources/source.h"
@@ -65,6 +66,15 @@ static int put_since(struct sk_buff *skb, int type, u64 time)
 	return time ? nla_put_u64_64bit(skb, type, time, STATUS(PAD)) : 0;
 }
 
+static int put_binding_fault(struct sk_buff *skb)
+{
+	char text[128];
+
+	if (!gpuio_bindings_fault(text, sizeof(text)))
+		return 0;
+	return nla_put_string(skb, STATUS(BINDING_FAULT), text);
+}
+
 static int put_status(struct sk_buff *skb)
 {
 	struct gpuio_gaps gaps = {};
@@ -85,7 +95,8 @@ static int put_status(struct sk_buff *skb)
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
 	      nla_put_u32(skb, STATUS(FEATURES), features()) ?:
 	      put_since(skb, STATUS(BYPASS_SINCE), READ_ONCE(gpuio_bypass_since)) ?:
-	      put_since(skb, STATUS(CACHE_SINCE), READ_ONCE(gpuio_cache_since));
+	      put_since(skb, STATUS(CACHE_SINCE), READ_ONCE(gpuio_cache_since)) ?:
+	      put_binding_fault(skb);
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)
 		err = err ?: put_source(skb, i);
 	for (i = 0; i < GPUIO_NR_LOSS_KINDS; i++)

@@ -9,6 +9,7 @@
 #include "acct/task.h"
 #include "base/amdgpu.h"
 #include "base/kprobes.h"
+#include "base/mig.h"
 #include "sources/binding.h"
 
 #define KFD_VRAM	BIT(0)
@@ -36,6 +37,18 @@ struct uvm_memory_info {
 	u8 sysmem;
 	u8 unread[35];
 	u8 uuid[GPUIO_UUID_SIZE];
+};
+
+/* The start of UvmGpuInfo. */
+struct uvm_gpu_info {
+	char name[64];
+	u8 uuid[GPUIO_UUID_SIZE];
+};
+
+/* The arguments of nvUvmInterfaceGetGpuInfo() that outlast it. */
+struct gpu_query {
+	const u8 *uuid;
+	const struct uvm_gpu_info *info;
 };
 
 /* An older process may have memory that was not seen. */
@@ -173,6 +186,38 @@ static int leave_uvm_create(struct kretprobe_instance *instance, struct pt_regs 
 	return 0;
 }
 
+static int enter_gpu_info(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct gpu_query *query = (void *)instance->data;
+
+	query->uuid = (void *)regs_get_kernel_argument(regs, 0);
+	query->info = (void *)regs_get_kernel_argument(regs, 2);
+	return 0;
+}
+
+/* Each process that takes up a GPU asks this. Under MIG, the answer names its instance. */
+static int leave_gpu_info(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct gpu_query *query = (void *)instance->data;
+	u8 asked[GPUIO_UUID_SIZE], answered[GPUIO_UUID_SIZE];
+
+	if ((u32)regs_return_value(regs))
+		return 0;
+	if (copy_from_kernel_nofault(asked, query->uuid, sizeof(asked)) ||
+	    copy_from_kernel_nofault(answered, query->info->uuid, sizeof(answered)))
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
+	else if (memcmp(asked, answered, sizeof(asked)))
+		gpuio_mig_note(answered, asked);
+	return 0;
+}
+
+static unsigned int gpu_named(const u8 *uuid)
+{
+	unsigned int gpu = gpuio_gpu_by_uuid(uuid);
+
+	return gpu == GPUIO_GPU_UNKNOWN ? gpuio_mig_gpu(uuid) : gpu;
+}
+
 static int enter_dup_memory(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	return gpuio_thread_find(current) ? keep_argument(instance, regs, 4) : 1;
@@ -184,7 +229,7 @@ static int leave_dup_memory(struct kretprobe_instance *instance, struct pt_regs 
 	struct uvm_memory_info info;
 
 	if (read_kept(instance, regs, &info, sizeof(info)))
-		note_inner(info.sysmem == 1 ? GPUIO_HOST_MEMORY : gpuio_gpu_by_uuid(info.uuid));
+		note_inner(info.sysmem == 1 ? GPUIO_HOST_MEMORY : gpu_named(info.uuid));
 	return 0;
 }
 
@@ -225,6 +270,8 @@ static struct gpuio_kprobe amdgpu_probes[] = {
 
 static struct gpuio_kprobe nvidia_probes[] = {
 	{ "nvUvmInterfaceDupMemory", BOTH_ENDS(enter_dup_memory, leave_dup_memory) },
+	{ "nvUvmInterfaceGetGpuInfo", .enter = enter_gpu_info, .leave = leave_gpu_info,
+	  .data_size = sizeof(struct gpu_query), .optional = true },
 	{}
 };
 
@@ -257,4 +304,19 @@ void gpuio_bindings_stop(void)
 
 	while (i--)
 		gpuio_kprobes_unfollow(&sets[i]);
+}
+
+bool gpuio_bindings_fault(char *text, size_t size)
+{
+	const struct gpuio_kprobe *probe;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(sets); i++) {
+		probe = READ_ONCE(sets[i].failed);
+		if (!probe)
+			continue;
+		snprintf(text, size, "cannot probe %s's %s", sets[i].module, probe->function);
+		return true;
+	}
+	return false;
 }

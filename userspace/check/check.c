@@ -136,24 +136,51 @@ void append(char *text, size_t size, const char *format, ...)
 	va_end(arguments);
 }
 
+/* The newest series of each whose source was held against the probes. */
+static const struct driver {
+	const char *name;
+	const char *known;
+} known_drivers[] = {
+	{ "nvidia", "615" }, { "nvidia_uvm", "615" }, { "nvidia_fs", "2.28" }, { "amdgpu", "6.16" },
+};
+
+/* Only as many numbers count as @known has. */
+static bool is_newer(const char *version, const char *known)
+{
+	unsigned int its[2] = { }, ours[2] = { };
+	int count = sscanf(known, "%u.%u", &ours[0], &ours[1]);
+
+	if (sscanf(version, "%u.%u", &its[0], &its[1]) < count)
+		return false;
+	return its[0] > ours[0] || (count > 1 && its[0] == ours[0] && its[1] > ours[1]);
+}
+
 static void describe_drivers(struct check *check)
 {
-	static const char *const names[] = { "nvidia", "nvidia_uvm", "nvidia_fs", "amdgpu" };
 	struct json_object *drivers = put_array(check->report, "drivers");
-	char text[256] = "", version[SYSFS_TEXT];
+	char text[256] = "", newer[256] = "", version[SYSFS_TEXT];
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(known_drivers); i++) {
+		const char *name = known_drivers[i].name, *known = known_drivers[i].known;
 		struct json_object *driver;
 
-		if (!sysfs_exists("/sys/module/%s", names[i]))
+		if (!sysfs_exists("/sys/module/%s", name))
 			continue;
-		sysfs_field(version, "", "/sys/module/%s/version", names[i]);
+		sysfs_field(version, "", "/sys/module/%s/version", name);
 		driver = push_object(drivers);
-		put_text(driver, "name", names[i]);
+		put_text(driver, "name", name);
 		put_text(driver, "version", version);
-		append(text, sizeof(text), "%s%s%s", names[i], *version ? " " : "", version);
+		put_text(driver, "newest_known", known);
+		put_flag(driver, "newer_than_known", is_newer(version, known));
+		append(text, sizeof(text), "%s%s%s", name, *version ? " " : "", version);
+		if (is_newer(version, known))
+			append(newer, sizeof(newer), "%s %s", name, known);
 	}
 	check_line(check, "Drivers", "%s", *text ? text : "neither NVIDIA's nor AMD's is loaded");
+	if (!*newer)
+		return;
+	check_line(check, "Drivers", "newer than we know (%s);", newer);
+	check_line(check, "Drivers", "confirm the counts with --self-check FILE");
 }
 
 /* Why a fastpath cannot work: "" if nobody would expect it here, or NULL if it can. */
@@ -285,6 +312,11 @@ static void describe_sources(struct check *check, const struct gpuio_status *sta
 		check_line(check, "Sources", "%-8s %s%s%s", source->name, state,
 			   *source->detail ? ": " : "", source->detail);
 	}
+	put_text(check->report, "binding_fault", status->binding_fault);
+	if (!*status->binding_fault)
+		return;
+	check_line(check, "Sources", "%s,", status->binding_fault);
+	check_line(check, "Sources", "so the GPU of a fallback may be unknown");
 }
 
 void check_coverage(struct check *check, struct json_object *parent,

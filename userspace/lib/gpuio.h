@@ -158,6 +158,7 @@ struct gpuio_buckets {
  * @features: GPUIO_ACCT_FEATURES_*
  * @bypass_since: since when GPUIO_ACCT_PATH_BYPASS has been counted, or 0 if it is not
  * @cache_since: likewise for GPUIO_ACCT_PATH_CACHE
+ * @binding_fault: why the GPUs of buffers may stay unknown, or ""
  */
 struct gpuio_status {
 	uint64_t load_id;
@@ -174,6 +175,7 @@ struct gpuio_status {
 	unsigned int features;
 	uint64_t bypass_since;
 	uint64_t cache_since;
+	char binding_fault[128];
 };
 
 /**

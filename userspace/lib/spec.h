@@ -91,6 +91,8 @@
 		FIELD(U64, gpuio_status, bypass_since), \
 	[GPUIO_ACCT_A_STATUS_CACHE_SINCE] = \
 		FIELD(U64, gpuio_status, cache_since), \
+	[GPUIO_ACCT_A_STATUS_BINDING_FAULT] = \
+		FIELD(TEXT, gpuio_status, binding_fault), \
 	}
 
 #define GPUIO_SOURCE_FIELDS \

@@ -321,6 +321,9 @@ attribute-sets:
       - {name: features, type: u32, enum: features}
       - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
       - {name: cache-since, type: u64, doc: The same for the path cache.}
+      - name: binding-fault
+        type: string
+        doc: A probe for the GPUs of buffers that could not be placed, if any.
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -538,7 +541,8 @@ operations:
         reply:
           attributes: [load-id, version, clock, time, load-time, size-edges,
                        latency-edges, source, loss, coverage, memory-used,
-                       memory-limit, features, bypass-since, cache-since]
+                       memory-limit, features, bypass-since, cache-since,
+                       binding-fault]
     - name: system-get
       doc: All I/O since the module was loaded.
       attribute-set: record

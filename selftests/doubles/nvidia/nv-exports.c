@@ -19,6 +19,27 @@ struct nv_pin {
 	struct nvidia_p2p_page pages[];
 };
 
+static u8 mig;
+module_param(mig, byte, 0644);
+MODULE_PARM_DESC(mig, "The MIG instance that processes get on each GPU, or 0 for the whole");
+
+/* From release 550 on, UVM is told an instance's own UUID, which shows nowhere in /proc. */
+static void uuid_for_uvm(u8 *to, const u8 *gpu)
+{
+	int i;
+
+	for (i = 0; i < NV_UUID_LEN; i++)
+		to[i] = mig ? gpu[NV_UUID_LEN - 1 - i] ^ mig : gpu[i];
+}
+
+u32 nvUvmInterfaceGetGpuInfo(const u8 *uuid, const void *client, struct nv_gpu_info *info)
+{
+	strscpy(info->name, "Stand-in GPU", sizeof(info->name));
+	uuid_for_uvm(info->uuid, uuid);
+	return NV_OK;
+}
+EXPORT_SYMBOL_GPL(nvUvmInterfaceGetGpuInfo);
+
 u32 nvUvmInterfaceRegisterGpu(const u8 *uuid, struct pci_dev **pdev)
 {
 	u64 start, limit;
@@ -39,7 +60,7 @@ u32 nvUvmInterfaceDupMemory(void *device, u32 client, u32 memory, u32 *dup,
 	*dup = memory;
 	*info = (struct nv_memory_info){ .sysmem = !mem->gpu, .size = mem->size };
 	/* Even host memory names a GPU: the one that it was allocated through. */
-	memcpy(info->uuid, mem->gpu ? mem->gpu->uuid : device, NV_UUID_LEN);
+	uuid_for_uvm(info->uuid, mem->gpu ? mem->gpu->uuid : device);
 	nv_memory_put(mem);
 	return NV_OK;
 }

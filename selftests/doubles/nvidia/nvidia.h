@@ -45,11 +45,18 @@ struct nv_memory_info {
 	u8 uuid[NV_UUID_LEN];
 };
 
+/* The start of UvmGpuInfo. */
+struct nv_gpu_info {
+	char name[0x40];
+	u8 uuid[NV_UUID_LEN];
+};
+
 struct nv_memory *nv_memory_get(u64 va);
 void nv_memory_put(struct nv_memory *mem);
 int nvidia_dev_get_pci_info(const u8 *uuid, struct pci_dev **pdev, u64 *dma_start, u64 *dma_limit);
 
 u32 nvUvmInterfaceRegisterGpu(const u8 *uuid, struct pci_dev **pdev);
+u32 nvUvmInterfaceGetGpuInfo(const u8 *uuid, const void *client, struct nv_gpu_info *info);
 u32 nvUvmInterfaceDupMemory(void *device, u32 client, u32 memory, u32 *dup,
 			    struct nv_memory_info *info);
 

@@ -31,6 +31,7 @@ static bool uvm_registered(const u8 *uuid, struct file *file)
 u32 uvm_api_register_gpu(struct uvm_register_params *params, struct file *file)
 {
 	struct uvm_user *user = kzalloc(sizeof(*user), GFP_KERNEL);
+	struct nv_gpu_info info;
 	struct pci_dev *pdev;
 	u32 status = NV_OK;
 
@@ -43,6 +44,8 @@ u32 uvm_api_register_gpu(struct uvm_register_params *params, struct file *file)
 	/* Only a GPU's first user makes the driver look up its PCI device. */
 	if (!uvm_registered(user->uuid, NULL))
 		status = nvUvmInterfaceRegisterGpu(user->uuid, &pdev);
+	if (status == NV_OK)
+		status = nvUvmInterfaceGetGpuInfo(user->uuid, &params->client, &info);
 	if (status == NV_OK)
 		list_add(&user->node, &users);
 	else
