@@ -8,6 +8,7 @@
 
 #include "base/coverage.h"
 #include "base/gpu.h"
+#include "gpuio_grace.h"
 
 #define PCI_BASE_ACCELERATOR	0x12
 
@@ -148,6 +149,13 @@ u32 gpuio_gpu_flags(unsigned int number)
 	return flags;
 }
 
+/* Firmware says so of the GPU in a Grace superchip, but not in a virtual machine. */
+static bool is_coherent(struct pci_dev *pdev)
+{
+	return device_property_present(&pdev->dev, "nvidia,gpu-mem-base-pa") ||
+	       (pdev->vendor == PCI_VENDOR_ID_NVIDIA && gpuio_is_grace(pdev->device));
+}
+
 static u64 address_of(struct pci_dev *pdev)
 {
 	return (u64)pci_domain_nr(pdev->bus) << 32 | pci_dev_id(pdev);
@@ -194,8 +202,7 @@ static void add_gpu(struct pci_dev *pdev)
 	gpu->vendor = pdev->vendor;
 	gpu->device = pdev->device;
 	strscpy(gpu->pci, pci_name(pdev), sizeof(gpu->pci));
-	/* Firmware says this of the GPU in a Grace superchip. */
-	gpu->coherent = device_property_present(&pdev->dev, "nvidia,gpu-mem-base-pa");
+	gpu->coherent = is_coherent(pdev);
 	if (gpu->coherent)
 		gpuio_coverage_set(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE, true);
 	/* Pairs with gpuio_gpu(). */

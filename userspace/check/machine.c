@@ -9,6 +9,7 @@
 #include "common/format.h"
 #include "common/sysfs.h"
 #include "common/tool.h"
+#include "gpuio_grace.h"
 #include "job_view.h"
 #include "machine.h"
 
@@ -49,13 +50,6 @@ static void read_kfd(struct gpu_facts *gpu)
 	}
 }
 
-/* GH200, GB200 and GB300. */
-static bool is_grace(long device)
-{
-	return device == 0x2342 || device == 0x2345 || device == 0x2348 || device == 0x2941 ||
-	       device == 0x31c2;
-}
-
 /* A management chip has neither such a vendor nor such memory. */
 static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 {
@@ -75,7 +69,7 @@ static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 		read_kfd(gpu);
 	gpu->virtual_function = sysfs_exists(PCI_DEVICE "/physfn", pci);
 	gpu->coherent = vendor == PCI_VENDOR_NVIDIA &&
-			is_grace(sysfs_number(PCI_DEVICE "/device", pci));
+			gpuio_is_grace(sysfs_number(PCI_DEVICE "/device", pci));
 	gpu->translated = sysfs_field(domain, "DMA", PCI_DEVICE "/iommu_group/type", pci);
 	if (!gpu->vendors && gpu->p2p_memory)
 		gpu->vendors = VENDOR_OTHER;

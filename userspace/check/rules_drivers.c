@@ -84,7 +84,7 @@ static char *no_kernel_p2pdma(const struct evidence *is)
 
 static char *old_kernel(const struct evidence *is)
 {
-	return finding(kernel_predates_p2pdma_io(),
+	return finding(!is->gpu->coherent && kernel_predates_p2pdma_io(),
 		       "This kernel is too old for direct I/O to peer-to-peer memory.");
 }
 
