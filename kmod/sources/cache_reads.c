@@ -138,6 +138,17 @@ static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf,
 		});
 }
 
+/*
+ * The windows that faults map are aligned, but for one at the start of a mapping, which may reach
+ * into the second. A fault beyond its reach is taken to have come after it.
+ */
+static pgoff_t past_first_window(const struct vm_fault *vmf, pgoff_t start, pgoff_t end)
+{
+	pgoff_t reach = vmf->vma->vm_pgoff + end - start;
+
+	return vmf->pgoff < reach ? start : max(start, reach);
+}
+
 static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)regs_get_kernel_argument(regs, 0);
@@ -152,7 +163,7 @@ static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
 	    file_inode(vma->vm_file)->i_sb->s_magic == TMPFS_MAGIC)
 		thread = NULL;
 	if (thread && vmf->pgoff < DIV_ROUND_UP(i_size_read(file_inode(vma->vm_file)), PAGE_SIZE))
-		count_fault(thread, vmf, start, last + 1);
+		count_fault(thread, vmf, past_first_window(vmf, start, last + 1), last + 1);
 	rcu_read_unlock();
 	return 0;
 }
