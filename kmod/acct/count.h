@@ -26,11 +26,6 @@ extern void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct
 void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now, u64 bytes,
 			 unsigned int error);
 
-static __always_inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
-{
-	return row && row->key.what == key.what && row->key.where == key.where;
-}
-
 static __always_inline void gpuio_join_flight(struct gpuio_stats *stats,
 					      struct gpuio_flight *flight)
 {

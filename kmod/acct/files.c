@@ -4,6 +4,7 @@
 #include <linux/sort.h>
 
 #include "acct/files.h"
+#include "acct/lock.h"
 #include "acct/row_add.h"
 #include "base/memory.h"
 

@@ -5,6 +5,11 @@
 
 #include "acct/ledger.h"
 
+static __always_inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
+{
+	return row && row->key.what == key.what && row->key.where == key.where;
+}
+
 static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,
 					     u64 bytes)
 {
