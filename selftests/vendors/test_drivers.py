@@ -53,8 +53,9 @@ def test_check_names_a_driver_that_is_newer_than_we_know():
 
 # The IDs are those of the table of products in the README of NVIDIA's open driver.
 @pytest.mark.stock
-@pytest.mark.parametrize("device, grace", [(0x2348, True), (0x2941, True), (0x31c2, True),
-                                           (0x2330, False)], ids=["GH200", "GB200", "GB300", "H100"])
+@pytest.mark.parametrize("device, grace",
+                         [(0x2348, True), (0x2941, True), (0x31c2, True), (0x2330, False)],
+                         ids=["GH200", "GB200", "GB300", "H100"])
 def test_grace_is_known_without_its_firmware(device, grace):
     unload_module()
     run("modprobe", "posing_gpu", "vendor=0x10de", f"device={device}")
