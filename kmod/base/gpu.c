@@ -8,6 +8,7 @@
 
 #include "base/coverage.h"
 #include "base/gpu.h"
+#include "gpuio_grace.h"
 
 #define PCI_BASE_ACCELERATOR	0x12
 
@@ -151,15 +152,8 @@ u32 gpuio_gpu_flags(unsigned int number)
 /* Firmware says so of the GPU in a Grace superchip, but not in a virtual machine. */
 static bool is_coherent(struct pci_dev *pdev)
 {
-	/* GH200, GB200 and GB300, as the host's nvgrace-gpu driver knows them. */
-	static const struct pci_device_id grace[] = {
-		{ PCI_VDEVICE(NVIDIA, 0x2342) }, { PCI_VDEVICE(NVIDIA, 0x2345) },
-		{ PCI_VDEVICE(NVIDIA, 0x2348) }, { PCI_VDEVICE(NVIDIA, 0x2941) },
-		{ PCI_VDEVICE(NVIDIA, 0x31c2) }, {}
-	};
-
 	return device_property_present(&pdev->dev, "nvidia,gpu-mem-base-pa") ||
-	       pci_match_id(grace, pdev);
+	       (pdev->vendor == PCI_VENDOR_ID_NVIDIA && gpuio_is_grace(pdev->device));
 }
 
 static u64 address_of(struct pci_dev *pdev)
