@@ -127,13 +127,15 @@ void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api 
 	file = fget(given.fd);
 	if (file) {
 		gpuio_storage_of_file(file, &handle.storage);
+		handle.inode = file_inode(file)->i_ino;
 		handle.file = hold_file(program, api, file, &handle.storage);
 		fput(file);
 	}
 	handle.storage.user_space = given.type == HANDLE_USER_SPACE_FS;
 
 	if (code) {
-		gpuio_refusal_count(program, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER, code, 0);
+		gpuio_refusal_count(program, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER, code,
+				    0);
 		release(program, handle.file);
 		return;
 	}
@@ -147,6 +149,7 @@ void gpuio_handle_deregister(struct gpuio_program *program, u64 key)
 {
 	struct gpuio_registration handle;
 
-	if (gpuio_registration_take(&program->process->registrations, GPUIO_REG_HANDLE, key, &handle))
+	if (gpuio_registration_take(&program->process->registrations, GPUIO_REG_HANDLE, key,
+				    &handle))
 		release(program, handle.file);
 }

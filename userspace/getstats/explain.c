@@ -5,6 +5,7 @@
 
 #include "cli.h"
 #include "explain.h"
+#include "saved.h"
 
 static const struct explanation newer = {
 	"the module gives a cause that this program does not know",
@@ -43,14 +44,14 @@ static const struct explanation causes[] = {
 		"I/O may have used coherent memory, RDMA or dma-buf, which no hook sees",
 		"Use the vendor's own statistics for that part." },
 	[GPUIO_ACCT_CAUSE_ASYNC] = {
-		"the program made asynchronous calls whose results cannot be seen",
-		"Only synchronous and batch calls can be counted in full." },
+		"the bytes of some stream-ordered calls were not seen",
+		"Let streams finish before exiting; synchronous and batch calls count in full." },
 	[GPUIO_ACCT_CAUSE_INTERRUPTED] = {
 		"a call was not seen to return, or a batch's results were not collected",
 		"Let calls finish, and collect each batch before exiting." },
 	[GPUIO_ACCT_CAUSE_OVERLAP] = {
-		"calls on both paths overlapped, so ops are approximate",
-		"Go by the bytes, which are exact." },
+		"calls on both paths overlapped, so the fallback is approximate",
+		"Go by the fastpath's bytes and the calls', which are exact." },
 	[GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION] = {
 		"the program called a function whose return cannot be probed safely",
 		"See --libraries; if the call goes on to another library, attach that too." },
@@ -204,10 +205,14 @@ struct text user_name(uid_t uid)
 	return name;
 }
 
-struct text storage_name(const struct gpuio_row *route)
+struct text storage_name(const struct report *report, const struct gpuio_row *route)
 {
 	char name[PATH_MAX];
 
-	gpuio_storage_name(route, name, sizeof(name));
+	if (report->saved)
+		snprintf(name, sizeof(name), "%s",
+			 saved_place(report->saved, route->device, GPUIO_ANY)->name);
+	else
+		gpuio_storage_name(route, name, sizeof(name));
 	return escaped(*route->filesystem ? text_of("%s (%s)", name, route->filesystem).s : name);
 }
