@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A double of libcufile in its P2PDMA mode, which the real one enters only on
- * the real driver. It reads with O_DIRECT into a mapping of the GPU's BAR, cuts
+ * A double of libcufile in its P2PDMA mode, which starts at once where the real
+ * one is slow. It reads with O_DIRECT into a mapping of the GPU's BAR, cuts
  * a large call into slices for other threads, and falls back slice by slice.
  * It also has the vectored calls of releases after 1.17. With DOUBLE_VECTOR_REENTERS
  * in the environment, a vectored read calls cuFileRead() for each part.

@@ -3,7 +3,8 @@
  * A double of libcuda.so.1 with enough of the driver API for the real libcufile.
  *
  * As with the real one, a device address lies in an inaccessible anonymous
- * mapping and is announced to UVM. Its contents are in a second mapping.
+ * mapping and is announced to UVM. Its contents are in a second mapping. With
+ * DOUBLE_STATIC_BAR in the environment, that is of the GPU's BAR.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -46,6 +47,7 @@ struct device {
 struct allocation {
 	LIST_ENTRY(allocation) node;
 	char *address;
+	char *memory;		/* what the driver knows */
 	char *contents;
 	size_t size;
 	struct device *device;
@@ -200,6 +202,16 @@ int cuCtxPopCurrent_v2(struct device **context)
 	return 0;
 }
 
+int cuCtxCreate_v2(struct device **context, unsigned int flags, int device)
+{
+	return cuDevicePrimaryCtxRetain((void **)context, device) ?: cuCtxPushCurrent_v2(*context);
+}
+
+int cuCtxDestroy_v2(struct device *context)
+{
+	return contexts[depth] == context ? cuCtxPopCurrent_v2(NULL) : 0;
+}
+
 int cuCtxGetDevice(int *device)
 {
 	if (!contexts[depth])
@@ -262,11 +274,45 @@ static char *reserve(size_t size)
 	return area + lead;
 }
 
+static bool has_static_bar(void)
+{
+	return getenv("DOUBLE_STATIC_BAR");
+}
+
+static void *map_file(const char *path, void *fixed, size_t size, off_t offset)
+{
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	void *area = mmap(fixed, size, PROT_READ | PROT_WRITE, MAP_SHARED | (fixed ? MAP_FIXED : 0),
+			  fd, offset);
+
+	close(fd);
+	return area;
+}
+
+/* The real one has UVM map such pages. The block layer cannot tell. */
+static void *map_bar(const struct device *device, size_t size)
+{
+	char address[16], path[64];
+
+	cuDeviceGetPCIBusId(address, sizeof(address), device - devices);
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/p2pmem/allocate", address);
+	return map_file(path, NULL, size, 0);
+}
+
+static void release(struct allocation *a)
+{
+	if (a->contents != a->memory && a->contents != MAP_FAILED)
+		munmap(a->contents, a->size);
+	if (a->memory != a->address && a->memory != MAP_FAILED)
+		munmap(a->memory, a->size);
+	munmap(a->address, a->size);
+	free(a);
+}
+
 static int allocate(void **address, size_t size, bool pinned)
 {
 	struct device *device = contexts[depth];
 	struct allocation *a;
-	int fd;
 
 	if (!device)
 		return ERROR_INVALID_CONTEXT;
@@ -278,13 +324,11 @@ static int allocate(void **address, size_t size, bool pinned)
 	a->device = device;
 	a->pinned = pinned;
 
-	fd = open(pinned ? "/dev/nvidiactl" : device->path, O_RDWR | O_CLOEXEC);
-	a->contents = mmap(pinned ? a->address : NULL, a->size, PROT_READ | PROT_WRITE,
-			   MAP_SHARED | (pinned ? MAP_FIXED : 0), fd, (off_t)a->address);
-	close(fd);
-	if (a->contents == MAP_FAILED) {
-		munmap(a->address, a->size);
-		free(a);
+	a->memory = map_file(pinned ? "/dev/nvidiactl" : device->path, pinned ? a->address : NULL,
+			     a->size, (off_t)a->address);
+	a->contents = !pinned && has_static_bar() ? map_bar(device, a->size) : a->memory;
+	if (a->memory == MAP_FAILED || a->contents == MAP_FAILED) {
+		release(a);
 		return ERROR_OUT_OF_MEMORY;
 	}
 
@@ -318,10 +362,7 @@ int cuMemFree_v2(void *address)
 	LIST_REMOVE(a, node);
 	pthread_mutex_unlock(&lock);
 	err = range_request(UVM_FREE, a);
-	if (!a->pinned)
-		munmap(a->contents, a->size);
-	munmap(a->address, a->size);
-	free(a);
+	release(a);
 	return err;
 }
 
@@ -438,6 +479,43 @@ int cuMemsetD8_v2(void *address, unsigned char value, size_t size)
 	return 0;
 }
 
+/*
+ * P2PDMA. No header has this table: its UUID, its slots and their arguments are what libcufile
+ * 1.17 was seen to ask of this double, and the names are from its log.
+ */
+
+static int get_host_address_for_dma(void **host, const char *address, size_t size)
+{
+	const struct allocation *a = find(address);
+
+	if (!a || a->pinned || size > a->size - (address - a->address))
+		return ERROR_INVALID_VALUE;
+	*host = contents(address);
+	return 0;
+}
+
+static int put_host_address_for_dma(void *host, size_t size)
+{
+	return 0;
+}
+
+int cuGetExportTable(const void **table, const void *uuid)
+{
+	static const char memutils_uuid[] =
+		"\xb7\xf6\xf3\x46\xf0\x70\xba\x43\xab\x76\x4d\x00\xa3\xb2\xeb\x4f";
+	static const struct {
+		size_t size;
+		void *unused[2];
+		int (*get)(void **host, const char *address, size_t size);
+		int (*put)(void *host, size_t size);
+	} memutils = { sizeof(memutils), {}, get_host_address_for_dma, put_host_address_for_dma };
+
+	if (!has_static_bar() || memcmp(uuid, memutils_uuid, NV_UUID_LEN))
+		return ERROR_NOT_SUPPORTED;
+	*table = &memutils;
+	return 0;
+}
+
 /* The rest */
 
 int cuGetErrorName(int error, const char **text)
@@ -512,7 +590,6 @@ ALIAS(cuMemcpyDtoD_v2, cuMemcpy);
 ALIAS(cuMemcpyDtoH_v2, cuMemcpy);
 ALIAS(cuMemcpyHtoD_v2, cuMemcpy);
 
-ALIAS(cuCtxDestroy_v2, succeeds);
 ALIAS(cuCtxSetFlags, succeeds);
 ALIAS(cuCtxSynchronize, succeeds);
 ALIAS(cuDevicePrimaryCtxRelease_v2, succeeds);
@@ -528,9 +605,7 @@ ALIAS(cuStreamDestroy_v2, succeeds);
 ALIAS(cuStreamWaitEvent, succeeds);
 
 /* libcufile refuses to start if a name is missing, even one that it never calls. */
-ALIAS(cuCtxCreate_v2, unsupported);
 ALIAS(cuEventElapsedTime, unsupported);
-ALIAS(cuGetExportTable, unsupported);
 ALIAS(cuIpcCloseMemHandle, unsupported);
 ALIAS(cuIpcGetEventHandle, unsupported);
 ALIAS(cuIpcGetMemHandle, unsupported);
