@@ -12,6 +12,7 @@
 #include <linux/kprobes.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
+#include <linux/rbtree.h>
 #include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
@@ -126,6 +127,20 @@ static inline bool gpuio_inode_is_write_locked_by_current(struct inode *inode)
 
 #ifndef HAVE_INODE_GET_MTIME
 #define inode_get_mtime(inode) ((inode)->i_mtime)
+#endif
+
+#ifndef HAVE_RB_ADD
+static inline void rb_add(struct rb_node *node, struct rb_root *tree,
+			  bool (*less)(struct rb_node *, const struct rb_node *))
+{
+	struct rb_node **link, *parent = NULL;
+
+	for (link = &tree->rb_node; *link;
+	     link = less(node, parent) ? &parent->rb_left : &parent->rb_right)
+		parent = *link;
+	rb_link_node(node, parent, link);
+	rb_insert_color(node, tree);
+}
 #endif
 
 static inline struct nlattr **gpuio_dump_attrs(struct netlink_callback *cb)

@@ -3,6 +3,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
+#include "base/compat.h"
 #include "library/order.h"
 
 /* How many orders of one target are looked at for a transfer. */
