@@ -36,8 +36,9 @@ def good_requests(pid):
 def test_each_malformed_request_gets_an_answer_or_a_clean_error(family, worker, user):
     process = worker(user=ALICE)
     process.read(3)
-    # A cgroup's path is stored when it is first asked for.
-    family.dump("cgroup-get")
+    # A cgroup's path, and a route's place in its scope, are stored when they are first asked for.
+    family.dump("cgroup-get", want=["details"])
+    family.dump("task-get", want=["details"])
     before = memory_used(family)
     output = run("netlink-noise", family.id, SEED, NOISE, user=user, timeout=PATIENCE_S * SCALE,
                  input="\n".join(request.hex() for request in good_requests(process.pid))).stdout
