@@ -43,7 +43,8 @@ void gpuio_slice_enter(struct gpuio_caller *caller, struct gpuio_call *call)
 	call->own_io = gpuio_own_io(transfer.write);
 	WRITE_ONCE(caller->slice_was_fast, false);
 	WRITE_ONCE(caller->serves_stream,
-		   !READ_ONCE(caller->thread->call) && gpuio_stream_awaits(call->program, &transfer));
+		   !READ_ONCE(caller->thread->call) &&
+		   gpuio_stream_awaits(call->program, &transfer));
 }
 
 static enum gpuio_acct_path path_of(const struct gpuio_caller *caller,
