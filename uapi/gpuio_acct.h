@@ -53,7 +53,10 @@ enum gpuio_acct_source_state {
 	GPUIO_ACCT_SOURCE_STATE_ACTIVE,
 	/* Its driver is not loaded, or no library is attached. */
 	GPUIO_ACCT_SOURCE_STATE_IDLE,
-	/* This kernel lacks the path or the hook. */
+	/*
+	 * This kernel lacks the fastpath itself, or the hook for libraries.
+	 * A fastpath that exists without its hook is failed.
+	 */
 	GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
 	/* Switched off by the administrator. */
 	GPUIO_ACCT_SOURCE_STATE_OFF,
@@ -350,6 +353,8 @@ enum {
 	GPUIO_ACCT_A_STATUS_BYPASS_SINCE,
 	/* The same for the path cache. */
 	GPUIO_ACCT_A_STATUS_CACHE_SINCE,
+	/* A probe for the GPUs of buffers that could not be placed, if any. */
+	GPUIO_ACCT_A_STATUS_BINDING_FAULT,
 
 	__GPUIO_ACCT_A_STATUS_MAX,
 	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)

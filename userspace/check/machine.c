@@ -9,6 +9,7 @@
 #include "common/format.h"
 #include "common/sysfs.h"
 #include "common/tool.h"
+#include "gpuio_grace.h"
 #include "job_view.h"
 #include "machine.h"
 
@@ -49,13 +50,6 @@ static void read_kfd(struct gpu_facts *gpu)
 	}
 }
 
-/* GH200, GB200 and GB300. */
-static bool is_grace(long device)
-{
-	return device == 0x2342 || device == 0x2345 || device == 0x2348 || device == 0x2941 ||
-	       device == 0x31c2;
-}
-
 /* A management chip has neither such a vendor nor such memory. */
 static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 {
@@ -75,7 +69,7 @@ static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 		read_kfd(gpu);
 	gpu->virtual_function = sysfs_exists(PCI_DEVICE "/physfn", pci);
 	gpu->coherent = vendor == PCI_VENDOR_NVIDIA &&
-			is_grace(sysfs_number(PCI_DEVICE "/device", pci));
+			gpuio_is_grace(sysfs_number(PCI_DEVICE "/device", pci));
 	gpu->translated = sysfs_field(domain, "DMA", PCI_DEVICE "/iommu_group/type", pci);
 	if (!gpu->vendors && gpu->p2p_memory)
 		gpu->vendors = VENDOR_OTHER;
@@ -97,15 +91,6 @@ static void read_nvidia(struct machine *machine)
 	free(parameters);
 }
 
-/* The number of RHEL 9's says little. */
-static bool is_old_kernel(void)
-{
-	struct utsname names;
-
-	uname(&names);
-	return kernel_is_before(6, 2) && !strstr(names.release, ".el9");
-}
-
 const struct machine *machine_get(void)
 {
 	static struct machine machine;
@@ -123,7 +108,6 @@ const struct machine *machine_get(void)
 	globfree(&devices);
 	read_nvidia(&machine);
 	machine.amdgpu = sysfs_exists("/sys/module/amdgpu");
-	machine.old_kernel = is_old_kernel();
 	table = read_file("/proc/cpuinfo", 1 << 12);
 	machine.virtual = strstr(table, " hypervisor");
 	free(table);
@@ -159,6 +143,8 @@ static unsigned int features_of(const char *name)
 		return FEATURE_AIS_STACKS;
 	if (!strncmp(name, "pci_p2pdma_add_resource", strlen("pci_p2pdma_add_resource")))
 		return FEATURE_P2PDMA;
+	if (!strncmp(name, "dma_pci_p2pdma_supported", strlen("dma_pci_p2pdma_supported")))
+		return FEATURE_P2PDMA_MAPPING;
 	if (!strstr(name, "_register_nvfs_dma_ops"))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
@@ -229,4 +215,10 @@ bool kernel_is_before(int major, int minor)
 	uname(&names);
 	return sscanf(names.release, "%d.%d", &first, &second) == 2 &&
 	       (first < major || (first == major && second < minor));
+}
+
+/* Distributions backport, so a low number only gives cause to look. */
+bool kernel_predates_p2pdma_io(void)
+{
+	return kernel_is_before(6, 2) && machine_lacks(FEATURE_P2PDMA_MAPPING);
 }

@@ -50,7 +50,9 @@ definitions:
       - name: idle
         doc: Its driver is not loaded, or no library is attached.
       - name: unsupported
-        doc: This kernel lacks the path or the hook.
+        doc: >-
+          This kernel lacks the fastpath itself, or the hook for libraries.
+          A fastpath that exists without its hook is failed.
       - name: "off"
         doc: Switched off by the administrator.
       - name: failed
@@ -326,6 +328,9 @@ attribute-sets:
       - {name: features, type: u32, enum: features}
       - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
       - {name: cache-since, type: u64, doc: The same for the path cache.}
+      - name: binding-fault
+        type: string
+        doc: A probe for the GPUs of buffers that could not be placed, if any.
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -543,7 +548,8 @@ operations:
         reply:
           attributes: [load-id, version, clock, time, load-time, size-edges,
                        latency-edges, source, loss, coverage, memory-used,
-                       memory-limit, features, bypass-since, cache-since]
+                       memory-limit, features, bypass-since, cache-since,
+                       binding-fault]
     - name: system-get
       doc: All I/O since the module was loaded.
       attribute-set: record
