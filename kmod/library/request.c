@@ -63,16 +63,12 @@ static void join_lane(struct gpuio_program *program, struct gpuio_request *reque
 		gpuio_program_needs_slices(program);
 }
 
-static void stake_claims(struct gpuio_program *program, struct gpuio_request *request,
-			 enum gpuio_acct_path path)
+/* For a request that other threads may serve. */
+static void stake_claims(struct gpuio_program *program, struct gpuio_request *request)
 {
-	unsigned int direction = request->direction;
 	struct gpuio_registration handle;
 
 	find_handle(program, request, &handle);
-	gpuio_claimant_open(&program->unclaimed, &request->claimant, direction);
-
-	request->lane = NULL;
 	if (handle.storage.device && gpuio_buffer_gpu(request->location) != GPUIO_GPU_UNKNOWN)
 		request->lane = gpuio_lane_get(&program->lanes, handle.storage.device,
 					       request->location, program->payer);
@@ -80,15 +76,13 @@ static void stake_claims(struct gpuio_program *program, struct gpuio_request *re
 		join_lane(program, request);
 	request->laneless = !request->lane && request->location != GPUIO_HOST_MEMORY;
 	if (unlikely(request->laneless))
-		atomic_inc(&program->lanes.laneless[direction]);
+		atomic_inc(&program->lanes.laneless[request->direction]);
 
 	request->remote = is_remote(request, &handle.storage);
 	if (unlikely(request->remote) && !is_forced(program, request))
 		gpuio_program_needs_slices(program);
-	/* hipFile serves a synchronous call on the thread that makes it. */
-	request->ordered = unlikely(atomic_read(&program->idle_hits) < 0) &&
-			   (request->api == GPUIO_ACCT_API_CUFILE || path == GPUIO_ACCT_PATH_BATCH);
-	if (request->ordered)
+	request->ordered = atomic_read(&program->idle_hits) < 0;
+	if (unlikely(request->ordered))
 		add_order(program, request, &handle);
 }
 
@@ -110,7 +104,11 @@ bool gpuio_request_begin(struct gpuio_program *program, struct gpuio_request *re
 	struct gpuio_key key;
 
 	request->size = min(request->size, GPUIO_MAX_REQUEST_SIZE);
+	request->laneless = false;
+	request->remote = false;
+	request->ordered = false;
 	request->strayed = false;
+	request->lane = NULL;
 	request->own_io = path == GPUIO_ACCT_PATH_CALL ? gpuio_own_io(request->direction) : U64_MAX;
 
 	key = gpuio_op_key(GPUIO_ROW_STATS, path, GPUIO_ACCT_SOURCE_LIBRARY, request->direction,
@@ -118,9 +116,13 @@ bool gpuio_request_begin(struct gpuio_program *program, struct gpuio_request *re
 	request->op = gpuio_op_begin(key, request->size,
 				     gpuio_unaligned(request->size | request->offset |
 						     request->address));
-	if (likely(request->op))
-		stake_claims(program, request, path);
-	return request->op;
+	if (unlikely(!request->op))
+		return false;
+	gpuio_claimant_open(&program->unclaimed, &request->claimant, request->direction);
+	/* hipFile serves a synchronous call on the thread that makes it. */
+	if (request->api == GPUIO_ACCT_API_CUFILE || path == GPUIO_ACCT_PATH_BATCH)
+		stake_claims(program, request);
+	return true;
 }
 
 void gpuio_request_cancel(struct gpuio_program *program, struct gpuio_request *request)
