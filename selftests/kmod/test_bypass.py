@@ -34,9 +34,10 @@ def counted(path, tmp_path, prefix=WITH_GPU, **job):
 
 
 @pytest.mark.parametrize("engine, direct", [
-    pytest.param("psync", 0, marks=pytest.mark.smoke), pytest.param("psync", 1),
-    pytest.param("mmap", 0, marks=pytest.mark.smoke), ("libaio", 1), ("io_uring", 1),
-    ("io_uring", 0)])
+    pytest.param("mmap", 0, marks=pytest.mark.smoke),
+    pytest.param("psync", 0, marks=[pytest.mark.smoke, pytest.mark.stock]),
+    *(pytest.param(*case, marks=pytest.mark.stock)
+      for case in [("psync", 1), ("libaio", 1), ("io_uring", 1), ("io_uring", 0)])])
 def test_reads_count_from_storage_and_then_from_the_cache(data, tmp_path, engine, direct):
     evict(data)
     for cached in [False] if direct else [False, True]:
@@ -46,6 +47,7 @@ def test_reads_count_from_storage_and_then_from_the_cache(data, tmp_path, engine
         assert ours["fastpath_percent"] is None and ours["bypass"]["write"]["bytes"] == 0
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("direct", [0, 1])
 def test_writes_count_once(data, tmp_path, direct):
     evict(data)
@@ -54,6 +56,7 @@ def test_writes_count_once(data, tmp_path, direct):
     assert ours["bypass"]["read"]["bytes"] == 0
 
 
+@pytest.mark.stock
 @pytest.mark.p2pdma
 def test_the_fastpath_and_programs_without_a_gpu_are_not_bypass(data, tmp_path):
     for prefix, job in (WITH_GPU, {"memory": GPU0}), ([], {}), ([], {"direct": 0}):

@@ -25,7 +25,8 @@ def count(event):
 @pytest.mark.stock
 @pytest.mark.smoke
 def test_perf_lists_each_event_and_sysfs_gives_its_unit(accounting):
-    units = {f"{path}_{direction}_{metric}": unit for path in ENTRIES["path"]
+    units = {f"{path}_{direction}_{metric}": unit
+             for path in ("fastpath", "fallback", "unclassified", "call", "batch")
              for direction in ENTRIES["direction"] for metric, unit in UNITS.items()}
     assert set(run("perf", "list", "--raw-dump", "gpuio").stdout.split()) == \
         {f"gpuio/{name},gpu=?/" for name in units}
