@@ -24,6 +24,11 @@ from guest import TOP, run
     ("-p 1 --wait -i", "--wait cannot be combined"),
     ("--count 3", "--count needs --interval"),
     ("--interval 0", "from 0.01"),
+    ("--interval 5ms", "from 0.01"),
+    ("--interval 25h", "to 86400"),
+    ("--interval 1441m", "to 86400"),
+    ("--interval 307445735m", "to 86400"),
+    ("--interval 1x", "'1x' is not a time"),
     ("--require-fastpath=101", "from 0 to 100"),
     ("--top --json", "--json cannot be combined with --top"),
 ])

@@ -70,6 +70,9 @@ def test_self_check_with_the_real_libcufile(module, data):
     with nvidia():
         result = json.loads(run("gpuio-getstats", "--json", "--self-check", data,
                                 cwd=data.parent).stdout)["self_check"]
+        prose = run("gpuio-getstats", "--self-check", data, cwd=data.parent).stdout
+    # This release has no cuFileGetStatsL1.
+    assert not result["library_statistics"] and "partly checked" in prose and "agree" not in prose
     assert result["agree"] and result["library"] == INSTALLED
     counts = {entry["what"]: entry["ours"] for entry in result["comparisons"]}
     assert (counts["calls that returned"], counts["bytes returned"]) == (len(SIZES), sum(SIZES))

@@ -196,13 +196,36 @@ static int name_gpu(struct gpuio_record *record, void *arg)
 	return 0;
 }
 
+static int mark_gpu(const struct survey *survey, const char *wanted, bool *chosen)
+{
+	struct gpuio_gpu_name name;
+	size_t found = 0;
+
+	if (!gpuio_gpu_name_parse(wanted, &name))
+		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID", wanted);
+	for (size_t i = 0; i < survey->gpu_count; i++) {
+		int number = i;
+
+		sscanf(survey->gpus[i].name, "gpu%d", &number);
+		if (gpuio_gpu_name_fits(&name, number, survey->gpus[i].pci)) {
+			chosen[i] = true;
+			found++;
+		}
+	}
+	if (found > 1)
+		return complain(STATUS_USAGE, "%s: the UUIDs of several GPUs begin with that", wanted);
+	return found ? STATUS_FINE : complain(STATUS_NOT_FOUND, "%s: no such GPU", wanted);
+}
+
 /* Only the module gives numbers, but it gives them by address, as they are here. */
 static int choose_gpus(struct survey *survey, const char *wanted)
 {
 	const struct machine *machine = machine_get();
-	struct gpuio_gpu_name name;
+	bool chosen[ARRAY_SIZE(survey->gpus)] = { };
 	struct gpuio *conn = NULL;
+	int status = STATUS_FINE;
 	size_t kept = 0;
+	char *list;
 
 	for (; survey->gpu_count < machine->gpu_count; survey->gpu_count++) {
 		strcpy(survey->gpus[survey->gpu_count].pci, machine->gpus[survey->gpu_count].pci);
@@ -213,17 +236,14 @@ static int choose_gpus(struct survey *survey, const char *wanted)
 	gpuio_close(conn);
 	if (!wanted)
 		return STATUS_FINE;
-	if (!gpuio_gpu_name_parse(wanted, &name))
-		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID", wanted);
-	for (size_t i = 0; i < survey->gpu_count; i++) {
-		int number = i;
-
-		sscanf(survey->gpus[i].name, "gpu%d", &number);
-		if (gpuio_gpu_name_fits(&name, number, survey->gpus[i].pci))
+	list = strdupa(wanted);
+	while (list && !status)
+		status = mark_gpu(survey, strsep(&list, ","), chosen);
+	for (size_t i = 0; i < survey->gpu_count; i++)
+		if (chosen[i])
 			survey->gpus[kept++] = survey->gpus[i];
-	}
 	survey->gpu_count = kept;
-	return kept ? STATUS_FINE : complain(STATUS_NOT_FOUND, "%s: no such GPU", wanted);
+	return status;
 }
 
 static int look_at(struct survey *survey, pid_t pid)

@@ -168,6 +168,18 @@ static void describe_routes(struct check *check, struct json_object *routes,
 	}
 }
 
+static const char *conclusion(const struct self_check *self)
+{
+	const struct workload *workload = &self->shared->workload;
+
+	if (!self->agree)
+		return "the counts DIFFER; please send this whole report with a bug report";
+	if (!workload->has_totals)
+		return "partly checked: the calls match, but the library gave no statistics";
+	return workload->has_paths ? "the counts agree" :
+	       "the counts agree in total; the library gave no statistics by path";
+}
+
 static int judge(struct self_check *self)
 {
 	struct json_object *result = put_object(self->check.report, "self_check");
@@ -189,8 +201,8 @@ static int judge(struct self_check *self)
 	compare_all(self, record);
 	gpuio_record_free(record);
 	put_flag(result, "agree", self->agree);
-	check_line(&self->check, "Result", "%s", self->agree ? "the counts agree" :
-		   "the counts DIFFER; please send this whole report with a bug report");
+	put_flag(result, "library_statistics", workload->has_totals);
+	check_line(&self->check, "Result", "%s", conclusion(self));
 	return self->agree ? STATUS_FINE : STATUS_CHECK_FAILED;
 }
 

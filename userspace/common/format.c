@@ -190,3 +190,20 @@ bool parse_decimal(const char *text, int decimals, const char *unit, uint64_t *v
 		text += strlen(unit);
 	return any && !text[strspn(text, SPACE)];
 }
+
+bool parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *name;
+		int decimals;
+		uint64_t factor;
+	} units[] = {
+		{ "s", 9, 1 }, { "sec", 9, 1 }, { "ms", 6, 1 }, { "m", 9, 60 }, { "min", 9, 60 },
+		{ "h", 9, 3600 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (parse_decimal(text, units[i].decimals, units[i].name, ns))
+			return !__builtin_mul_overflow(*ns, units[i].factor, ns);
+	return false;
+}

@@ -61,4 +61,7 @@ void paragraph(FILE *file, int indent, const char *format, ...);
  */
 bool parse_decimal(const char *text, int decimals, const char *unit, uint64_t *value);
 
+/* Read "500ms", "2s", "1.5m" or "1h" as ns. A bare number is seconds. Returns whether it is one. */
+bool parse_duration(const char *text, uint64_t *ns);
+
 #endif

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tool.h"
 
@@ -18,8 +20,16 @@ int complain(int status, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	fflush(out);
-	fprintf(stderr, PROGRAM ": %s\n", gpuio_escape(text, escaped, sizeof(escaped)));
+	fprintf(stderr, "%s: %s\n", program_invocation_short_name,
+		gpuio_escape(text, escaped, sizeof(escaped)));
 	return status;
+}
+
+void hold_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			exit(STATUS_OTHER);
 }
 
 void *must(void *memory)

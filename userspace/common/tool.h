@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What all parts of gpuio-getstats share: exit statuses, errors, and the clock. */
+/* What all parts of the tools share: exit statuses, errors, and the clock. */
 #ifndef GPUIO_TOOL_H
 #define GPUIO_TOOL_H
 
@@ -41,6 +41,12 @@ int status_of(int err);
 
 /* Complain of a user's text, @subject. Returns status_of(@err). */
 int failure(int err, const char *subject, const char *reason);
+
+/*
+ * Keep sockets and files from taking the numbers of closed standard streams. Using those still
+ * fails, and a program that we run finds them closed.
+ */
+void hold_standard_streams(void);
 
 /* Exit if an allocation failed. */
 void *must(void *memory);

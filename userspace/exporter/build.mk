@@ -11,7 +11,8 @@ $(O)/gpuio-exporter: packages += libmicrohttpd
 # libmicrohttpd's callbacks take more than they need.
 $(O)/exporter/http.o: flags += -Wno-unused-parameter
 
-$(O)/gpuio-exporter: $(call objects,exporter) $(libgpuio)
+$(O)/gpuio-exporter: $(call objects,exporter) $(libgpuio) \
+		$(addprefix $(O)/,common/format.o common/tool.o)
 	$(link)
 
 .PHONY: install-exporter

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/format.h"
+#include "common/tool.h"
 #include "exporter.h"
 
 #define DEFAULT_INTERVAL	15
@@ -18,7 +20,7 @@ static void print_usage(void)
 	       "  --listen ADDRESS    HOST:PORT, HOST, PORT, or :PORT for every interface\n"
 	       "                      (default " DEFAULT_HOST ":" DEFAULT_PORT ")\n"
 	       "  --textfile FILE     keep FILE up to date for node_exporter instead\n"
-	       "  --interval SECONDS  between writes of FILE (default %d)\n"
+	       "  --interval TIME     between writes of FILE, as in 30s or 1m (default %ds)\n"
 	       "  --once              write FILE, or standard output, once and exit\n"
 	       "  --cgroups           add series for each cgroup, with its Slurm job or pod\n"
 	       "  --processes         add series for each process\n"
@@ -38,6 +40,16 @@ unsigned int parse_number(const char *text, const char *what, unsigned int min, 
 		errx(EXIT_USAGE, "%s must be a whole number from %u to %u, not '%s'", what, min,
 		     max, text);
 	return value;
+}
+
+static unsigned int parse_seconds(const char *text)
+{
+	uint64_t ns;
+
+	if (!parse_duration(text, &ns) || !ns || ns % NS_PER_SEC || ns > 86400 * NS_PER_SEC)
+		errx(EXIT_USAGE,
+		     "--interval must be a whole number from 1 to 86400 seconds, not '%s'", text);
+	return ns / NS_PER_SEC;
 }
 
 static void print_once(const struct scrape_options *options)
@@ -70,6 +82,7 @@ int main(int argc, char **argv)
 	sigset_t stop;
 	int option;
 
+	hold_standard_streams();
 	while ((option = getopt_long(argc, argv, "hV", known, NULL)) != -1) {
 		switch (option) {
 		case 'l':
@@ -79,7 +92,7 @@ int main(int argc, char **argv)
 			textfile = optarg;
 			break;
 		case 'i':
-			interval = parse_number(optarg, "--interval", 1, 86400);
+			interval = parse_seconds(optarg);
 			break;
 		case 'o':
 			once = true;

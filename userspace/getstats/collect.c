@@ -89,9 +89,26 @@ static void sample_free(struct sample *sample)
 	*sample = (struct sample){ };
 }
 
+static bool has_parts(const struct view *view)
+{
+	return view->storage || view->chosen.numbers;
+}
+
+static struct rows part_of(const struct view *view, const struct gpuio_record *record)
+{
+	struct rows sum = { }, part;
+
+	rows_gather(&sum, rows_of(record), view->chosen);
+	if (!view->storage)
+		return sum;
+	part = rows_on_storage(sum, view->storage);
+	change_free(sum);
+	return part;
+}
+
 static struct rows totals_of(const struct view *view, const struct sample *sample)
 {
-	return view->storage ? sample->part : rows_of(sample->record);
+	return has_parts(view) ? sample->part : rows_of(sample->record);
 }
 
 /* Give @sample its change since @earlier, which may be NULL and is freed. */
@@ -99,8 +116,8 @@ static void succeed(const struct view *view, struct sample *sample, struct sampl
 {
 	struct rows before = { };
 
-	if (view->storage)
-		sample->part = rows_on_storage(rows_of(sample->record), view->storage);
+	if (has_parts(view))
+		sample->part = part_of(view, sample->record);
 	if (earlier && earlier->record)
 		before = totals_of(view, earlier);
 	if (view->rates)
@@ -225,7 +242,7 @@ static int read_counters(struct view *view)
 
 	if (mode == MODE_ALL || mode == MODE_TOP || view->options->threads)
 		err = update_members(view);
-	else if (mode == MODE_SYSTEM && !view->rates)
+	else if (mode == MODE_SYSTEM && !view->rates && !view->chosen.numbers)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
 	view_amend_coverage(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
@@ -234,22 +251,6 @@ static int read_counters(struct view *view)
 int view_update(struct view *view)
 {
 	return view_update_machine(view) ?: read_counters(view);
-}
-
-static int find_gpu(struct view *view)
-{
-	const char *name = view->options->gpu;
-
-	view->gpu = name ? gpuio_gpu_find(view->conn, name) : GPUIO_ANY;
-	if (!name || view->gpu >= 0)
-		return STATUS_FINE;
-	if (view->gpu == -EINVAL)
-		return complain(STATUS_USAGE,
-				"'%s' is not a GPU; use gpu0, 0, a PCI address or a UUID", name);
-	if (view->gpu != -ENODEV)
-		return view_fail(view, view->gpu);
-	return complain(STATUS_NOT_FOUND, "no GPU '%s'; %s", name, view->gpu_count ?
-			PROGRAM " without options lists them" : "none was found; see --check");
 }
 
 static int find_scope(struct view *view, pid_t child)
@@ -266,7 +267,7 @@ static int find_scope(struct view *view, pid_t child)
 	} else if (options->mode == MODE_CGROUP) {
 		view->scope = GPUIO_CGROUP;
 		err = gpuio_cgroup_find(view->conn, options->argument, &view->id);
-	} else if (options->gpu) {
+	} else if (view->gpu >= 0) {
 		view->scope = GPUIO_GPU;
 		view->id = view->gpu;
 	}
@@ -289,7 +290,7 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 	err = gpuio_open(&view->conn);
 	if (err)
 		return view_fail(view, err);
-	status = view_find_storage(view) ?: view_update_machine(view) ?: find_gpu(view) ?:
+	status = view_find_storage(view) ?: view_update_machine(view) ?: view_find_gpus(view) ?:
 		 find_scope(view, child) ?: read_counters(view);
 	view->opened = view->read_at;
 	if (!status)
@@ -353,6 +354,7 @@ static struct report report_on(const struct view *view, const struct sample *sam
 		.interval = change ? view->interval : 0,
 		.from = change ? view_horizon(view, view->read_before) : 0,
 		.storage = view->storage,
+		.gpus = view->chosen,
 	};
 
 	view_rate_bypass(view, &report, change ? view->read_before :
@@ -388,10 +390,13 @@ bool view_next_gpu(const struct view *view, const struct report *report, size_t 
 {
 	while (*cursor < view->gpu_count) {
 		*part = report_of_gpu(report, view->gpus[(*cursor)++].record->gpu);
-		if (report->gpu == GPUIO_ANY || report->gpu == part->gpu)
+		if (report->gpu == GPUIO_ANY ? gpu_set_has(report->gpus, part->gpu) :
+					       report->gpu == part->gpu)
 			return true;
 	}
 	*part = report_of_gpu(report, GPUIO_NONE);
-	return (*cursor)++ == view->gpu_count && report->gpu == GPUIO_ANY &&
-	       (!report_is_idle(part) || report_is_mostly_bypass(part));
+	if ((*cursor)++ != view->gpu_count || report->gpu >= 0)
+		return false;
+	return report->gpu == GPUIO_NONE || report->gpus.unknown || !report_is_idle(part) ||
+	       report_is_mostly_bypass(part);
 }

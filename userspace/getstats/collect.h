@@ -19,7 +19,7 @@ struct gpu {
 /**
  * struct sample - The last reading of something
  * @record: its totals
- * @part: with --storage, what is on that
+ * @part: with --storage or several GPUs, the rows that count
  * @change: since the reading before; only if rates were asked for
  */
 struct sample {
@@ -43,7 +43,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @gpu_count: how many
  * @scope: of @whole
  * @id: of @whole
- * @gpu: the one of -d, or GPUIO_ANY
+ * @gpu: the one of -d, which may be GPUIO_NONE; or GPUIO_ANY
+ * @chosen: those of -d, if it names several
  * @storage: the device of --storage, or 0
  * @opened: a time before a launched command began
  * @rates: keep the changes between updates
@@ -75,6 +76,7 @@ struct view {
 	enum gpuio_scope scope;
 	uint64_t id;
 	int gpu;
+	struct gpu_set chosen;
 	uint32_t storage;
 	uint64_t opened;
 	bool rates;
@@ -107,6 +109,8 @@ int view_open(struct view *view, const struct options *options, pid_t child);
 int view_update(struct view *view);
 int view_update_machine(struct view *view);
 void view_close(struct view *view);
+
+int view_find_gpus(struct view *view);
 
 /* Look --storage up, and have reads from the page cache counted if we will see them happen. */
 int view_find_storage(struct view *view);

@@ -218,6 +218,21 @@ struct rows rows_on_storage(struct rows rows, uint32_t device)
 	};
 }
 
+static void gather(struct gpuio_row **sum, const struct gpuio_row *rows, struct gpu_set gpus)
+{
+	for (; rows; rows = rows->next)
+		if (gpu_set_has(gpus, rows->gpu))
+			rows_add(sum, rows);
+}
+
+void rows_gather(struct rows *sum, struct rows rows, struct gpu_set gpus)
+{
+	gather(&sum->stats, rows.stats, gpus);
+	gather(&sum->routes, rows.routes, gpus);
+	gather(&sum->events, rows.events, (struct gpu_set){ gpus.numbers, true });
+	gather(&sum->bypass, rows.bypass, gpus);
+}
+
 struct gpuio_filter report_filter(const struct report *report, int path, int direction)
 {
 	struct gpuio_filter filter = GPUIO_FILTER_ANY;

@@ -34,6 +34,17 @@ struct rows {
 	struct gpuio_row *unplaced;
 };
 
+/* Several GPUs, by number, and whether I/O of no known GPU belongs too. All zeros is every GPU. */
+struct gpu_set {
+	uint64_t numbers;
+	bool unknown;
+};
+
+static inline bool gpu_set_has(struct gpu_set set, int gpu)
+{
+	return !set.numbers || (gpu < 0 ? set.unknown : gpu < 64 && set.numbers >> gpu & 1);
+}
+
 /* Whether something was counted: not at all, for a part of a report's time, or for all of it. */
 enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
 
@@ -50,6 +61,7 @@ enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
  * @bypass: whether it was counted
  * @cache: likewise for reads from the page cache
  * @made_good: refusals of files that the library served after all
+ * @gpus: those that @rows were narrowed to
  */
 struct report {
 	enum gpuio_scope scope;
@@ -63,6 +75,7 @@ struct report {
 	enum counted bypass;
 	enum counted cache;
 	uint64_t made_good;
+	struct gpu_set gpus;
 };
 
 /* The paths that never overlap. */
@@ -113,6 +126,9 @@ void change_free(struct rows change);
 
 /* The part of @rows that is known to be on a device, for change_free(). Events stay whole. */
 struct rows rows_on_storage(struct rows rows, uint32_t device);
+
+/* Add the part of @rows that is of @gpus, and the events of no GPU, to rows for change_free(). */
+void rows_gather(struct rows *sum, struct rows rows, struct gpu_set gpus);
 
 bool is_gauge(int event);
 

@@ -256,7 +256,7 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 		if (report_has_trouble(&part))
 			job = jobs_examine(jobs, file->record, true);
 		for (const struct gpuio_row *row = file->record->routes; row; row = row->next)
-			if (gpuio_match(row, &filter))
+			if (gpuio_match(row, &filter) && gpu_set_has(report->gpus, row->gpu))
 				hear_route(&hearing, job, file, row);
 		for (const struct gpuio_row *row = file->record->events; row; row = row->next)
 			if (row->counters.errors)

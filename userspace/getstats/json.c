@@ -304,6 +304,15 @@ static void put_gpus(struct json_object *array, const struct view *view,
 	}
 }
 
+static void put_chosen_gpus(struct json_object *array, const struct view *view,
+			    const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);)
+		put_gpu_identity(push_object(array), view, part.gpu);
+}
+
 static void put_coverage(struct json_object *parent, const struct report *report)
 {
 	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
@@ -362,6 +371,8 @@ static void put_report(struct json_object *json, const struct view *view,
 			 *record->cgroup_path ? record->cgroup_path : view->options->argument);
 	if (report->gpu != GPUIO_ANY)
 		put_gpu_identity(put_object(json, "gpu"), view, report->gpu);
+	if (report->gpus.numbers)
+		put_chosen_gpus(put_array(json, "only_gpus"), view, report);
 	if (report->storage) {
 		struct json_object *storage = put_object(json, "storage");
 
@@ -418,7 +429,7 @@ static void put_members(struct json_object *array, const struct view *view)
 		struct inquiry inquiry = { };
 
 		if (report_is_idle(&member) && !report_is_mostly_bypass(&member) &&
-		    (view->rates || view->gpu != GPUIO_ANY || view->storage ||
+		    (view->rates || view->options->gpu || view->storage ||
 		     (member.record->bypass && !member.record->stats && !member.record->events)))
 			continue;
 		if (!view->rates && member.scope == GPUIO_PROCESS)

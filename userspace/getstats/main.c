@@ -68,6 +68,7 @@ int main(int argc, char **argv)
 	struct options options;
 	int status;
 
+	hold_standard_streams();
 	out = stdout;
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);

@@ -23,14 +23,15 @@ static const char help[] =
 "  -C, --cgroup PATH        a cgroup and all below it, even if just removed\n"
 "      --all                every process that you may see\n"
 "  -- COMMAND...            run COMMAND; report on it and all its descendants\n"
-"  -d, --gpu GPU            only this GPU: gpu0, 0, a PCI address or a UUID\n"
+"  -d, --gpu GPU[,GPU]...   only these GPUs: gpu0, 0, a PCI address, the start of\n"
+"                           a UUID, or unknown\n"
 "      --storage PATH       only the filesystem that holds PATH; I/O that does\n"
 "                           not use the library then counts against the share\n"
 "\n"
 "When:\n"
 "  -i, --immediate          now (the default)\n"
 "      --wait               when the process of -p exits\n"
-"      --interval SECONDS   rates, again and again; --count N stops after N\n"
+"      --interval TIME      rates every 500ms, 2s, 1m...; --count N stops after N\n"
 "      --top                a live view of GPUs and processes\n"
 "      --listen             whenever a process exits or a cgroup is removed\n"
 "\n"
@@ -161,7 +162,22 @@ static uint64_t number(const char *text, int decimals, const char *unit, uint64_
 
 static uint32_t percentage(const char *text)
 {
-	return number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
+	uint32_t share = number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
+
+	if (share && share <= 10000 && !strchr(text, '%'))
+		complain(0, "warning: --require-fastpath=%g asks for only %g%%; for %g%% write %g",
+			 share / 1e4, share / 1e4, share / 1e2, share / 1e2);
+	return share;
+}
+
+static uint64_t interval(const char *text)
+{
+	uint64_t ns;
+
+	if (!parse_duration(text, &ns) || ns < MIN_INTERVAL || ns > MAX_INTERVAL)
+		usage_error("'%s' is not a time from 0.01 to 86400 seconds, as in 500ms, 2 or 1m",
+			    text);
+	return ns;
 }
 
 static void choose(struct parser *parser, enum mode mode, const char *name)
@@ -205,7 +221,7 @@ static void take(struct parser *parser, int option, int previous)
 		break;
 	case 'd':
 		if (options->gpu)
-			usage_error("--gpu may be given only once; -l 3 shows every GPU");
+			usage_error("--gpu may be given only once; list several as in -d 0,1");
 		options->gpu = optarg;
 		break;
 	case OPT_STORAGE:
@@ -220,8 +236,7 @@ static void take(struct parser *parser, int option, int previous)
 		options->output = optarg;
 		break;
 	case OPT_INTERVAL:
-		options->interval = number(optarg, 9, "s", MIN_INTERVAL, MAX_INTERVAL,
-					   "a number of seconds from 0.01 to 86400");
+		options->interval = interval(optarg);
 		break;
 	case OPT_COUNT:
 		options->count = number(optarg, 0, "", 1, INT64_MAX, "a count of 1 or more");
@@ -287,7 +302,7 @@ static void check_combination(const struct parser *parser)
 		usage_error("--files gives totals, so with --interval it needs --wait");
 	if (options->count && !options->interval &&
 	    options->mode != MODE_LISTEN && options->mode != MODE_TOP)
-		usage_error("--count needs --interval SECONDS");
+		usage_error("--count needs --interval TIME");
 }
 
 void options_parse(struct options *options, int argc, char **argv)

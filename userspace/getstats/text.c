@@ -76,6 +76,14 @@ static struct text gpu_text(const struct view *view, int number)
 		       gpu ? gpu->uuid : "");
 }
 
+static void print_chosen_gpus(const struct view *view, const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);)
+		paragraph(out, 2, "On %s", gpu_text(view, part.gpu).s);
+}
+
 static void print_subject(const struct view *view, const struct report *report)
 {
 	const struct gpuio_record *record = report->record;
@@ -105,8 +113,8 @@ static void print_subject(const struct view *view, const struct report *report)
 	default:
 		fprintf(out, "All processes, in the %s since the module was loaded\n", age.s);
 	}
-	if (report->gpu != GPUIO_ANY)
-		paragraph(out, 2, "On %s", gpu_text(view, report->gpu).s);
+	if (view->options->gpu)
+		print_chosen_gpus(view, report);
 	if (report->storage)
 		paragraph(out, 2, "On the storage of %s", safe(view->options->storage));
 }

@@ -13,13 +13,15 @@
 #define HEX		"0123456789abcdef"
 #define NVIDIA_DIGITS	32
 #define AMD_DIGITS	16
+/* With fewer, "GPU-1" would be taken for a UUID. */
+#define FEWEST_DIGITS	4
 
 static const char *after(const char *text, const char *prefix)
 {
 	return strncasecmp(text, prefix, strlen(prefix)) ? text : text + strlen(prefix);
 }
 
-/* Reduce a UUID to its digits in lower case. Returns their number, or 0 if it is no UUID. */
+/* Reduce a UUID or its start to digits in lower case. Returns their number, or 0 if it is none. */
 static size_t uuid_digits(const char *text, char digits[NVIDIA_DIGITS + 1])
 {
 	size_t count = 0;
@@ -32,7 +34,7 @@ static size_t uuid_digits(const char *text, char digits[NVIDIA_DIGITS + 1])
 		digits[count++] = tolower((unsigned char)*text);
 	}
 	digits[count] = '\0';
-	return count == NVIDIA_DIGITS || count == AMD_DIGITS ? count : 0;
+	return count >= FEWEST_DIGITS ? count : 0;
 }
 
 /* Read the word after @label from the first line that has one. */
@@ -62,7 +64,7 @@ int gpuio_gpu_uuid(const char *pci, char *text, uint8_t *bytes)
 	if (read_word(nvidia, "GPU UUID:", word) || read_word(amd, "", word))
 		count = uuid_digits(word, digits);
 	*text = '\0';
-	if (!count)
+	if (count != NVIDIA_DIGITS && count != AMD_DIGITS)
 		return -ENOENT;
 	snprintf(text, GPUIO_UUID_TEXT, "GPU-%.36s", after(word, "gpu-"));
 	for (size_t i = 0; bytes && i < NVIDIA_DIGITS / 2; i++) {
@@ -125,22 +127,27 @@ bool gpuio_gpu_name_fits(const struct gpuio_gpu_name *name, int number, const ch
 
 	if (*name->uuid)
 		return gpuio_gpu_uuid(pci, text, NULL) > 0 && uuid_digits(text, digits) &&
-		       !strcmp(digits, name->uuid);
+		       !strncmp(digits, name->uuid, strlen(name->uuid));
 	return *name->pci ? !strcmp(pci, name->pci) : number == name->number;
 }
 
 struct search {
 	struct gpuio_gpu_name name;
 	int found;
+	char pci[24];
+	bool ambiguous;
 };
 
 static int consider(struct gpuio_record *gpu, void *arg)
 {
 	struct search *search = arg;
-	bool same = gpuio_gpu_name_fits(&search->name, gpu->gpu, gpu->pci);
 
+	if (!gpuio_gpu_name_fits(&search->name, gpu->gpu, gpu->pci))
+		return 0;
+	search->ambiguous |= search->found >= 0 && strcmp(search->pci, gpu->pci);
+	snprintf(search->pci, sizeof(search->pci), "%s", gpu->pci);
 	/* A removed GPU keeps its number, and another may have its address now. */
-	if (same && (search->found < 0 || gpu->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT))
+	if (search->found < 0 || gpu->gpu_flags & GPUIO_ACCT_GPU_FLAGS_PRESENT)
 		search->found = gpu->gpu;
 	return 0;
 }
@@ -155,5 +162,7 @@ int gpuio_gpu_find(struct gpuio *conn, const char *name)
 	err = gpuio_dump(conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, consider, &search);
 	if (err)
 		return err;
+	if (search.ambiguous)
+		return gpuio_fail(conn, -ENOTUNIQ, "the UUIDs of several GPUs begin with that");
 	return search.found < 0 ? gpuio_fail(conn, -ENODEV, "no such GPU") : search.found;
 }

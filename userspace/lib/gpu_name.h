@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* It is by @uuid, in lower-case digits; or if that is empty by @pci; or else by @number. */
+/* By the start of a @uuid, in lower case; or if that is empty by @pci; or else by @number. */
 struct gpuio_gpu_name {
 	int number;
 	char pci[24];

@@ -680,9 +680,11 @@ int gpuio_cgroup_find(struct gpuio *conn, const char *path, uint64_t *id);
 /**
  * gpuio_gpu_find() - Find a GPU by what a person calls it
  * @conn: the connection
- * @name: "gpu0", "0", a PCI address with or without its domain, or a UUID; in any case
+ * @name: "gpu0", "0", a PCI address with or without its domain, or a UUID or at least
+ *        its first four digits; in any case
  *
- * Return: its number, -ENODEV, -EINVAL if @name is none of these, or another negative errno.
+ * Return: its number, -ENODEV, -EINVAL if @name is none of these, -ENOTUNIQ if it
+ * begins several UUIDs, or another negative errno.
  */
 int gpuio_gpu_find(struct gpuio *conn, const char *name);
 
