@@ -289,6 +289,8 @@ enum gpuio_acct_features {
 	GPUIO_ACCT_FEATURES_MAPPINGS = 4,
 	/* cache-add, and the want bypass. */
 	GPUIO_ACCT_FEATURES_BYPASS = 8,
+	/* watch-add takes descendants. */
+	GPUIO_ACCT_FEATURES_DESCENDANTS = 16,
 };
 
 /* What a file's record stands for. */
@@ -452,6 +454,8 @@ enum {
 	 * storage.
 	 */
 	GPUIO_ACCT_A_RECORD_BYPASS,
+	/* Also watch those that it has now. */
+	GPUIO_ACCT_A_RECORD_DESCENDANTS,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)

@@ -127,11 +127,14 @@ static int add_watch(struct sk_buff *request, struct genl_info *info, struct pid
 
 	gpuio_viewer_get(&subscriber->watcher, request);
 	watch = gpuio_watch_new(pid, nla_get_flag(ATTR(info, TREE)), &subscriber->watcher);
-	if (IS_ERR(watch))
+	if (IS_ERR(watch)) {
 		gpuio_viewer_put(&subscriber->watcher);
-	else
-		subscriber->watch = watch;
-	return PTR_ERR_OR_ZERO(watch);
+		return PTR_ERR(watch);
+	}
+	if (nla_get_flag(ATTR(info, DESCENDANTS)))
+		gpuio_watch_adopt(watch);
+	subscriber->watch = watch;
+	return 0;
 }
 
 int gpuio_watch_add_doit(struct sk_buff *request, struct genl_info *info)

@@ -37,6 +37,7 @@ static const struct nla_policy cgroup_get_policy[] = {
 static const struct nla_policy watch_add_policy[] = {
 	[GPUIO_ACCT_A_RECORD_TREE] = { .type = NLA_FLAG },
 	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
+	[GPUIO_ACCT_A_RECORD_DESCENDANTS] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy watch_get_policy[] = {

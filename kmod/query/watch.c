@@ -77,6 +77,17 @@ bool gpuio_watched(const struct pid *pid)
 	return count_members(pid);
 }
 
+static bool is_member(const struct gpuio_watch *watch, const struct pid *pid)
+{
+	struct member *member;
+
+	for_each_member(member, pid) {
+		if (member->pid == pid && member->watch == watch)
+			return true;
+	}
+	return false;
+}
+
 static bool join(struct gpuio_watch *watch, struct pid *pid)
 {
 	struct member *member = gpuio_alloc(sizeof(*member), watch->payer, GPUIO_GFP_HOOK);
@@ -99,16 +110,23 @@ static void mark_both_paths(struct gpuio_watch *watch, enum gpuio_acct_cause cau
 	gpuio_gaps_mark(&watch->gaps, GPUIO_ACCT_PATH_FALLBACK, cause, gpuio_now());
 }
 
+/* A fork and gpuio_watch_adopt() may both come upon one child. */
+static void join_child(struct gpuio_watch *watch, struct pid *child)
+{
+	if (is_member(watch, child) || join(watch, child))
+		return;
+	gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	mark_both_paths(watch, GPUIO_ACCT_CAUSE_LOST);
+}
+
 static noinline void inherit(struct pid *parent, struct pid *child)
 {
 	struct member *member;
 
 	spin_lock(&members_lock);
 	for_each_member(member, parent) {
-		if (member->pid == parent && member->watch->tree && !join(member->watch, child)) {
-			gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-			mark_both_paths(member->watch, GPUIO_ACCT_CAUSE_LOST);
-		}
+		if (member->pid == parent && member->watch->tree)
+			join_child(member->watch, child);
 	}
 	spin_unlock(&members_lock);
 }
@@ -195,6 +213,38 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpu
 		return watch;
 	gpuio_watch_free(watch);
 	return ERR_PTR(task ? -ENOMEM : -ESRCH);
+}
+
+/* A task that was released no longer follows its parent, which may be gone. */
+static struct pid *parent_of(struct task_struct *task)
+{
+	if (!pid_alive(task))
+		return NULL;
+	return READ_ONCE(rcu_dereference(task->real_parent)->signal->pids[PIDTYPE_TGID]);
+}
+
+/* The list of processes has parents first, and what is forked meanwhile joins its end. */
+void gpuio_watch_adopt(struct gpuio_watch *watch)
+{
+	struct task_struct *task;
+	struct pid *pid;
+
+	rcu_read_lock();
+	for_each_process(task) {
+		if (!is_member(watch, parent_of(task)))
+			continue;
+		pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
+		if (!pid)
+			continue;
+		spin_lock(&members_lock);
+		join_child(watch, pid);
+		spin_unlock(&members_lock);
+		/* As in gpuio_watch_new(). */
+		smp_mb();
+		if (!atomic_read(&task->signal->live))
+			end_members(pid, task);
+	}
+	rcu_read_unlock();
 }
 
 static void forget_in_flight(struct gpuio_ledger *ledger)

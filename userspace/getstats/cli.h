@@ -44,6 +44,7 @@ enum mode {
  * @require: give a verdict
  * @json: print JSON
  * @threads: list the process's threads
+ * @children: count the process's descendants too
  * @files: list every file
  * @wait: for the process to exit
  * @allow_remote: search FUSE and network filesystems for libraries
@@ -63,6 +64,7 @@ struct options {
 	bool require;
 	bool json;
 	bool threads;
+	bool children;
 	bool files;
 	bool wait;
 	bool allow_remote;

@@ -245,6 +245,7 @@ static int read_counters(struct view *view)
 	else if (mode == MODE_SYSTEM && !view->rates && !view->chosen.numbers)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
 	view_amend_coverage(view);
+	view_heed_children(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
 }
 
@@ -259,6 +260,8 @@ static int find_scope(struct view *view, pid_t child)
 	int err = 0;
 
 	view->id = options->pid;
+	if (options->children)
+		return view_watch_children(view);
 	if (child || (options->mode == MODE_PROCESS && (options->wait || view->rates))) {
 		view->scope = GPUIO_WATCH;
 		err = gpuio_watch(view->conn, child ?: options->pid, child);
@@ -325,6 +328,7 @@ void view_close(struct view *view)
 	sample_free(&view->whole);
 	gpuio_record_free(view->unowned);
 	gpuio_status_free(view->status);
+	gpuio_close(view->family);
 	gpuio_close(view->conn);
 	if (view->io_fd >= 0)
 		close(view->io_fd);

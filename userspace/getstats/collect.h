@@ -64,6 +64,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @first_search: for one, on the clock of now()
  * @next_search: or NEVER
  * @jobs: the programs that were examined
+ * @family: a second connection, which watches an idle process's descendants; or NULL
+ * @children_bytes: what they have moved, while the process itself is idle
  * @starts: a descriptor that is readable when a program has begun to call a library, or -1
  */
 struct view {
@@ -96,6 +98,8 @@ struct view {
 	uint64_t first_search;
 	uint64_t next_search;
 	struct jobs *jobs;
+	struct gpuio *family;
+	uint64_t children_bytes;
 	int starts;
 };
 
@@ -117,6 +121,11 @@ int view_find_storage(struct view *view);
 
 /* Say in @report, which began at @time, how much of its bypass was counted. */
 void view_rate_bypass(const struct view *view, struct report *report, uint64_t time);
+
+/* Watch the process of -p --children. */
+int view_watch_children(struct view *view);
+/* After a reading without --children: if the process is idle, see whether they are. */
+void view_heed_children(struct view *view);
 
 /* Begin to read /proc, if the view is of a task. */
 void view_inspect_task(struct view *view);

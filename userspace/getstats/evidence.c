@@ -14,7 +14,8 @@ static int examine_early(struct gpuio_record *record, void *arg)
 {
 	struct view *view = arg;
 
-	if (view->options->mode == MODE_LAUNCH || record->pid == view->options->pid)
+	if (view->options->mode == MODE_LAUNCH || view->options->children ||
+	    record->pid == view->options->pid)
 		jobs_examine(view->jobs, record, false);
 	return 0;
 }
@@ -23,7 +24,7 @@ static int examine_once(struct gpuio_record *record, void *arg)
 {
 	struct view *view = arg;
 
-	return view->jobs->count ? 0 : examine_early(record, view);
+	return view->jobs->count && !view->options->children ? 0 : examine_early(record, view);
 }
 
 /* A report can do without this, so failures are left for that to meet. */

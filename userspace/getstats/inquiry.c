@@ -264,7 +264,8 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 		if (!file_is_rest(file) && !report_is_idle(&part))
 			report->made_good += report_refusals(&part);
 	}
-	hear_remainder(&hearing, report->scope == GPUIO_WATCH ? NULL : job);
+	hear_remainder(&hearing, report->scope == GPUIO_WATCH || report->record->members > 1 ?
+				 NULL : job);
 	rows_free(hearing.unexplained);
 
 	for (int direction = 0; inquiry->file_count && direction < DIRECTIONS; direction++)

@@ -362,7 +362,9 @@ static void put_report(struct json_object *json, const struct view *view,
 	put_text(json, "scope", scopes[report->scope]);
 	if (task)
 		put_task(json, record);
-	if (report->scope == GPUIO_WATCH)
+	if (view->options->children)
+		put_flag(json, "children", true);
+	if (report->scope == GPUIO_WATCH || view->options->children)
 		put_number(json, "running", record->members);
 	if (task || report->scope == GPUIO_CGROUP)
 		put_number(json, "cgroup_id", record->cgroup_id);
@@ -490,6 +492,8 @@ static void print_view(const struct view *view, const struct report *report)
 		for (size_t i = 0; i < IO_COUNTERS; i++)
 			put_number(part, io_names[i], view->io[i]);
 	}
+	if (view->children_bytes)
+		put_number(json, "children_bytes", view->children_bytes);
 	if (view->unattached)
 		put_text(json, "unwatched_library", view->unattached);
 	if (options->require)

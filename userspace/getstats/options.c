@@ -19,6 +19,7 @@ static const char help[] =
 "\n"
 "Whose I/O (by default, the whole system's):\n"
 "  -p, -t, --pid PID        a process; --threads also lists its threads\n"
+"      --children           with -p: also its descendants, as of torchrun\n"
 "      --tid TID            one thread\n"
 "  -C, --cgroup PATH        a cgroup and all below it, even if just removed\n"
 "      --all                every process that you may see\n"
@@ -64,6 +65,7 @@ static const char help[] =
 enum {
 	OPERAND = 1,
 	OPT_THREADS = 256,
+	OPT_CHILDREN,
 	OPT_FILES,
 	OPT_STORAGE,
 	OPT_WAIT,
@@ -93,6 +95,7 @@ static const struct option long_options[] = {
 	{ "gpu", required_argument, NULL, 'd' },
 	{ "storage", required_argument, NULL, OPT_STORAGE },
 	{ "threads", no_argument, NULL, OPT_THREADS },
+	{ "children", no_argument, NULL, OPT_CHILDREN },
 	{ "files", no_argument, NULL, OPT_FILES },
 	{ "immediate", no_argument, NULL, 'i' },
 	{ "wait", no_argument, NULL, OPT_WAIT },
@@ -123,6 +126,7 @@ static const struct {
 	{ 'o', REPORTS | IN(LISTEN) },
 	{ OPT_STORAGE, REPORTS | IN(TOP) },
 	{ OPT_THREADS, IN(PROCESS) },
+	{ OPT_CHILDREN, IN(PROCESS) },
 	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) },
 	{ OPT_WAIT, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
@@ -296,6 +300,8 @@ static void check_combination(const struct parser *parser)
 	if (options->wait && (parser->seen['i'] || options->threads || options->count))
 		usage_error("--wait cannot be combined with --%s",
 			    options->threads ? "threads" : options->count ? "count" : "immediate");
+	if (options->children && options->threads)
+		usage_error("--children cannot be combined with --threads");
 	if (options->mode == MODE_CHECK && !parser->operands && (options->pid || options->gpu))
 		usage_error("--check with --%s needs a PATH", options->pid ? "pid" : "gpu");
 	if (options->files && options->interval && options->mode == MODE_PROCESS && !options->wait)
@@ -322,6 +328,7 @@ void options_parse(struct options *options, int argc, char **argv)
 		next = optind;
 	}
 	options->threads = parser.seen[OPT_THREADS];
+	options->children = parser.seen[OPT_CHILDREN];
 	options->files = parser.seen[OPT_FILES];
 	options->wait = parser.seen[OPT_WAIT];
 	options->json = parser.seen[OPT_JSON];

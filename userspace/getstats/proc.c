@@ -107,6 +107,11 @@ static char *unattached_in(pid_t pid, bool tree)
 	return library;
 }
 
+static bool is_tree(const struct view *view)
+{
+	return view->options->mode == MODE_LAUNCH || view->options->children;
+}
+
 void view_search(struct view *view)
 {
 	const struct gpuio_record *task = view->whole.record;
@@ -114,7 +119,7 @@ void view_search(struct view *view)
 
 	if (start < view->next_search)
 		return;
-	view->unattached = unattached_in(task->pid, view->options->mode == MODE_LAUNCH);
+	view->unattached = unattached_in(task->pid, is_tree(view));
 	view_amend_coverage(view);
 
 	/* Programs load their libraries early, and a large tree must not keep us busy. */
@@ -132,9 +137,13 @@ void view_inspect_task(struct view *view)
 		return;
 	if (task->tid)
 		path = text_of("/proc/%d/task/%d/io", task->pid, task->tid);
-	view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
+	/* That file leaves out the children that still run. */
+	if (!view->options->children)
+		view->io_fd = open(path.s, O_RDONLY | O_CLOEXEC);
 	view_read_io(view);
-	if (view->options->mode != MODE_LAUNCH) {
+	if (view->options->children) {
+		view->unattached = unattached_in(task->pid, true);
+	} else if (view->options->mode != MODE_LAUNCH) {
 		view->unattached = attach_find_unattached(task->pid);
 		/* Whoever may read that file may read its mappings, if it still has any. */
 		view->searched = view->has_io && !task->end_time;

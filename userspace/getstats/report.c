@@ -109,7 +109,7 @@ static int follow(struct view *view, int *signal)
 	uint64_t count = view->options->count ?: NEVER, start = now();
 	bool watch = view->scope == GPUIO_WATCH, ended = false;
 	int status = STATUS_FINE;
-	unsigned int running;
+	unsigned int running = 0;
 	sigset_t signals;
 
 	sigemptyset(&signals);
@@ -125,6 +125,8 @@ static int follow(struct view *view, int *signal)
 		view_examine_starts(view);
 		if (watch)
 			status = view_progress(view, &ended, &running);
+		if (view->options->children && running)
+			ended = false;
 		status = status ?: ticker_tick(&ticker, view, ended);
 		if (view->scope == GPUIO_CGROUP)
 			ended = view->whole.record->end_time;

@@ -48,6 +48,9 @@ static struct text share_text(const struct view *view, const struct report *repo
 	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
 	struct text share = share_and_bypass(view, report);
 
+	if (view->children_bytes)
+		return text_of("idle, but its children moved %s; add --children",
+			       human_bytes(view->children_bytes).s);
 	if (files)
 		return text_of("%s; the library refused %s", share.s,
 			       files == 1 ? "a file" : text_of("%" PRIu64 " files", files).s);
@@ -93,6 +96,9 @@ static void print_subject(const struct view *view, const struct report *report)
 	case GPUIO_PROCESS:
 		paragraph(out, 2, "Process %d (%s) of %s, %s", record->pid, escaped(record->comm).s,
 			  user_name(record->uid).s, life_text(record).s);
+		if (view->options->children)
+			fputs("With its descendants, but not those that had ended or left it before\n",
+			      out);
 		break;
 	case GPUIO_THREAD:
 		paragraph(out, 2, "Thread %d (%s) of process %d, %s", record->tid,
@@ -351,9 +357,14 @@ static void print_rates(const struct view *view, uint64_t index)
 	bool members = options->mode == MODE_ALL || options->threads;
 	bool gpus = report.gpu == GPUIO_ANY &&
 		    (options->mode == MODE_SYSTEM || options->level == 3);
+	static bool hinted;
 
 	if (!index)
 		fputs("Rates of GPU storage I/O\n", out);
+	if (view->children_bytes && !hinted) {
+		fputs("This process is idle, but its children are not; add --children.\n", out);
+		hinted = true;
+	}
 	if (print_new_gaps(view, &report) || !index || members || gpus) {
 		fputc('\n', out);
 		print_heading(members || gpus ? now.s : "Time", true);

@@ -429,6 +429,15 @@ int gpuio_dump_since(struct gpuio *conn, uint64_t *since, unsigned int want,
 int gpuio_watch(struct gpuio *conn, pid_t pid, bool tree);
 
 /**
+ * gpuio_watch_descendants() - Watch a tree that runs already
+ * @conn: the connection, to a module with GPUIO_ACCT_FEATURES_DESCENDANTS
+ * @pid: its root. The descendants that it has now count with all that they have done.
+ *
+ * Return: as gpuio_watch().
+ */
+int gpuio_watch_descendants(struct gpuio *conn, pid_t pid);
+
+/**
  * gpuio_listen() - Ask for a record of each process that exits and cgroup that is removed
  * @conn: the connection
  * @want: GPUIO_ACCT_WANT_* flags

@@ -124,14 +124,26 @@ int gpuio_dump_since(struct gpuio *conn, uint64_t *since, unsigned int want,
 	return err;
 }
 
-int gpuio_watch(struct gpuio *conn, pid_t pid, bool tree)
+static int add_watch(struct gpuio *conn, pid_t pid, bool tree, bool descendants)
 {
 	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_WATCH_ADD, NLM_F_ACK);
 
 	gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_PID, pid);
 	if (tree)
 		gpuio_put(&request, GPUIO_ACCT_A_RECORD_TREE, "", 0);
+	if (descendants)
+		gpuio_put(&request, GPUIO_ACCT_A_RECORD_DESCENDANTS, "", 0);
 	return gpuio_send(&request, NULL, NULL);
+}
+
+int gpuio_watch(struct gpuio *conn, pid_t pid, bool tree)
+{
+	return add_watch(conn, pid, tree, false);
+}
+
+int gpuio_watch_descendants(struct gpuio *conn, pid_t pid)
+{
+	return add_watch(conn, pid, true, true);
 }
 
 struct listener {

@@ -264,6 +264,8 @@ definitions:
         doc: A library that is mapped without probes is noticed by its name.
       - name: bypass
         doc: cache-add, and the want bypass.
+      - name: descendants
+        doc: watch-add takes descendants.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -419,6 +421,7 @@ attribute-sets:
         nested-attributes: row
         multi-attr: true
         doc: Ops and bytes on the paths bypass and cache, by direction, GPU and storage.
+      - {name: descendants, type: flag, doc: Also watch those that it has now.}
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -601,7 +604,7 @@ operations:
       attribute-set: record
       do:
         request:
-          attributes: [pid, tree]
+          attributes: [pid, tree, descendants]
     - name: watch-get
       doc: The totals of this socket's watch. ENOENT if it has none.
       attribute-set: record
