@@ -5,7 +5,7 @@ MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
-.PHONY: test-released lint bench bench-iops stress
+.PHONY: test-released test-cluster lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -30,6 +30,10 @@ test-races:
 
 test-released:
 	selftests/released/run
+
+test-cluster:
+	$(MACHINE) --systemd --packages selftests/cluster/packages --timeout 3600 -- \
+		pytest -v --durations=0 $(addprefix selftests/cluster/,test_slurm.py test_runtimes.py)
 
 test-host:
 	$(MACHINE) --kernel debug --chroot -- \

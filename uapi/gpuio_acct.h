@@ -207,6 +207,11 @@ enum gpuio_acct_want {
 	GPUIO_ACCT_WANT_STARTS = 16,
 	/* Bypass rows, and the processes and cgroups that have no others. */
 	GPUIO_ACCT_WANT_BYPASS = 32,
+	/*
+	 * For cgroup-get. Send the uid of a cgroup's one user, and let that
+	 * user read it.
+	 */
+	GPUIO_ACCT_WANT_CGROUP_USER = 64,
 };
 
 /*
@@ -291,6 +296,8 @@ enum gpuio_acct_features {
 	GPUIO_ACCT_FEATURES_BYPASS = 8,
 	/* watch-add takes descendants. */
 	GPUIO_ACCT_FEATURES_DESCENDANTS = 16,
+	/* The want cgroup-user. */
+	GPUIO_ACCT_FEATURES_CGROUP_USERS = 32,
 };
 
 /* What a file's record stands for. */
@@ -631,7 +638,10 @@ enum {
 	/*
 	 * Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no
 	 * GPU I/O is known gives a record without a path or rows. A dump
-	 * gives live and lately removed cgroups, parents first.
+	 * gives live and lately removed cgroups, parents first. With the
+	 * want cgroup-user, anyone may read a subtree in which no user but
+	 * the sender and root has done I/O, unless root alone has; a dump
+	 * gives those in which the sender has.
 	 */
 	GPUIO_ACCT_CMD_CGROUP_GET,
 	/*

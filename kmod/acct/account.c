@@ -48,6 +48,7 @@ static struct gpuio_account *new_account(struct gpuio_thread *thread, struct cgr
 
 	if (!cgroup)
 		return NULL;
+	gpuio_cgroup_add_user(cgroup, thread ? gpuio_user(current_cred()) : GLOBAL_ROOT_UID);
 	if (!thread)
 		payer = cgroup->own.payer;
 	account = gpuio_alloc(sizeof(*account), payer, GPUIO_GFP_HOOK);

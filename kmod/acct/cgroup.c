@@ -41,6 +41,7 @@ static struct gpuio_cgroup *new_cgroup(struct cgroup *cgrp, struct gpuio_cgroup 
 	cgroup->id = cgroup_id(cgrp);
 	cgroup->parent = parent;
 	cgroup->payer = payer;
+	cgroup->user = GPUIO_NO_USER;
 	cgroup->serial = ++last_serial;
 	cgroup->start_time = gpuio_cgroup_birth(cgroup->id);
 	cgroup->own = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
@@ -68,6 +69,20 @@ struct gpuio_cgroup *gpuio_cgroup_get(struct cgroup *cgrp, unsigned int payer)
 	for (level = known->level + 1; cgroup && level <= cgrp->level; level++)
 		cgroup = new_cgroup(cgroup_ancestor(cgrp, level), cgroup, payer);
 	return cgroup;
+}
+
+/* Root's helpers are in every job: slurmstepd, a runtime's hooks, kernel workers. */
+void gpuio_cgroup_add_user(struct gpuio_cgroup *cgroup, kuid_t user)
+{
+	s64 uid = __kuid_val(user);
+
+	lockdep_assert_held(&gpuio_links);
+	for (; cgroup; cgroup = cgroup->parent) {
+		if (cgroup->user == GPUIO_NO_USER || !cgroup->user)
+			WRITE_ONCE(cgroup->user, uid);
+		else if (uid && cgroup->user != uid)
+			WRITE_ONCE(cgroup->user, GPUIO_SEVERAL_USERS);
+	}
 }
 
 void gpuio_cgroup_defer(struct gpuio_cgroup *cgroup)

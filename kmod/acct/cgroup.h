@@ -10,6 +10,10 @@
 #include "acct/lock.h"
 #include "base/coverage.h"
 
+/* Values of &gpuio_cgroup.user that are no user's ID. */
+#define GPUIO_NO_USER		(-1)
+#define GPUIO_SEVERAL_USERS	(-2)
+
 /**
  * struct gpuio_cgroup - A cgroup of the v2 hierarchy.
  * @hash: In the table by ID.
@@ -20,6 +24,7 @@
  * @final: It was removed, its I/O has settled and listeners were told.
  * @did_io: Once it is final: its subtree has counts.
  * @payer: Who pays for it.
+ * @user: Whose I/O its subtree has had. Root counts only if there was no other user.
  * @serial: Grows along @all.
  * @all: In the list of all entries, parents first.
  * @sibling: In the parent's @children.
@@ -44,6 +49,7 @@ struct gpuio_cgroup {
 	bool final;
 	bool did_io;
 	unsigned int payer;
+	s64 user;
 	u64 serial;
 	struct list_head all;
 	struct list_head sibling;
@@ -85,6 +91,9 @@ struct gpuio_cgroup *gpuio_cgroup_find(u64 id);
 
 /* Find an entry, or make it and its ancestors'. Needs gpuio_links. Return: NULL if that fails. */
 struct gpuio_cgroup *gpuio_cgroup_get(struct cgroup *cgrp, unsigned int payer);
+
+/* Note that a user is about to do I/O there. Needs gpuio_links. */
+void gpuio_cgroup_add_user(struct gpuio_cgroup *cgroup, kuid_t user);
 
 /* Note that a kernel worker is doing a cgroup's I/O. */
 void gpuio_cgroup_defer(struct gpuio_cgroup *cgroup);

@@ -196,12 +196,25 @@ void gpuio_thread_end(struct gpuio_thread *thread)
 	gpuio_settle_soon();
 }
 
+/* An account outlasts a change of user, which a launcher follows with an exec. */
+static void note_user(struct task_struct *task)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	gpuio_cgroup_add_user(gpuio_cgroup_find(cgroup_id(task_dfl_cgroup(task))),
+			      gpuio_user(__task_cred(task)));
+	spin_unlock_irqrestore(&gpuio_links, flags);
+}
+
 /* The counts stay. What the old program had registered does not. */
 void gpuio_process_exec(struct gpuio_process *process, struct task_struct *task)
 {
 	gpuio_registrations_discard(&process->registrations);
 	WRITE_ONCE(process->dumpable, gpuio_task_dumpable(task, false));
 	hold_mm(process, task->mm);
+	if (gpuio_thread_find(task))
+		note_user(task);
 	gpuio_settle_soon();
 }
 

@@ -23,7 +23,7 @@ u64 gpuio_memory_limit(void)
 	return (u64)READ_ONCE(max_memory_kb) << 10;
 }
 
-unsigned int gpuio_payer(const struct cred *cred)
+kuid_t gpuio_user(const struct cred *cred)
 {
 	const struct user_namespace *ns;
 	kuid_t uid = cred->uid;
@@ -32,6 +32,13 @@ unsigned int gpuio_payer(const struct cred *cred)
 		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
 			uid = ns->owner;
 	}
+	return uid;
+}
+
+unsigned int gpuio_payer(const struct cred *cred)
+{
+	kuid_t uid = gpuio_user(cred);
+
 	return uid_eq(uid, GLOBAL_ROOT_UID) ? 0 : 1 + __kuid_val(uid) % (GPUIO_NR_PAYERS - 1);
 }
 

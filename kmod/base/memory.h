@@ -16,7 +16,10 @@
 /* Hooks neither sleep nor draw on the reserves that I/O needs. */
 #define GPUIO_GFP_HOOK		(GFP_NOWAIT | __GFP_NOWARN)
 
-/* Who pays for a task's entries. All IDs in a user's own namespaces count as that user. */
+/* Who answers for a task. All IDs in a user's own namespaces count as that user. */
+kuid_t gpuio_user(const struct cred *cred);
+
+/* Who pays for that user's entries. */
 unsigned int gpuio_payer(const struct cred *cred);
 
 /* Zeroed and charged, or NULL. A payer may hold as much as remains free. */

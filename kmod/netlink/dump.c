@@ -159,6 +159,8 @@ static int start(struct dump *dump, struct nlattr **attrs, struct netlink_callba
 			return gpuio_refuse(extack, -EINVAL, "a dump takes no cgroup-id");
 		dump->next = next_of_cgroups;
 		dump->share = gpuio_u32_or_0(ATTR(SHARE));
+		if (dump->record.want & GPUIO_ACCT_WANT_CGROUP_USER)
+			return 0;
 		return gpuio_need_reader(&dump->viewer, extack);
 	}
 }

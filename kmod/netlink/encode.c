@@ -220,6 +220,8 @@ static void put_identity(struct sk_buff *skb, const struct gpuio_record *record,
 		nla_put_string(skb, RECORD(CGROUP_PATH), record->cgroup_path);
 	if (record->is_task)
 		put_task(skb, record);
+	if (record->has_user)
+		put_u32(skb, RECORD(UID), from_kuid_munged(record->viewer->user_ns, who->uid));
 	if (record->gpu)
 		put_gpu(skb, record);
 	if (command == GPUIO_ACCT_CMD_WATCH_GET)

@@ -51,12 +51,16 @@ static int read_task(struct genl_info *info, struct gpuio_record *record)
 
 static int read_cgroup(struct genl_info *info, struct gpuio_record *record)
 {
-	if (gpuio_need_reader(record->viewer, info->extack))
+	int err;
+
+	if (!(record->want & GPUIO_ACCT_WANT_CGROUP_USER) &&
+	    gpuio_need_reader(record->viewer, info->extack))
 		return -EPERM;
 	if (!ATTR(info, CGROUP_ID))
 		return gpuio_refuse(info->extack, -EINVAL, "cgroup-id is missing");
-	return gpuio_cgroup_read(nla_get_u64(ATTR(info, CGROUP_ID)),
-				 gpuio_u32_or_0(ATTR(info, SHARE)), record);
+	err = gpuio_cgroup_read(nla_get_u64(ATTR(info, CGROUP_ID)),
+				gpuio_u32_or_0(ATTR(info, SHARE)), record);
+	return err == -EPERM ? gpuio_need_reader(record->viewer, info->extack) : err;
 }
 
 static int read_watch(struct sk_buff *request, struct genl_info *info, struct gpuio_record *record)

@@ -57,7 +57,7 @@ static int put_loss(struct sk_buff *skb, unsigned int kind)
 static u32 features(void)
 {
 	return GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES | GPUIO_ACCT_FEATURES_BYPASS |
-	       GPUIO_ACCT_FEATURES_DESCENDANTS |
+	       GPUIO_ACCT_FEATURES_DESCENDANTS | GPUIO_ACCT_FEATURES_CGROUP_USERS |
 	       (gpuio_mappings_are_seen() ? GPUIO_ACCT_FEATURES_MAPPINGS : 0);
 }
 

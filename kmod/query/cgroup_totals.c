@@ -55,11 +55,27 @@ static int add_shares(struct gpuio_cgroup *top, enum gpuio_acct_share share,
 	return err;
 }
 
+static bool is_viewers(const struct gpuio_cgroup *cgroup, const struct gpuio_viewer *viewer)
+{
+	return uid_valid(viewer->uid) && !uid_eq(viewer->uid, GLOBAL_ROOT_UID) &&
+	       READ_ONCE(cgroup->user) == __kuid_val(viewer->uid);
+}
+
+static bool may_read(const struct gpuio_cgroup *cgroup, const struct gpuio_viewer *viewer)
+{
+	return viewer->sees_all || READ_ONCE(cgroup->user) == GPUIO_NO_USER ||
+	       is_viewers(cgroup, viewer);
+}
+
 int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *record)
 {
 	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(id);
 	u64 start = cgroup ? cgroup->start_time : gpuio_cgroup_birth(id);
+	s64 user;
+	int err;
 
+	if (cgroup && !may_read(cgroup, record->viewer))
+		return -EPERM;
 	record->who.cgroup_id = id;
 	record->who.start_time = start;
 	if (gpuio_cgroup_is_older_than_module(id) && cgroup != gpuio_root_cgroup)
@@ -76,7 +92,12 @@ int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *
 	}
 	if (cgroup->parent)
 		record->cgroup_parent_id = cgroup->parent->id;
-	return gpuio_cgroup_read_path(id, record) ?: add_shares(cgroup, share, record);
+	user = READ_ONCE(cgroup->user);
+	record->has_user = user > 0 && record->want & GPUIO_ACCT_WANT_CGROUP_USER;
+	record->who.uid = KUIDT_INIT(user);
+	err = gpuio_cgroup_read_path(id, record) ?: add_shares(cgroup, share, record);
+	/* Another user may have begun meanwhile. */
+	return may_read(cgroup, record->viewer) ? err : -EPERM;
 }
 
 int gpuio_cgroup_read_next(struct gpuio_cursor *cursor, enum gpuio_acct_share share,
@@ -92,6 +113,8 @@ int gpuio_cgroup_read_next(struct gpuio_cursor *cursor, enum gpuio_acct_share sh
 		return -ENOENT;
 	if (!gpuio_cursor_step(cursor, cgroup->serial, cgroup->id))
 		return -ESRCH;
+	if (!record->viewer->sees_all && !is_viewers(cgroup, record->viewer))
+		return -EPERM;
 	gpuio_record_reset(record);
 	return gpuio_cgroup_read(cgroup->id, share, record);
 }

@@ -41,6 +41,7 @@ static inline bool gpuio_cursor_step(struct gpuio_cursor *cursor, u64 serial, u6
  * @gaps: Their gaps.
  * @who: The subject.
  * @is_task: Whether @who is a task's, with a user and a name.
+ * @has_user: Whether @who is a cgroup's, with a user.
  * @pid: In the viewer's namespace.
  * @tid: Likewise.
  * @gpu: If set, the subject, whose rows alone are sent.
@@ -60,6 +61,7 @@ struct gpuio_record {
 	struct gpuio_gaps gaps;
 	struct gpuio_task_info who;
 	bool is_task;
+	bool has_user;
 	pid_t pid;
 	pid_t tid;
 	const struct gpuio_gpu *gpu;

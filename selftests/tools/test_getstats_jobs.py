@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from client import TOOL, amd_server, background, gpu_read, moved, read, text, tool, words
-from guest import GPU1, MIB, NOBODY, PATIENCE_S, TOP, getstats, run, unload_module, wait_for
+from guest import GPU1, MIB, NOBODY, PATIENCE_S, getstats, run, unload_module, wait_for
 from vendors import HIPFILE, Library
 
 # These start many programs, and test the client rather than the kernel.
@@ -192,18 +192,6 @@ def test_a_cgroup_has_one_figure_before_and_after_its_removal():
     pod.rmdir()
     assert moved(getstats("-C", "/pod/second")) == (8192, 0)
     assert text("-C", pod).startswith("Fastpath share: 100% of 12.0 KiB\nCgroup /sys/fs/cgroup/pod")
-
-
-def test_the_slurm_epilog_logs_a_removed_job(tmp_path):
-    job = CGROUPS / "system.slice/slurmstepd.scope/job_42"
-    run_in(job / "step_0", gpu_read(20480))
-    for cgroup in job / "step_0", job, job.parent, job.parent.parent:
-        cgroup.rmdir()
-    for number in "41", "42":
-        run(TOP / "userspace/examples/slurm-epilog",
-            env={"SLURM_JOB_ID": number, "GPUIO_JOB_LOG": str(tmp_path / "log")})
-    report = json.loads((tmp_path / "log").read_text())
-    assert report["cgroup"].endswith("/job_42") and moved(report) == (20480, 0)
 
 
 def test_unloading_the_module_ends_readers_but_not_a_launched_command():

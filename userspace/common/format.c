@@ -9,6 +9,8 @@
 #include "tool.h"
 
 #define SPACE " \t\r\n"
+/* No escaped text holds a control character. */
+#define HARD_SPACE '\037'
 
 struct text text_of(const char *format, ...)
 {
@@ -132,6 +134,13 @@ struct text fitted(const char *text, int width)
 	return text_of("%.*s+%*s", length, text, spare, "");
 }
 
+char *unbroken(char *text)
+{
+	for (char *at = text; (at = strchr(at, ' '));)
+		*at = HARD_SPACE;
+	return text;
+}
+
 void paragraph(FILE *file, int indent, const char *format, ...)
 {
 	va_list arguments;
@@ -151,8 +160,10 @@ void paragraph(FILE *file, int indent, const char *format, ...)
 			length = space - at;
 		else if (memchr(at, '/', length))
 			length += strcspn(at + length, " ");
-		fprintf(file, "%*s%.*s\n", margin, "", length, at);
-		at += length;
+		fprintf(file, "%*s", margin, "");
+		for (; length--; at++)
+			fputc(*at == HARD_SPACE ? ' ' : *at, file);
+		fputc('\n', file);
 	}
 	free(text);
 }

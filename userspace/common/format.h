@@ -41,6 +41,9 @@ struct text escaped(const char *text);
 /* Cut or pad escaped text to so many terminal columns. If cut, it ends in "+". */
 struct text fitted(const char *text, int width);
 
+/* Escaped text that paragraph() keeps on one line, spaces and all. It is changed in place. */
+char *unbroken(char *text);
+
 /**
  * paragraph() - Print text in lines of at most PAGE_WIDTH columns, but never break a path
  * @file: where

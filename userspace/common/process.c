@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/nsfs.h>
@@ -58,6 +59,35 @@ void process_mappings(pid_t pid, void (*fn)(const struct mapping *mapping, void 
 	}
 	free(line);
 	fclose(maps);
+}
+
+bool proc_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
+}
+
+bool process_tree_find(pid_t pid, bool (*fn)(pid_t pid, void *arg), void *arg)
+{
+	bool found = fn(pid, arg);
+	char pattern[64];
+	glob_t lists;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*/children", pid);
+	if (found || glob(pattern, GLOB_NOSORT, NULL, &lists))
+		return found;
+	for (size_t i = 0; !found && i < lists.gl_pathc; i++) {
+		FILE *children = fopen(lists.gl_pathv[i], "re");
+
+		if (!children)
+			continue;
+		while (!found && fscanf(children, "%d", &pid) == 1)
+			found = process_tree_find(pid, fn, arg);
+		fclose(children);
+	}
+	globfree(&lists);
+	return found;
 }
 
 /*

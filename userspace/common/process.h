@@ -33,6 +33,12 @@ struct mapping {
  */
 void process_mappings(pid_t pid, void (*fn)(const struct mapping *mapping, void *arg), void *arg);
 
+/* After unshare --pid, /proc may still show another namespace's processes under our numbers. */
+bool proc_is_ours(void);
+
+/* Call @fn for a process and its descendants until it returns true. Returns whether it did. */
+bool process_tree_find(pid_t pid, bool (*fn)(pid_t pid, void *arg), void *arg);
+
 /* An O_PATH descriptor of the mapped file, or -1. */
 int mapping_open(const struct mapping *mapping);
 

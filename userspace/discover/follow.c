@@ -14,6 +14,7 @@
 #include "cache.h"
 #include "gpus.h"
 #include "ring.h"
+#include "roster.h"
 #include "search.h"
 
 /* Lets records gather, so that a busy machine wakes us at most 50 times a second. */
@@ -56,6 +57,7 @@ static int open_rings(struct follower *follower, bool wanted)
 
 		ring_close(&follower->rings[cpu]);
 		err = wanted ? ring_open(&follower->rings[cpu], -1, cpu) : -ENODEV;
+		follower->rings[cpu].on_mapping = roster_add;
 		follower->fds[RINGS + cpu].fd = err ? -1 : follower->rings[cpu].fd;
 		if (err && err != -ENODEV)
 			return failure(err, "perf_event_open", strerror(-err));
@@ -67,6 +69,7 @@ static void look_at_everyone(struct follower *follower)
 {
 	search_add_processes(&follower->search, LEAD_NAMED);
 	search_add_processes(&follower->search, LEAD_UNNAMED);
+	roster_add_all();
 }
 
 /* Returns an exit status. With @afresh, mappings may have gone unheard. */

@@ -106,6 +106,8 @@ int ring_next(struct ring *ring, struct ring_event *event)
 		if (record.header.type != PERF_RECORD_MMAP2 || !record.inode || !record.pid)
 			continue;
 
+		if (ring->on_mapping)
+			ring->on_mapping(record.pid);
 		device = makedev(record.major, record.minor);
 		named = has_library_name(record.path);
 		if (!named && cache_has(FACT_DULL_MAPPING, device, record.inode))

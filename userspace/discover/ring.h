@@ -11,6 +11,7 @@
 struct ring {
 	int fd;		/* to poll */
 	struct perf_event_mmap_page *page;
+	void (*on_mapping)(pid_t pid);	/* if set, ring_next() tells it of dull ones too */
 };
 
 /**

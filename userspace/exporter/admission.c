@@ -17,6 +17,7 @@ static void free_member(void *node)
 {
 	struct member *member = node;
 
+	gpuio_record_free(member->record);
 	free(member->labels);
 	free(member);
 }

@@ -30,18 +30,22 @@ enum quantity {
  * @key: its identity
  * @admitted: it has series of its own
  * @seen: in the current scrape
+ * @named: its labels will not change
  * @labels: NULL until the caller sets it; freed with the member
  * @coverage: of a cgroup or process, as last read
  * @cells: its counters, as last read
+ * @record: with --split, its last reading; freed with the member
  */
 struct member {
 	struct member *next;
 	uint64_t key[2];
 	bool admitted;
 	bool seen;
+	bool named;
 	char *labels;
 	struct gpuio_coverage coverage[2];
 	uint64_t cells[NR_CELLS];
+	struct gpuio_record *record;
 };
 
 /**

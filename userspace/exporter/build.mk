@@ -7,12 +7,13 @@ UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 all: $(O)/gpuio-exporter
 install: install-exporter
 
-$(O)/gpuio-exporter: packages += libmicrohttpd
+$(O)/gpuio-exporter: packages += libmicrohttpd json-c
 # libmicrohttpd's callbacks take more than they need.
 $(O)/exporter/http.o: flags += -Wno-unused-parameter
 
 $(O)/gpuio-exporter: $(call objects,exporter) $(libgpuio) \
-		$(addprefix $(O)/,common/format.o common/tool.o)
+		$(addprefix $(O)/,common/format.o common/sysfs.o common/tool.o \
+				  discover/containers.o discover/identity.o)
 	$(link)
 
 .PHONY: install-exporter

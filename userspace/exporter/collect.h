@@ -14,6 +14,7 @@
  * @system: its totals, with histograms and details, read before any cgroup or process
  * @gpus: the GPUs' records, without counters
  * @nr_gpus: how many
+ * @split: cgroups and processes also have series by GPU and by reason
  */
 struct scrape {
 	struct page page;
@@ -22,6 +23,7 @@ struct scrape {
 	struct gpuio_record *system;
 	struct gpuio_record **gpus;
 	size_t nr_gpus;
+	bool split;
 };
 
 /**
@@ -118,11 +120,12 @@ const char *gpu_pci(const struct scrape *scrape, int gpu);
 char *gpu_labels(const struct scrape *scrape, int gpu);
 
 /**
- * cgroup_labels() - Name a cgroup, and its Slurm job and Kubernetes pod
+ * cgroup_labels() - Name a cgroup, and its Slurm job, container and Kubernetes pod
  * @cgroup: its record
+ * @final: receives false if a name is missing that may yet be found
  *
  * Return: as labels().
  */
-char *cgroup_labels(const struct gpuio_record *cgroup);
+char *cgroup_labels(const struct gpuio_record *cgroup, bool *final);
 
 #endif

@@ -16,11 +16,13 @@
  * struct scrape_options - What a page holds
  * @cgroups: series for each cgroup
  * @processes: series for each process
+ * @split: those also by GPU and by reason
  * @limit: how many routes, cgroups and processes, each, have series of their own
  */
 struct scrape_options {
 	bool cgroups;
 	bool processes;
+	bool split;
 	unsigned int limit;
 };
 

@@ -22,8 +22,9 @@ static void print_usage(void)
 	       "  --textfile FILE     keep FILE up to date for node_exporter instead\n"
 	       "  --interval TIME     between writes of FILE, as in 30s or 1m (default %ds)\n"
 	       "  --once              write FILE, or standard output, once and exit\n"
-	       "  --cgroups           add series for each cgroup, with its Slurm job or pod\n"
+	       "  --cgroups           add series for each cgroup, with its job, container or pod\n"
 	       "  --processes         add series for each process\n"
+	       "  --split             add those also by GPU and by reason for the fallback\n"
 	       "  --limit N           how many routes, cgroups and processes, each, have\n"
 	       "                      series; the rest are summed as overflow (default %d)\n"
 	       "  -h, --help          print this help\n"
@@ -70,6 +71,7 @@ int main(int argc, char **argv)
 		{ "once", no_argument, NULL, 'o' },
 		{ "cgroups", no_argument, NULL, 'c' },
 		{ "processes", no_argument, NULL, 'p' },
+		{ "split", no_argument, NULL, 's' },
 		{ "limit", required_argument, NULL, 'm' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -103,6 +105,9 @@ int main(int argc, char **argv)
 		case 'p':
 			options.processes = true;
 			break;
+		case 's':
+			options.split = true;
+			break;
 		case 'm':
 			options.limit = parse_number(optarg, "--limit", 0, 100000);
 			break;
@@ -120,6 +125,8 @@ int main(int argc, char **argv)
 		errx(EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
 	if (address && (textfile || once))
 		errx(EXIT_USAGE, "--listen cannot go with --textfile or --once");
+	if (options.split && !options.cgroups && !options.processes)
+		errx(EXIT_USAGE, "--split needs --cgroups or --processes");
 	if (interval && (!textfile || once))
 		errx(EXIT_USAGE, "--interval needs --textfile, without --once");
 

@@ -5,20 +5,24 @@
 #include <string.h>
 
 #include "collect.h"
+#include "common/format.h"
 
 struct owner_kind {
 	enum gpuio_scope scope;
 	/* The label that says "overflow" or "ended". */
 	const char *label;
-	char *(*labels)(const struct gpuio_record *record);
+	char *(*labels)(const struct gpuio_record *record, bool *final);
 	struct metric metrics[NR_QUANTITIES];
 	struct metric bypass;
 	struct metric coverage;
+	struct metric by_gpu;
+	struct metric by_reason;
 };
 
 struct dump {
 	const struct owner_kind *kind;
 	struct admission *admission;
+	bool split;
 };
 
 #define OWNER_METRICS(who)								\
@@ -32,13 +36,18 @@ struct dump {
 	},										\
 	.bypass = { "gpuio_" who "_bypass_bytes_total", COUNTER,			\
 		    "Bytes that storage moved for a " who " outside the libraries." },	\
+	.by_gpu = { "gpuio_" who "_gpu_bytes_total", COUNTER,				\
+		    "Bytes moved by a " who ", for each GPU." },			\
+	.by_reason = { "gpuio_" who "_fallback_reason_bytes_total", COUNTER,		\
+		       "Bytes of a " who " that took the fallback, by reason." },	\
 	.coverage = { "gpuio_" who "_coverage_info", GAUGE,				\
 		      "How much of a path was measured for a " who "." }
 
-static char *process_labels(const struct gpuio_record *process)
+static char *process_labels(const struct gpuio_record *process, bool *final)
 {
 	char pid[16], uid[16];
 
+	*final = true;
 	snprintf(pid, sizeof(pid), "%d", process->pid);
 	snprintf(uid, sizeof(uid), "%u", process->uid);
 	return labels("", "pid", pid, "comm", process->comm, "uid", uid, NULL);
@@ -104,8 +113,14 @@ static int take_owner(struct gpuio_record *record, void *arg)
 		member = admission_see(dump->admission, record->cgroup_id, 0);
 	else
 		member = admission_see(dump->admission, record->pid, record->start_time);
-	if (member->admitted && !member->labels)
-		member->labels = dump->kind->labels(record);
+	if (member->admitted && !member->named) {
+		free(member->labels);
+		member->labels = dump->kind->labels(record, &member->named);
+	}
+	if (member->admitted && dump->split) {
+		gpuio_record_free(member->record);
+		member->record = gpuio_record_keep(record);
+	}
 	memcpy(member->cells, cells, sizeof(cells));
 	memcpy(member->coverage, record->coverage, sizeof(member->coverage));
 	return 0;
@@ -136,6 +151,27 @@ static void add_cells(struct page *page, const struct owner_kind *kind, const ch
 				 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, direction), NULL);
 }
 
+static void add_split(struct scrape *scrape, const struct owner_kind *kind,
+		      const struct member *member)
+{
+	for (const struct gpuio_row *row = member->record->routes; row; row = row->next) {
+		char *gpu, *base;
+
+		if (row->path >= NR_PATHS || !row->counters.bytes)
+			continue;
+		gpu = gpu_labels(scrape, row->gpu);
+		base = formatted("%s,%s", member->labels, gpu);
+		page_add(&scrape->page, &kind->by_gpu, row->counters.bytes, base,
+			 "path", gpuio_name(GPUIO_NAMES_PATH, row->path),
+			 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
+		if (row->path == GPUIO_ACCT_PATH_FALLBACK)
+			page_add(&scrape->page, &kind->by_reason, row->counters.bytes, base,
+				 "reason", gpuio_name(GPUIO_NAMES_REASON, row->reason), NULL);
+		free(base);
+		free(gpu);
+	}
+}
+
 static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const char *name,
 		     const uint64_t *cells)
 {
@@ -148,9 +184,10 @@ static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const
 static int collect_owners(struct scrape *scrape, struct admission *admission,
 			  const struct owner_kind *kind)
 {
-	struct dump dump = { kind, admission };
+	unsigned int want = want_bypass(scrape) | (scrape->split ? GPUIO_ACCT_WANT_DETAILS : 0);
+	struct dump dump = { kind, admission, scrape->split };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
-	int error = gpuio_dump(scrape->conn, kind->scope, 0, want_bypass(scrape), take_owner, &dump);
+	int error = gpuio_dump(scrape->conn, kind->scope, 0, want, take_owner, &dump);
 
 	if (error)
 		return error;
@@ -162,6 +199,8 @@ static int collect_owners(struct scrape *scrape, struct admission *admission,
 			continue;
 		add_cells(&scrape->page, kind, member->labels, member->cells, member->coverage);
 		add_coverage(&scrape->page, &kind->coverage, member->coverage, member->labels);
+		if (member->record)
+			add_split(scrape, kind, member);
 		for (int cell = 0; cell < NR_CELLS; cell++)
 			shown[cell] += member->cells[cell];
 	}

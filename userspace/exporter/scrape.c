@@ -78,7 +78,7 @@ static int read_module(struct scrape *scrape, const struct scrape_options *optio
 char *scrape(const struct scrape_options *options)
 {
 	static int last_error;
-	struct scrape scrape = {};
+	struct scrape scrape = { .split = options->split };
 	int error = read_module(&scrape, options);
 	char *text;
 

@@ -9,6 +9,8 @@
 
 #include "common/tool.h"
 
+#define PRIVILEGE "run as root, or join the module's reader_gid group"
+
 enum mode {
 	MODE_SYSTEM,
 	MODE_PROCESS,
@@ -28,10 +30,14 @@ enum mode {
 	MODE_SELF_CHECK,
 };
 
+/* What the argument of MODE_CGROUP names. */
+enum naming { BY_CGROUP, BY_JOB, BY_CONTAINER, BY_POD };
+
 /**
  * struct options - The parsed command line
  * @mode: what to do
  * @argument: of the option that chose @mode
+ * @naming: of @argument
  * @operands: the command to launch, the libraries or the paths to check; ends with NULL
  * @pid: of -p or --tid
  * @gpu: as typed, or NULL
@@ -43,6 +49,7 @@ enum mode {
  * @required: the fastpath's share in millionths, if @require
  * @require: give a verdict
  * @json: print JSON
+ * @brief: print only a few lines
  * @threads: list the process's threads
  * @children: count the process's descendants too
  * @files: list every file
@@ -52,6 +59,7 @@ enum mode {
 struct options {
 	enum mode mode;
 	const char *argument;
+	enum naming naming;
 	char **operands;
 	pid_t pid;
 	const char *gpu;
@@ -63,6 +71,7 @@ struct options {
 	uint32_t required;
 	bool require;
 	bool json;
+	bool brief;
 	bool threads;
 	bool children;
 	bool files;
@@ -73,8 +82,11 @@ struct options {
 /* Exits for --help, --version and mistakes. */
 void options_parse(struct options *options, int argc, char **argv);
 
-/* Point @out at the file of -o, if there is one. Returns an exit status. */
-int output_open(const struct options *options);
+/*
+ * Send @out to the file of -o, if there is one. @child is a launched command, or 0.
+ * Returns an exit status; after a failure, output goes where it went before.
+ */
+int output_open(const struct options *options, pid_t child);
 
 /* Make sure that all that was printed has been written. Returns an exit status. */
 int output_flush(void);

@@ -7,8 +7,6 @@
 
 #include "collect.h"
 
-#define PRIVILEGE "run as root, or join the module's reader_gid group"
-
 int view_fail(const struct view *view, int err)
 {
 	const struct options *options = view->options;
@@ -20,12 +18,11 @@ int view_fail(const struct view *view, int err)
 	if (err == -ESRCH && options->pid)
 		return complain(STATUS_NOT_FOUND, "no %s %d; --all lists those with GPU I/O", task,
 				options->pid);
-	if (err == -ENOENT && options->mode == MODE_CGROUP)
-		return complain(STATUS_NOT_FOUND,
-				"no cgroup '%s'; give a path as in /proc/PID/cgroup",
-				options->argument);
 	if (err != -EPERM && err != -EACCES)
 		return complain(STATUS_OTHER, "%s", why);
+	if (options->naming != BY_CGROUP)
+		return complain(STATUS_NOT_PERMITTED, "'%s' is not yours alone; " PRIVILEGE,
+				options->argument);
 	if (options->pid)
 		return complain(STATUS_NOT_PERMITTED, "not permitted to see %s %d; " PRIVILEGE,
 				task, options->pid);
@@ -39,6 +36,7 @@ unsigned int view_want(const struct view *view)
 	bool histograms = view->options->level > 1 || !view->options->json;
 
 	return GPUIO_ACCT_WANT_DETAILS | (histograms ? GPUIO_ACCT_WANT_HISTOGRAMS : 0) |
+	       (view->options->naming == BY_CGROUP ? 0 : view_want_user(view)) |
 	       (view->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0);
 }
 
@@ -91,7 +89,7 @@ static void sample_free(struct sample *sample)
 
 static bool has_parts(const struct view *view)
 {
-	return view->storage || view->chosen.numbers;
+	return view->storage || view->chosen.numbers || view->other_count;
 }
 
 static struct rows part_of(const struct view *view, const struct gpuio_record *record)
@@ -99,6 +97,8 @@ static struct rows part_of(const struct view *view, const struct gpuio_record *r
 	struct rows sum = { }, part;
 
 	rows_gather(&sum, rows_of(record), view->chosen);
+	for (size_t i = 0; i < view->other_count; i++)
+		rows_gather(&sum, rows_of(view->others[i].record), view->chosen);
 	if (!view->storage)
 		return sum;
 	part = rows_on_storage(sum, view->storage);
@@ -224,10 +224,13 @@ static int read_counters(struct view *view)
 {
 	enum mode mode = view->options->mode;
 	struct sample sample = { };
-	int err = gpuio_get(view->conn, view->scope, view->id, view_want(view), &sample.record);
+	int err = gpuio_get(view->conn, view->scope, view->id, view_want(view), &sample.record) ?:
+		  view_read_others(view, sample.record);
 
-	if (err)
+	if (err) {
+		sample_free(&sample);
 		return view_fail(view, err);
+	}
 	if (view->whole.record) {
 		if (view->scope == GPUIO_THREAD && by_identity(&sample, &view->whole)) {
 			sample_free(&sample);
@@ -262,14 +265,13 @@ static int find_scope(struct view *view, pid_t child)
 	view->id = options->pid;
 	if (options->children)
 		return view_watch_children(view);
+	if (options->mode == MODE_CGROUP)
+		return view_find_cgroup(view);
 	if (child || (options->mode == MODE_PROCESS && (options->wait || view->rates))) {
 		view->scope = GPUIO_WATCH;
 		err = gpuio_watch(view->conn, child ?: options->pid, child);
 	} else if (options->pid) {
 		view->scope = options->mode == MODE_THREAD ? GPUIO_THREAD : GPUIO_PROCESS;
-	} else if (options->mode == MODE_CGROUP) {
-		view->scope = GPUIO_CGROUP;
-		err = gpuio_cgroup_find(view->conn, options->argument, &view->id);
 	} else if (view->gpu >= 0) {
 		view->scope = GPUIO_GPU;
 		view->id = view->gpu;
@@ -320,6 +322,10 @@ void view_close(struct view *view)
 		gpuio_record_free(view->gpus[i].record);
 	for (size_t i = 0; i < view->member_count; i++)
 		sample_free(&view->members[i]);
+	for (size_t i = 0; i < view->other_count; i++)
+		sample_free(&view->others[i]);
+	free(view->others);
+	target_free(&view->target);
 	free(view->gpus);
 	free(view->members);
 	free(view->unattached);

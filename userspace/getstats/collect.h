@@ -4,7 +4,9 @@
 #define GETSTATS_COLLECT_H
 
 #include "cli.h"
+#include "elsewhere.h"
 #include "inquiry.h"
+#include "target.h"
 
 /**
  * struct gpu - The identity of a GPU
@@ -19,7 +21,7 @@ struct gpu {
 /**
  * struct sample - The last reading of something
  * @record: its totals
- * @part: with --storage or several GPUs, the rows that count
+ * @part: with --storage, several GPUs or several cgroups, the rows that count
  * @change: since the reading before; only if rates were asked for
  */
 struct sample {
@@ -43,6 +45,10 @@ extern const char *const io_names[IO_COUNTERS];
  * @gpu_count: how many
  * @scope: of @whole
  * @id: of @whole
+ * @target: what a job's, container's, pod's or unit's name stands for
+ * @others: its cgroups beside that of @whole
+ * @other_count: how many
+ * @elsewhere: a program by which the launched command had work done elsewhere, or NULL
  * @gpu: the one of -d, which may be GPUIO_NONE; or GPUIO_ANY
  * @chosen: those of -d, if it names several
  * @storage: the device of --storage, or 0
@@ -77,6 +83,10 @@ struct view {
 	size_t gpu_count;
 	enum gpuio_scope scope;
 	uint64_t id;
+	struct target target;
+	struct sample *others;
+	size_t other_count;
+	const struct dispatcher *elsewhere;
 	int gpu;
 	struct gpu_set chosen;
 	uint32_t storage;
@@ -115,6 +125,13 @@ int view_update_machine(struct view *view);
 void view_close(struct view *view);
 
 int view_find_gpus(struct view *view);
+int view_find_cgroup(struct view *view);
+
+/* Read @others, and widen the life and coverage of @whole by them. Returns as libgpuio does. */
+int view_read_others(struct view *view, struct gpuio_record *whole);
+
+/* GPUIO_ACCT_WANT_CGROUP_USER, if the module knows it. */
+unsigned int view_want_user(const struct view *view);
 
 /* Look --storage up, and have reads from the page cache counted if we will see them happen. */
 int view_find_storage(struct view *view);

@@ -29,7 +29,8 @@ _gpuio_getstats() {
 		compopt -o nospace -o filenames 2>/dev/null
 		;;
 	-o | --output | --self-check) _filedir ;;
-	--interval | --count) ;;
+	--job) _gpuio_getstats_offer "$(squeue -h --me -t running -o %A 2>/dev/null)" ;;
+	--interval | --count | --container | --pod) ;;
 	*)
 		if [[ $cur != -* && " ${words[*]} " =~ \ --(attach|detach|check)\  ]]; then
 			_filedir

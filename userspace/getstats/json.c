@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/wait.h>
 
+#include "belonging.h"
 #include "common/json.h"
 #include "explain.h"
 #include "print.h"
@@ -369,8 +370,9 @@ static void put_report(struct json_object *json, const struct view *view,
 	if (task || report->scope == GPUIO_CGROUP)
 		put_number(json, "cgroup_id", record->cgroup_id);
 	if (*record->cgroup_path || report->scope == GPUIO_CGROUP)
-		put_text(json, "cgroup",
-			 *record->cgroup_path ? record->cgroup_path : view->options->argument);
+		put_text(json, "cgroup", *record->cgroup_path ? record->cgroup_path :
+			 view->target.path ?: view->options->argument);
+	json_belonging(json, view, report);
 	if (report->gpu != GPUIO_ANY)
 		put_gpu_identity(put_object(json, "gpu"), view, report->gpu);
 	if (report->gpus.numbers)
@@ -494,6 +496,8 @@ static void print_view(const struct view *view, const struct report *report)
 	}
 	if (view->children_bytes)
 		put_number(json, "children_bytes", view->children_bytes);
+	if (view->elsewhere)
+		put_text(json, "ran_elsewhere", view->elsewhere->program);
 	if (view->unattached)
 		put_text(json, "unwatched_library", view->unattached);
 	if (options->require)

@@ -163,13 +163,18 @@ static int account(struct job *job, struct view *view)
 {
 	struct ticker ticker = ticker_start(view->options->interval);
 	int status = STATUS_FINE;
+	struct lookout lookout = lookout_start(job->pid, view->options->operands);
 	char byte;
 
 	while (job->running && !status) {
-		job_await(job, view,
-			  ticker.due < view->next_search ? ticker.due : view->next_search);
-		if (job->running)
+		uint64_t due = ticker.due < view->next_search ? ticker.due : view->next_search;
+
+		job_await(job, view, due < lookout.due ? due : lookout.due);
+		if (job->running) {
 			view_search(view);
+			lookout_look(&lookout);
+		}
+		view->elsewhere = lookout.found;
 		status = ticker_tick(&ticker, view, false);
 	}
 	if (status || read(job->failure, &byte, 1) == 1)
@@ -187,11 +192,11 @@ int run_launch(const struct options *options)
 	int status;
 
 	out = stderr;
-	if (output_open(options))
-		complain(0, "the report will go to standard error");
 	attach_launch_prepare(&attach, options->operands);
 	if (job_fork(&job, options->operands))
 		return complain(STATUS_OTHER, "cannot start a process: %s", strerror(errno));
+	if (output_open(options, job.pid))
+		complain(0, "the report will go to standard error");
 
 	status = view_open(&view, options, job.pid);
 	if (!status && attach_launch_start(&attach, job.pid, &helpers)) {

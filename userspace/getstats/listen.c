@@ -95,7 +95,7 @@ static int listen_until_signal(struct listener *listener)
 	if (view->status->features & GPUIO_ACCT_FEATURES_FILES)
 		want |= GPUIO_ACCT_WANT_FILES | GPUIO_ACCT_WANT_STARTS;
 	socket = gpuio_listen(view->conn, want);
-	status = socket < 0 ? view_fail(view, socket) : output_open(view->options);
+	status = socket < 0 ? view_fail(view, socket) : output_open(view->options, 0);
 	if (status)
 		return status;
 	sigemptyset(&signals);

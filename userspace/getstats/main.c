@@ -1,34 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <locale.h>
-#include <string.h>
 
 #include "check/check.h"
 #include "cli.h"
 #include "discover/attach.h"
 #include "gpuio.h"
-
-int output_open(const struct options *options)
-{
-	FILE *file;
-
-	if (!options->output)
-		return STATUS_FINE;
-	file = strcmp(options->output, "-") ? fopen(options->output, "we") : stdout;
-	if (!file)
-		return complain(STATUS_OTHER, "cannot write to %s: %s", options->output,
-				strerror(errno));
-	out = file;
-	return STATUS_FINE;
-}
-
-int output_flush(void)
-{
-	if (!fflush(out) && !ferror(out))
-		return STATUS_FINE;
-	clearerr(out);
-	return complain(STATUS_OTHER, "cannot write the report: %s", strerror(errno));
-}
 
 static int run(const struct options *options)
 {

@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "common/format.h"
+#include "slurm.h"
 
 #define MIN_INTERVAL	(10 * NS_PER_MS)
 #define MAX_INTERVAL	(86400 * NS_PER_SEC)
@@ -21,7 +22,10 @@ static const char help[] =
 "  -p, -t, --pid PID        a process; --threads also lists its threads\n"
 "      --children           with -p: also its descendants, as of torchrun\n"
 "      --tid TID            one thread\n"
-"  -C, --cgroup PATH        a cgroup and all below it, even if just removed\n"
+"  -C, --cgroup PATH|UNIT   a cgroup and all below it, even if just removed\n"
+"      --job ID[.STEP]      a Slurm job on this node, running or just ended\n"
+"      --container NAME|ID  a container of podman, Docker or containerd\n"
+"      --pod NAMESPACE/NAME a Kubernetes pod\n"
 "      --all                every process that you may see\n"
 "  -- COMMAND...            run COMMAND; report on it and all its descendants\n"
 "  -d, --gpu GPU[,GPU]...   only these GPUs: gpu0, 0, a PCI address, the start of\n"
@@ -40,7 +44,9 @@ static const char help[] =
 "  -l, --level 1|2|3        1 totals, 2 also histograms, 3 also GPUs and routes\n"
 "      --files              list each file of a process or COMMAND, worst first\n"
 "      --json               print JSON\n"
-"  -o, --output FILE        write the report to FILE\n"
+"      --brief              print only a few lines, as at the end of a job\n"
+"  -o, --output FILE        write the report to FILE; in its name %r is the rank,\n"
+"                           %h the host, %p the PID and %j the Slurm job\n"
 "      --require-fastpath[=PERCENT]\n"
 "                           exit with 1 unless that share (100) took the fastpath\n"
 "\n"
@@ -60,12 +66,16 @@ static const char help[] =
 "  -V, --version            print the version\n"
 "\n"
 "Exit status: 0 fine, 1 check failed, 2 usage, 3 module not loaded, 4 no such\n"
-"process, GPU or cgroup, 5 not permitted, 6 other; with a COMMAND, its own.\n";
+"process, GPU, job or cgroup, 5 not permitted, 6 other; with a COMMAND, its own.\n";
 
 enum {
 	OPERAND = 1,
 	OPT_THREADS = 256,
 	OPT_CHILDREN,
+	OPT_JOB,
+	OPT_CONTAINER,
+	OPT_POD,
+	OPT_BRIEF,
 	OPT_FILES,
 	OPT_STORAGE,
 	OPT_WAIT,
@@ -81,6 +91,10 @@ static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
 	{ "tid", required_argument, NULL, OPT_MODE + MODE_THREAD },
 	{ "cgroup", required_argument, NULL, 'C' },
+	{ "job", required_argument, NULL, OPT_JOB },
+	{ "container", required_argument, NULL, OPT_CONTAINER },
+	{ "pod", required_argument, NULL, OPT_POD },
+	{ "brief", no_argument, NULL, OPT_BRIEF },
 	{ "all", no_argument, NULL, OPT_MODE + MODE_ALL },
 	{ "top", no_argument, NULL, OPT_MODE + MODE_TOP },
 	{ "listen", no_argument, NULL, OPT_MODE + MODE_LISTEN },
@@ -127,6 +141,7 @@ static const struct {
 	{ OPT_STORAGE, REPORTS | IN(TOP) },
 	{ OPT_THREADS, IN(PROCESS) },
 	{ OPT_CHILDREN, IN(PROCESS) },
+	{ OPT_BRIEF, ONE_SCOPE | IN(LAUNCH) },
 	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) },
 	{ OPT_WAIT, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
@@ -188,7 +203,7 @@ static void choose(struct parser *parser, enum mode mode, const char *name)
 {
 	struct options *options = parser->options;
 
-	if (parser->modes & 1U << mode)
+	if (parser->modes & 1U << mode && (mode != MODE_CGROUP || !strcmp(name, parser->mode_name)))
 		usage_error("--%s may be given only once", name);
 	parser->modes |= 1U << mode;
 	if (parser->mode_name && parser->modes != (IN(CHECK) | IN(PROCESS)))
@@ -202,6 +217,14 @@ static void choose(struct parser *parser, enum mode mode, const char *name)
 		options->pid = number(optarg, 0, "", 1, INT_MAX, mode == MODE_THREAD ?
 				      "a thread ID; find one with ps -L" :
 				      "a process ID; find one with pgrep or --all");
+}
+
+static void choose_by_name(struct parser *parser, int option, enum naming naming)
+{
+	if (!*optarg)
+		usage_error("--%s needs a name", name_of(option));
+	choose(parser, MODE_CGROUP, name_of(option));
+	parser->options->naming = naming;
 }
 
 static void take(struct parser *parser, int option, int previous)
@@ -222,6 +245,18 @@ static void take(struct parser *parser, int option, int previous)
 		break;
 	case 'C':
 		choose(parser, MODE_CGROUP, "cgroup");
+		break;
+	case OPT_JOB:
+		if (!slurm_parse(optarg, &(struct slurm_job){ }))
+			usage_error("'%s' is not a Slurm job; use 123, 123_4, 123.0 or 123.batch",
+				    optarg);
+		choose_by_name(parser, option, BY_JOB);
+		break;
+	case OPT_CONTAINER:
+		choose_by_name(parser, option, BY_CONTAINER);
+		break;
+	case OPT_POD:
+		choose_by_name(parser, option, BY_POD);
 		break;
 	case 'd':
 		if (options->gpu)
@@ -300,6 +335,9 @@ static void check_combination(const struct parser *parser)
 	if (options->wait && (parser->seen['i'] || options->threads || options->count))
 		usage_error("--wait cannot be combined with --%s",
 			    options->threads ? "threads" : options->count ? "count" : "immediate");
+	if (options->brief && (options->json || options->interval || options->files ||
+			       options->threads || options->level > 1))
+		usage_error("--brief cannot be combined with --json, --interval, -l or a list");
 	if (options->children && options->threads)
 		usage_error("--children cannot be combined with --threads");
 	if (options->mode == MODE_CHECK && !parser->operands && (options->pid || options->gpu))
@@ -329,6 +367,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	}
 	options->threads = parser.seen[OPT_THREADS];
 	options->children = parser.seen[OPT_CHILDREN];
+	options->brief = parser.seen[OPT_BRIEF];
 	options->files = parser.seen[OPT_FILES];
 	options->wait = parser.seen[OPT_WAIT];
 	options->json = parser.seen[OPT_JSON];

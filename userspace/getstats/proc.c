@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What /proc adds to the report on a task: its ordinary I/O, and libraries that nobody watches. */
 #include <fcntl.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,14 +28,6 @@ void view_read_io(struct view *view)
 
 		view->io[i] = line ? strtoull(line + strlen(io_names[i]) + 1, NULL, 10) : 0;
 	}
-}
-
-/* After unshare --pid, /proc may still show another namespace's processes under our numbers. */
-static bool proc_is_ours(void)
-{
-	char self[16] = "";
-
-	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && atoi(self) == getpid();
 }
 
 /* The module knows a library without probes only by its name, and might say "complete". */
@@ -82,28 +73,26 @@ static void note_name(const struct mapping *mapping, void *found)
 	*(bool *)found |= has_library_name(mapping->path);
 }
 
-static char *unattached_in(pid_t pid, bool tree)
+static bool maps_unattached(pid_t pid, void *arg)
 {
-	char *library = NULL;
+	char **library = arg;
 	bool named = false;
-	glob_t lists;
 
 	/* The full search forks, so a repeated one first looks at the names. */
 	process_mappings(pid, note_name, &named);
 	if (named)
-		library = attach_find_unattached(pid);
-	if (!tree || glob(text_of("/proc/%d/task/*/children", pid).s, GLOB_NOSORT, NULL, &lists))
-		return library;
-	for (size_t i = 0; !library && i < lists.gl_pathc; i++) {
-		FILE *children = fopen(lists.gl_pathv[i], "re");
+		*library = attach_find_unattached(pid);
+	return *library;
+}
 
-		if (!children)
-			continue;
-		while (!library && fscanf(children, "%d", &pid) == 1)
-			library = unattached_in(pid, true);
-		fclose(children);
-	}
-	globfree(&lists);
+static char *unattached_in(pid_t pid, bool tree)
+{
+	char *library = NULL;
+
+	if (tree)
+		process_tree_find(pid, maps_unattached, &library);
+	else
+		maps_unattached(pid, &library);
 	return library;
 }
 

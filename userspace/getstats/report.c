@@ -70,14 +70,17 @@ uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since)
 	return time < ticker->due ? time : ticker->due;
 }
 
-static int judge(const struct options *options, const struct report *report)
+static int judge(const struct view *view, const struct report *report)
 {
+	const struct options *options = view->options;
 	const char *refused = report_refused_file(report);
 	struct text why = { };
 	struct gpuio_row *reasons;
 
 	if (!options->require || report_verdict(report, options->required) == OUTCOME_MET)
 		return STATUS_FINE;
+	if (view->elsewhere)
+		why = text_of("; the work of %s ran elsewhere", view->elsewhere->program);
 	reasons = report_reasons(report, 0);
 	for (const struct gpuio_row *row = reasons; row; row = row->next)
 		why = text_of("%s%s %s (%s)", why.s, row == reasons ? "; fell back:" : ",",
@@ -97,7 +100,7 @@ int report_totals(const struct view *view)
 
 	if (!status)
 		printer_of(view)->totals(view, &report);
-	status = status ?: output_flush() ?: judge(view->options, &report);
+	status = status ?: output_flush() ?: judge(view, &report);
 	inquiry_clear(&inquiry);
 	return status;
 }
@@ -156,7 +159,7 @@ static int report_rates(struct view *view)
 	observed.from = view_horizon(view, began);
 	observed.rows = change_between(first, observed.rows);
 	view_rate_bypass(view, &observed, began);
-	status = status ?: judge(view->options, &observed);
+	status = status ?: judge(view, &observed);
 	change_free(observed.rows);
 	change_free(first);
 	return status;
@@ -165,7 +168,7 @@ static int report_rates(struct view *view)
 int run_report(const struct options *options)
 {
 	struct view view;
-	int status = view_open(&view, options, 0) ?: output_open(options);
+	int status = view_open(&view, options, 0) ?: output_open(options, 0);
 
 	if (!status && options->wait)
 		status = report_at_exit(&view);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "belonging.h"
 #include "common/json.h"
 #include "explain.h"
 #include "print.h"
@@ -51,6 +52,11 @@ static struct text share_text(const struct view *view, const struct report *repo
 	if (view->children_bytes)
 		return text_of("idle, but its children moved %s; add --children",
 			       human_bytes(view->children_bytes).s);
+	if (view->elsewhere && report_is_blank(report))
+		return text_of("unknown, as %s ran the work elsewhere", view->elsewhere->program);
+	if (view->elsewhere)
+		share = text_of("%s, without what %s ran elsewhere", share.s,
+				view->elsewhere->program);
 	if (files)
 		return text_of("%s; the library refused %s", share.s,
 			       files == 1 ? "a file" : text_of("%" PRIu64 " files", files).s);
@@ -87,6 +93,22 @@ static void print_chosen_gpus(const struct view *view, const struct report *repo
 		paragraph(out, 2, "On %s", gpu_text(view, part.gpu).s);
 }
 
+static void print_cgroup(const struct view *view, const struct report *report)
+{
+	const struct gpuio_record *record = report->record;
+	const char *path = view->target.path ?: view->options->argument ?: record->cgroup_path;
+	struct text end = time_of_day(view, record->end_time);
+
+	if (view->options->naming == BY_CGROUP) {
+		paragraph(out, 2, "Cgroup %s and all below it%s", unbroken(safe(path)),
+			  record->end_time ? text_of(", removed at %s", end.s).s : "");
+		return;
+	}
+	text_belonging(view, report, "");
+	fprintf(out, "Counted from %s to %s\n", time_of_day(view, record->start_time).s,
+		record->end_time ? end.s : "now");
+}
+
 static void print_subject(const struct view *view, const struct report *report)
 {
 	const struct gpuio_record *record = report->record;
@@ -109,20 +131,21 @@ static void print_subject(const struct view *view, const struct report *report)
 			  safe(view->options->operands[0]), record->pid, life_text(record).s);
 		if (record->members)
 			fprintf(out, "Processes that still run: %u\n", record->members);
+		if (view->elsewhere)
+			fprintf(out, "%s\n", view->elsewhere->remedy);
 		break;
 	case GPUIO_CGROUP:
-		paragraph(out, 2, "Cgroup %s and all below it%s",
-			  safe(view->options->argument ?: record->cgroup_path),
-			  record->end_time ? text_of(", removed at %s",
-						     time_of_day(view, record->end_time).s).s : "");
+		print_cgroup(view, report);
 		break;
 	default:
 		fprintf(out, "All processes, in the %s since the module was loaded\n", age.s);
 	}
+	if (view->options->naming == BY_CGROUP)
+		text_belonging(view, report, "");
 	if (view->options->gpu)
 		print_chosen_gpus(view, report);
 	if (report->storage)
-		paragraph(out, 2, "On the storage of %s", safe(view->options->storage));
+		paragraph(out, 2, "On the storage of %s", unbroken(safe(view->options->storage)));
 }
 
 static void print_line(const struct view *view, const char *label, const struct report *report)
@@ -158,6 +181,8 @@ static size_t print_member_lines(const struct view *view)
 		if (report_is_blank(&member))
 			continue;
 		print_line(view, label_of_task(member.record).s, &member);
+		if (member.scope == GPUIO_PROCESS)
+			text_belonging(view, &member, "          ");
 		lines++;
 	}
 	return lines;
@@ -207,7 +232,7 @@ static void print_path_coverage(const struct view *view, int path, struct gpuio_
 		fprintf(out, "  At most %s can have been missed.\n",
 			human_bytes(gaps->bytes_max).s);
 	if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
-		paragraph(out, 4, "  Mapped but not watched: %s", safe(view->unattached));
+		paragraph(out, 4, "  Mapped but not watched: %s", unbroken(safe(view->unattached)));
 	fprintf(out, "  %s\n", cause.remedy);
 }
 
@@ -328,8 +353,39 @@ static void print_all(const struct view *view)
 		print_path_coverage(view, path, view_present_coverage(view, path), NULL);
 }
 
+static void print_amounts(const struct view *view, const struct report *report)
+{
+	struct summary summary = report_summary(report, view->status);
+
+	if (summary.measured && !(report_is_idle(report) && bypass_bytes(summary.bypass)))
+		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
+			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,
+			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,
+			  summary.both.ops, summary.both.errors,
+			  summary.reason < 0 ? "" : "; fell back: ",
+			  summary.reason < 0 ? "" : gpuio_name(GPUIO_NAMES_REASON, summary.reason));
+}
+
+static void print_brief(const struct view *view, const struct report *report)
+{
+	struct gpuio_row *reasons = report_reasons(report, BY_ERROR);
+
+	paragraph(out, 2, "Fastpath share: %s", share_text(view, report).s);
+	print_subject(view, report);
+	print_amounts(view, report);
+	if (reasons && !cause_of(report_causes(report), topic_of_reason(reasons->reason)))
+		paragraph(out, 4, "  %s", explain_reason(reasons->reason, reasons->error).remedy);
+	text_causes(report);
+	print_coverage(view, report);
+	rows_free(reasons);
+}
+
 static void print_totals(const struct view *view, const struct report *report)
 {
+	if (view->options->brief) {
+		print_brief(view, report);
+		return;
+	}
 	if (view->options->mode == MODE_ALL) {
 		print_all(view);
 		return;
@@ -378,7 +434,6 @@ static void print_rates(const struct view *view, uint64_t index)
 static void print_ended(const struct view *view, const struct report *report)
 {
 	const struct gpuio_record *record = report->record;
-	struct summary summary = report_summary(report, view->status);
 
 	if (view->options->level > 1)
 		print_counters(view, report);
@@ -387,20 +442,15 @@ static void print_ended(const struct view *view, const struct report *report)
 	if (report->scope == GPUIO_PROCESS)
 		paragraph(out, 4, "%sStarted at %s in cgroup %s",
 			  view->options->level > 1 ? "" : "  ",
-			  time_of_day(view, record->start_time).s, safe(record->cgroup_path));
+			  time_of_day(view, record->start_time).s,
+			  unbroken(safe(record->cgroup_path)));
 	if (view->options->level > 1) {
 		print_coverage(view, report);
 		fputs("\n\n", out);
 		return;
 	}
 	paragraph(out, 4, "  Fastpath share: %s", share_text(view, report).s);
-	if (summary.measured && !(report_is_idle(report) && bypass_bytes(summary.bypass)))
-		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
-			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,
-			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,
-			  summary.both.ops, summary.both.errors,
-			  summary.reason < 0 ? "" : "; fell back: ",
-			  summary.reason < 0 ? "" : gpuio_name(GPUIO_NAMES_REASON, summary.reason));
+	print_amounts(view, report);
 	if (report->scope == GPUIO_PROCESS)
 		text_causes(report);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "belonging.h"
 #include "explain.h"
 #include "print.h"
 #include "report.h"
@@ -12,7 +13,7 @@
 #define BY_PID		(-1)
 #define USER_WIDTH	9
 #define MIN_LABEL	12
-#define MAX_LABEL	48
+#define MAX_LABEL	72
 
 /**
  * struct top - The state of the screen
@@ -102,6 +103,16 @@ static struct text with_user(const struct top *top, struct text label, const cha
 	return text_of("%s %s", fitted(label.s, top->label_width - USER_WIDTH).s, user);
 }
 
+/* Where there is room for only one, the job's name says more than the command's. */
+static struct text process_label(const struct top *top, const struct gpuio_record *process)
+{
+	struct text owner = belonging_label(&top->view, process), label = label_of_task(process);
+
+	if (*owner.s)
+		label = text_of("%7d %s: %s", process->pid, owner.s, escaped(process->comm).s);
+	return with_user(top, label, user_name(process->uid).s);
+}
+
 static void draw_process_heading(const struct top *top, int y)
 {
 	struct text label = with_user(top, text_of("    PID Command"), "User");
@@ -138,7 +149,7 @@ static void draw_processes(struct top *top, int y)
 		top->scroll = 0;
 	for (int i = top->scroll; i < count && i < top->scroll + top->page; i++) {
 		const struct gpuio_record *record = entries[i].record;
-		struct text label = with_user(top, label_of_task(record), user_name(record->uid).s);
+		struct text label = process_label(top, record);
 
 		put_line(y++, line_of(view, label.s, top->label_width, &entries[i].summary).s,
 			 record->end_time ? A_DIM : A_NORMAL);

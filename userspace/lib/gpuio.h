@@ -281,7 +281,7 @@ struct gpuio_setup {
  * @command: the GPUIO_ACCT_CMD_* of the message, which tells notifications apart
  * @pid: in the caller's PID namespace; 0 if it has none there
  * @tid: of a thread, or 0
- * @uid: in the caller's user namespace
+ * @uid: in the caller's user namespace; of a cgroup, 0 unless GPUIO_ACCT_WANT_CGROUP_USER finds one
  * @exit_code: a wait status, or GPUIO_NONE
  * @members: of a watch, the processes that still run
  * @gpu: of a GPU, its number; otherwise GPUIO_NONE

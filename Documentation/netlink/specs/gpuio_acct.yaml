@@ -191,6 +191,8 @@ definitions:
         doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
       - name: bypass
         doc: Bypass rows, and the processes and cgroups that have no others.
+      - name: cgroup-user
+        doc: For cgroup-get. Send the uid of a cgroup's one user, and let that user read it.
   - name: share
     type: enum
     doc: |
@@ -266,6 +268,8 @@ definitions:
         doc: cache-add, and the want bypass.
       - name: descendants
         doc: watch-add takes descendants.
+      - name: cgroup-users
+        doc: The want cgroup-user.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -584,7 +588,9 @@ operations:
       doc: |
         Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no GPU
         I/O is known gives a record without a path or rows. A dump gives live
-        and lately removed cgroups, parents first.
+        and lately removed cgroups, parents first. With the want cgroup-user,
+        anyone may read a subtree in which no user but the sender and root has
+        done I/O, unless root alone has; a dump gives those in which the sender has.
       attribute-set: record
       do:
         request:
@@ -592,7 +598,7 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more, gap, bypass]
+                       event, more, gap, bypass, uid]
       dump:
         request:
           attributes: [want, share]

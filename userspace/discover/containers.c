@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <glob.h>
+#include <json-c/json.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/format.h"
+#include "common/sysfs.h"
+#include "common/tool.h"
+#include "containers.h"
+
+/* Copy the string at a JSON pointer. */
+static bool take(struct json_object *json, const char *pointer, char text[NAME_SIZE])
+{
+	struct json_object *value;
+
+	if (json_pointer_get(json, pointer, &value) || !json_object_is_type(value, json_type_string))
+		return false;
+	snprintf(text, NAME_SIZE, "%s", json_object_get_string(value));
+	return true;
+}
+
+static bool take_from_file(const char *path, const char *pointer, char text[NAME_SIZE])
+{
+	struct json_object *json = json_object_from_file(path);
+	bool found = take(json, pointer, text);
+
+	json_object_put(json);
+	return found;
+}
+
+/* A runtime's place below @system or, for a rootless one, in an XDG directory. */
+static struct text place(bool rootless, const char *system, const char *variable,
+			 const char *in_home, const char *name)
+{
+	if (!rootless)
+		return text_of("%s/%s", system, name);
+	if (getenv(variable))
+		return text_of("%s/%s", getenv(variable), name);
+	return text_of("%s/%s/%s", getenv("HOME") ?: "", in_home, name);
+}
+
+static struct text settings_file(bool rootless, const char *name)
+{
+	return place(rootless, "/etc", "XDG_CONFIG_HOME", ".config", name);
+}
+
+static struct text data_directory(bool rootless, const char *name)
+{
+	return place(rootless, "/var/lib", "XDG_DATA_HOME", ".local/share", name);
+}
+
+static bool listed_name(const char *path, const char *id, char name[NAME_SIZE])
+{
+	struct json_object *list = json_object_from_file(path);
+	size_t count = json_object_is_type(list, json_type_array) ?
+		       json_object_array_length(list) : 0;
+	char listed[NAME_SIZE];
+	bool found = false;
+
+	for (size_t i = 0; i < count && !found; i++) {
+		struct json_object *entry = json_object_array_get_idx(list, i);
+
+		found = take(entry, "/id", listed) && !strcmp(listed, id) &&
+			take(entry, "/names/0", name);
+	}
+	json_object_put(list);
+	return found;
+}
+
+/* A container that was run with --rm is in volatile-containers.json. */
+static bool podman_name(const char *id, bool rootless, char name[NAME_SIZE])
+{
+	struct text root = data_directory(rootless, "containers/storage");
+	struct text settings = settings_file(rootless, "containers/storage.conf");
+	char value[SYSFS_TEXT];
+	bool found = false;
+	glob_t lists;
+
+	if (sysfs_field(value, "graphroot", "%s", getenv("CONTAINERS_STORAGE_CONF") ?: settings.s))
+		sscanf(value, "= %*[\"']%[^\"']", root.s);
+	if (glob(text_of("%s/*-containers/*containers.json", root.s).s, 0, NULL, &lists))
+		return false;
+	for (size_t i = 0; i < lists.gl_pathc && !found; i++)
+		found = listed_name(lists.gl_pathv[i], id, name);
+	globfree(&lists);
+	return found;
+}
+
+static bool docker_name(const char *id, bool rootless, char name[NAME_SIZE])
+{
+	struct text root = data_directory(rootless, "docker");
+
+	take_from_file(settings_file(rootless, "docker/daemon.json").s, "/data-root", root.s);
+	if (!take_from_file(text_of("%s/containers/%s/config.v2.json", root.s, id).s, "/Name", name))
+		return false;
+	if (*name == '/')
+		memmove(name, name + 1, strlen(name));
+	return true;
+}
+
+/* Only nerdctl gives containerd's containers a name beside their ID. */
+static bool nerdctl_name(const char *id, char name[NAME_SIZE])
+{
+	glob_t bundles;
+	bool found;
+
+	if (glob(text_of(CONTAINERD_TASKS "/*/%s/config.json", id).s, 0, NULL, &bundles))
+		return false;
+	found = take_from_file(*bundles.gl_pathv, "/annotations/nerdctl~1name", name);
+	globfree(&bundles);
+	return found;
+}
+
+/* With any runtime, the kubelet makes the link POD_NAMESPACE_CONTAINER-ID.log. */
+static bool kubelet_names(struct identity *identity)
+{
+	char suffix[sizeof(identity->container.text) + 8], *link;
+	glob_t links;
+	bool found;
+
+	snprintf(suffix, sizeof(suffix), "-%s.log", identity->container.text);
+	if (glob(text_of("/var/log/containers/*_*_*%s", suffix).s, 0, NULL, &links))
+		return false;
+	link = strrchr(*links.gl_pathv, '/') + 1;
+	link[strlen(link) - strlen(suffix)] = '\0';
+	found = sscanf(link, "%255[^_]_%255[^_]_%255s", identity->pod_name, identity->pod_namespace,
+		       identity->container_name) == 3;
+	globfree(&links);
+	return found;
+}
+
+static bool runtimes_name(struct identity *identity, bool rootless)
+{
+	const char *id = identity->container.text;
+
+	if (!strcmp(identity->runtime, "podman"))
+		return podman_name(id, rootless, identity->container_name);
+	if (!strcmp(identity->runtime, "docker"))
+		return docker_name(id, rootless, identity->container_name);
+	return !rootless && nerdctl_name(id, identity->container_name);
+}
+
+bool container_name(struct identity *identity)
+{
+	if (!*identity->container.text)
+		return false;
+	if (*identity->pod.text)
+		return kubelet_names(identity);
+	/* Another user's files are not to be trusted, and may never answer. */
+	if (identity->slice_user > 0)
+		return identity->slice_user == getuid() && runtimes_name(identity, true);
+	return runtimes_name(identity, false) ||
+	       readlink(text_of(ROSTER "/%s", identity->container.text).s, identity->container_name,
+			NAME_SIZE - 1) > 0;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The follower publishes the names of containers in ROSTER, if that directory exists. The exporter
+ * may not read the runtimes' files, and a runtime forgets a container as soon as it is removed.
+ */
+#ifndef GPUIO_ROSTER_H
+#define GPUIO_ROSTER_H
+
+#include <sys/types.h>
+
+void roster_add_all(void);
+
+/* Add the container that a process is in. */
+void roster_add(pid_t pid);
+
+#endif
