@@ -7,7 +7,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/delay.h>
-#include <linux/fdtable.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/mm.h>
 #include <linux/xarray.h>
@@ -17,10 +16,9 @@
 #include "base/gpu.h"
 #include "base/kprobes.h"
 #include "library/evidence.h"
+#include "sources/gpu_users.h"
 #include "sources/mappings.h"
 
-#define NVIDIA_MAJOR		195
-#define MAX_DESCRIPTORS		4096
 /* A file server can keep an address space locked for ever. */
 #define LOCK_TRIES		10
 
@@ -168,63 +166,19 @@ bool gpuio_mappings_are_seen(void)
 	return READ_ONCE(seen);
 }
 
-/**
- * struct open_gpus - What a process has open.
- * @any: Some device of a GPU's driver.
- * @known: A bit for each GPU that is among them.
- */
-struct open_gpus {
-	bool any;
-	u64 known;
-};
-
-static int examine_descriptor(const void *data, struct file *file, unsigned int fd)
-{
-	struct open_gpus *open = (struct open_gpus *)data;
-	const struct inode *inode = file_inode(file);
-	unsigned int gpu;
-
-	if (fd >= MAX_DESCRIPTORS) {
-		*open = (struct open_gpus){ true, GPUIO_ALL_GPUS };
-		return 1;
-	}
-	if (!S_ISCHR(inode->i_mode))
-		return 0;
-	gpu = gpuio_gpu_by_node(inode->i_rdev);
-	if (gpu != GPUIO_GPU_UNKNOWN)
-		open->known |= BIT_ULL(gpu);
-	/* KFD's number varies. */
-	open->any |= open->known || imajor(inode) == NVIDIA_MAJOR ||
-		     data_race(!strcmp(READ_ONCE(file->f_path.dentry->d_name.name), "kfd"));
-	return 0;
-}
-
-/* Needs RCU. */
-static struct open_gpus open_gpus_of(struct task_struct *task)
-{
-	struct open_gpus open = {};
-
-	task_lock(task);
-	/* An exiting task has closed what it had. */
-	open.any = !task->files;
-	iterate_fd(task->files, 0, examine_descriptor, &open);
-	task_unlock(task);
-	return open;
-}
-
 static void mark_late(struct task_struct *task, struct inode *file)
 {
 	struct gpuio_gap gap = { GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_LATE_START };
 	u64 mapped = gpuio_task_unwatched_since(task, file);
-	struct open_gpus open = open_gpus_of(task);
+	struct gpuio_open_gpus open = gpuio_open_gpus_of(task);
 
 	/* Neither vendor's library does I/O before it has opened the driver, which stays open. */
-	if (mapped && !open.any)
+	if (mapped && !open.any && !open.unsure)
 		return;
 	gap.since = mapped ?: task->group_leader->start_time;
 	gap.until = gpuio_now();
 	gap.bounded = gpuio_most_moved(task, &gap.bytes);
-	gpuio_task_add_gap(task, open.known ?: GPUIO_ALL_GPUS, &gap);
+	gpuio_task_add_gap(task, open.known && !open.unsure ? open.known : GPUIO_ALL_GPUS, &gap);
 }
 
 static void on_probes(struct task_struct *task, struct inode *file, const struct pid *held)
