@@ -34,11 +34,17 @@ spec:
         runAsGroup: 65534
         supplementalGroups: [9449]
         seccompProfile: {type: RuntimeDefault}
+      # The names of its links tell the pods' names. The logs that they point to are not mounted.
+      volumes:
+        - name: pod-names
+          hostPath: {path: /var/log/containers, type: Directory}
       containers:
         - name: exporter
           image: gpuio-acct
           # Add --cgroups for a series per pod, which whoever reaches this port can then read.
           command: [gpuio-exporter, --listen, ":9449"]
+          volumeMounts:
+            - {name: pod-names, mountPath: /var/log/containers, readOnly: true}
           ports:
             - {name: metrics, containerPort: 9449}
           livenessProbe:
