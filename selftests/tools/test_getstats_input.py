@@ -3,7 +3,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from client import NEAR, TOOL, amd_server, gpu_read, moved, read, refusal, text, tool
@@ -50,7 +49,7 @@ def test_the_start_of_a_uuid_names_a_gpu_if_no_other_has_it(program, tmp_path):
     mounts = []
     for pci, serial in ("0000:03:00.0", "abcd1000aaaaaaaa"), (GPU1.pci, "abcd2000bbbbbbbb"):
         (tmp_path / pci).write_text(serial + "\n")
-        mounts.append(f"mount --bind {tmp_path / pci} {Path('/sys/bus/pci/devices', pci)}/unique_id")
+        mounts.append(f"mount --bind {tmp_path / pci} /sys/bus/pci/devices/{pci}/unique_id")
 
     def ask(name):
         return run("unshare", "-m", "sh", "-ec", "; ".join([*mounts, f"{TOOL} --json -d {name}"]),

@@ -202,7 +202,8 @@ static int mark_gpu(const struct survey *survey, const char *wanted, bool *chose
 	size_t found = 0;
 
 	if (!gpuio_gpu_name_parse(wanted, &name))
-		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID", wanted);
+		return complain(STATUS_USAGE, "%s: not a GPU's number, PCI address or UUID",
+				wanted);
 	for (size_t i = 0; i < survey->gpu_count; i++) {
 		int number = i;
 
@@ -213,7 +214,7 @@ static int mark_gpu(const struct survey *survey, const char *wanted, bool *chose
 		}
 	}
 	if (found > 1)
-		return complain(STATUS_USAGE, "%s: the UUIDs of several GPUs begin with that", wanted);
+		return complain(STATUS_USAGE, "%s: begins the UUIDs of several GPUs", wanted);
 	return found ? STATUS_FINE : complain(STATUS_NOT_FOUND, "%s: no such GPU", wanted);
 }
 

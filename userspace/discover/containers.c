@@ -15,7 +15,8 @@ static bool take(struct json_object *json, const char *pointer, char text[NAME_S
 {
 	struct json_object *value;
 
-	if (json_pointer_get(json, pointer, &value) || !json_object_is_type(value, json_type_string))
+	if (json_pointer_get(json, pointer, &value) ||
+	    !json_object_is_type(value, json_type_string))
 		return false;
 	snprintf(text, NAME_SIZE, "%s", json_object_get_string(value));
 	return true;
@@ -93,7 +94,8 @@ static bool docker_name(const char *id, bool rootless, char name[NAME_SIZE])
 	struct text root = data_directory(rootless, "docker");
 
 	take_from_file(settings_file(rootless, "docker/daemon.json").s, "/data-root", root.s);
-	if (!take_from_file(text_of("%s/containers/%s/config.v2.json", root.s, id).s, "/Name", name))
+	if (!take_from_file(text_of("%s/containers/%s/config.v2.json", root.s, id).s, "/Name",
+			    name))
 		return false;
 	if (*name == '/')
 		memmove(name, name + 1, strlen(name));

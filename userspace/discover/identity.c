@@ -57,7 +57,8 @@ static const char *find_container(const char *path, struct path_id *id)
 	for (size_t i = 0; i < ARRAY_SIZE(containers); i++)
 		if (find_id(&containers[i], path, id))
 			return containers[i].runtime;
-	if (*path && sysfs_exists(CONTAINERD_TASKS "/%.*s", (int)strcspn(path + 1, "/"), path + 1) &&
+	if (*path &&
+	    sysfs_exists(CONTAINERD_TASKS "/%.*s", (int)strcspn(path + 1, "/"), path + 1) &&
 	    find_id(&task, path, id))
 		return "containerd";
 	return "";

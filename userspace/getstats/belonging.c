@@ -25,7 +25,8 @@ static void look_up(const struct view *view, const struct gpuio_record *record, 
 				  GPUIO_ACCT_WANT_NO_COUNTERS | view_want_user(view), &cgroup))
 		known = cgroup->cgroup_path;
 	if (!*known && record->pid && proc_is_ours())
-		cgroup_of_process(view->options->mode == MODE_LAUNCH ? getpid() : record->pid, path);
+		cgroup_of_process(view->options->mode == MODE_LAUNCH ? getpid() : record->pid,
+				  path);
 	identity_of_path(*known ? known : path, it);
 	gpuio_record_free(cgroup);
 }

@@ -13,7 +13,7 @@ int view_watch_children(struct view *view)
 	int err;
 
 	if (!module_adopts(view))
-		return complain(STATUS_OTHER, "--children needs a newer module than the loaded one");
+		return complain(STATUS_OTHER, "--children needs a newer gpuio_acct module");
 	view->scope = GPUIO_WATCH;
 	err = gpuio_watch_descendants(view->conn, view->options->pid);
 	return err ? view_fail(view, err) : STATUS_FINE;

@@ -29,7 +29,8 @@ static int add_gpu(struct view *view, const char *name)
 		return complain(STATUS_USAGE, "'%s' begins the UUIDs of several GPUs", name);
 	if (number == -ENODEV)
 		return complain(STATUS_NOT_FOUND, "no GPU '%s'; %s", name, view->gpu_count ?
-				PROGRAM " without options lists them" : "none was found; see --check");
+				PROGRAM " without options lists them" :
+				"none was found; see --check");
 	if (number < 0)
 		return view_fail(view, number);
 	view->chosen.numbers |= 1ULL << number;

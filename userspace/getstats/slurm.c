@@ -130,7 +130,7 @@ static int explain_unknown(const struct slurm_job *job)
 				job->typed, next - 1);
 	if (next && *job->number)
 		return complain(STATUS_NOT_FOUND,
-				"job %s has expired: Slurm has forgotten it, and a node keeps a record for %ld s",
+				"job %s has expired from Slurm, and nodes keep a record for %ld s",
 				job->typed, linger());
 	return complain(STATUS_NOT_FOUND, "Slurm knows no job %s: it is mistyped, or long over",
 			job->typed);
@@ -140,7 +140,7 @@ int slurm_explain(const struct slurm_job *job, bool compute_node, bool sees_all)
 {
 	if (job->ours && !compute_node)
 		return complain(STATUS_OTHER,
-				"this node has no slurmstepd.scope; Slurm needs proctrack/cgroup or task/cgroup");
+				"no slurmstepd.scope here; Slurm must use proctrack/cgroup");
 	if (job->ours)
 		return complain(STATUS_NOT_FOUND,
 				"no GPU I/O of job %s was counted here in the last %ld s",
@@ -159,7 +159,7 @@ int slurm_explain(const struct slurm_job *job, bool compute_node, bool sees_all)
 				job->user);
 	if (job->end && job->end + linger() < time(NULL))
 		return complain(STATUS_NOT_FOUND,
-				"job %s has expired: it ended %s ago, and a node keeps a record for %ld s",
+				"job %s has expired: it ended %s ago, and records last for %ld s",
 				job->typed, human_time((time(NULL) - job->end) * NS_PER_SEC).s,
 				linger());
 	return complain(STATUS_NOT_FOUND,

@@ -68,7 +68,8 @@ static int newest_first(const void *left, const void *right)
 
 static int take_census(struct census *census, struct gpuio *conn, unsigned int want)
 {
-	int err = gpuio_dump(conn, GPUIO_CGROUP, 0, GPUIO_ACCT_WANT_NO_COUNTERS, add_record, census);
+	int err = gpuio_dump(conn, GPUIO_CGROUP, 0, GPUIO_ACCT_WANT_NO_COUNTERS, add_record,
+			     census);
 	size_t kept = 0;
 
 	census->sees_all = !err;
@@ -139,7 +140,8 @@ static bool name_pod(const struct census *census, const char *path, struct ident
 	struct identity inner;
 
 	for (size_t i = 0; i < census->count; i++) {
-		if (strncmp(census->all[i].path, path, length) || census->all[i].path[length] != '/')
+		if (strncmp(census->all[i].path, path, length) ||
+		    census->all[i].path[length] != '/')
 			continue;
 		identity_of_path(census->all[i].path, &inner);
 		if (container_name(&inner)) {
@@ -214,7 +216,7 @@ static int adopt(struct target *target, const struct census *census, const struc
 		if (census->job || !strcmp(at->path, best->path))
 			target->ids[target->count++] = at->id;
 		else if (best->score / 2 == FIT_PART)
-			return complain(STATUS_USAGE, "'%s' fits several cgroups, such as %s and %s",
+			return complain(STATUS_USAGE, "'%s' fits several cgroups, as %s and %s",
 					census->name, best->path, at->path);
 	}
 	return STATUS_FINE;
@@ -223,7 +225,8 @@ static int adopt(struct target *target, const struct census *census, const struc
 static int lacks_v2(int status)
 {
 	return complain(status,
-			"this machine uses cgroup v1, so --job, --container, --pod and -C are unavailable; -p PID --children and -- COMMAND work");
+			"this machine has cgroup v1, so --job, --container, --pod and -C %s",
+			"are unavailable; use -p PID --children, or -- COMMAND");
 }
 
 static bool has_slurm_scope(const struct census *census)
@@ -252,7 +255,7 @@ static int find_job(struct target *target, struct census *census)
 	best = judge(census, fits_job);
 	if (!best)
 		return complain(STATUS_NOT_FOUND,
-				"job %s is known here, but its step %s neither runs nor has lately done GPU I/O",
+				"job %s is here, but its step %s neither runs nor has a record",
 				job->typed, job->step);
 	return adopt(target, census, best);
 }

@@ -119,8 +119,7 @@ static void print_subject(const struct view *view, const struct report *report)
 		paragraph(out, 2, "Process %d (%s) of %s, %s", record->pid, escaped(record->comm).s,
 			  user_name(record->uid).s, life_text(record).s);
 		if (view->options->children)
-			fputs("With its descendants, but not those that had ended or left it before\n",
-			      out);
+			fputs("With its descendants, but not those that had ended\n", out);
 		break;
 	case GPUIO_THREAD:
 		paragraph(out, 2, "Thread %d (%s) of process %d, %s", record->tid,
