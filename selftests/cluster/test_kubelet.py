@@ -67,7 +67,7 @@ def node():
         run("ctr", "-n", "k8s.io", "images", "import", f"/out/{image}.tar", timeout=1200)
     run("cp", "/out/kubernetes/bin/kubelet", "/tmp")
     run("systemd-run", "--unit=kubelet", "/tmp/kubelet", "--config=/run/kubelet.json",
-        "--node-ip=192.0.2.1")
+        "--node-ip=192.0.2.1", "--hostname-override=guest")
 
 
 def test_the_exporters_pod_names_another_pod():

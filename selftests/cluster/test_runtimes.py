@@ -16,6 +16,7 @@ from vendors import parameter
 READERS = 4242
 STORE = Path("/tmp/store")
 IMAGE = STORE / "image.tar"
+GPU = f"type=bind,src={GPU0.allocate},dst=/gpu"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -40,7 +41,7 @@ def runtimes():
 
 
 def work(size):
-    return ["sh", "-c",
+    return ["/bin/sh", "-c",
             f"/usr/local/bin/gpu-read /gpu {drive('near')} {size} && echo ready && read go"]
 
 
@@ -58,7 +59,7 @@ def test_a_container_by_name_and_id_during_and_after_it(runtime, size):
     name = f"web-{runtime}"
     run(runtime, "import", IMAGE, "localhost/base", timeout=600)
     with running(runtime, "run", "-i", "--rm", "--name", name, "--network", "none", "--device",
-                 drive("near"), "-v", "/usr:/usr:ro", "-v", f"{GPU0.allocate}:/gpu",
+                 drive("near"), "-v", "/usr:/usr:ro", "--mount", GPU,
                  "localhost/base", *work(size)):
         full = run(runtime, "inspect", "--format", "{{.Id}}", name).stdout.strip()
         for known_as in name, full, full[:12]:
@@ -75,7 +76,7 @@ def test_a_container_by_name_and_id_during_and_after_it(runtime, size):
 def test_a_task_of_containerd():
     with running("ctr", "run", "--rm", "--rootfs", "--device", drive("near"),
                  "--mount", "type=bind,src=/usr,dst=/usr,options=rbind:ro",
-                 "--mount", f"type=bind,src={GPU0.allocate},dst=/gpu,options=bind:rw",
+                 "--mount", f"{GPU},options=bind:rw",
                  STORE / "root", "plain", *work(12288)):
         assert moved(getstats("--container", "plain")) == (12288, 0)
     assert getstats("--container", "plain")["container"]["runtime"] == "containerd"

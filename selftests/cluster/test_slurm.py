@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from client import TOOL, amd_server, gpu_read, moved, refusal
+from client import NEAR, TOOL, amd_server, gpu_read, moved, refusal
 from guest import GPU1, NOBODY, TOP, getstats, run, wait_for
 
 LOG = Path("/var/log/gpuio-jobs.jsonl")
@@ -35,10 +35,14 @@ PartitionName=all Nodes=guest Default=YES
 def slurm():
     Path("/etc/slurm/slurm.conf").write_text(SETTINGS)
     shutil.copy(TOP / "userspace/examples/slurm-epilog", "/etc/slurm/epilog")
-    WORK.mkdir()
+    WORK.mkdir(exist_ok=True)
     WORK.chmod(0o777)
+    # udev has taken the drive from ordinary users.
+    Path(NEAR).chmod(0o666)
     # Look-ups of names fail on a machine that has only 127.0.0.1.
-    run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
+    run("ip", "address", "replace", "127.0.0.2/8", "dev", "lo")
+    Path("/etc/hosts").write_text("127.0.0.1 localhost\n127.0.0.2 guest\n")
+    run("hostname", "guest")
     with amd_server():
         run("systemctl", "start", "dbus", "munge")
         run("systemctl", "start", "slurmctld", "slurmd")
