@@ -11,11 +11,12 @@ gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o 
 gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o block.o cache_reads.o \
 	gpu_users.o host_io.o library.o mappings.o nvfs.o p2pdma.o switch.o uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o bypass.o call.o caller.o \
-	control.o evidence.o handle.o open_gpu.o program.o request.o unclaimed.o)
+	control.o evidence.o handle.o lane.o open_gpu.o order.o program.o request.o slice.o \
+	stream.o unclaimed.o)
 gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o count.o files.o fold.o \
 	gap.o ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
 gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o kprobes.o \
-	memory.o source_state.o storage.o tracepoint.o)
+	memory.o mig.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
@@ -28,6 +29,9 @@ quiet_cmd_conftest = CONFTEST $@
 	$(call cc-option,-ftrack-macro-expansion=0) $(call cc-option,-ferror-limit=0) >$@
 
 $(obj)/kmod/base/conftest.h: $(src)/kmod/base/conftest.in $(src)/kmod/base/conftest FORCE
+	@[ $$(($(VERSION) * 100 + $(PATCHLEVEL))) -ge 510 ] || { echo >&2 \
+		"gpuio_acct needs Linux 5.10 or later, or RHEL 9; this is $(VERSION).$(PATCHLEVEL)"; \
+		exit 1; }
 	$(call if_changed,conftest)
 
 $(addprefix $(obj)/, $(gpuio_acct-y)): $(obj)/kmod/base/conftest.h

@@ -53,7 +53,10 @@ enum gpuio_acct_source_state {
 	GPUIO_ACCT_SOURCE_STATE_ACTIVE,
 	/* Its driver is not loaded, or no library is attached. */
 	GPUIO_ACCT_SOURCE_STATE_IDLE,
-	/* This kernel lacks the path or the hook. */
+	/*
+	 * This kernel lacks the fastpath itself, or the hook for libraries.
+	 * A fastpath that exists without its hook is failed.
+	 */
 	GPUIO_ACCT_SOURCE_STATE_UNSUPPORTED,
 	/* Switched off by the administrator. */
 	GPUIO_ACCT_SOURCE_STATE_OFF,
@@ -90,11 +93,14 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_DEFERRED,
 	/* I/O may have used coherent memory, RDMA or dma-buf. */
 	GPUIO_ACCT_CAUSE_UNOBSERVABLE,
-	/* The process made calls whose results cannot be seen. */
+	/* The bytes of some stream-ordered calls were not seen. */
 	GPUIO_ACCT_CAUSE_ASYNC,
 	/* A call never returned, or a batch's results were not collected. */
 	GPUIO_ACCT_CAUSE_INTERRUPTED,
-	/* Calls on both paths overlapped; bytes are settled per process. */
+	/*
+	 * Calls on both paths overlapped, and may have had each other's
+	 * bytes.
+	 */
 	GPUIO_ACCT_CAUSE_OVERLAP,
 	/* The process called a function whose return cannot be probed. */
 	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
@@ -260,6 +266,11 @@ enum gpuio_acct_function {
 	/* Moves data in a way that is not decoded; coverage turns partial. */
 	GPUIO_ACCT_FUNCTION_OTHER_IO,
 	GPUIO_ACCT_FUNCTION_DRIVER_OPEN,
+	GPUIO_ACCT_FUNCTION_READV,
+	GPUIO_ACCT_FUNCTION_WRITEV,
+	/* The library's own call of it. Its exit is the next instruction. */
+	GPUIO_ACCT_FUNCTION_PREAD,
+	GPUIO_ACCT_FUNCTION_PWRITE,
 };
 
 /* How the module learns that a library's function has returned. */
@@ -294,10 +305,12 @@ enum gpuio_acct_features {
 	GPUIO_ACCT_FEATURES_MAPPINGS = 4,
 	/* cache-add, and the want bypass. */
 	GPUIO_ACCT_FEATURES_BYPASS = 8,
+	/* The functions readv, writev, pread and pwrite. */
+	GPUIO_ACCT_FEATURES_SLICES = 16,
 	/* watch-add takes descendants. */
-	GPUIO_ACCT_FEATURES_DESCENDANTS = 16,
+	GPUIO_ACCT_FEATURES_DESCENDANTS = 32,
 	/* The want cgroup-user. */
-	GPUIO_ACCT_FEATURES_CGROUP_USERS = 32,
+	GPUIO_ACCT_FEATURES_CGROUP_USERS = 64,
 };
 
 /* What a file's record stands for. */
@@ -349,6 +362,8 @@ enum {
 	GPUIO_ACCT_A_STATUS_BYPASS_SINCE,
 	/* The same for the path cache. */
 	GPUIO_ACCT_A_STATUS_CACHE_SINCE,
+	/* A probe for the GPUs of buffers that could not be placed, if any. */
+	GPUIO_ACCT_A_STATUS_BINDING_FAULT,
 
 	__GPUIO_ACCT_A_STATUS_MAX,
 	GPUIO_ACCT_A_STATUS_MAX = (__GPUIO_ACCT_A_STATUS_MAX - 1)

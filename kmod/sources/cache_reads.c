@@ -93,13 +93,14 @@ static int leave_read(struct kretprobe_instance *instance, struct pt_regs *regs)
 	return 0;
 }
 
-/* The folio is not held, so its order is only a hint. Needs RCU. */
+/* Needs RCU. */
 static pgoff_t folio_pages_at(struct address_space *mapping, pgoff_t index)
 {
 	struct page *page = xa_load(&mapping->i_pages, index);
 
 	if (!page || xa_is_value(page))
 		return 1;
+	/* The folio is not held, so its order is only a hint. */
 	return 1UL << min_t(unsigned int, data_race(compound_order(page)), MAX_MAPPED_ORDER);
 }
 
@@ -107,7 +108,7 @@ static pgoff_t folio_pages_at(struct address_space *mapping, pgoff_t index)
 static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf, pgoff_t start,
 			pgoff_t end)
 {
-	const struct vm_area_struct *vma = vmf->vma;
+	struct vm_area_struct *vma = vmf->vma;
 	struct address_space *mapping = vma->vm_file->f_mapping;
 	pgoff_t pages = folio_pages_at(mapping, vmf->pgoff), first = round_down(vmf->pgoff, pages);
 	u32 file = hash_ptr(mapping, 32) ^ hash_long(vma->vm_start, 32);
@@ -116,7 +117,8 @@ static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf,
 	end = min3(max(end, first + pages), vma->vm_pgoff + vma_pages(vma),
 		   (pgoff_t)DIV_ROUND_UP(i_size_read(mapping->host), PAGE_SIZE));
 	first = start;
-	if (file == thread->faulted && start <= thread->faulted_end && end >= thread->faulted_start) {
+	if (file == thread->faulted && start <= thread->faulted_end &&
+	    end >= thread->faulted_start) {
 		pages = min(end, thread->faulted_end) - max(start, thread->faulted_start);
 		pages = end - start - pages;
 		first = min(start, thread->faulted_start);
@@ -136,6 +138,17 @@ static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf,
 		});
 }
 
+/*
+ * The windows that faults map are aligned, but for one at the start of a mapping, which may reach
+ * into the second. A fault beyond its reach is taken to have come after it.
+ */
+static pgoff_t past_first_window(const struct vm_fault *vmf, pgoff_t start, pgoff_t end)
+{
+	pgoff_t reach = vmf->vma->vm_pgoff + end - start;
+
+	return vmf->pgoff < reach ? start : max(start, reach);
+}
+
 static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)regs_get_kernel_argument(regs, 0);
@@ -150,7 +163,7 @@ static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
 	    file_inode(vma->vm_file)->i_sb->s_magic == TMPFS_MAGIC)
 		thread = NULL;
 	if (thread && vmf->pgoff < DIV_ROUND_UP(i_size_read(file_inode(vma->vm_file)), PAGE_SIZE))
-		count_fault(thread, vmf, start, last + 1);
+		count_fault(thread, vmf, past_first_window(vmf, start, last + 1), last + 1);
 	rcu_read_unlock();
 	return 0;
 }

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from client import TOOL, amd_server, background, gpu_read, moved, read, refusal, text, tool
+from client import TOOL, amd_server, background, gpu_read, moved, read, refusal, text, tool, words
 from guest import GPU1, NOBODY, PATIENCE_S, TOP, getstats, run
 from scopes import inside, read_in, remove, tidy_cgroups
 from vendors import HIPFILE, Library
@@ -125,7 +125,8 @@ def test_the_epilog_logs_a_job_and_is_loud_when_it_cannot(tmp_path):
     remove(f"{SCOPE}/s8FXRQ0123ABCD")
     assert not epilog("45", SLURM_JOB_SLUID="s8FXRQ0123ABCD") + epilog("46")
     report = json.loads((tmp_path / "log").read_text())
-    assert moved(report) == (20480, 0)
+    assert (moved(report), report["host"]) == ((20480, 0), "guest")
+    assert "id 45" in words(text("--from", tmp_path / "log"))
     assert [report["job"][key] for key in ("id", "user", "node")] == ["45", "alice", "node1"]
     assert "job 45 was not logged" in epilog("45", "/dev/full", SLURM_JOB_SLUID="s8FXRQ0123ABCD")
 
@@ -171,6 +172,9 @@ def test_a_launch_says_that_srun_ran_the_work_elsewhere(tmp_path):
     assert done.stderr.startswith("Fastpath share: unknown, as srun ran the work elsewhere\n")
     assert done.returncode == 1 and "--job ID" in done.stderr
     assert done.stderr.endswith("the work of srun ran elsewhere\n")
+    tool("--json", "-d", "0,1", "-o", tmp_path / "saved", "--", tmp_path / "srun", "/dev/null")
+    saved = text("--from", tmp_path / "saved")
+    assert "as srun ran the work elsewhere" in saved and "\nOn gpu1 " in saved
 
     with background(TOOL, "--json", "--interval", "50ms", "--", "sh", "-c",
                     f"{tmp_path}/srun -n1; exit") as script:

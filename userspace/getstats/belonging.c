@@ -85,9 +85,10 @@ static struct text node_name(void)
 	return text_of("%s", getenv("SLURMD_NODENAME") ?: host.s);
 }
 
+/* A saved report's cgroups are not this machine's. Its origin names them instead. */
 static bool can_belong(const struct report *report)
 {
-	return report->scope != GPUIO_SYSTEM && report->scope != GPUIO_GPU;
+	return !report->saved && report->scope != GPUIO_SYSTEM && report->scope != GPUIO_GPU;
 }
 
 void json_belonging(struct json_object *json, const struct view *view, const struct report *report)

@@ -28,6 +28,8 @@ enum mode {
 	MODE_OPT_IN,
 	MODE_CHECK,
 	MODE_SELF_CHECK,
+	MODE_FROM,
+	MODE_COMPARE,
 };
 
 /* What the argument of MODE_CGROUP names. */
@@ -38,17 +40,18 @@ enum naming { BY_CGROUP, BY_JOB, BY_CONTAINER, BY_POD };
  * @mode: what to do
  * @argument: of the option that chose @mode
  * @naming: of @argument
- * @operands: the command to launch, the libraries or the paths to check; ends with NULL
+ * @operands: the command to launch, the libraries, or the paths to check or compare; ends with NULL
  * @pid: of -p or --tid
  * @gpu: as typed, or NULL
  * @storage: the path of --storage, or NULL
  * @output: a file name, or NULL
- * @level: 1 to 3
+ * @level: 1 to 3; with --from, 0 for that which was saved
  * @interval: in ns, or 0
  * @count: of intervals or records, or 0 for no limit
  * @required: the fastpath's share in millionths, if @require
  * @require: give a verdict
  * @json: print JSON
+ * @csv: print CSV
  * @brief: print only a few lines
  * @threads: list the process's threads
  * @children: count the process's descendants too
@@ -71,6 +74,7 @@ struct options {
 	uint32_t required;
 	bool require;
 	bool json;
+	bool csv;
 	bool brief;
 	bool threads;
 	bool children;
@@ -88,6 +92,9 @@ void options_parse(struct options *options, int argc, char **argv);
  */
 int output_open(const struct options *options, pid_t child);
 
+/* Refuse to write over the file at @input. Returns an exit status. */
+int output_spares(const struct options *options, const char *input);
+
 /* Make sure that all that was printed has been written. Returns an exit status. */
 int output_flush(void);
 
@@ -96,5 +103,7 @@ int run_report(const struct options *options);
 int run_launch(const struct options *options);
 int run_listen(const struct options *options);
 int run_top(const struct options *options);
+int run_from(const struct options *options);
+int run_compare(const struct options *options);
 
 #endif

@@ -73,6 +73,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @family: a second connection, which watches an idle process's descendants; or NULL
  * @children_bytes: what they have moved, while the process itself is idle
  * @starts: a descriptor that is readable when a program has begun to call a library, or -1
+ * @saved: the report, if the view was read from a file and so has no samples; or else NULL
  */
 struct view {
 	const struct options *options;
@@ -111,6 +112,7 @@ struct view {
 	struct gpuio *family;
 	uint64_t children_bytes;
 	int starts;
+	const struct report *saved;
 };
 
 /* Those that return int give an exit status, and have explained any failure. */

@@ -34,6 +34,8 @@ struct rows {
 	struct gpuio_row *unplaced;
 };
 
+#define GPU_SET_SIZE 64
+
 /* Several GPUs, by number, and whether I/O of no known GPU belongs too. All zeros is every GPU. */
 struct gpu_set {
 	uint64_t numbers;
@@ -42,11 +44,21 @@ struct gpu_set {
 
 static inline bool gpu_set_has(struct gpu_set set, int gpu)
 {
-	return !set.numbers || (gpu < 0 ? set.unknown : gpu < 64 && set.numbers >> gpu & 1);
+	return !set.numbers ||
+	       (gpu < 0 ? set.unknown : gpu < GPU_SET_SIZE && set.numbers >> gpu & 1);
 }
 
 /* Whether something was counted: not at all, for a part of a report's time, or for all of it. */
 enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
+
+/* In JSON. */
+extern const char *const counted_names[COUNTED_ALWAYS + 1];
+extern const char *const scope_names[GPUIO_WATCH + 1];
+
+static inline bool scope_is_task(enum gpuio_scope scope)
+{
+	return scope != GPUIO_SYSTEM && scope != GPUIO_GPU && scope != GPUIO_CGROUP;
+}
 
 /**
  * struct report - The I/O of one scope, in all or over an interval
@@ -61,6 +73,8 @@ enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
  * @bypass: whether it was counted
  * @cache: likewise for reads from the page cache
  * @made_good: refusals of files that the library served after all
+ * @saved: if it was read from a file; or else NULL
+ * @p99: of latency as it was saved, for want of histograms; or 0
  * @gpus: those that @rows were narrowed to
  */
 struct report {
@@ -75,6 +89,8 @@ struct report {
 	enum counted bypass;
 	enum counted cache;
 	uint64_t made_good;
+	const struct saved *saved;
+	uint64_t p99;
 	struct gpu_set gpus;
 };
 

@@ -25,7 +25,7 @@ static const struct dispatcher dispatchers[] = {
 	{ "ssh", "Run " PROGRAM " on the other machine." },
 };
 
-static const struct dispatcher *dispatcher_named(const char *name)
+const struct dispatcher *dispatcher_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(dispatchers); i++)
 		if (!strcmp(name, dispatchers[i].program))

@@ -16,6 +16,9 @@ struct dispatcher {
 	const char *remedy;
 };
 
+/* Or NULL. */
+const struct dispatcher *dispatcher_named(const char *name);
+
 /**
  * struct lookout - The search for one in a command's tree
  * @pid: the command

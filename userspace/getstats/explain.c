@@ -5,6 +5,7 @@
 
 #include "cli.h"
 #include "explain.h"
+#include "saved.h"
 
 static const struct explanation newer = {
 	"the module gives a cause that this program does not know",
@@ -43,14 +44,14 @@ static const struct explanation causes[] = {
 		"I/O may have used coherent memory, RDMA or dma-buf, which no hook sees",
 		"Use the vendor's own statistics for that part." },
 	[GPUIO_ACCT_CAUSE_ASYNC] = {
-		"the program made asynchronous calls whose results cannot be seen",
-		"Only synchronous and batch calls can be counted in full." },
+		"the bytes of some stream-ordered calls were not seen",
+		"Let streams finish before exiting; synchronous and batch calls count in full." },
 	[GPUIO_ACCT_CAUSE_INTERRUPTED] = {
 		"a call was not seen to return, or a batch's results were not collected",
 		"Let calls finish, and collect each batch before exiting." },
 	[GPUIO_ACCT_CAUSE_OVERLAP] = {
-		"calls on both paths overlapped, so ops are approximate",
-		"Go by the bytes, which are exact." },
+		"calls on both paths overlapped, so the fallback is approximate",
+		"Go by the fastpath's bytes and the calls', which are exact." },
 	[GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION] = {
 		"the program called a function whose return cannot be probed safely",
 		"See --libraries; if the call goes on to another library, attach that too." },
@@ -73,8 +74,7 @@ static const struct explanation reasons[] = {
 		"the driver was given a file without O_DIRECT, and so copied by CPU",
 		"Do not clear O_DIRECT on a file that is registered." },
 	[GPUIO_ACCT_REASON_NO_DRIVER] = {
-		"no driver offers a fastpath: cuFile needs P2PDMA, or nvidia-fs and a storage "
-		"driver with hooks for it; hipFile needs an amdgpu with AIS",
+		"no driver offers a fastpath: cuFile needs P2PDMA, or nvidia-fs and hooks for it in the storage driver; hipFile needs an amdgpu with AIS",
 		"Run --check PATH to see what this machine lacks." },
 	[GPUIO_ACCT_REASON_FILESYSTEM] = {
 		"the filesystem has no fastpath",
@@ -101,8 +101,7 @@ static const struct explanation reasons[] = {
 		"nvidia-fs is loaded, but cuFile did not open it",
 		"Let the job open /dev/nvidia-fs*, and keep force_compat_mode false." },
 	[GPUIO_ACCT_REASON_P2PDMA_UNUSED] = {
-		"nvidia-fs is not loaded, and cuFile did not use P2PDMA, which needs CUDA 12.8 "
-		"and settings in both cufile.json and the nvidia driver",
+		"nvidia-fs is not loaded, and cuFile did not use P2PDMA, which needs CUDA 12.8 and settings in both cufile.json and the nvidia driver",
 		"Run --check PATH to see what each of the two fastpaths lacks." },
 	[GPUIO_ACCT_REASON_MOUNT_OPTIONS] = {
 		"ext4 is not mounted with data=ordered, which cuFile needs spelled out",
@@ -142,7 +141,7 @@ static struct text why_bypass_matters(const struct report *report)
 			     "reads from the page cache were";
 
 	if (!report->storage)
-		return text_of("the share cannot be known: the program may read a refused file itself");
+		return text_of("the share cannot be known: the library refused a file");
 	return text_of("the share cannot be known: %s not counted all the time; %s", missed,
 		       report->bypass != COUNTED_ALWAYS ? "see the module's bypass parameter" :
 		       "give the command after --, or use --interval");
@@ -172,6 +171,7 @@ struct text explain_verdict(const struct report *report, uint32_t millionths)
 {
 	struct share share = report_judged_share(report);
 	uint64_t bypass = share.total - report_share(report).total;
+	struct text past = text_of("; %s did not use the library", human_bytes(bypass).s);
 	enum outcome verdict = report_verdict(report, millionths);
 
 	if (verdict == OUTCOME_UNKNOWN)
@@ -182,7 +182,7 @@ struct text explain_verdict(const struct report *report, uint32_t millionths)
 	return text_of("%s of %s took the fastpath, and %g%% is required%s",
 		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
 		       millionths / 1e4,
-		       bypass ? text_of("; %s did not use the library", human_bytes(bypass).s).s : "");
+		       bypass ? past.s : "");
 }
 
 struct text gpu_name(int gpu)
@@ -205,10 +205,14 @@ struct text user_name(uid_t uid)
 	return name;
 }
 
-struct text storage_name(const struct gpuio_row *route)
+struct text storage_name(const struct report *report, const struct gpuio_row *route)
 {
 	char name[PATH_MAX];
 
-	gpuio_storage_name(route, name, sizeof(name));
+	if (report->saved)
+		snprintf(name, sizeof(name), "%s",
+			 saved_place(report->saved, route->device, GPUIO_ANY)->name);
+	else
+		gpuio_storage_name(route, name, sizeof(name));
 	return escaped(*route->filesystem ? text_of("%s (%s)", name, route->filesystem).s : name);
 }

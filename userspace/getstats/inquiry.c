@@ -5,6 +5,7 @@
 #include "common/tool.h"
 #include "inquiry.h"
 #include "mounts.h"
+#include "saved.h"
 
 /**
  * struct hearing - An inquiry under way
@@ -19,7 +20,7 @@ struct hearing {
 	struct inquiry *inquiry;
 	const struct report *report;
 	struct gpuio_row *unexplained;
-	gpu_address_fn *address;
+	gpu_address_t address;
 	const void *arg;
 	struct refusal **last_refusal;
 };
@@ -240,7 +241,7 @@ static void rank_causes(struct inquiry *inquiry)
 }
 
 void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct jobs *jobs,
-		      gpu_address_fn *address, const void *arg)
+		      gpu_address_t address, const void *arg)
 {
 	struct gpuio_filter filter = report_filter(report, GPUIO_ANY, GPUIO_ANY);
 	struct hearing hearing = { inquiry, report, NULL, address, arg, &inquiry->refusals };
@@ -343,6 +344,11 @@ char *report_mount_point(const struct report *report, const struct gpuio_row *ro
 	*point = '\0';
 	if (!route->device)
 		return point;
+	if (report->saved) {
+		snprintf(point, PATH_MAX, "%s",
+			 saved_place(report->saved, route->device, GPUIO_ANY)->mount);
+		return point;
+	}
 	for (size_t i = 0; inquiry && i < inquiry->file_count; i++) {
 		const struct gpuio_file *file = inquiry->files[i].record->file;
 

@@ -17,6 +17,10 @@ static int run(const struct options *options)
 		return run_top(options);
 	case MODE_LISTEN:
 		return run_listen(options);
+	case MODE_FROM:
+		return run_from(options);
+	case MODE_COMPARE:
+		return run_compare(options);
 	case MODE_ATTACH:
 		return attach_add(&attach, options->operands);
 	case MODE_DETACH:

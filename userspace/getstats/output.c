@@ -144,6 +144,17 @@ int output_open(const struct options *options, pid_t child)
 	return status;
 }
 
+int output_spares(const struct options *options, const char *input)
+{
+	struct stat from, to;
+
+	if (!options->output || stat(options->output, &to) || !S_ISREG(to.st_mode) ||
+	    stat(strcmp(input, "-") ? input : "/dev/stdin", &from) ||
+	    from.st_dev != to.st_dev || from.st_ino != to.st_ino)
+		return STATUS_FINE;
+	return complain(STATUS_USAGE, "-o %s would overwrite the saved run", options->output);
+}
+
 static bool drain(void)
 {
 	ssize_t written = 0;

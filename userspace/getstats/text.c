@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "explain.h"
 #include "print.h"
+#include "saved.h"
 
 static struct text measured_share(const struct report *report)
 {
@@ -40,11 +41,12 @@ static struct text share_and_bypass(const struct view *view, const struct report
 	if (report_is_idle(report) && report_share(report).certainty == SHARE_EXACT)
 		share = text_of("none");
 	return text_of("%s%s %s did not use %s%s", share.s, report_is_idle(report) ? ";" : ", but",
-		       human_bytes(bypass).s, library_name(view), sure ? "" : " as far as was seen");
+		       human_bytes(bypass).s, library_name(view),
+		       sure ? "" : " as far as was seen");
 }
 
 /* A program that is refused reads in some other way, which the share leaves out. */
-static struct text share_text(const struct view *view, const struct report *report)
+struct text text_share(const struct view *view, const struct report *report)
 {
 	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
 	struct text share = share_and_bypass(view, report);
@@ -87,10 +89,12 @@ static struct text gpu_text(const struct view *view, int number)
 
 static void print_chosen_gpus(const struct view *view, const struct report *report)
 {
-	struct report part;
-
-	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);)
-		paragraph(out, 2, "On %s", gpu_text(view, part.gpu).s);
+	for (int gpu = 0; report->gpus.numbers && gpu < GPU_SET_SIZE; gpu++)
+		if (gpu_set_has(report->gpus, gpu))
+			paragraph(out, 2, "On %s", gpu_text(view, gpu).s);
+	if (report->gpus.unknown || report->gpu != GPUIO_ANY)
+		paragraph(out, 2, "On %s",
+			  gpu_text(view, report->gpus.unknown ? GPUIO_NONE : report->gpu).s);
 }
 
 static void print_cgroup(const struct view *view, const struct report *report)
@@ -109,7 +113,7 @@ static void print_cgroup(const struct view *view, const struct report *report)
 		record->end_time ? end.s : "now");
 }
 
-static void print_subject(const struct view *view, const struct report *report)
+void text_subject(const struct view *view, const struct report *report)
 {
 	const struct gpuio_record *record = report->record;
 	struct text age = human_time(record->time - view->status->load_time);
@@ -117,7 +121,8 @@ static void print_subject(const struct view *view, const struct report *report)
 	switch (report->scope) {
 	case GPUIO_PROCESS:
 		paragraph(out, 2, "Process %d (%s) of %s, %s", record->pid, escaped(record->comm).s,
-			  user_name(record->uid).s, life_text(record).s);
+			  report->saved ? report->saved->user : user_name(record->uid).s,
+			  life_text(record).s);
 		if (view->options->children)
 			fputs("With its descendants, but not those that had ended\n", out);
 		break;
@@ -141,8 +146,7 @@ static void print_subject(const struct view *view, const struct report *report)
 	}
 	if (view->options->naming == BY_CGROUP)
 		text_belonging(view, report, "");
-	if (view->options->gpu)
-		print_chosen_gpus(view, report);
+	print_chosen_gpus(view, report);
 	if (report->storage)
 		paragraph(out, 2, "On the storage of %s", unbroken(safe(view->options->storage)));
 }
@@ -265,11 +269,11 @@ static bool print_new_gaps(const struct view *view, const struct report *report)
 
 static void print_counters(const struct view *view, const struct report *report)
 {
-	paragraph(out, 2, "Fastpath share: %s", share_text(view, report).s);
-	print_subject(view, report);
+	paragraph(out, 2, "Fastpath share: %s", text_share(view, report).s);
+	text_subject(view, report);
 	text_transfers(report);
 	text_bypass(view, report);
-	if (report->scope == GPUIO_SYSTEM) {
+	if (report->scope == GPUIO_SYSTEM && (!report->saved || report->saved->gpus)) {
 		fputc('\n', out);
 		print_heading("GPUs", false);
 		print_gpu_lines(view, report);
@@ -369,8 +373,8 @@ static void print_brief(const struct view *view, const struct report *report)
 {
 	struct gpuio_row *reasons = report_reasons(report, BY_ERROR);
 
-	paragraph(out, 2, "Fastpath share: %s", share_text(view, report).s);
-	print_subject(view, report);
+	paragraph(out, 2, "Fastpath share: %s", text_share(view, report).s);
+	text_subject(view, report);
 	print_amounts(view, report);
 	if (reasons && !cause_of(report_causes(report), topic_of_reason(reasons->reason)))
 		paragraph(out, 4, "  %s", explain_reason(reasons->reason, reasons->error).remedy);
@@ -437,7 +441,7 @@ static void print_ended(const struct view *view, const struct report *report)
 	if (view->options->level > 1)
 		print_counters(view, report);
 	else
-		print_subject(view, report);
+		text_subject(view, report);
 	if (report->scope == GPUIO_PROCESS)
 		paragraph(out, 4, "%sStarted at %s in cgroup %s",
 			  view->options->level > 1 ? "" : "  ",
@@ -448,7 +452,7 @@ static void print_ended(const struct view *view, const struct report *report)
 		fputs("\n\n", out);
 		return;
 	}
-	paragraph(out, 4, "  Fastpath share: %s", share_text(view, report).s);
+	paragraph(out, 4, "  Fastpath share: %s", text_share(view, report).s);
 	print_amounts(view, report);
 	if (report->scope == GPUIO_PROCESS)
 		text_causes(report);

@@ -46,7 +46,8 @@
 #define GPUIO_FUNCTION_NAMES \
 	{ "read", "write", "handle-register", "handle-deregister", "buf-register", \
 	"buf-deregister", "batch-setup", "batch-submit", "batch-status", "batch-cancel", \
-	"batch-destroy", "read-async", "write-async", "other-io", "driver-open", }
+	"batch-destroy", "read-async", "write-async", "other-io", "driver-open", \
+	"readv", "writev", "pread", "pwrite", }
 
 #define GPUIO_COUNTERS_MERGE(to, from) \
 	do { \
@@ -91,6 +92,8 @@
 		FIELD(U64, gpuio_status, bypass_since), \
 	[GPUIO_ACCT_A_STATUS_CACHE_SINCE] = \
 		FIELD(U64, gpuio_status, cache_since), \
+	[GPUIO_ACCT_A_STATUS_BINDING_FAULT] = \
+		FIELD(TEXT, gpuio_status, binding_fault), \
 	}
 
 #define GPUIO_SOURCE_FIELDS \

@@ -50,7 +50,9 @@ definitions:
       - name: idle
         doc: Its driver is not loaded, or no library is attached.
       - name: unsupported
-        doc: This kernel lacks the path or the hook.
+        doc: >-
+          This kernel lacks the fastpath itself, or the hook for libraries.
+          A fastpath that exists without its hook is failed.
       - name: "off"
         doc: Switched off by the administrator.
       - name: failed
@@ -84,11 +86,11 @@ definitions:
       - name: unobservable
         doc: I/O may have used coherent memory, RDMA or dma-buf.
       - name: async
-        doc: The process made calls whose results cannot be seen.
+        doc: The bytes of some stream-ordered calls were not seen.
       - name: interrupted
         doc: A call never returned, or a batch's results were not collected.
       - name: overlap
-        doc: Calls on both paths overlapped; bytes are settled per process.
+        doc: Calls on both paths overlapped, and may have had each other's bytes.
       - name: unwatched-function
         doc: The process called a function whose return cannot be probed.
       - name: implausible
@@ -238,6 +240,11 @@ definitions:
       - name: other-io
         doc: Moves data in a way that is not decoded; coverage turns partial.
       - name: driver-open
+      - name: readv
+      - name: writev
+      - name: pread
+        doc: The library's own call of it. Its exit is the next instruction.
+      - name: pwrite
   - name: ending
     type: enum
     doc: How the module learns that a library's function has returned.
@@ -266,6 +273,8 @@ definitions:
         doc: A library that is mapped without probes is noticed by its name.
       - name: bypass
         doc: cache-add, and the want bypass.
+      - name: slices
+        doc: The functions readv, writev, pread and pwrite.
       - name: descendants
         doc: watch-add takes descendants.
       - name: cgroup-users
@@ -325,6 +334,9 @@ attribute-sets:
       - {name: features, type: u32, enum: features}
       - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
       - {name: cache-since, type: u64, doc: The same for the path cache.}
+      - name: binding-fault
+        type: string
+        doc: A probe for the GPUs of buffers that could not be placed, if any.
   - name: source
     attributes:
       - {name: pad, type: pad}
@@ -543,7 +555,8 @@ operations:
         reply:
           attributes: [load-id, version, clock, time, load-time, size-edges,
                        latency-edges, source, loss, coverage, memory-used,
-                       memory-limit, features, bypass-since, cache-since]
+                       memory-limit, features, bypass-since, cache-since,
+                       binding-fault]
     - name: system-get
       doc: All I/O since the module was loaded.
       attribute-set: record
