@@ -10,7 +10,7 @@
 
 #define SPACE " \t\r\n"
 /* No escaped text holds a control character. */
-#define HARD_SPACE '\037'
+#define HARD_SPACE 0x1f
 
 struct text text_of(const char *format, ...)
 {

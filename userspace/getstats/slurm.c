@@ -61,9 +61,9 @@ bool slurm_parse(const char *text, struct slurm_job *job)
 	take_group(job->step, text, match[STEP_GROUP], tolower);
 	*job->typed = tolower(*job->typed);
 	if (*job->typed == 's')
-		strcpy(job->sluid, job->typed);
+		memcpy(job->sluid, job->typed, JOB_ID_SIZE);
 	else if (!strpbrk(job->typed, "_+"))
-		strcpy(job->number, job->typed);
+		memcpy(job->number, job->typed, JOB_ID_SIZE);
 	take_environment(job);
 	return true;
 }
@@ -118,13 +118,15 @@ static long linger(void)
 /* Slurm forgets a job after MinJobAge, but hands numbers out in order. */
 static int explain_unknown(const struct slurm_job *job)
 {
-	unsigned long next = 0;
+	unsigned long next;
 
 	if (*job->error && !strcasestr(job->error, "Invalid job id"))
 		return complain(STATUS_NOT_FOUND,
 				"job %s has no record here, and Slurm could not be asked why: %s",
 				job->typed, job->error);
-	sscanf(answer("scontrol show config 2>&1", "NEXT_JOB_ID").s, "NEXT_JOB_ID = %lu", &next);
+	if (sscanf(answer("scontrol show config 2>&1", "NEXT_JOB_ID").s, "NEXT_JOB_ID = %lu",
+		   &next) != 1)
+		next = 0;
 	if (next && strtoul(job->typed, NULL, 10) >= next)
 		return complain(STATUS_NOT_FOUND, "no job %s: Slurm's IDs have only reached %lu",
 				job->typed, next - 1);

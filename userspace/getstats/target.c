@@ -145,8 +145,8 @@ static bool name_pod(const struct census *census, const char *path, struct ident
 			continue;
 		identity_of_path(census->all[i].path, &inner);
 		if (container_name(&inner)) {
-			strcpy(pod->pod_name, inner.pod_name);
-			strcpy(pod->pod_namespace, inner.pod_namespace);
+			memcpy(pod->pod_name, inner.pod_name, NAME_SIZE);
+			memcpy(pod->pod_namespace, inner.pod_namespace, NAME_SIZE);
 			return true;
 		}
 	}

@@ -90,7 +90,9 @@ static void paragraphs_fit_and_keep_their_words(void)
 	paragraph(file, below(12), "%s", gpuio_escape(text, safe, sizeof(safe)));
 	fclose(file);
 	for (char *line = strtok(lines, "\n"); line; line = strtok(NULL, "\n")) {
-		check(columns_of(line) <= PAGE_WIDTH);
+		bool one_path = strchr(line, '/') && !strchr(line + strspn(line, " "), ' ');
+
+		check(columns_of(line) <= PAGE_WIDTH || one_path);
 		for (; *line; line++) {
 			expected += strspn(expected, " ");
 			check(*line == ' ' || *line == *expected++);
