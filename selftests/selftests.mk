@@ -5,7 +5,7 @@ MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
-.PHONY: test-released test-cluster lint bench bench-iops stress
+.PHONY: test-released test-cluster test-kubernetes lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -33,7 +33,10 @@ test-released:
 
 test-cluster:
 	$(MACHINE) --systemd --packages selftests/cluster/packages --timeout 3600 -- \
-		pytest -v --durations=0 $(wildcard selftests/cluster/test_*.py)
+		pytest -v --durations=0 $(addprefix selftests/cluster/,test_slurm.py test_runtimes.py)
+
+test-kubernetes:
+	selftests/cluster/kubernetes
 
 test-host:
 	$(MACHINE) --kernel debug --chroot -- \
