@@ -213,6 +213,11 @@ enum gpuio_acct_want {
 	GPUIO_ACCT_WANT_STARTS = 16,
 	/* Bypass rows, and the processes and cgroups that have no others. */
 	GPUIO_ACCT_WANT_BYPASS = 32,
+	/*
+	 * For cgroup-get. Send the uid of a cgroup's one user, and let that
+	 * user read it.
+	 */
+	GPUIO_ACCT_WANT_CGROUP_USER = 64,
 };
 
 /*
@@ -302,6 +307,10 @@ enum gpuio_acct_features {
 	GPUIO_ACCT_FEATURES_BYPASS = 8,
 	/* The functions readv, writev, pread and pwrite. */
 	GPUIO_ACCT_FEATURES_SLICES = 16,
+	/* watch-add takes descendants. */
+	GPUIO_ACCT_FEATURES_DESCENDANTS = 32,
+	/* The want cgroup-user. */
+	GPUIO_ACCT_FEATURES_CGROUP_USERS = 64,
 };
 
 /* What a file's record stands for. */
@@ -467,6 +476,8 @@ enum {
 	 * storage.
 	 */
 	GPUIO_ACCT_A_RECORD_BYPASS,
+	/* Also watch those that it has now. */
+	GPUIO_ACCT_A_RECORD_DESCENDANTS,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -642,7 +653,10 @@ enum {
 	/*
 	 * Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no
 	 * GPU I/O is known gives a record without a path or rows. A dump
-	 * gives live and lately removed cgroups, parents first.
+	 * gives live and lately removed cgroups, parents first. With the
+	 * want cgroup-user, anyone may read a subtree in which no user but
+	 * the sender and root has done I/O, unless root alone has; a dump
+	 * gives those in which the sender has.
 	 */
 	GPUIO_ACCT_CMD_CGROUP_GET,
 	/*

@@ -9,6 +9,8 @@
 #include "tool.h"
 
 #define SPACE " \t\r\n"
+/* No escaped text holds a control character. */
+#define HARD_SPACE 0x1f
 
 struct text text_of(const char *format, ...)
 {
@@ -132,6 +134,13 @@ struct text fitted(const char *text, int width)
 	return text_of("%.*s+%*s", length, text, spare, "");
 }
 
+char *unbroken(char *text)
+{
+	for (char *at = text; (at = strchr(at, ' '));)
+		*at = HARD_SPACE;
+	return text;
+}
+
 void paragraph(FILE *file, int indent, const char *format, ...)
 {
 	va_list arguments;
@@ -151,8 +160,10 @@ void paragraph(FILE *file, int indent, const char *format, ...)
 			length = space - at;
 		else if (memchr(at, '/', length))
 			length += strcspn(at + length, " ");
-		fprintf(file, "%*s%.*s\n", margin, "", length, at);
-		at += length;
+		fprintf(file, "%*s", margin, "");
+		for (; length--; at++)
+			fputc(*at == HARD_SPACE ? ' ' : *at, file);
+		fputc('\n', file);
 	}
 	free(text);
 }
@@ -189,4 +200,21 @@ bool parse_decimal(const char *text, int decimals, const char *unit, uint64_t *v
 	if (!strncmp(text, unit, strlen(unit)))
 		text += strlen(unit);
 	return any && !text[strspn(text, SPACE)];
+}
+
+bool parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct {
+		const char *name;
+		int decimals;
+		uint64_t factor;
+	} units[] = {
+		{ "s", 9, 1 }, { "sec", 9, 1 }, { "ms", 6, 1 }, { "m", 9, 60 }, { "min", 9, 60 },
+		{ "h", 9, 3600 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (parse_decimal(text, units[i].decimals, units[i].name, ns))
+			return !__builtin_mul_overflow(*ns, units[i].factor, ns);
+	return false;
 }

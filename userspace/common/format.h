@@ -41,6 +41,9 @@ struct text escaped(const char *text);
 /* Cut or pad escaped text to so many terminal columns. If cut, it ends in "+". */
 struct text fitted(const char *text, int width);
 
+/* Escaped text that paragraph() keeps on one line, spaces and all. It is changed in place. */
+char *unbroken(char *text);
+
 /**
  * paragraph() - Print text in lines of at most PAGE_WIDTH columns, but never break a path
  * @file: where
@@ -60,5 +63,8 @@ void paragraph(FILE *file, int indent, const char *format, ...);
  * Return: whether @text is such a number and it fits.
  */
 bool parse_decimal(const char *text, int decimals, const char *unit, uint64_t *value);
+
+/* Read "500ms", "2s", "1.5m" or "1h" as ns. A bare number is seconds. Returns whether it is one. */
+bool parse_duration(const char *text, uint64_t *ns);
 
 #endif

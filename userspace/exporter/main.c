@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/format.h"
+#include "common/tool.h"
 #include "exporter.h"
 
 #define DEFAULT_INTERVAL	15
@@ -18,10 +20,11 @@ static void print_usage(void)
 	       "  --listen ADDRESS    HOST:PORT, HOST, PORT, or :PORT for every interface\n"
 	       "                      (default " DEFAULT_HOST ":" DEFAULT_PORT ")\n"
 	       "  --textfile FILE     keep FILE up to date for node_exporter instead\n"
-	       "  --interval SECONDS  between writes of FILE (default %d)\n"
+	       "  --interval TIME     between writes of FILE, as in 30s or 1m (default %ds)\n"
 	       "  --once              write FILE, or standard output, once and exit\n"
-	       "  --cgroups           add series for each cgroup, with its Slurm job or pod\n"
+	       "  --cgroups           add series for each cgroup, with its job, container or pod\n"
 	       "  --processes         add series for each process\n"
+	       "  --split             add those also by GPU and by reason for the fallback\n"
 	       "  --limit N           how many routes, cgroups and processes, each, have\n"
 	       "                      series; the rest are summed as overflow (default %d)\n"
 	       "  -h, --help          print this help\n"
@@ -38,6 +41,16 @@ unsigned int parse_number(const char *text, const char *what, unsigned int min, 
 		errx(EXIT_USAGE, "%s must be a whole number from %u to %u, not '%s'", what, min,
 		     max, text);
 	return value;
+}
+
+static unsigned int parse_seconds(const char *text)
+{
+	uint64_t ns;
+
+	if (!parse_duration(text, &ns) || !ns || ns % NS_PER_SEC || ns > 86400 * NS_PER_SEC)
+		errx(EXIT_USAGE,
+		     "--interval must be a whole number from 1 to 86400 seconds, not '%s'", text);
+	return ns / NS_PER_SEC;
 }
 
 static void print_once(const struct scrape_options *options)
@@ -58,6 +71,7 @@ int main(int argc, char **argv)
 		{ "once", no_argument, NULL, 'o' },
 		{ "cgroups", no_argument, NULL, 'c' },
 		{ "processes", no_argument, NULL, 'p' },
+		{ "split", no_argument, NULL, 's' },
 		{ "limit", required_argument, NULL, 'm' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -70,6 +84,7 @@ int main(int argc, char **argv)
 	sigset_t stop;
 	int option;
 
+	hold_standard_streams();
 	while ((option = getopt_long(argc, argv, "hV", known, NULL)) != -1) {
 		switch (option) {
 		case 'l':
@@ -79,7 +94,7 @@ int main(int argc, char **argv)
 			textfile = optarg;
 			break;
 		case 'i':
-			interval = parse_number(optarg, "--interval", 1, 86400);
+			interval = parse_seconds(optarg);
 			break;
 		case 'o':
 			once = true;
@@ -89,6 +104,9 @@ int main(int argc, char **argv)
 			break;
 		case 'p':
 			options.processes = true;
+			break;
+		case 's':
+			options.split = true;
 			break;
 		case 'm':
 			options.limit = parse_number(optarg, "--limit", 0, 100000);
@@ -107,6 +125,8 @@ int main(int argc, char **argv)
 		errx(EXIT_USAGE, "unexpected argument '%s'; see --help", argv[optind]);
 	if (address && (textfile || once))
 		errx(EXIT_USAGE, "--listen cannot go with --textfile or --once");
+	if (options.split && !options.cgroups && !options.processes)
+		errx(EXIT_USAGE, "--split needs --cgroups or --processes");
 	if (interval && (!textfile || once))
 		errx(EXIT_USAGE, "--interval needs --textfile, without --once");
 

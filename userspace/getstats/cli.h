@@ -9,6 +9,8 @@
 
 #include "common/tool.h"
 
+#define PRIVILEGE "run as root, or join the module's reader_gid group"
+
 enum mode {
 	MODE_SYSTEM,
 	MODE_PROCESS,
@@ -30,10 +32,14 @@ enum mode {
 	MODE_COMPARE,
 };
 
+/* What the argument of MODE_CGROUP names. */
+enum naming { BY_CGROUP, BY_JOB, BY_CONTAINER, BY_POD };
+
 /**
  * struct options - The parsed command line
  * @mode: what to do
  * @argument: of the option that chose @mode
+ * @naming: of @argument
  * @operands: the command to launch, the libraries, or the paths to check or compare; ends with NULL
  * @pid: of -p or --tid
  * @gpu: as typed, or NULL
@@ -46,7 +52,9 @@ enum mode {
  * @require: give a verdict
  * @json: print JSON
  * @csv: print CSV
+ * @brief: print only a few lines
  * @threads: list the process's threads
+ * @children: count the process's descendants too
  * @files: list every file
  * @wait: for the process to exit
  * @allow_remote: search FUSE and network filesystems for libraries
@@ -54,6 +62,7 @@ enum mode {
 struct options {
 	enum mode mode;
 	const char *argument;
+	enum naming naming;
 	char **operands;
 	pid_t pid;
 	const char *gpu;
@@ -66,7 +75,9 @@ struct options {
 	bool require;
 	bool json;
 	bool csv;
+	bool brief;
 	bool threads;
+	bool children;
 	bool files;
 	bool wait;
 	bool allow_remote;
@@ -75,8 +86,11 @@ struct options {
 /* Exits for --help, --version and mistakes. */
 void options_parse(struct options *options, int argc, char **argv);
 
-/* Point @out at the file of -o, if there is one. Returns an exit status. */
-int output_open(const struct options *options);
+/*
+ * Send @out to the file of -o, if there is one. @child is a launched command, or 0.
+ * Returns an exit status; after a failure, output goes where it went before.
+ */
+int output_open(const struct options *options, pid_t child);
 
 /* Refuse to write over the file at @input. Returns an exit status. */
 int output_spares(const struct options *options, const char *input);

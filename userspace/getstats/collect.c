@@ -8,8 +8,6 @@
 #include "collect.h"
 #include "saved.h"
 
-#define PRIVILEGE "run as root, or join the module's reader_gid group"
-
 int view_fail(const struct view *view, int err)
 {
 	const struct options *options = view->options;
@@ -21,12 +19,11 @@ int view_fail(const struct view *view, int err)
 	if (err == -ESRCH && options->pid)
 		return complain(STATUS_NOT_FOUND, "no %s %d; --all lists those with GPU I/O", task,
 				options->pid);
-	if (err == -ENOENT && options->mode == MODE_CGROUP)
-		return complain(STATUS_NOT_FOUND,
-				"no cgroup '%s'; give a path as in /proc/PID/cgroup",
-				options->argument);
 	if (err != -EPERM && err != -EACCES)
 		return complain(STATUS_OTHER, "%s", why);
+	if (options->naming != BY_CGROUP)
+		return complain(STATUS_NOT_PERMITTED, "'%s' is not yours alone; " PRIVILEGE,
+				options->argument);
 	if (options->pid)
 		return complain(STATUS_NOT_PERMITTED, "not permitted to see %s %d; " PRIVILEGE,
 				task, options->pid);
@@ -38,6 +35,7 @@ int view_fail(const struct view *view, int err)
 unsigned int view_want(const struct view *view)
 {
 	return GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_HISTOGRAMS |
+	       (view->options->naming == BY_CGROUP ? 0 : view_want_user(view)) |
 	       (view->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0);
 }
 
@@ -88,9 +86,28 @@ static void sample_free(struct sample *sample)
 	*sample = (struct sample){ };
 }
 
+static bool has_parts(const struct view *view)
+{
+	return view->storage || view->chosen.numbers || view->other_count;
+}
+
+static struct rows part_of(const struct view *view, const struct gpuio_record *record)
+{
+	struct rows sum = { }, part;
+
+	rows_gather(&sum, rows_of(record), view->chosen);
+	for (size_t i = 0; i < view->other_count; i++)
+		rows_gather(&sum, rows_of(view->others[i].record), view->chosen);
+	if (!view->storage)
+		return sum;
+	part = rows_on_storage(sum, view->storage);
+	change_free(sum);
+	return part;
+}
+
 static struct rows totals_of(const struct view *view, const struct sample *sample)
 {
-	return view->storage ? sample->part : rows_of(sample->record);
+	return has_parts(view) ? sample->part : rows_of(sample->record);
 }
 
 /* Give @sample its change since @earlier, which may be NULL and is freed. */
@@ -98,8 +115,8 @@ static void succeed(const struct view *view, struct sample *sample, struct sampl
 {
 	struct rows before = { };
 
-	if (view->storage)
-		sample->part = rows_on_storage(rows_of(sample->record), view->storage);
+	if (has_parts(view))
+		sample->part = part_of(view, sample->record);
 	if (earlier && earlier->record)
 		before = totals_of(view, earlier);
 	if (view->rates)
@@ -206,10 +223,13 @@ static int read_counters(struct view *view)
 {
 	enum mode mode = view->options->mode;
 	struct sample sample = { };
-	int err = gpuio_get(view->conn, view->scope, view->id, view_want(view), &sample.record);
+	int err = gpuio_get(view->conn, view->scope, view->id, view_want(view), &sample.record) ?:
+		  view_read_others(view, sample.record);
 
-	if (err)
+	if (err) {
+		sample_free(&sample);
 		return view_fail(view, err);
+	}
 	if (view->whole.record) {
 		if (view->scope == GPUIO_THREAD && by_identity(&sample, &view->whole)) {
 			sample_free(&sample);
@@ -224,9 +244,10 @@ static int read_counters(struct view *view)
 
 	if (mode == MODE_ALL || mode == MODE_TOP || view->options->threads)
 		err = update_members(view);
-	else if (mode == MODE_SYSTEM && !view->rates)
+	else if (mode == MODE_SYSTEM && !view->rates && !view->chosen.numbers)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
 	view_amend_coverage(view);
+	view_heed_children(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
 }
 
@@ -235,37 +256,22 @@ int view_update(struct view *view)
 	return view_update_machine(view) ?: read_counters(view);
 }
 
-static int find_gpu(struct view *view)
-{
-	const char *name = view->options->gpu;
-
-	view->gpu = name ? gpuio_gpu_find(view->conn, name) : GPUIO_ANY;
-	if (!name || view->gpu >= 0)
-		return STATUS_FINE;
-	if (view->gpu == -EINVAL)
-		return complain(STATUS_USAGE,
-				"'%s' is not a GPU; use gpu0, 0, a PCI address or a UUID", name);
-	if (view->gpu != -ENODEV)
-		return view_fail(view, view->gpu);
-	return complain(STATUS_NOT_FOUND, "no GPU '%s'; %s", name, view->gpu_count ?
-			PROGRAM " without options lists them" : "none was found; see --check");
-}
-
 static int find_scope(struct view *view, pid_t child)
 {
 	const struct options *options = view->options;
 	int err = 0;
 
 	view->id = options->pid;
+	if (options->children)
+		return view_watch_children(view);
+	if (options->mode == MODE_CGROUP)
+		return view_find_cgroup(view);
 	if (child || (options->mode == MODE_PROCESS && (options->wait || view->rates))) {
 		view->scope = GPUIO_WATCH;
 		err = gpuio_watch(view->conn, child ?: options->pid, child);
 	} else if (options->pid) {
 		view->scope = options->mode == MODE_THREAD ? GPUIO_THREAD : GPUIO_PROCESS;
-	} else if (options->mode == MODE_CGROUP) {
-		view->scope = GPUIO_CGROUP;
-		err = gpuio_cgroup_find(view->conn, options->argument, &view->id);
-	} else if (options->gpu) {
+	} else if (view->gpu >= 0) {
 		view->scope = GPUIO_GPU;
 		view->id = view->gpu;
 	}
@@ -288,7 +294,7 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 	err = gpuio_open(&view->conn);
 	if (err)
 		return view_fail(view, err);
-	status = view_find_storage(view) ?: view_update_machine(view) ?: find_gpu(view) ?:
+	status = view_find_storage(view) ?: view_update_machine(view) ?: view_find_gpus(view) ?:
 		 find_scope(view, child) ?: read_counters(view);
 	view->opened = view->read_at;
 	if (!status)
@@ -315,6 +321,10 @@ void view_close(struct view *view)
 		gpuio_record_free(view->gpus[i].record);
 	for (size_t i = 0; i < view->member_count; i++)
 		sample_free(&view->members[i]);
+	for (size_t i = 0; i < view->other_count; i++)
+		sample_free(&view->others[i]);
+	free(view->others);
+	target_free(&view->target);
 	free(view->gpus);
 	free(view->members);
 	free(view->unattached);
@@ -323,6 +333,7 @@ void view_close(struct view *view)
 	sample_free(&view->whole);
 	gpuio_record_free(view->unowned);
 	gpuio_status_free(view->status);
+	gpuio_close(view->family);
 	gpuio_close(view->conn);
 	if (view->io_fd >= 0)
 		close(view->io_fd);
@@ -352,6 +363,7 @@ static struct report report_on(const struct view *view, const struct sample *sam
 		.interval = change ? view->interval : 0,
 		.from = change ? view_horizon(view, view->read_before) : 0,
 		.storage = view->storage,
+		.gpus = view->chosen,
 	};
 
 	view_rate_bypass(view, &report, change ? view->read_before :
@@ -400,10 +412,13 @@ bool view_next_gpu(const struct view *view, const struct report *report, size_t 
 		/* It has only the gaps that touched this GPU. */
 		if (report->scope == GPUIO_SYSTEM)
 			part->record = gpu;
-		if (report->gpu == GPUIO_ANY || report->gpu == part->gpu)
+		if (report->gpu == GPUIO_ANY ? gpu_set_has(report->gpus, part->gpu) :
+					       report->gpu == part->gpu)
 			return true;
 	}
 	*part = report_of_gpu(report, GPUIO_NONE);
-	return (*cursor)++ == view->gpu_count && report->gpu == GPUIO_ANY &&
-	       (!report_is_idle(part) || report_is_mostly_bypass(part));
+	if ((*cursor)++ != view->gpu_count || report->gpu >= 0)
+		return false;
+	return report->gpu == GPUIO_NONE || report->gpus.unknown || !report_is_idle(part) ||
+	       report_is_mostly_bypass(part);
 }

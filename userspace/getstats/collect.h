@@ -4,7 +4,9 @@
 #define GETSTATS_COLLECT_H
 
 #include "cli.h"
+#include "elsewhere.h"
 #include "inquiry.h"
+#include "target.h"
 
 /**
  * struct gpu - The identity of a GPU
@@ -19,7 +21,7 @@ struct gpu {
 /**
  * struct sample - The last reading of something
  * @record: its totals
- * @part: with --storage, what is on that
+ * @part: with --storage, several GPUs or several cgroups, the rows that count
  * @change: since the reading before; only if rates were asked for
  */
 struct sample {
@@ -43,7 +45,12 @@ extern const char *const io_names[IO_COUNTERS];
  * @gpu_count: how many
  * @scope: of @whole
  * @id: of @whole
- * @gpu: the one of -d, or GPUIO_ANY
+ * @target: what a job's, container's, pod's or unit's name stands for
+ * @others: its cgroups beside that of @whole
+ * @other_count: how many
+ * @elsewhere: a program by which the launched command had work done elsewhere, or NULL
+ * @gpu: the one of -d, which may be GPUIO_NONE; or GPUIO_ANY
+ * @chosen: those of -d, if it names several
  * @storage: the device of --storage, or 0
  * @opened: a time before a launched command began
  * @rates: keep the changes between updates
@@ -63,6 +70,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @first_search: for one, on the clock of now()
  * @next_search: or NEVER
  * @jobs: the programs that were examined
+ * @family: a second connection, which watches an idle process's descendants; or NULL
+ * @children_bytes: what they have moved, while the process itself is idle
  * @starts: a descriptor that is readable when a program has begun to call a library, or -1
  * @saved: the report, if the view was read from a file and so has no samples; or else NULL
  */
@@ -75,7 +84,12 @@ struct view {
 	size_t gpu_count;
 	enum gpuio_scope scope;
 	uint64_t id;
+	struct target target;
+	struct sample *others;
+	size_t other_count;
+	const struct dispatcher *elsewhere;
 	int gpu;
+	struct gpu_set chosen;
 	uint32_t storage;
 	uint64_t opened;
 	bool rates;
@@ -95,6 +109,8 @@ struct view {
 	uint64_t first_search;
 	uint64_t next_search;
 	struct jobs *jobs;
+	struct gpuio *family;
+	uint64_t children_bytes;
 	int starts;
 	const struct report *saved;
 };
@@ -110,11 +126,25 @@ int view_update(struct view *view);
 int view_update_machine(struct view *view);
 void view_close(struct view *view);
 
+int view_find_gpus(struct view *view);
+int view_find_cgroup(struct view *view);
+
+/* Read @others, and widen the life and coverage of @whole by them. Returns as libgpuio does. */
+int view_read_others(struct view *view, struct gpuio_record *whole);
+
+/* GPUIO_ACCT_WANT_CGROUP_USER, if the module knows it. */
+unsigned int view_want_user(const struct view *view);
+
 /* Look --storage up, and have reads from the page cache counted if we will see them happen. */
 int view_find_storage(struct view *view);
 
 /* Say in @report, which began at @time, how much of its bypass was counted. */
 void view_rate_bypass(const struct view *view, struct report *report, uint64_t time);
+
+/* Watch the process of -p --children. */
+int view_watch_children(struct view *view);
+/* After a reading without --children: if the process is idle, see whether they are. */
+void view_heed_children(struct view *view);
 
 /* Begin to read /proc, if the view is of a task. */
 void view_inspect_task(struct view *view);

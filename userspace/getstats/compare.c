@@ -319,7 +319,7 @@ int run_compare(const struct options *options)
 				json_stream_name(path), runs[i].last, run_whole(&runs[i])
 			};
 	}
-	status = status ?: output_open(options);
+	status = status ?: output_open(options, 0);
 	if (!status)
 		print_comparison(sides, options->files);
 	for (int i = 0; i < SIDES; i++)

@@ -95,7 +95,8 @@ static void add_gpu(struct reader *reader, struct view *view, struct json_object
 
 static void restore_gpu_names(struct reader *reader, struct json_object *json, struct view *view)
 {
-	struct json_object *entries = gpu_entries(reader, json);
+	struct json_object *entries = gpu_entries(reader, json) ?:
+				      get_array(reader, json, "only_gpus", MAX_GPUS);
 
 	view->gpus = reader_alloc(reader, (length_of(entries) + 1) * sizeof(*view->gpus));
 	for (size_t i = 0; i < length_of(entries); i++)
@@ -140,6 +141,7 @@ static void restore_options(struct document *document)
 		options->operands[0] = as_text(reader, program, "command");
 	options->storage = get_text(reader, member(json, "storage"), "path") ?: "";
 	options->threads = member(json, "threads");
+	options->children = get_flag(json, "children");
 	options->files = member(json, "files");
 }
 
@@ -170,6 +172,8 @@ static void restore_view(struct document *document)
 	view->saved = &document->report;
 	view->gpu = document->report.gpu;
 	view->unattached = get_text(reader, json, "unwatched_library");
+	view->children_bytes = get_figure_or(reader, json, "children_bytes", 0);
+	view->elsewhere = dispatcher_named(get_text(reader, json, "ran_elsewhere") ?: "");
 	view->has_io = io;
 	for (size_t i = 0; io && i < IO_COUNTERS; i++)
 		view->io[i] = get_figure(reader, io, io_names[i]);

@@ -136,7 +136,7 @@ static int take_document(struct document *document, void *arg)
 	struct replay *replay = arg;
 	const struct options *options = replay->options;
 	/* Not before the first report, so that a mistaken FILE does not empty the file of -o. */
-	int status = out == stdout ? output_open(options) : STATUS_FINE;
+	int status = out == stdout ? output_open(options, 0) : STATUS_FINE;
 
 	replay->lost |= document->lost;
 	if (status || document->kind == DOCUMENT_LOST) {

@@ -257,7 +257,7 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 		if (report_has_trouble(&part))
 			job = jobs_examine(jobs, file->record, true);
 		for (const struct gpuio_row *row = file->record->routes; row; row = row->next)
-			if (gpuio_match(row, &filter))
+			if (gpuio_match(row, &filter) && gpu_set_has(report->gpus, row->gpu))
 				hear_route(&hearing, job, file, row);
 		for (const struct gpuio_row *row = file->record->events; row; row = row->next)
 			if (row->counters.errors)
@@ -265,7 +265,8 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 		if (!file_is_rest(file) && !report_is_idle(&part))
 			report->made_good += report_refusals(&part);
 	}
-	hear_remainder(&hearing, report->scope == GPUIO_WATCH ? NULL : job);
+	hear_remainder(&hearing, report->scope == GPUIO_WATCH || report->record->members > 1 ?
+				 NULL : job);
 	rows_free(hearing.unexplained);
 
 	for (int direction = 0; inquiry->file_count && direction < DIRECTIONS; direction++)

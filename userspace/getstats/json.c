@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "belonging.h"
 #include "common/json.h"
 #include "explain.h"
 #include "print.h"
@@ -381,6 +382,15 @@ static void put_gpus(struct json_object *array, const struct view *view,
 	}
 }
 
+static void put_chosen_gpus(struct json_object *array, const struct view *view,
+			    const struct report *report)
+{
+	struct report part;
+
+	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);)
+		put_gpu_identity(push_object(array), view, part.gpu);
+}
+
 /* Enough for each GPU's line, in a fraction of the room that "gpus" takes. */
 static void put_gpu_totals(struct json_object *array, const struct view *view,
 			   const struct report *report)
@@ -432,15 +442,20 @@ static void put_report(struct json_object *json, const struct view *view,
 	put_text(json, "scope", scope_names[report->scope]);
 	if (task)
 		put_task(json, record);
-	if (report->scope == GPUIO_WATCH)
+	if (view->options->children)
+		put_flag(json, "children", true);
+	if (report->scope == GPUIO_WATCH || view->options->children)
 		put_number(json, "running", record->members);
 	if (task || report->scope == GPUIO_CGROUP)
 		put_number(json, "cgroup_id", record->cgroup_id);
 	if (*record->cgroup_path || report->scope == GPUIO_CGROUP)
-		put_text(json, "cgroup",
-			 *record->cgroup_path ? record->cgroup_path : view->options->argument);
+		put_text(json, "cgroup", *record->cgroup_path ? record->cgroup_path :
+			 view->target.path ?: view->options->argument);
+	json_belonging(json, view, report);
 	if (report->gpu != GPUIO_ANY)
 		put_gpu_identity(put_object(json, "gpu"), view, report->gpu);
+	if (report->gpus.numbers)
+		put_chosen_gpus(put_array(json, "only_gpus"), view, report);
 	if (report->storage) {
 		struct json_object *storage = put_object(json, "storage");
 		struct report unplaced = *report;
@@ -499,7 +514,7 @@ static void put_members(struct json_object *array, const struct view *view)
 		struct inquiry inquiry = { };
 
 		if (report_is_idle(&member) && !report_is_mostly_bypass(&member) &&
-		    (view->rates || view->gpu != GPUIO_ANY || view->storage ||
+		    (view->rates || view->options->gpu || view->storage ||
 		     (member.record->bypass && !member.record->stats && !member.record->events)))
 			continue;
 		if (!view->rates && member.scope == GPUIO_PROCESS)
@@ -578,6 +593,10 @@ struct json_object *json_of_view(const struct view *view, const struct report *r
 		for (size_t i = 0; i < IO_COUNTERS; i++)
 			put_number(part, io_names[i], view->io[i]);
 	}
+	if (view->children_bytes)
+		put_number(json, "children_bytes", view->children_bytes);
+	if (view->elsewhere)
+		put_text(json, "ran_elsewhere", view->elsewhere->program);
 	if (view->unattached)
 		put_text(json, "unwatched_library", view->unattached);
 	if (options->require)

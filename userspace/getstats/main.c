@@ -1,46 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <locale.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "check/check.h"
 #include "cli.h"
 #include "discover/attach.h"
 #include "gpuio.h"
-
-int output_open(const struct options *options)
-{
-	FILE *file;
-
-	if (!options->output)
-		return STATUS_FINE;
-	file = strcmp(options->output, "-") ? fopen(options->output, "we") : stdout;
-	if (!file)
-		return complain(STATUS_OTHER, "cannot write to %s: %s", options->output,
-				strerror(errno));
-	out = file;
-	return STATUS_FINE;
-}
-
-int output_spares(const struct options *options, const char *input)
-{
-	struct stat from, to;
-
-	if (!options->output || stat(options->output, &to) || !S_ISREG(to.st_mode) ||
-	    stat(strcmp(input, "-") ? input : "/dev/stdin", &from) ||
-	    from.st_dev != to.st_dev || from.st_ino != to.st_ino)
-		return STATUS_FINE;
-	return complain(STATUS_USAGE, "-o %s would overwrite the saved run", options->output);
-}
-
-int output_flush(void)
-{
-	if (!fflush(out) && !ferror(out))
-		return STATUS_FINE;
-	clearerr(out);
-	return complain(STATUS_OTHER, "cannot write the report: %s", strerror(errno));
-}
 
 static int run(const struct options *options)
 {
@@ -84,6 +48,7 @@ int main(int argc, char **argv)
 	struct options options;
 	int status;
 
+	hold_standard_streams();
 	out = stdout;
 	setlocale(LC_CTYPE, "");
 	options_parse(&options, argc, argv);

@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "common/format.h"
+#include "slurm.h"
 
 #define MIN_INTERVAL	(10 * NS_PER_MS)
 #define MAX_INTERVAL	(86400 * NS_PER_SEC)
@@ -19,18 +20,23 @@ static const char help[] =
 "\n"
 "Whose I/O (by default, the whole system's):\n"
 "  -p, -t, --pid PID        a process; --threads also lists its threads\n"
+"      --children           with -p: also its descendants, as of torchrun\n"
 "      --tid TID            one thread\n"
-"  -C, --cgroup PATH        a cgroup and all below it, even if just removed\n"
+"  -C, --cgroup PATH|UNIT   a cgroup and all below it, even if just removed\n"
+"      --job ID[.STEP]      a Slurm job on this node, running or just ended\n"
+"      --container NAME|ID  a container of podman, Docker or containerd\n"
+"      --pod NAMESPACE/NAME a Kubernetes pod\n"
 "      --all                every process that you may see\n"
 "  -- COMMAND...            run COMMAND; report on it and all its descendants\n"
-"  -d, --gpu GPU            only this GPU: gpu0, 0, a PCI address or a UUID\n"
+"  -d, --gpu GPU[,GPU]...   only these GPUs: gpu0, 0, a PCI address, the start of\n"
+"                           a UUID, or unknown\n"
 "      --storage PATH       only the filesystem that holds PATH; I/O that does\n"
 "                           not use the library then counts against the share\n"
 "\n"
 "When:\n"
 "  -i, --immediate          now (the default)\n"
 "      --wait               when the process of -p exits\n"
-"      --interval SECONDS   rates, again and again; --count N stops after N\n"
+"      --interval TIME      rates every 500ms, 2s, 1m...; --count N stops after N\n"
 "      --top                a live view of GPUs and processes\n"
 "      --listen             whenever a process exits or a cgroup is removed\n"
 "\n"
@@ -44,7 +50,9 @@ static const char help[] =
 "      --files              list each file of a process or COMMAND, worst first\n"
 "      --json               print JSON\n"
 "      --csv                print a table for a spreadsheet\n"
-"  -o, --output FILE        write the report to FILE\n"
+"      --brief              print only a few lines, as at the end of a job\n"
+"  -o, --output FILE        write the report to FILE; in its name %r is the rank,\n"
+"                           %h the host, %p the PID and %j the Slurm job\n"
 "      --require-fastpath[=PERCENT]\n"
 "                           exit with 1 unless that share (100) took the fastpath\n"
 "\n"
@@ -64,11 +72,16 @@ static const char help[] =
 "  -V, --version            print the version\n"
 "\n"
 "Exit status: 0 fine, 1 check failed, 2 usage, 3 module not loaded, 4 no such\n"
-"process, GPU or cgroup, 5 not permitted, 6 other; with a COMMAND, its own.\n";
+"process, GPU, job or cgroup, 5 not permitted, 6 other; with a COMMAND, its own.\n";
 
 enum {
 	OPERAND = 1,
 	OPT_THREADS = 256,
+	OPT_CHILDREN,
+	OPT_JOB,
+	OPT_CONTAINER,
+	OPT_POD,
+	OPT_BRIEF,
 	OPT_FILES,
 	OPT_STORAGE,
 	OPT_WAIT,
@@ -85,6 +98,10 @@ static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, 'p' },
 	{ "tid", required_argument, NULL, OPT_MODE + MODE_THREAD },
 	{ "cgroup", required_argument, NULL, 'C' },
+	{ "job", required_argument, NULL, OPT_JOB },
+	{ "container", required_argument, NULL, OPT_CONTAINER },
+	{ "pod", required_argument, NULL, OPT_POD },
+	{ "brief", no_argument, NULL, OPT_BRIEF },
 	{ "all", no_argument, NULL, OPT_MODE + MODE_ALL },
 	{ "top", no_argument, NULL, OPT_MODE + MODE_TOP },
 	{ "listen", no_argument, NULL, OPT_MODE + MODE_LISTEN },
@@ -101,6 +118,7 @@ static const struct option long_options[] = {
 	{ "gpu", required_argument, NULL, 'd' },
 	{ "storage", required_argument, NULL, OPT_STORAGE },
 	{ "threads", no_argument, NULL, OPT_THREADS },
+	{ "children", no_argument, NULL, OPT_CHILDREN },
 	{ "files", no_argument, NULL, OPT_FILES },
 	{ "immediate", no_argument, NULL, 'i' },
 	{ "wait", no_argument, NULL, OPT_WAIT },
@@ -133,6 +151,8 @@ static const struct {
 	{ 'o', REPORTS | IN(LISTEN) | SAVED },
 	{ OPT_STORAGE, REPORTS | IN(TOP) },
 	{ OPT_THREADS, IN(PROCESS) },
+	{ OPT_CHILDREN, IN(PROCESS) },
+	{ OPT_BRIEF, ONE_SCOPE | IN(LAUNCH) },
 	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) | SAVED },
 	{ OPT_WAIT, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
@@ -173,14 +193,29 @@ static uint64_t number(const char *text, int decimals, const char *unit, uint64_
 
 static uint32_t percentage(const char *text)
 {
-	return number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
+	uint32_t share = number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
+
+	if (share && share <= 10000 && !strchr(text, '%'))
+		complain(0, "warning: --require-fastpath=%g asks for only %g%%; for %g%% write %g",
+			 share / 1e4, share / 1e4, share / 1e2, share / 1e2);
+	return share;
+}
+
+static uint64_t interval(const char *text)
+{
+	uint64_t ns;
+
+	if (!parse_duration(text, &ns) || ns < MIN_INTERVAL || ns > MAX_INTERVAL)
+		usage_error("'%s' is not a time from 0.01 to 86400 seconds, as in 500ms, 2 or 1m",
+			    text);
+	return ns;
 }
 
 static void choose(struct parser *parser, enum mode mode, const char *name)
 {
 	struct options *options = parser->options;
 
-	if (parser->modes & 1U << mode)
+	if (parser->modes & 1U << mode && (mode != MODE_CGROUP || !strcmp(name, parser->mode_name)))
 		usage_error("--%s may be given only once", name);
 	parser->modes |= 1U << mode;
 	if (parser->mode_name && parser->modes != (IN(CHECK) | IN(PROCESS)))
@@ -194,6 +229,14 @@ static void choose(struct parser *parser, enum mode mode, const char *name)
 		options->pid = number(optarg, 0, "", 1, INT_MAX, mode == MODE_THREAD ?
 				      "a thread ID; find one with ps -L" :
 				      "a process ID; find one with pgrep or --all");
+}
+
+static void choose_by_name(struct parser *parser, int option, enum naming naming)
+{
+	if (!*optarg)
+		usage_error("--%s needs a name", name_of(option));
+	choose(parser, MODE_CGROUP, name_of(option));
+	parser->options->naming = naming;
 }
 
 static void take(struct parser *parser, int option, int previous)
@@ -215,9 +258,21 @@ static void take(struct parser *parser, int option, int previous)
 	case 'C':
 		choose(parser, MODE_CGROUP, "cgroup");
 		break;
+	case OPT_JOB:
+		if (!slurm_parse(optarg, &(struct slurm_job){ }))
+			usage_error("'%s' is not a Slurm job; use 123, 123_4, 123.0 or 123.batch",
+				    optarg);
+		choose_by_name(parser, option, BY_JOB);
+		break;
+	case OPT_CONTAINER:
+		choose_by_name(parser, option, BY_CONTAINER);
+		break;
+	case OPT_POD:
+		choose_by_name(parser, option, BY_POD);
+		break;
 	case 'd':
 		if (options->gpu)
-			usage_error("--gpu may be given only once; -l 3 shows every GPU");
+			usage_error("--gpu may be given only once; list several as in -d 0,1");
 		options->gpu = optarg;
 		break;
 	case OPT_STORAGE:
@@ -232,8 +287,7 @@ static void take(struct parser *parser, int option, int previous)
 		options->output = optarg;
 		break;
 	case OPT_INTERVAL:
-		options->interval = number(optarg, 9, "s", MIN_INTERVAL, MAX_INTERVAL,
-					   "a number of seconds from 0.01 to 86400");
+		options->interval = interval(optarg);
 		break;
 	case OPT_COUNT:
 		options->count = number(optarg, 0, "", 1, INT64_MAX, "a count of 1 or more");
@@ -297,13 +351,18 @@ static void check_combination(const struct parser *parser)
 	if (options->wait && (parser->seen['i'] || options->threads || options->count))
 		usage_error("--wait cannot be combined with --%s",
 			    options->threads ? "threads" : options->count ? "count" : "immediate");
+	if (options->brief && (options->json || options->csv || options->interval ||
+			       options->files || options->threads || options->level > 1))
+		usage_error("--brief cannot be combined with another form, a list or rates");
+	if (options->children && options->threads)
+		usage_error("--children cannot be combined with --threads");
 	if (options->mode == MODE_CHECK && !parser->operands && (options->pid || options->gpu))
 		usage_error("--check with --%s needs a PATH", options->pid ? "pid" : "gpu");
 	if (options->files && options->interval && options->mode == MODE_PROCESS && !options->wait)
 		usage_error("--files gives totals, so with --interval it needs --wait");
 	if (options->count && !options->interval &&
 	    options->mode != MODE_LISTEN && options->mode != MODE_TOP)
-		usage_error("--count needs --interval SECONDS");
+		usage_error("--count needs --interval TIME");
 }
 
 void options_parse(struct options *options, int argc, char **argv)
@@ -323,6 +382,8 @@ void options_parse(struct options *options, int argc, char **argv)
 		next = optind;
 	}
 	options->threads = parser.seen[OPT_THREADS];
+	options->children = parser.seen[OPT_CHILDREN];
+	options->brief = parser.seen[OPT_BRIEF];
 	options->files = parser.seen[OPT_FILES];
 	options->wait = parser.seen[OPT_WAIT];
 	options->json = parser.seen[OPT_JSON];

@@ -85,11 +85,17 @@ int report_fails(const struct report *report, const char *cause)
 			refused ? "; the library refused " : "", refused ?: "");
 }
 
-static int judge(const struct options *options, const struct report *report)
+static int judge(const struct view *view, const struct report *report)
 {
+	const struct options *options = view->options;
+	struct text cause = explain_verdict(report, options->required);
+
 	if (!options->require || report_verdict(report, options->required) == OUTCOME_MET)
 		return STATUS_FINE;
-	return report_fails(report, explain_verdict(report, options->required).s);
+	if (view->elsewhere)
+		cause = text_of("%s; the work of %s ran elsewhere", cause.s,
+				view->elsewhere->program);
+	return report_fails(report, cause.s);
 }
 
 int report_totals(const struct view *view)
@@ -100,7 +106,7 @@ int report_totals(const struct view *view)
 
 	if (!status)
 		printer_of(view)->totals(view, &report);
-	status = status ?: output_flush() ?: judge(view->options, &report);
+	status = status ?: output_flush() ?: judge(view, &report);
 	inquiry_clear(&inquiry);
 	return status;
 }
@@ -112,7 +118,7 @@ static int follow(struct view *view, int *signal)
 	uint64_t count = view->options->count ?: NEVER, start = now();
 	bool watch = view->scope == GPUIO_WATCH, ended = false;
 	int status = STATUS_FINE;
-	unsigned int running;
+	unsigned int running = 0;
 	sigset_t signals;
 
 	sigemptyset(&signals);
@@ -128,6 +134,8 @@ static int follow(struct view *view, int *signal)
 		view_examine_starts(view);
 		if (watch)
 			status = view_progress(view, &ended, &running);
+		if (view->options->children && running)
+			ended = false;
 		status = status ?: ticker_tick(&ticker, view, ended);
 		if (view->scope == GPUIO_CGROUP)
 			ended = view->whole.record->end_time;
@@ -157,7 +165,7 @@ static int report_rates(struct view *view)
 	observed.from = view_horizon(view, began);
 	observed.rows = change_between(first, observed.rows);
 	view_rate_bypass(view, &observed, began);
-	status = status ?: judge(view->options, &observed);
+	status = status ?: judge(view, &observed);
 	change_free(observed.rows);
 	change_free(first);
 	return status;
@@ -166,7 +174,7 @@ static int report_rates(struct view *view)
 int run_report(const struct options *options)
 {
 	struct view view;
-	int status = view_open(&view, options, 0) ?: output_open(options);
+	int status = view_open(&view, options, 0) ?: output_open(options, 0);
 
 	if (!status && options->wait)
 		status = report_at_exit(&view);

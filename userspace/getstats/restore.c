@@ -132,6 +132,22 @@ static void restore_gpus(const struct restoration *from, struct json_object *jso
 	}
 }
 
+static struct gpu_set restore_gpu_set(struct reader *reader, struct json_object *json)
+{
+	struct json_object *entries = get_array(reader, json, "only_gpus", MAX_GPUS);
+	struct gpu_set set = { };
+
+	for (size_t i = 0; i < length_of(entries); i++) {
+		int gpu = get_gpu(reader, json_object_array_get_idx(entries, i), "name");
+
+		if (gpu < 0)
+			set.unknown = true;
+		else if (gpu < GPU_SET_SIZE)
+			set.numbers |= 1ULL << gpu;
+	}
+	return set;
+}
+
 struct report restore_report(struct reader *reader, struct gpuio_status *status, int level,
 			     struct json_object *json)
 {
@@ -142,6 +158,7 @@ struct report restore_report(struct reader *reader, struct gpuio_status *status,
 	report.scope = get_choice(reader, json, "scope", scope_names, ARRAY_SIZE(scope_names));
 	report.record = restore_record(&from, json, report.scope);
 	report.gpu = gpu ? get_gpu(reader, gpu, "name") : GPUIO_ANY;
+	report.gpus = restore_gpu_set(reader, json);
 	report.interval = get_figure_or(reader, json, "interval_ns", 0);
 	report.storage = get_device(reader, get_object(reader, json, "storage"));
 	restore_stats(&from, json, &report, false);

@@ -283,7 +283,7 @@ struct gpuio_setup {
  * @command: the GPUIO_ACCT_CMD_* of the message, which tells notifications apart
  * @pid: in the caller's PID namespace; 0 if it has none there
  * @tid: of a thread, or 0
- * @uid: in the caller's user namespace
+ * @uid: in the caller's user namespace; of a cgroup, 0 unless GPUIO_ACCT_WANT_CGROUP_USER finds one
  * @exit_code: a wait status, or GPUIO_NONE
  * @members: of a watch, the processes that still run
  * @gpu: of a GPU, its number; otherwise GPUIO_NONE
@@ -429,6 +429,15 @@ int gpuio_dump_since(struct gpuio *conn, uint64_t *since, unsigned int want,
  * Return: 0, -ESRCH, -EPERM, -EBUSY or another negative errno.
  */
 int gpuio_watch(struct gpuio *conn, pid_t pid, bool tree);
+
+/**
+ * gpuio_watch_descendants() - Watch a tree that runs already
+ * @conn: the connection, to a module with GPUIO_ACCT_FEATURES_DESCENDANTS
+ * @pid: its root. The descendants that it has now count with all that they have done.
+ *
+ * Return: as gpuio_watch().
+ */
+int gpuio_watch_descendants(struct gpuio *conn, pid_t pid);
 
 /**
  * gpuio_listen() - Ask for a record of each process that exits and cgroup that is removed
@@ -682,9 +691,11 @@ int gpuio_cgroup_find(struct gpuio *conn, const char *path, uint64_t *id);
 /**
  * gpuio_gpu_find() - Find a GPU by what a person calls it
  * @conn: the connection
- * @name: "gpu0", "0", a PCI address with or without its domain, or a UUID; in any case
+ * @name: "gpu0", "0", a PCI address with or without its domain, or a UUID or at least
+ *        its first four digits; in any case
  *
- * Return: its number, -ENODEV, -EINVAL if @name is none of these, or another negative errno.
+ * Return: its number, -ENODEV, -EINVAL if @name is none of these, -ENOTUNIQ if it
+ * begins several UUIDs, or another negative errno.
  */
 int gpuio_gpu_find(struct gpuio *conn, const char *name);
 

@@ -193,6 +193,8 @@ definitions:
         doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
       - name: bypass
         doc: Bypass rows, and the processes and cgroups that have no others.
+      - name: cgroup-user
+        doc: For cgroup-get. Send the uid of a cgroup's one user, and let that user read it.
   - name: share
     type: enum
     doc: |
@@ -273,6 +275,10 @@ definitions:
         doc: cache-add, and the want bypass.
       - name: slices
         doc: The functions readv, writev, pread and pwrite.
+      - name: descendants
+        doc: watch-add takes descendants.
+      - name: cgroup-users
+        doc: The want cgroup-user.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -431,6 +437,7 @@ attribute-sets:
         nested-attributes: row
         multi-attr: true
         doc: Ops and bytes on the paths bypass and cache, by direction, GPU and storage.
+      - {name: descendants, type: flag, doc: Also watch those that it has now.}
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -594,7 +601,9 @@ operations:
       doc: |
         Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no GPU
         I/O is known gives a record without a path or rows. A dump gives live
-        and lately removed cgroups, parents first.
+        and lately removed cgroups, parents first. With the want cgroup-user,
+        anyone may read a subtree in which no user but the sender and root has
+        done I/O, unless root alone has; a dump gives those in which the sender has.
       attribute-set: record
       do:
         request:
@@ -602,7 +611,7 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more, gap, bypass]
+                       event, more, gap, bypass, uid]
       dump:
         request:
           attributes: [want, share]
@@ -614,7 +623,7 @@ operations:
       attribute-set: record
       do:
         request:
-          attributes: [pid, tree]
+          attributes: [pid, tree, descendants]
     - name: watch-get
       doc: The totals of this socket's watch. ENOENT if it has none.
       attribute-set: record
