@@ -93,9 +93,19 @@ class Activities:
         self.bytes += BLOCK
 
     def files(self):
-        self.program("close", self.program.open(drive("md1")))
+        with tempfile.NamedTemporaryFile() as file:
+            self.program("close", self.program.open(file.name, "buffered"))
         with Family() as family:
             family.dump("file-get", pid=self.program.pid, want=["details"])
+
+    def stream(self):
+        assert self.program("read-async", self.handle, self.buffer, 0) == [0, 0]
+
+    def new_program(self):
+        with vendors.Library(vendors.HIPFILE) as program:
+            assert program("read", program.open(drive("md0")), program.alloc(0, BLOCK), BLOCK) \
+                == [BLOCK]
+        self.bytes += BLOCK
 
     def attach(self):
         """Nobody maps this file, so its probe never runs."""
@@ -125,7 +135,7 @@ def test_each_allocation_may_fail(worker, cgroup, parameter):
         doing = Activities(worker(), stack.enter_context(vendors.Library(vendors.HIPFILE)), cgroup,
                            parameter)
         activities = [doing.perf, doing.job, doing.library, doing.first_call, doing.files,
-                      doing.attach, doing.gpu, doing.switch]
+                      doing.stream, doing.attach, doing.gpu, doing.switch, doing.new_program]
         missed = []
         with worker().churning(0, MIB) as load:
             for offset, allocator in sites.items():
