@@ -57,7 +57,7 @@ class Report(Usage):
         self._check()
         self._evidence = Evidence(self, self.coverage, self._failures(fields, "handle-register"),
                                   self._failures(fields, "driver-open"), self.bypass,
-                                  bool(self.storage))
+                                  bool(self.storage), _left_out(fields))
 
     def _check(self) -> None:
         buckets = len(self.size_edges), len(self.latency_edges_ns)
@@ -161,6 +161,13 @@ class Report(Usage):
 
     def __repr__(self) -> str:
         return f"<gpuio.Report on {self.subject}: {self.headline}>"
+
+
+def _left_out(fields: Fields) -> str | None:
+    if program := fields.maybe_text("ran_elsewhere"):
+        return f"{program} ran work elsewhere"
+    moved = fields.maybe_count("children_bytes")
+    return f"its children moved {units.size(moved)}" if moved else None
 
 
 def _subject(fields: Fields) -> str:

@@ -42,6 +42,7 @@ class Evidence:
     failed_starts: int
     bypass: Bypass | None
     on_storage: bool
+    left_out: str | None = None
 
     @property
     def _fast(self) -> int:
@@ -84,12 +85,14 @@ class Evidence:
     def is_whole(self) -> bool:
         """Whether the share may be shown with nothing beside it."""
         return not (self._unmeasured() or self._may_be_lower() or self._may_be_higher()
-                    or self.refusal() or self.bypassed())
+                    or self.refusal() or self.bypassed() or self.left_out)
 
     def headline(self) -> str:
         lower, higher = self._may_be_lower(), self._may_be_higher()
         if unmeasured := self._unmeasured():
             share = f"unknown, as {unmeasured}"
+        elif not self.usage.bytes and self.left_out:
+            share = "unknown"
         elif not self.usage.bytes:
             share = "no GPU I/O" + (" while it was measured" if lower or higher else "")
         elif lower or higher:
@@ -97,7 +100,7 @@ class Evidence:
             share = f"{bound}{self._share()} that was measured"
         else:
             share = self._share()
-        return "; ".join(filter(None, (share, self.refusal(), self.bypassed())))
+        return "; ".join(filter(None, (share, self.left_out, self.refusal(), self.bypassed())))
 
     def judge(self, percent: float) -> Verdict:
         if not 0 <= percent <= 100:

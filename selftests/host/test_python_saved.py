@@ -67,6 +67,13 @@ def test_missing_and_repeated_intervals_are_noticed(tmp_path):
         gpuio.load(write(tmp_path / "log", first, first))
 
 
+@pytest.mark.parametrize("more, said", [({"ran_elsewhere": "srun"}, "srun ran work elsewhere"),
+                                        ({"children_bytes": MIB}, "children moved 1.00 MiB")])
+def test_work_that_a_report_leaves_out_is_in_its_headline(more, said, tmp_path):
+    report = gpuio.load(write(tmp_path / "run", released(AFTER) | more))
+    assert said in report.headline and not report.share_is_whole
+
+
 def test_joined_files_hold_several_runs(tmp_path):
     (tmp_path / "both").write_bytes(FORMS["bom"](BEFORE) + FORMS["bom"](AFTER))
     assert [each.pid for each in gpuio.load_all(tmp_path / "both")] == \

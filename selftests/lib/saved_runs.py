@@ -10,8 +10,8 @@ from typing import Any
 from guest import TOP, Json, run
 
 # The first release wrote these, of a job before and after its mount options were put right.
-BEFORE = TOP / "selftests/host/reports/before.json"
-AFTER = TOP / "selftests/host/reports/after.json"
+BEFORE = TOP / "selftests/host/reports/job-before.json"
+AFTER = TOP / "selftests/host/reports/job-after.json"
 HOSTILE = '</title></style><script>document.title="run"</script><img src=x onerror=x>$\\x$&lt;\'"'
 
 

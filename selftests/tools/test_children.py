@@ -19,6 +19,7 @@ def server():
 
 
 @pytest.mark.smoke
+@pytest.mark.p2pdma
 def test_children_that_run_already_count_from_their_start():
     with (Library(HIPFILE, prefix=GRANDPARENT, user=NOBODY) as worker,
           Library(HIPFILE, user=NOBODY) as stranger):

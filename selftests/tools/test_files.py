@@ -40,6 +40,7 @@ def by_path(report):
 
 
 @pytest.mark.smoke
+@pytest.mark.p2pdma
 def test_each_file_has_what_was_read_from_it_and_the_worst_comes_first(shards):
     chance, fast, slow, calls = random.Random(12), Counter(), Counter(), Counter()
     with Library(HIPFILE) as program:
