@@ -74,7 +74,7 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 	bool by_device = io->hipfile && storage->block_size;
 	u32 in_file = by_device ? storage->block_size : SZ_4K;
 	bool slow_cufile = !io->hipfile && !io->program_was_fast;
-	/* cuFile rounds reads out, so alignment explains one only if the file is known to be fit. */
+	/* cuFile rounds reads out, so alignment explains one only in a file known to be fit. */
 	bool must_align = io->hipfile || io->write || io->file_was_fast;
 
 	switch (reason) {
@@ -100,7 +100,8 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 	case GPUIO_ACCT_REASON_P2PDMA_UNUSED:
 		return slow_cufile && !own_driver;
 	case GPUIO_ACCT_REASON_STORAGE_DRIVER:
-		return slow_cufile && storage->nvme && io->setup & GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED &&
+		return slow_cufile && storage->nvme &&
+		       io->setup & GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED &&
 		       !(io->setup & GPUIO_ACCT_SETUP_FLAGS_NVME_HOOKS);
 	case GPUIO_ACCT_REASON_MOUNT_OPTIONS:
 		return storage->bad_options && !io->file_was_fast;
@@ -109,7 +110,8 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 	case GPUIO_ACCT_REASON_UNALIGNED_SIZE:
 		return must_align && !IS_ALIGNED(io->size, in_file);
 	case GPUIO_ACCT_REASON_UNALIGNED_BUFFER:
-		return must_align && !IS_ALIGNED(io->address, by_device ? storage->memory_align : SZ_4K);
+		return must_align &&
+		       !IS_ALIGNED(io->address, by_device ? storage->memory_align : SZ_4K);
 	case GPUIO_ACCT_REASON_CONFIGURATION:
 		return false;
 	case GPUIO_ACCT_REASON_UNDETERMINED:
