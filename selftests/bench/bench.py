@@ -54,7 +54,7 @@ def block() -> None:
     pages = [VMEMMAP + (int(address, 16) + 1) // (4 * KIB) * STRUCT_PAGE for address in bar]
     before = costs(observers.nothing())
     ours = costs(observers.module())
-    with observers.module("p2pdma=N"):
+    with observers.module("p2pdma=N", "bypass=N"):
         off = read_cost(None, gpu=False)
     peer = costs(observers.bpftrace("block.bt", *pages))
     gpu, host = map(steady, before, costs(observers.nothing()))
@@ -64,7 +64,7 @@ def block() -> None:
         alternating_cost(observers.module()) - alternating_cost(observers.nothing()))
     row("read into host memory", ours[1] - host, 80,
         f"bpftrace +{peer[1] - host:,.0f}; the read alone {host:,.0f}")
-    row("  with the source off", off - host, 0)
+    row("  with both sources off", off - host, 0)
 
 
 def calls() -> None:

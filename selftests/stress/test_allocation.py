@@ -103,8 +103,8 @@ class Activities:
 
     def new_program(self):
         with vendors.Library(vendors.HIPFILE) as program:
-            assert program("read", program.open(drive("md0")), program.alloc(0, BLOCK), BLOCK) \
-                == [BLOCK]
+            entry = "read", 1, program.open(drive("md0")), program.alloc(0, BLOCK), BLOCK
+            assert program.batch(entry) == {1: BLOCK}
         self.bytes += BLOCK
 
     def attach(self):
