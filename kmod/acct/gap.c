@@ -45,22 +45,58 @@ static u64 gpus_of(const struct gpuio_process *process, unsigned int path, u64 o
 
 void gpuio_gpu_gaps(unsigned int gpu, struct gpuio_gaps *gaps)
 {
-	struct gpuio_process *process;
-	u64 gpus;
-
-	if (atomic_read(&gpuio_system_gaps.nr_open)) {
-		gpuio_for_each(process, &gpuio_processes, all) {
-			gpus = gpus_of(process, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ALL_GPUS);
-			if (gpus & BIT_ULL(gpu))
-				gpuio_gaps_merge_open(gaps, &process->gaps);
-		}
-	}
+	/* An open gap may be moving between the two, in either direction. */
+	gpuio_gaps_merge(gaps, &gpu_gaps[GPUIO_GPU_UNKNOWN]);
 	gpuio_gaps_merge(gaps, &gpu_gaps[gpu]);
 	gpuio_gaps_merge(gaps, &gpu_gaps[GPUIO_GPU_UNKNOWN]);
 }
 
+static void count_open_on(u64 gpus, unsigned int cause, int change)
+{
+	if (gpus == GPUIO_ALL_GPUS) {
+		gpuio_gaps_open(&gpu_gaps[GPUIO_GPU_UNKNOWN], cause, change);
+		return;
+	}
+	for (; gpus; gpus &= gpus - 1)
+		gpuio_gaps_open(&gpu_gaps[__ffs64(gpus)], cause, change);
+}
+
+static u64 lasting_gpus(const struct gpuio_process *process)
+{
+	lockdep_assert_held(&gpuio_links);
+	return gpus_of(process, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ALL_GPUS);
+}
+
+void gpuio_process_bind_gpus(struct gpuio_process *process, u64 gpus)
+{
+	unsigned long causes, flags;
+	u64 before;
+
+	if (likely(!(gpus & ~atomic64_read(&process->bound_gpus))))
+		return;
+	spin_lock_irqsave(&gpuio_links, flags);
+	before = lasting_gpus(process);
+	atomic64_or(gpus, &process->bound_gpus);
+	for (causes = process->lasting.causes; causes; causes &= causes - 1) {
+		count_open_on(lasting_gpus(process), __ffs(causes), 1);
+		count_open_on(before, __ffs(causes), -1);
+	}
+	spin_unlock_irqrestore(&gpuio_links, flags);
+}
+
+void gpuio_processes_bind_all_gpus(void)
+{
+	struct gpuio_process *process;
+
+	mutex_lock(&gpuio_reaper_lock);
+	gpuio_for_each(process, &gpuio_processes, all)
+		gpuio_process_bind_gpus(process, GPUIO_ALL_GPUS);
+	mutex_unlock(&gpuio_reaper_lock);
+}
+
 static void count_open(struct gpuio_process *process, unsigned int cause, int change)
 {
+	count_open_on(lasting_gpus(process), cause, change);
 	gpuio_gaps_open(&process->gaps, cause, change);
 	if (process->lasting.cgroup)
 		gpuio_gaps_open(&process->lasting.cgroup->gaps, cause, change);

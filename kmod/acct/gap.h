@@ -37,7 +37,13 @@ void gpuio_lasting_move(struct task_struct *task, struct cgroup *to);
 void gpuio_lasting_exec(struct gpuio_process *process);
 void gpuio_lasting_exit(struct gpuio_process *process);
 
-/* Add those of the system's gaps that may have touched a GPU. Needs gpuio_lock. */
+/* The process may have memory on these GPUs too, and its open gaps then concern them. */
+void gpuio_process_bind_gpus(struct gpuio_process *process, u64 gpus);
+
+/* For when bindings are no longer followed. Sleeps. */
+void gpuio_processes_bind_all_gpus(void);
+
+/* Add those of the system's gaps that may have touched a GPU. */
 void gpuio_gpu_gaps(unsigned int gpu, struct gpuio_gaps *gaps);
 
 #endif /* GPUIO_GAP_H */

@@ -223,11 +223,8 @@ void gpuio_tasks_forget_registrations(unsigned long kinds)
 	struct gpuio_process *process;
 
 	mutex_lock(&gpuio_reaper_lock);
-	gpuio_for_each(process, &gpuio_processes, all) {
+	gpuio_for_each(process, &gpuio_processes, all)
 		gpuio_registrations_clear(&process->registrations, kinds);
-		if (kinds & BIT(GPUIO_REG_BINDING))
-			atomic64_set(&process->bound_gpus, GPUIO_ALL_GPUS);
-	}
 	mutex_unlock(&gpuio_reaper_lock);
 }
 

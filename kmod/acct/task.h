@@ -58,6 +58,7 @@ struct gpuio_lasting {
  * @gaps: Its own; once it has settled, also those that it had in common with others.
  * @lasting: Those that are open.
  * @bound_gpus: A bit for each GPU on which it may ever have had memory; 0 if none was seen.
+ *              It changes under gpuio_links.
  * @last: Who it was at its end.
  * @registrations: Its handles and buffers.
  * @files: Its counts by file, or NULL. They outlast an exec.

@@ -99,12 +99,12 @@ void gpuio_gaps_open(struct gpuio_gaps *gaps, unsigned int cause, int change)
 	atomic_add(change, &gaps->open[cause]);
 	if (change > 0 && !atomic_read(&gaps->nr_open))
 		WRITE_ONCE(gaps->open_since, gpuio_now());
-	/* Pairs with gpuio_gaps_merge_open(). */
+	/* Pairs with merge_open(). */
 	smp_mb__before_atomic();
 	atomic_add(change, &gaps->nr_open);
 }
 
-void gpuio_gaps_merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from)
+static void merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 {
 	unsigned int cause;
 
@@ -125,7 +125,7 @@ void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 	unsigned long causes;
 	unsigned int path;
 
-	gpuio_gaps_merge_open(to, from);
+	merge_open(to, from);
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
 		for (causes = READ_ONCE(from->causes[path]); causes; causes &= causes - 1) {
 			gap = gpuio_gaps_get(from, path, __ffs(causes));

@@ -119,9 +119,8 @@ static inline void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, u
 struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path,
 				unsigned int cause);
 
-/* What is open in @from is ongoing in @to. The second function adds nothing else. */
+/* What is open in @from is ongoing in @to. */
 void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from);
-void gpuio_gaps_merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from);
 
 /* Empty a reader's copy. That is quicker than zeroing it. */
 void gpuio_gaps_clear(struct gpuio_gaps *gaps);

@@ -6,7 +6,7 @@
  * Every process is followed, since it may load a library only afterwards.
  */
 
-#include "acct/task.h"
+#include "acct/gap.h"
 #include "base/amdgpu.h"
 #include "base/kprobes.h"
 #include "base/mig.h"
@@ -102,9 +102,9 @@ static void bind(struct gpuio_thread *thread, u64 address, u64 size, unsigned in
 	struct gpuio_registration binding = { address, size, GPUIO_REG_BINDING, location };
 
 	if (current->group_leader->start_time < READ_ONCE(followed_since))
-		atomic64_set(&thread->process->bound_gpus, GPUIO_ALL_GPUS);
+		gpuio_process_bind_gpus(thread->process, GPUIO_ALL_GPUS);
 	else if (location != GPUIO_HOST_MEMORY)
-		atomic64_or(gpuio_gpu_bit(location), &thread->process->bound_gpus);
+		gpuio_process_bind_gpus(thread->process, gpuio_gpu_bit(location));
 	gpuio_registrations_unbind(&thread->process->registrations, address, size);
 	if (location != GPUIO_GPU_UNKNOWN)
 		gpuio_registration_add(&thread->process->registrations, &binding);
@@ -257,6 +257,7 @@ static void removed(void)
 {
 	gpuio_tasks_forget_registrations(BIT(GPUIO_REG_BINDING) | BIT(GPUIO_REG_UVM_RANGE) |
 					 BIT(GPUIO_REG_KFD_HANDLE));
+	gpuio_processes_bind_all_gpus();
 }
 
 #define BOTH_ENDS(first, second)	.enter = first, .leave = second, .data_size = sizeof(long)
