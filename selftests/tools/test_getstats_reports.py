@@ -113,7 +113,7 @@ def test_text_leads_with_the_share_and_explains_the_rest(mixed):
     for expected in ("fastpath, ais 6.00 MiB 6 2", "fallback 2.00 MiB 5 0",
                      "library calls 8.00 MiB 11 0", "fastpath, ais 64.0 KiB 1 0",
                      f"2.00 MiB in 2 ops between gpu1 and {Path(drive('far')).name}",
-                     "ENODEV (No such device)", "the same PCIe switch as the GPU",
+                     "ENODEV (No such device)", "Use a drive behind the GPU's PCIe switch",
                      "0.1% unaligned-size", "Use sizes that are multiples of 4 KiB."):
         assert expected in words(report), report
     assert "#" not in report and "Routes" not in report

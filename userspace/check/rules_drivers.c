@@ -196,7 +196,7 @@ static char *old_runtime(const struct evidence *is)
 #define STATIC_BAR	"For P2PDMA, load the open nvidia module, 570 or later, with " \
 			"NVreg_RegistryDwords=\"RMForceStaticBar1=1;RmForceDisableIomapWC=1\". " \
 			"Before Hopper, add ForceP2P=0."
-#define SAME_SWITCH	"Use a drive behind the same PCIe switch as the GPU."
+#define SAME_SWITCH	"Use a drive behind the GPU's PCIe switch."
 
 const struct rule driver_rules[] = {
 	{ "no-gpu-driver", no_gpu_driver, BY_CUFILE | BY_AIS, STAGE_PROGRAM, REASON(NO_DRIVER),
