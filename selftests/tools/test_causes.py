@@ -168,10 +168,11 @@ def test_a_refused_call_is_explained():
         [twice] = program("register", buffer, MIB)
         [beyond] = program("register", program.alloc(0, MIB), 64 * MIB)
         [kind, _] = program("open", "/dev/null", "buffered")
+        [closed, _] = program("open", "/no/such/file")
         report = getstats("-p", program.pid)
     causes = {each["code"]: each["cause"] for each in report["refusals"]}
     assert "already" in causes[twice] and "past the end" in causes[beyond]
-    assert "regular file" in causes[kind]
+    assert "regular file" in causes[kind] and "not open" in causes[closed]
 
 
 @pytest.mark.conda

@@ -6,11 +6,12 @@ rule reads its evidence and is heard, and not that the vendors' libraries behave
 """
 
 import json
+from contextlib import nullcontext
 
 import pytest
 from client import TOOL
 from guest import GPU0, drive, run
-from setups import configuration, container, volume
+from setups import configuration, container, raid, volume
 from vendors import amdgpu, nvidia
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
@@ -38,7 +39,23 @@ def mounted_as(kind, options="rw"):
             "/proc/$$/mountinfo >{mount}/table; mount --bind {mount}/table /proc/$$/mountinfo")
 
 
+def covered(path, command):
+    """The file at path has what command prints."""
+    return f"copy=$(mktemp -p {{mount}}); {command} >$copy; mount --bind $copy {path}"
+
+
+def symbols(*names):
+    return covered("/proc/kallsyms", f"printf '0 T %s\\n' start_kernel {' '.join(names)}")
+
+
+# The GPU's port, with one extended capability: ACS, with its bit for redirecting requests set.
+ACS = covered(f"$(realpath {GPU}/..)/config",
+              r"(head -c256 /dev/zero; printf '\15\0\1\0\0\0\4\0')")
+TRANSPORT = "$(realpath /sys/block/$(basename $(realpath /dev/drive/near))/device)/transport"
 NVIDIA = {
+    "acs": ([ACS], {}, ["acs?"]),
+    "nvme-tcp": ([covered(TRANSPORT, "echo tcp")], {}, ["nvme-transport"]),
+    "old-kernel": ([symbols("pci_p2pdma_add_resource")], {}, ["old-kernel"]),
     "sound": ([], {}, []),
     "proprietary": ([driver(version="x86_64 Kernel Module")], {}, ["proprietary-driver"]),
     "no-static-bar": ([driver(params=""), gpu("0x10de")], {}, ["static-bar"]),
@@ -56,6 +73,11 @@ AMD = {
     "sound": ([], {}, []),
     "small-bar": ([gpu("0x1002")], {}, ["ais-off"]),
     "virtual-function": ([gpu("0x1002", "physfn")], {}, ["virtual-function"]),
+    "apu": ([gpu("0x1002"), "for node in /sys/class/kfd/kfd/topology/nodes/*; do "
+             + covered("$node/properties", "sed 's/cores_count 0/cores_count 8/' $node/properties")
+             + "; done"], {}, ["apu"]),
+    "no-ais": ([symbols()], {}, ["no-ais"]),
+    "no-p2pdma": ([gpu("0x1002"), symbols("kfd_ais_rw_file")], {}, ["kernel-without-p2pdma"]),
     "no-kfd": (["mount --bind /etc/hostname /dev/kfd"], {}, ["gpu-node"]),
     "nfs": ([mounted_as("nfs4", "rw,proto=rdma")], {}, ["filesystem"]),
     "writeback": ([mounted_as("ext4", "rw,data=writeback")], {}, ["ext4-data-mode"]),
@@ -94,3 +116,20 @@ def test_nvidia(path, case):
 def test_amd(path, case):
     with amdgpu():
         assert_rules(path, *AMD[case])
+
+
+def test_a_gpu_without_its_driver(path):
+    assert_rules(path, [gpu("0x1002", "p2pmem")], {}, ["no-gpu-driver"])
+
+
+def test_a_drive_that_is_not_nvme(standin_disk):
+    done = run(TOOL, "--check", standin_disk(), check=False)
+    assert done.returncode == 1 and "not an NVMe drive" in done.stdout
+
+
+@pytest.mark.parametrize("stack, rule", [(lambda: raid(0), "raid-p2pdma"),
+                                         (lambda: nullcontext(drive("multi")), "nvme-multipath")])
+def test_a_kernel_that_passes_no_p2pdma_through_a_stack(stack, rule):
+    with stack() as device:
+        done = run("setarch", "--uname-2.6", TOOL, "--json", "--check", device, check=False)
+    assert done.returncode == 1 and f'"name":"{rule}"' in done.stdout

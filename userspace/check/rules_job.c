@@ -236,7 +236,7 @@ const struct rule job_rules[] = {
 	{ "rdma-addresses", rdma_addresses, BY_RDMA, STAGE_FILE, REASON(CONFIGURATION), SEEN,
 	  "List there the addresses of this machine's RDMA interfaces.", .log = "rdma" },
 	{ "nvidia-fs-unopened", nvfs_unopened, BY_NVFS, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
-	  "Let the job open them: a container needs the nodes and its device cgroup's leave. Keep force_compat_mode false, and load nvidia-fs before the job starts.",
+	  "Let the job open them: a container needs the nodes and its device cgroup's leave. The program must not set CUFILE_FORCE_COMPAT_MODE or force_compat_mode itself, and nvidia-fs must be loaded before it starts.",
 	  .last_resort = true, .log = "nvidia-fs|compatible mode" },
 	{ }
 };
