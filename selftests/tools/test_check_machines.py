@@ -55,7 +55,6 @@ TRANSPORT = "$(realpath /sys/block/$(basename $(realpath /dev/drive/near))/devic
 NVIDIA = {
     "acs": ([ACS], {}, ["acs?"]),
     "nvme-tcp": ([covered(TRANSPORT, "echo tcp")], {}, ["nvme-transport"]),
-    "old-kernel": ([symbols("pci_p2pdma_add_resource")], {}, ["old-kernel"]),
     "sound": ([], {}, []),
     "proprietary": ([driver(version="x86_64 Kernel Module")], {}, ["proprietary-driver"]),
     "no-static-bar": ([driver(params=""), gpu("0x10de")], {}, ["static-bar"]),
@@ -120,6 +119,12 @@ def test_amd(path, case):
 
 def test_a_gpu_without_its_driver(path):
     assert_rules(path, [gpu("0x1002", "p2pmem")], {}, ["no-gpu-driver"])
+
+
+def test_an_old_kernel():
+    done = run(*container(then=symbols().format(mount="/tmp")), "setarch", "--uname-2.6", TOOL,
+               "--check", drive("near"), check=False)
+    assert done.returncode == 1 and "kernel is too old" in done.stdout
 
 
 def test_a_drive_that_is_not_nvme(standin_disk):

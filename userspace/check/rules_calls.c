@@ -12,6 +12,7 @@ enum code {
 	INVALID_MAPPING_SIZE = 5016,
 	INVALID_FILE_OPEN_FLAG = 5019,
 	DIO_NOT_SET = 5020,
+	INVALID_VALUE = 5022,
 	MEMORY_ALREADY_REGISTERED = 5023,
 	HANDLE_ALREADY_REGISTERED = 5028,
 	PINNING_FAILED = 5036,
@@ -45,8 +46,9 @@ static char *not_direct(const struct evidence *is)
 
 static char *not_open(const struct evidence *is)
 {
-	return finding(is->row->event == GPUIO_ACCT_EVENT_HANDLE_REGISTER && *is->file.path &&
-		       !is->file.mode, "The descriptor that was registered was not open.");
+	return finding(is->row->event == GPUIO_ACCT_EVENT_HANDLE_REGISTER &&
+		       refused_with(is, INVALID_VALUE) && !is->file.mode,
+		       "The descriptor that was registered was not open.");
 }
 
 static char *twice(const struct evidence *is)
@@ -108,7 +110,7 @@ const struct rule call_rules[] = {
 	  .refuses = true, .log = "open flag" },
 	{ "not-direct", not_direct, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Open it with O_DIRECT, or use CUDA 12.2 or later.", .refuses = true, .log = "O_DIRECT" },
-	{ "not-open", not_open, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
+	{ "not-open", not_open, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), INFERRED,
 	  "Check what open() returned.", .refuses = true },
 	{ "registered-twice", twice, BY_ANY, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Keep using the first registration, or deregister it first.", .refuses = true },
