@@ -83,7 +83,7 @@ def test_other_names_of_a_job(slurm):
 
 
 @pytest.mark.parametrize("job, user, status, named", [
-    ("41", None, 4, "job 41 has expired"), ("62", None, 4, "ended 2.0"),
+    ("41", None, 4, "job 41 has expired"), ("62", None, 4, " h ago, and records"),
     ("410", None, 4, "no job 410: Slurm's IDs have only reached 99"),
     ("60", None, 4, "not started"), ("61", None, 4, "on node[2-3]"),
     ("4 2", None, 2, "not a Slurm job"), ("42;id", None, 2, "not a Slurm job"),
