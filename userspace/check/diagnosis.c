@@ -180,6 +180,12 @@ static void ask_rules(struct inquest *inquest, bool last_resort)
 	}
 }
 
+/* While some fastpaths are @open, only doubts about those count: what blocks others is no cause. */
+static bool is_listed(const struct rule *rule, unsigned int open)
+{
+	return !open || (rule->basis == POSSIBLE && rule->blocks & open);
+}
+
 /* The lowest comes first. */
 static int rank_of(const struct inquest *inquest, const struct rule *rule)
 {
@@ -243,7 +249,7 @@ struct obstacle *diagnose(const struct symptom *symptom)
 	const struct gpuio_row *row = symptom->row;
 	struct obstacle *obstacles = NULL, **last = &obstacles;
 	struct inquest inquest = { symptom };
-	bool open;
+	unsigned int open;
 
 	if (row && !has_a_cause(row))
 		return NULL;
@@ -255,15 +261,11 @@ struct obstacle *diagnose(const struct symptom *symptom)
 	if (inquest.is.fastpaths & ~inquest.blocked)
 		ask_rules(&inquest, true);
 
-	/* While one fastpath is open, what blocks another is no cause. */
 	open = inquest.is.fastpaths & ~inquest.blocked;
 	for (int rank = 0; rank <= 3; rank++) {
 		for (struct found *found = inquest.found; found < inquest.found + inquest.count;
 		     found++) {
-			if (rank_of(&inquest, found->rule) != rank ||
-			    (open && (found->rule->basis != POSSIBLE ||
-				      !(found->rule->blocks & inquest.is.fastpaths &
-					~inquest.blocked))))
+			if (rank_of(&inquest, found->rule) != rank || !is_listed(found->rule, open))
 				continue;
 			*last = obstacle_of(&inquest.is, found);
 			last = &(*last)->next;

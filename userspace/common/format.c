@@ -23,16 +23,22 @@ struct text text_of(const char *format, ...)
 	return text;
 }
 
+static char *vformatted(const char *format, va_list arguments)
+{
+	char *text;
+
+	return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *formatted(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = vformatted(format, arguments);
 	va_end(arguments);
-	return must(text);
+	return text;
 }
 
 static struct text three_digits(double value, const char *unit)
@@ -148,11 +154,10 @@ void paragraph(FILE *file, int indent, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = vformatted(format, arguments);
 	va_end(arguments);
 
-	for (const char *at = must(text); *at; at += strspn(at, " "), margin = indent) {
+	for (const char *at = text; *at; at += strspn(at, " "), margin = indent) {
 		int width = PAGE_WIDTH - margin, length = fitting(at, &width);
 		const char *space = at[length] ? memrchr(at, ' ', length + 1) : NULL;
 

@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "bypass.h"
 
-static bool belongs(const struct report *report, const struct gpuio_row *row)
-{
-	return report->gpu == GPUIO_ANY || row->gpu == report->gpu;
-}
-
 /* A read that misses the cache is in two rows, and reading ahead in only one. */
 static struct bypass bypass_on(const struct report *report, uint32_t device)
 {
+	struct gpuio_filter filter = report_filter(report, GPUIO_ANY, GPUIO_ANY);
 	uint64_t taken = 0, fetched = 0;
 	struct bypass bypass = { };
 
 	for (const struct gpuio_row *row = report->rows.bypass; row; row = row->next) {
-		if (row->device != device || !belongs(report, row))
+		if (row->device != device || !gpuio_match(row, &filter))
 			continue;
 		if (row->path == GPUIO_ACCT_PATH_CACHE)
 			taken += row->counters.bytes;

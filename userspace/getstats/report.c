@@ -88,10 +88,11 @@ int report_fails(const struct report *report, const char *cause)
 static int judge(const struct view *view, const struct report *report)
 {
 	const struct options *options = view->options;
-	struct text cause = explain_verdict(report, options->required);
+	struct text cause;
 
 	if (!options->require || report_verdict(report, options->required) == OUTCOME_MET)
 		return STATUS_FINE;
+	cause = explain_verdict(report, options->required);
 	if (view->elsewhere)
 		cause = text_of("%s; the work of %s ran elsewhere", cause.s,
 				view->elsewhere->program);
