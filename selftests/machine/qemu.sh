@@ -122,6 +122,7 @@ boot() {
 	export_directory job /job
 	export_directory bytecode /bytecode
 	[[ $out ]] && export_directory out /out
+	qemu+=("${more_qemu[@]}")
 
 	if (($#)); then
 		printf '%q ' "$@" >"$job/command"
