@@ -11,12 +11,12 @@ gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o 
 gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o block.o cache_reads.o \
 	gpu_users.o host_io.o library.o mappings.o nvfs.o p2pdma.o switch.o uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o bypass.o call.o caller.o \
-	control.o evidence.o handle.o lane.o open_gpu.o order.o program.o request.o slice.o \
-	stream.o unclaimed.o)
-gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o count.o files.o fold.o \
-	gap.o ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
-gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o kprobes.o \
-	memory.o mig.o source_state.o storage.o tracepoint.o)
+	control.o evidence.o handle.o lane.o open_gpu.o order.o outcome.o program.o request.o \
+	slice.o stream.o unclaimed.o)
+gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o files.o fold.o gap.o \
+	ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
+gpuio_acct-y += $(addprefix kmod/base/, clock.o core.o coverage.o gpu.o inode_pin.o \
+	kprobes.o memory.o mig.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)

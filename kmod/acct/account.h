@@ -12,6 +12,9 @@
 #include "acct/cgroup.h"
 #include "acct/task.h"
 
+/* The later paths share with the first, which keeps an account within 256 bytes. */
+#define GPUIO_RECENT_PATHS	4
+
 /* Whose lists an account is in. One without a thread has gpuio_unowned_accounts for a process. */
 enum gpuio_owner {
 	GPUIO_OWNER_CGROUP,
@@ -59,7 +62,7 @@ struct gpuio_op {
  * @cgroup_id: Of @cgroup, or 0 once it takes no more ops.
  * @idle_ops: Ops to be used again.
  * @changed: When it was made, or an op last began or ended.
- * @recent: For each path and direction, the row that was used last.
+ * @recent: For each path and direction, the row that was used last, or NULL.
  * @ledger: The counts.
  * @thread: NULL for what kernel workers submit.
  * @cgroup: Where the I/O was submitted.
@@ -76,7 +79,7 @@ struct gpuio_account {
 	u64 cgroup_id;
 	struct gpuio_op *idle_ops;
 	u64 changed;
-	struct gpuio_row *recent[GPUIO_NR_PATHS][GPUIO_NR_DIRECTIONS];
+	struct gpuio_row *recent[GPUIO_RECENT_PATHS][GPUIO_NR_DIRECTIONS];
 	struct gpuio_ledger ledger;
 	struct gpuio_thread *thread;
 	struct gpuio_cgroup *cgroup;

@@ -2,7 +2,7 @@
 /*
  * With op.c, this is the only code that writes an account's counters.
  * It is inline because in the block hooks calls would be a third of the cost.
- * Unless it says otherwise, it needs interrupts off, which also stands for RCU.
+ * It needs interrupts off, which also stands for RCU.
  */
 #ifndef GPUIO_COUNT_H
 #define GPUIO_COUNT_H
@@ -22,9 +22,22 @@
 extern void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct gpuio_op *op,
 				       u64 bytes, unsigned int error);
 
-/* The rare path. The account is locked. */
-void gpuio_count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now, u64 bytes,
-			 unsigned int error);
+/* With interrupts off the preemption count can be spared, and spin_lock()'s call with it. */
+static __always_inline void gpuio_account_lock(struct gpuio_account *account)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
+		spin_lock(&account->lock);
+	else
+		do_raw_spin_lock(spinlock_check(&account->lock));
+}
+
+static __always_inline void gpuio_account_unlock(struct gpuio_account *account)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
+		spin_unlock(&account->lock);
+	else
+		do_raw_spin_unlock(spinlock_check(&account->lock));
+}
 
 static __always_inline void gpuio_join_flight(struct gpuio_stats *stats,
 					      struct gpuio_flight *flight)
@@ -47,63 +60,60 @@ static __always_inline u64 gpuio_leave_flight(struct gpuio_stats *stats,
 	return stats->in_flight;
 }
 
+/* The account is locked. Return: NULL if it has no such row. */
+static __always_inline struct gpuio_row *gpuio_recent_row(struct gpuio_account *account,
+							  struct gpuio_key key,
+							  enum gpuio_acct_path path, bool write)
+{
+	struct gpuio_row **recent = account->recent[path % GPUIO_RECENT_PATHS] + write;
+
+	if (likely(gpuio_row_counts(*recent, key)))
+		return *recent;
+	*recent = gpuio_ledger_find(&account->ledger, key);
+	return *recent;
+}
+
 /* The account is locked, and has an idle op. @stats is @row's. */
 static __always_inline struct gpuio_op *gpuio_open_op(struct gpuio_account *account,
 						      struct gpuio_row *row,
-						      struct gpuio_stats *stats, u32 call,
-						      bool unaligned)
+						      struct gpuio_stats *stats, u64 now)
 {
 	struct gpuio_op *op = account->idle_ops;
 
 	account->idle_ops = op->next_idle;
+	account->changed = now;
 	op->row = row;
-	op->unaligned = unaligned;
-	op->call = call;
+	op->flight.start = now;
 	gpuio_join_flight(stats, &op->flight);
-	op->flight.start = gpuio_now();
-	account->changed = op->flight.start;
 	return op;
 }
 
 /*
- * The usual beginning on the fastpath: the thread took this route last, in this cgroup.
- * @write repeats the key's direction, which compilers are slow to take from it.
- * Return: NULL if gpuio_op_begin() is needed.
+ * For the current task's @thread, if it has had this row before in this cgroup. @path and
+ * @write repeat the key's, which compilers are slow to take from it.
+ * Return: NULL if gpuio_op_begin() is needed. The caller sets op->unaligned.
  */
-static __always_inline struct gpuio_op *gpuio_fast_try_begin(struct gpuio_key key, bool write,
-							     bool unaligned)
+static __always_inline struct gpuio_op *gpuio_op_try_begin(struct gpuio_thread *thread,
+							   struct gpuio_key key,
+							   enum gpuio_acct_path path, bool write)
 {
-	struct gpuio_thread *thread = gpuio_thread_find(current);
 	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
 	struct gpuio_op *op = NULL;
+	struct gpuio_stats *stats;
 	struct gpuio_row *row;
 
 	if (unlikely(!account))
 		return NULL;
-	spin_lock(&account->lock);
-	row = account->recent[GPUIO_ACCT_PATH_FASTPATH][write];
-	if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current)) &&
-		   account->idle_ops && gpuio_row_counts(row, key)))
-		op = gpuio_open_op(account, row, row->stats, thread->call, unaligned);
-	spin_unlock(&account->lock);
-	return op;
-}
-
-/* Return: the stats row that it went to. */
-static __always_inline struct gpuio_stats *gpuio_count(struct gpuio_row *row,
-						       const struct gpuio_op *op, u64 now,
-						       u64 bytes, unsigned int error)
-{
-	u64 start = op->flight.start;
-	struct gpuio_stats *stats;
-
-	if (unlikely(error)) {
-		gpuio_count_failure(row, op, now, bytes, error);
-		return gpuio_stats_of(row);
+	gpuio_account_lock(account);
+	row = gpuio_recent_row(account, key, path, write);
+	if (likely(row) && likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))) &&
+	    likely(account->idle_ops)) {
+		stats = path == GPUIO_ACCT_PATH_FASTPATH ? row->stats : gpuio_stats_of(row);
+		op = gpuio_open_op(account, row, stats, gpuio_now());
+		op->call = READ_ONCE(thread->call);
 	}
-	stats = gpuio_add_success(row, start, now, bytes, op->unaligned);
-	gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes, now - start, false);
-	return stats;
+	gpuio_account_unlock(account);
+	return op;
 }
 
 static __always_inline void gpuio_close_op(struct gpuio_account *account, struct gpuio_stats *stats,
@@ -118,19 +128,38 @@ static __always_inline void gpuio_close_op(struct gpuio_account *account, struct
 	account->idle_ops = op;
 }
 
-static __always_inline void __gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
+static __always_inline void gpuio_tell_owners(struct gpuio_account *account,
+					      const struct gpuio_op *op, u64 bytes,
+					      unsigned int error)
 {
-	struct gpuio_account *account = op->account;
-	u64 now;
-
-	spin_lock(&account->lock);
 	if (unlikely(!account->thread))
 		gpuio_cgroup_defer(account->cgroup);
 	else if (READ_ONCE(account->thread->process->library))
 		gpuio_transfer_observer(account->thread, op, bytes, error);
+}
+
+static __always_inline void gpuio_tell_pmu(const struct gpuio_row *row, const struct gpuio_op *op,
+					   u64 now, u64 bytes)
+{
+	if (gpuio_pmu_is_used())
+		gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes,
+				now - min(now, op->flight.start), false);
+}
+
+/* End a transfer on the fastpath that has succeeded. */
+static __always_inline void gpuio_fast_succeed(struct gpuio_op *op, u64 bytes)
+{
+	struct gpuio_account *account = op->account;
+	struct gpuio_row *route = op->row;
+	u64 now;
+
+	gpuio_account_lock(account);
+	gpuio_tell_owners(account, op, bytes, 0);
 	now = gpuio_now();
-	gpuio_close_op(account, gpuio_count(op->row, op, now, bytes, error), op, now);
-	spin_unlock(&account->lock);
+	gpuio_route_add_success(route, op->flight.start, now, bytes, op->unaligned);
+	gpuio_tell_pmu(route, op, now, bytes);
+	gpuio_close_op(account, route->stats, op, now);
+	gpuio_account_unlock(account);
 }
 
 #endif /* GPUIO_COUNT_H */

@@ -3,9 +3,8 @@
 #include <linux/mm.h>
 #include <linux/sort.h>
 
-#include "acct/files.h"
+#include "acct/file_count.h"
 #include "acct/lock.h"
-#include "acct/row_add.h"
 #include "base/memory.h"
 
 /* The file that fared best among so many makes way, so all but one of the worst so many stay. */
@@ -103,30 +102,15 @@ static int compare_fates(const struct gpuio_file *a, const struct gpuio_file *b)
 	return 0;
 }
 
-static void tally(struct gpuio_file *file, enum gpuio_tally which, u64 amount)
-{
-	u64 sum = file->tallies[which] + min(amount, ~file->tallies[which]);
-
-	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
-}
-
-static void blame(struct gpuio_file *file, struct gpuio_setup *setup)
-{
-	if (!setup || setup == file->setup)
-		return;
-	gpuio_setup_put(file->setup);
-	file->setup = gpuio_setup_get(setup);
-}
-
 /* Both are still, and @to has the rows. */
 static void add_file(struct gpuio_file *to, const struct gpuio_file *from)
 {
 	unsigned int i;
 
 	if (!to->setup || compare_fates(from, to) > 0)
-		blame(to, from->setup);
+		gpuio_file_blame(to, from->setup);
 	for (i = 0; i < GPUIO_NR_TALLIES; i++)
-		tally(to, i, from->tallies[i]);
+		gpuio_file_tally(to, i, from->tallies[i]);
 	gpuio_ledger_add(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
 }
 
@@ -246,47 +230,6 @@ void gpuio_file_release(struct gpuio_files *files, struct gpuio_file *file)
 		files->nr_idle++;
 	}
 	spin_unlock(&files->lock);
-}
-
-static void count_row(struct gpuio_file *file, struct gpuio_row *row,
-		      const struct gpuio_file_count *count)
-{
-	bool fast = count->key.path == GPUIO_ACCT_PATH_FASTPATH;
-
-	if (count->key.kind == GPUIO_ROW_EVENT) {
-		row->errors++;
-		row->bytes += min(count->bytes, ~row->bytes);
-		tally(file, GPUIO_TALLY_REFUSED, 1);
-	} else if (count->failed) {
-		gpuio_add_failure(row, count->start, count->end, 0);
-		tally(file, GPUIO_TALLY_ERRORS, 1);
-	} else {
-		gpuio_add_success(row, count->start, count->end, count->bytes, count->unaligned);
-		tally(file, fast ? GPUIO_TALLY_FAST_BYTES : GPUIO_TALLY_SLOW_BYTES, count->bytes);
-	}
-	if (count->failed || !fast)
-		blame(file, count->setup);
-}
-
-void gpuio_file_count(struct gpuio_files *files, struct gpuio_file *file,
-		      const struct gpuio_file_count *count)
-{
-	struct gpuio_row *row;
-
-	spin_lock(&file->lock);
-	if (unlikely(file->evicted)) {
-		spin_unlock(&file->lock);
-		file = files->rest;
-		spin_lock(&file->lock);
-	}
-	row = file->ledger.newest;
-	if (!gpuio_row_counts(row, count->key))
-		row = gpuio_ledger_get(&file->ledger, count->key, GPUIO_GFP_HOOK);
-	if (likely(row))
-		count_row(file, row, count);
-	else
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-	spin_unlock(&file->lock);
 }
 
 /* As in gpuio_account_sum(). */

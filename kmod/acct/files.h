@@ -111,30 +111,6 @@ struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio
 				   struct gpuio_setup *setup, gfp_t gfp);
 void gpuio_file_release(struct gpuio_files *files, struct gpuio_file *file);
 
-/**
- * struct gpuio_file_count - Something to count for a file.
- * @key: A route, or an event. With @failed its error is the errno or the library's code.
- * @start: When a transfer began.
- * @end: When it ended.
- * @bytes: Moved or, for an event, asked for.
- * @unaligned: As in &struct gpuio_op.
- * @failed: It is an error, or a refusal.
- * @setup: The program's.
- */
-struct gpuio_file_count {
-	struct gpuio_key key;
-	u64 start;
-	u64 end;
-	u64 bytes;
-	bool unaligned;
-	bool failed;
-	struct gpuio_setup *setup;
-};
-
-/* Needs a hold, or RCU since there was one. Does not sleep. */
-void gpuio_file_count(struct gpuio_files *files, struct gpuio_file *file,
-		      const struct gpuio_file_count *count);
-
 /*
  * Add @from, which may be in use, to a table that only the caller writes. It pauses.
  * Return: 0, or -ENOMEM with a part added.

@@ -22,25 +22,6 @@ static size_t row_size(struct gpuio_key key)
 	return key.kind == GPUIO_ROW_STATS ? sizeof(struct gpuio_stats) : sizeof(struct gpuio_row);
 }
 
-static bool key_before(struct gpuio_key a, struct gpuio_key b)
-{
-	return a.what != b.what ? a.what < b.what : a.where < b.where;
-}
-
-static struct gpuio_row *find_exactly(const struct gpuio_ledger *ledger, struct gpuio_key key)
-{
-	struct rb_node *node = ledger->tree.rb_node;
-
-	while (node) {
-		struct gpuio_row *row = rb_entry(node, struct gpuio_row, node);
-
-		if (key.what == row->key.what && key.where == row->key.where)
-			return row;
-		node = key_before(key, row->key) ? node->rb_left : node->rb_right;
-	}
-	return NULL;
-}
-
 static bool overflows(const struct gpuio_ledger *ledger, struct gpuio_key key)
 {
 	return (key.where || key.error) && ledger->nr_rows >= GPUIO_MAX_ROWS;
@@ -59,7 +40,9 @@ static struct gpuio_key overflow_key(struct gpuio_key key)
 static struct gpuio_key key_in(const struct gpuio_ledger *ledger, struct gpuio_key key)
 {
 	ledger = ledger->leader ?: ledger;
-	return overflows(ledger, key) && !find_exactly(ledger, key) ? overflow_key(key) : key;
+	if (overflows(ledger, key) && !gpuio_ledger_find(ledger, key))
+		return overflow_key(key);
+	return key;
 }
 
 static void insert(struct gpuio_ledger *ledger, struct gpuio_row *new)
@@ -68,7 +51,7 @@ static void insert(struct gpuio_ledger *ledger, struct gpuio_row *new)
 
 	while (*link) {
 		parent = *link;
-		if (key_before(new->key, rb_entry(parent, struct gpuio_row, node)->key))
+		if (gpuio_key_before(new->key, rb_entry(parent, struct gpuio_row, node)->key))
 			link = &parent->rb_left;
 		else
 			link = &parent->rb_right;
@@ -85,7 +68,7 @@ static void insert(struct gpuio_ledger *ledger, struct gpuio_row *new)
 static struct gpuio_row *get_exactly(struct gpuio_ledger *ledger, struct gpuio_key key,
 				     struct gpuio_row *stats, gfp_t gfp)
 {
-	struct gpuio_row *row = find_exactly(ledger, key);
+	struct gpuio_row *row = gpuio_ledger_find(ledger, key);
 
 	if (row)
 		return row;
@@ -123,7 +106,7 @@ static noinline struct gpuio_row *add_row(struct gpuio_ledger *ledger, struct gp
 
 struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp)
 {
-	return find_exactly(ledger, key) ?: add_row(ledger, key, gfp);
+	return gpuio_ledger_find(ledger, key) ?: add_row(ledger, key, gfp);
 }
 
 static bool wanted(const struct gpuio_row *row, u32 want)
@@ -202,7 +185,7 @@ void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, 
 	gpuio_for_each_row(row, from) {
 		if (!wanted(row, want))
 			continue;
-		sum = find_exactly(to, key_in(to, row->key));
+		sum = gpuio_ledger_find(to, key_in(to, row->key));
 		sum->ops += row->ops;
 		sum->errors += row->errors;
 		sum->bytes = merge_sum(sum->bytes, row->bytes);

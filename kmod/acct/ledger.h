@@ -178,26 +178,52 @@ static inline bool gpuio_row_is_empty(const struct gpuio_row *row)
 	       !(row->key.kind == GPUIO_ROW_STATS && gpuio_stats_of(row)->in_flight);
 }
 
-static inline unsigned int gpuio_size_bucket(u64 bytes)
+static inline unsigned long gpuio_size_bucket(u64 bytes)
 {
 	if (unlikely(bytes >= BIT(GPUIO_SIZE_SHIFT + GPUIO_SIZE_BUCKETS - 2)))
 		return GPUIO_SIZE_BUCKETS - 1;
 	return __fls(bytes | (BIT(GPUIO_SIZE_SHIFT) - 1)) - (GPUIO_SIZE_SHIFT - 1);
 }
 
-static inline unsigned int gpuio_latency_bucket(u64 ns)
+static inline unsigned long gpuio_latency_bucket(u64 ns)
 {
-	unsigned int top = __fls(ns | 4), octave = top - GPUIO_LATENCY_SHIFT;
-	unsigned int bucket = 1 + 4 * octave + (ns >> (top - 2)) % 4;
+	unsigned long shift = __fls(ns | 4) - 2, octave = shift + 2 - GPUIO_LATENCY_SHIFT;
+	/* The three leading bits are 4 to 7. */
+	unsigned long bucket = 4 * octave + (ns >> shift % 64) - 3;
 
 	if (likely(octave < (GPUIO_LATENCY_BUCKETS - 1) / 4))
 		return bucket;
-	return top < GPUIO_LATENCY_SHIFT ? 0 : min(bucket, GPUIO_LATENCY_BUCKETS - 1U);
+	return ns < BIT(GPUIO_LATENCY_SHIFT) ? 0 : min(bucket, GPUIO_LATENCY_BUCKETS - 1UL);
 }
 
 /* The lowest value of a bucket. */
 u64 gpuio_size_edge(unsigned int bucket);
 u64 gpuio_latency_edge(unsigned int bucket);
+
+static __always_inline bool gpuio_key_before(struct gpuio_key a, struct gpuio_key b)
+{
+	return a.what != b.what ? a.what < b.what : a.where < b.where;
+}
+
+static __always_inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
+{
+	return row && row->key.what == key.what && row->key.where == key.where;
+}
+
+static __always_inline struct gpuio_row *gpuio_ledger_find(const struct gpuio_ledger *ledger,
+							   struct gpuio_key key)
+{
+	struct rb_node *node = ledger->tree.rb_node;
+
+	while (node) {
+		struct gpuio_row *row = rb_entry(node, struct gpuio_row, node);
+
+		if (gpuio_row_counts(row, key))
+			return row;
+		node = gpuio_key_before(key, row->key) ? node->rb_left : node->rb_right;
+	}
+	return NULL;
+}
 
 /* Find a row or add it. A route brings its stats row along. Return: NULL for want of memory. */
 struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp);

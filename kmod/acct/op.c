@@ -4,6 +4,9 @@
 #include "base/gpu.h"
 #include "base/memory.h"
 
+void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
+				unsigned int error) __ro_after_init;
+
 static unsigned int covered_path(unsigned int path)
 {
 	return min_t(unsigned int, path, GPUIO_ACCT_PATH_FALLBACK);
@@ -59,21 +62,21 @@ static __always_inline struct gpuio_account *lock_own_account(void)
 	return gpuio_account_open(task_dfl_cgroup(current), gpuio_current_is_owner());
 }
 
+static noinline struct gpuio_row *add_row(struct gpuio_account *account, struct gpuio_key key)
+{
+	struct gpuio_row *row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+
+	if (row && account->thread && key.kind != GPUIO_ROW_BYPASS)
+		gpuio_thread_did_io(account->thread);
+	return row;
+}
+
 static __always_inline struct gpuio_row *get_row(struct gpuio_account *account,
 						 struct gpuio_key key)
 {
-	struct gpuio_row *row, **recent = &account->recent[key.path][key.direction];
+	struct gpuio_row *row = gpuio_recent_row(account, key, key.path, key.direction);
 
-	if (likely(gpuio_row_counts(*recent, key)))
-		return *recent;
-
-	row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
-	if (!row)
-		return NULL;
-	*recent = row;
-	if (account->thread)
-		gpuio_thread_did_io(account->thread);
-	return row;
+	return likely(row) ? row : add_row(account, key);
 }
 
 static noinline bool add_idle_op(struct gpuio_account *account)
@@ -88,15 +91,17 @@ static noinline bool add_idle_op(struct gpuio_account *account)
 	return true;
 }
 
-static __always_inline struct gpuio_op *open_op(struct gpuio_account *account,
-						struct gpuio_key key, bool unaligned)
+static struct gpuio_op *open_op(struct gpuio_account *account, struct gpuio_key key, bool unaligned)
 {
 	struct gpuio_row *row = get_row(account, key);
+	struct gpuio_op *op;
 
 	if (unlikely(!row || (!account->idle_ops && !add_idle_op(account))))
 		return NULL;
-	return gpuio_open_op(account, row, gpuio_stats_of(row),
-			     account->thread ? READ_ONCE(account->thread->call) : 0, unaligned);
+	op = gpuio_open_op(account, row, gpuio_stats_of(row), gpuio_now());
+	op->call = account->thread ? READ_ONCE(account->thread->call) : 0;
+	op->unaligned = unaligned;
+	return op;
 }
 
 struct gpuio_op *gpuio_op_begin(struct gpuio_key key, u64 size, bool unaligned)
@@ -141,12 +146,55 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 	return op;
 }
 
+static noinline void count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now,
+				   u64 bytes, unsigned int error)
+{
+	struct gpuio_key key = row->key;
+
+	if (key.kind == GPUIO_ROW_ROUTE) {
+		struct gpuio_row *by_errno;
+
+		key.error = min_t(unsigned int, error, GPUIO_ERRNO_OTHER);
+		by_errno = gpuio_ledger_get(&op->account->ledger, key, GPUIO_GFP_HOOK);
+		if (by_errno)
+			row = by_errno;
+		else
+			gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	}
+	gpuio_add_failure(row, op->flight.start, now, bytes);
+	if (gpuio_pmu_is_used())
+		gpuio_pmu_count(key.path, key.direction, key.gpu, bytes, 0, true);
+}
+
+/* @is_route repeats what the row's key says, for when it is known beforehand. */
+static __always_inline void count(struct gpuio_row *row, bool is_route, const struct gpuio_op *op,
+				  u64 now, u64 bytes, unsigned int error)
+{
+	if (unlikely(error)) {
+		count_failure(row, op, now, bytes, error);
+		return;
+	}
+	if (is_route)
+		gpuio_route_add_success(row, op->flight.start, now, bytes, op->unaligned);
+	else
+		gpuio_stats_add_success(container_of(row, struct gpuio_stats, row),
+					op->flight.start, now, bytes, op->unaligned);
+	gpuio_tell_pmu(row, op, now, bytes);
+}
+
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 {
+	struct gpuio_account *account = op->account;
 	unsigned long flags;
+	u64 now;
 
 	local_irq_save(flags);
-	__gpuio_op_end(op, bytes, error);
+	gpuio_account_lock(account);
+	gpuio_tell_owners(account, op, bytes, error);
+	now = gpuio_now();
+	count(op->row, op->row->key.kind == GPUIO_ROW_ROUTE, op, now, bytes, error);
+	gpuio_close_op(account, gpuio_stats_of(op->row), op, now);
+	gpuio_account_unlock(account);
 	local_irq_restore(flags);
 }
 
@@ -154,23 +202,24 @@ void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
 			struct gpuio_key route, u64 remainder)
 {
 	struct gpuio_account *account = op->account;
-	struct gpuio_stats *stats;
 	struct gpuio_row *row;
 	unsigned long flags;
 	u64 now;
 
-	spin_lock_irqsave(&account->lock, flags);
-	now = gpuio_now();
-	stats = gpuio_count(op->row, op, now, bytes, error);
+	local_irq_save(flags);
+	gpuio_account_lock(account);
 	row = get_row(account, route);
-	if (row) {
-		gpuio_count(row, op, now, remainder, error);
+	now = gpuio_now();
+	count(op->row, false, op, now, bytes, error);
+	if (likely(row)) {
+		count(row, true, op, now, remainder, error);
 	} else {
 		count_lost(remainder);
 		mark_owners(account, route, GPUIO_ACCT_CAUSE_LOST);
 	}
-	gpuio_close_op(account, stats, op, now);
-	spin_unlock_irqrestore(&account->lock, flags);
+	gpuio_close_op(account, container_of(op->row, struct gpuio_stats, row), op, now);
+	gpuio_account_unlock(account);
+	local_irq_restore(flags);
 }
 
 void gpuio_op_count(struct gpuio_key route, u64 start, bool unaligned, u64 bytes,
@@ -186,7 +235,7 @@ void gpuio_op_count(struct gpuio_key route, u64 start, bool unaligned, u64 bytes
 		row = get_row(op.account, route);
 		op.account->changed = gpuio_now();
 		if (row)
-			gpuio_count(row, &op, op.account->changed, bytes, error);
+			count(row, true, &op, op.account->changed, bytes, error);
 		unlock_account(op.account);
 	}
 	local_irq_restore(flags);
@@ -286,11 +335,9 @@ void gpuio_op_set_gpu(struct gpuio_op *op, unsigned int gpu)
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 
-void gpuio_event_count(const struct gpuio_event *event)
+/* For an event or bypass row. Return: false for want of memory. */
+static __always_inline bool count_plainly(struct gpuio_key key, const struct gpuio_event *event)
 {
-	struct gpuio_key key = {
-		.kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu,
-	};
 	struct gpuio_account *account;
 	struct gpuio_row *row = NULL;
 	unsigned long flags;
@@ -298,7 +345,8 @@ void gpuio_event_count(const struct gpuio_event *event)
 	local_irq_save(flags);
 	account = lock_own_account();
 	if (account) {
-		row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+		row = key.kind == GPUIO_ROW_BYPASS ? get_row(account, key) :
+		      gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 		if (row && !event->failed) {
 			row->ops += event->ops;
 			row->bytes += min(event->bytes, ~row->bytes);
@@ -310,33 +358,21 @@ void gpuio_event_count(const struct gpuio_event *event)
 		unlock_account(account);
 	}
 	local_irq_restore(flags);
+	return row;
+}
 
-	if (!row)
+void gpuio_event_count(const struct gpuio_event *event)
+{
+	struct gpuio_key key = {
+		.kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu,
+	};
+
+	if (!count_plainly(key, event))
 		count_lost(0);
 }
 
 void gpuio_bypass_count(struct gpuio_key key, u64 bytes)
 {
-	struct gpuio_account *account;
-	struct gpuio_row *row = NULL;
-	unsigned long flags;
-
-	local_irq_save(flags);
-	account = lock_own_account();
-	if (account) {
-		row = account->recent[key.path][key.direction];
-		if (!gpuio_row_counts(row, key))
-			row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
-		if (row) {
-			account->recent[key.path][key.direction] = row;
-			row->ops++;
-			row->bytes += bytes;
-			account->changed = gpuio_now();
-		}
-		unlock_account(account);
-	}
-	local_irq_restore(flags);
-
-	if (!row)
+	if (!count_plainly(key, &(struct gpuio_event){ .ops = 1, .bytes = bytes }))
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 }

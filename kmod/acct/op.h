@@ -55,20 +55,34 @@ static __always_inline struct gpuio_key gpuio_route(enum gpuio_acct_path path,
  */
 struct gpuio_op *gpuio_op_begin(struct gpuio_key key, u64 size, bool unaligned);
 
-/* gpuio_op_begin() for a route on the fastpath. Interrupts may be on. */
-static __always_inline struct gpuio_op *gpuio_fast_begin(enum gpuio_acct_source source, bool write,
-							 unsigned int gpu,
-							 const struct gpuio_storage *storage,
-							 u64 size, bool unaligned)
+/* The same, and quicker. @thread: the current task's, or NULL. @path and @write: as in @key. */
+static __always_inline struct gpuio_op *gpuio_thread_begin(struct gpuio_thread *thread,
+							   struct gpuio_key key,
+							   enum gpuio_acct_path path, bool write,
+							   u64 size, bool unaligned)
 {
-	struct gpuio_key key = gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, write, gpu, storage);
 	struct gpuio_op *op;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	op = gpuio_fast_try_begin(key, write, unaligned);
+	op = gpuio_op_try_begin(thread, key, path, write);
 	local_irq_restore(flags);
-	return likely(op) ? op : gpuio_op_begin(key, size, unaligned);
+	if (unlikely(!op))
+		return gpuio_op_begin(key, size, unaligned);
+	op->unaligned = unaligned;
+	return op;
+}
+
+/* gpuio_thread_begin() for a route on the fastpath. */
+static __always_inline struct gpuio_op *gpuio_fast_begin(struct gpuio_thread *thread,
+							 enum gpuio_acct_source source, bool write,
+							 unsigned int gpu,
+							 const struct gpuio_storage *storage,
+							 u64 size, bool unaligned)
+{
+	return gpuio_thread_begin(thread,
+				  gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, write, gpu, storage),
+				  GPUIO_ACCT_PATH_FASTPATH, write, size, unaligned);
 }
 
 /* gpuio_op_begin() for a kernel worker that acts for a cgroup, which the caller holds. */

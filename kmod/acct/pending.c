@@ -12,17 +12,14 @@ static __always_inline struct gpuio_op **find(struct gpuio_op **link, unsigned l
 	return link;
 }
 
-void gpuio_pending_add(unsigned long id, struct gpuio_op *op)
+void __gpuio_pending_add(struct gpuio_op *op)
 {
-	unsigned long flags, *bucket = gpuio_pending_bucket(id);
+	unsigned long flags, *bucket = gpuio_pending_bucket(op->id);
 	struct gpuio_op *list, *stale, **link;
-
-	if (likely(gpuio_pending_try_add(id, op)))
-		return;
 
 	local_irq_save(flags);
 	list = gpuio_pending_lock(bucket);
-	link = find(&list, id);
+	link = find(&list, op->id);
 	stale = *link;
 	op->next_pending = stale ? stale->next_pending : NULL;
 	*link = op;
@@ -74,7 +71,7 @@ struct gpuio_op *gpuio_pending_take(unsigned long id)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	op = gpuio_pending_try_finish(id, U64_MAX);
+	op = gpuio_pending_try_finish(gpuio_pending_bucket(id), id, U64_MAX);
 	local_irq_restore(flags);
 	return likely(op) ? op : gpuio_pending_advance(id, U64_MAX, 0);
 }

@@ -23,7 +23,7 @@ static inline unsigned long gpuio_pending_id(enum gpuio_acct_source source, cons
 
 static inline unsigned long *gpuio_pending_bucket(unsigned long id)
 {
-	return &gpuio_pending[hash_long(id, GPUIO_PENDING_BITS)];
+	return gpuio_pending + hash_long(id, GPUIO_PENDING_BITS);
 }
 
 /* Whether an op that was added before now can have this ID. Writes nothing. */
@@ -46,21 +46,21 @@ static __always_inline void gpuio_pending_unlock(unsigned long *bucket, struct g
 	smp_store_release(bucket, (unsigned long)list);
 }
 
-/*
- * Nearly every op is alone in its bucket. These two deal with that case, and fail
- * if the general functions below are needed. The second needs interrupts off.
- */
-static __always_inline bool gpuio_pending_try_add(unsigned long id, struct gpuio_op *op)
+void __gpuio_pending_add(struct gpuio_op *op);
+
+/* An op that has the same ID is abandoned. Nearly every op is alone in its bucket. */
+static __always_inline void gpuio_pending_add(unsigned long id, struct gpuio_op *op)
 {
 	op->id = id;
 	op->next_pending = NULL;
-	return !cmpxchg_release(gpuio_pending_bucket(id), 0, (unsigned long)op);
+	if (unlikely(cmpxchg_release(gpuio_pending_bucket(id), 0, (unsigned long)op)))
+		__gpuio_pending_add(op);
 }
 
-/* Return: the op, removed, if it is first in its bucket and these bytes end it well. */
-static __always_inline struct gpuio_op *gpuio_pending_try_finish(unsigned long id, u64 bytes)
+/* Needs interrupts off. Return: the op, removed, if it is first and these bytes end it well. */
+static __always_inline struct gpuio_op *gpuio_pending_try_finish(unsigned long *bucket,
+								 unsigned long id, u64 bytes)
 {
-	unsigned long *bucket = gpuio_pending_bucket(id);
 	struct gpuio_op *op = gpuio_pending_lock(bucket);
 
 	if (likely(op && op->id == id && bytes >= op->left && !op->error)) {
@@ -70,9 +70,6 @@ static __always_inline struct gpuio_op *gpuio_pending_try_finish(unsigned long i
 	gpuio_pending_unlock(bucket, op);
 	return NULL;
 }
-
-/* An op that has the same ID is abandoned. */
-void gpuio_pending_add(unsigned long id, struct gpuio_op *op);
 
 /*
  * For a probe's handler: find an op that is filed under the current task, and leave

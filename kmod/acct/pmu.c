@@ -79,8 +79,8 @@ static bool counting(const struct perf_event *event)
 		READ_ONCE(READ_ONCE(event->group_leader)->state) > PERF_EVENT_STATE_OFF);
 }
 
-void __gpuio_pmu_count(enum gpuio_acct_path path, enum gpuio_acct_direction dir,
-		       unsigned int gpu, u64 bytes, u64 latency_ns, bool failed)
+void gpuio_pmu_count(enum gpuio_acct_path path, enum gpuio_acct_direction dir, unsigned int gpu,
+		     u64 bytes, u64 latency_ns, bool failed)
 {
 	const u64 amount[NR_METRICS] = {
 		[METRIC_BYTES] = bytes,

@@ -14,15 +14,13 @@ int gpuio_pmu_init(void);
 /* Open events pin the module, so none is left. */
 void gpuio_pmu_exit(void);
 
-void __gpuio_pmu_count(enum gpuio_acct_path path, enum gpuio_acct_direction dir,
-		       unsigned int gpu, u64 bytes, u64 latency_ns, bool failed);
+static __always_inline bool gpuio_pmu_is_used(void)
+{
+	return static_branch_unlikely(&gpuio_pmu_in_use);
+}
 
 /* Show a finished transfer to the open perf events. Needs interrupts off, on any CPU. */
-static inline void gpuio_pmu_count(enum gpuio_acct_path path, enum gpuio_acct_direction dir,
-				   unsigned int gpu, u64 bytes, u64 latency_ns, bool failed)
-{
-	if (static_branch_unlikely(&gpuio_pmu_in_use))
-		__gpuio_pmu_count(path, dir, gpu, bytes, latency_ns, failed);
-}
+void gpuio_pmu_count(enum gpuio_acct_path path, enum gpuio_acct_direction dir, unsigned int gpu,
+		     u64 bytes, u64 latency_ns, bool failed);
 
 #endif /* GPUIO_PMU_H */

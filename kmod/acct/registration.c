@@ -48,6 +48,7 @@ void gpuio_registrations_init(struct gpuio_registrations *table, unsigned int pa
 {
 	seqlock_init(&table->lock);
 	table->tree = RB_ROOT;
+	table->version = 1;
 	table->gauges = GPUIO_LEDGER(payer);
 }
 
@@ -56,16 +57,21 @@ static bool is_after(const struct entry *entry, unsigned int kind, u64 key)
 	return entry->reg.kind != kind ? entry->reg.kind > kind : entry->reg.key > key;
 }
 
-/* The entry of this kind with the greatest key up to @key. Without the lock it may miss. */
-static __always_inline struct entry *at_or_below(struct gpuio_registrations *table,
-						 unsigned int kind, u64 key)
+/*
+ * The entry of this kind with the greatest key up to @key; @next gets the entry after that
+ * key, of any kind. Without the lock it may miss.
+ */
+static __always_inline struct entry *search(struct gpuio_registrations *table, unsigned int kind,
+					    u64 key, struct entry **next)
 {
 	struct rb_node *node = READ_ONCE(table->tree.rb_node);
 	struct entry *entry, *found = NULL;
 
+	*next = NULL;
 	while (node) {
 		entry = rb_entry(node, struct entry, node);
 		if (is_after(entry, kind, key)) {
+			*next = entry;
 			node = READ_ONCE(node->rb_left);
 		} else {
 			found = entry;
@@ -75,32 +81,64 @@ static __always_inline struct entry *at_or_below(struct gpuio_registrations *tab
 	return found && found->reg.kind == kind ? found : NULL;
 }
 
+static struct entry *at_or_below(struct gpuio_registrations *table, unsigned int kind, u64 key)
+{
+	struct entry *next;
+
+	return search(table, kind, key, &next);
+}
+
 static bool holds(const struct entry *entry, u64 key)
 {
 	return entry && (key == entry->reg.key || key - entry->reg.key < entry->reg.size);
 }
 
-bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
-			     u64 key, struct gpuio_registration *reg)
+const struct gpuio_registration *gpuio_registration_seek(struct gpuio_registrations *table,
+							 enum gpuio_registration_kind kind,
+							 u64 key, struct gpuio_hint *hint)
 {
-	struct entry *entry;
+	struct entry *entry, *next;
+	u64 version, last;
 	unsigned int seq;
-	bool found;
 
-	rcu_read_lock();
 	do {
 		seq = read_seqbegin(&table->lock);
-		entry = at_or_below(table, kind, key);
+		version = READ_ONCE(table->version);
+		entry = search(table, kind, key, &next);
 	} while (read_seqretry(&table->lock, seq));
-	found = holds(entry, key);
-	if (found)
-		*reg = entry->reg;
+	if (!holds(entry, key))
+		return NULL;
+
+	/* Some kinds overlap. */
+	last = next && next->reg.kind == kind ? next->reg.key - 1 : U64_MAX;
+	*hint = (struct gpuio_hint){ &entry->reg, version, entry->reg.key,
+				     min(last - entry->reg.key, (entry->reg.size ?: 1) - 1) };
+	return &entry->reg;
+}
+
+bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
+			     u64 key, struct gpuio_registration *copy)
+{
+	const struct gpuio_registration *reg;
+	struct gpuio_hint hint;
+
+	rcu_read_lock();
+	reg = gpuio_registration_seek(table, kind, key, &hint);
+	if (reg)
+		*copy = *reg;
 	rcu_read_unlock();
-	return found;
+	return reg;
+}
+
+/* Before an entry is freed, so that whoever may miss its grace period sees the new version. */
+static void outdate_hints(struct gpuio_registrations *table)
+{
+	WRITE_ONCE(table->version, table->version + 1);
 }
 
 static void erase(struct gpuio_registrations *table, struct entry *entry)
 {
+	outdate_hints(table);
 	rb_erase(&entry->node, &table->tree);
 	if (entry->gauge)
 		move_gauge(entry->gauge, -1, -entry->reg.size);
@@ -160,8 +198,9 @@ static void insert(struct gpuio_registrations *table, struct entry *new)
 		else
 			link = &parent->rb_right;
 	}
+	outdate_hints(table);
 	rb_link_node(&new->node, parent, &node);
-	/* Pairs with the READ_ONCE() of each link in at_or_below(). */
+	/* Pairs with the READ_ONCE() of each link in search(). */
 	smp_store_release(link, node);
 	rb_insert_color(&new->node, &table->tree);
 }
@@ -225,6 +264,7 @@ void gpuio_registrations_discard(struct gpuio_registrations *table)
 	write_seqlock(&table->lock);
 	root = table->tree.rb_node;
 	if (root) {
+		outdate_hints(table);
 		spin_lock(&discarded_lock);
 		WRITE_ONCE(rb_first(&table->tree)->rb_left, discarded);
 		discarded = root;

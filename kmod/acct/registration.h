@@ -57,11 +57,13 @@ struct gpuio_registration {
  * struct gpuio_registrations - A process's registrations.
  * @lock: Guards changes. It is never taken in an interrupt.
  * @tree: By kind, then key.
+ * @version: Grows with each change of @tree.
  * @gauges: How many buffers are registered, and their bytes.
  */
 struct gpuio_registrations {
 	seqlock_t lock;
 	struct rb_root tree;
+	u64 version;
 	struct gpuio_ledger gauges;
 };
 
@@ -74,6 +76,37 @@ bool gpuio_registration_add(struct gpuio_registrations *table,
 /* @key may also be an address within the registration. Return: whether there is one. */
 bool gpuio_registration_find(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
 			     u64 key, struct gpuio_registration *found);
+
+/**
+ * struct gpuio_hint - What a lookup found, for the next of its table and kind. Zeros at first.
+ * @found: It may be gone unless @version is still the table's.
+ * @version: The table's at the time.
+ * @first: The least key that has the same answer.
+ * @span: How many more keys have.
+ */
+struct gpuio_hint {
+	const struct gpuio_registration *found;
+	u64 version;
+	u64 first;
+	u64 span;
+};
+
+const struct gpuio_registration *gpuio_registration_seek(struct gpuio_registrations *table,
+							 enum gpuio_registration_kind kind,
+							 u64 key, struct gpuio_hint *hint);
+
+/*
+ * gpuio_registration_find() without the copy, and without the search if @hint still holds.
+ * Needs RCU for as long as the result is used. Return: NULL if there is none.
+ */
+static __always_inline const struct gpuio_registration *
+gpuio_registration_recall(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
+			  u64 key, struct gpuio_hint *hint)
+{
+	if (likely(hint->version == READ_ONCE(table->version) && key - hint->first <= hint->span))
+		return hint->found;
+	return gpuio_registration_seek(table, kind, key, hint);
+}
 
 /* Find by the exact key, and forget. */
 bool gpuio_registration_take(struct gpuio_registrations *table, enum gpuio_registration_kind kind,

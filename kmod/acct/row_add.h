@@ -5,11 +5,6 @@
 
 #include "acct/ledger.h"
 
-static __always_inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
-{
-	return row && row->key.what == key.what && row->key.where == key.where;
-}
-
 static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,
 					     u64 bytes)
 {
@@ -20,26 +15,34 @@ static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 star
 	stats->last_time = now;
 }
 
-/* These two write a route and its stats row, or a stats row alone. Their owner is locked. */
-static __always_inline struct gpuio_stats *gpuio_add_success(struct gpuio_row *row, u64 start,
-							     u64 now, u64 bytes, bool unaligned)
+/* These write a route and its stats row, or a stats row alone. Their owner is locked. */
+static __always_inline void gpuio_stats_add_success(struct gpuio_stats *stats, u64 start, u64 now,
+						    u64 bytes, bool unaligned)
 {
-	struct gpuio_stats *stats = gpuio_stats_of(row);
 	u64 latency = now - start;
 
-	if (row->key.kind == GPUIO_ROW_ROUTE) {
-		row->ops++;
-		row->bytes += bytes;
+	if (unlikely(latency > stats->latency_max)) {
+		/* A clock that is being steered can seem to step back. */
+		if (now < start)
+			latency = 0;
+		else
+			stats->latency_max = latency;
 	}
 	gpuio_count_ends(stats, start, now, bytes);
 	stats->row.ops++;
 	stats->row.latency_sum += latency;
 	stats->unaligned += unaligned;
-	if (unlikely(latency > stats->latency_max))
-		stats->latency_max = latency;
-	stats->size_hist[gpuio_size_bucket(bytes)]++;
-	stats->latency_hist[gpuio_latency_bucket(latency)]++;
-	return stats;
+	/* Every value has a bucket. As indices, distributions' kernels would check that again. */
+	++*(stats->size_hist + gpuio_size_bucket(bytes));
+	++*(stats->latency_hist + gpuio_latency_bucket(latency));
+}
+
+static __always_inline void gpuio_route_add_success(struct gpuio_row *route, u64 start, u64 now,
+						    u64 bytes, bool unaligned)
+{
+	route->ops++;
+	route->bytes += bytes;
+	gpuio_stats_add_success(route->stats, start, now, bytes, unaligned);
 }
 
 static inline void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes)

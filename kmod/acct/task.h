@@ -110,6 +110,7 @@ struct gpuio_process {
  * @faulted: A hash of the file of its last fault that was counted.
  * @faulted_start: The first page that was counted then.
  * @faulted_end: The page after the last.
+ * @shadow: For its next transfer through nvidia-fs.
  * @serial: Grows along @in_process.
  * @in_process: In the process's threads.
  * @exited: In the list of those that wait to be folded.
@@ -131,6 +132,7 @@ struct gpuio_thread {
 	u32 faulted;
 	pgoff_t faulted_start;
 	pgoff_t faulted_end;
+	struct gpuio_hint shadow;
 	u64 serial;
 	struct list_head in_process;
 	struct list_head exited;
@@ -173,6 +175,17 @@ static inline struct gpuio_thread *gpuio_thread_find(const struct task_struct *t
 			return thread;
 	}
 	return NULL;
+}
+
+/* The current task's entry, or NULL. To disable preemption is RCU without a call. */
+static __always_inline struct gpuio_thread *gpuio_own_thread(void)
+{
+	struct gpuio_thread *thread;
+
+	rcu_read_lock_sched();
+	thread = gpuio_thread_find(current);
+	rcu_read_unlock_sched();
+	return thread;
 }
 
 static inline void gpuio_thread_did_io(struct gpuio_thread *thread)

@@ -13,7 +13,7 @@ struct span {
 static DEFINE_SPINLOCK(spans_lock);
 static struct span spans[GPUIO_COVERED_PATHS][GPUIO_MEASURED + 1];
 static unsigned long spans_used[GPUIO_COVERED_PATHS];
-static u64 fastpath_blind_until __read_mostly;
+u64 gpuio_fastpath_blind_until __read_mostly;
 
 static u64 unplaced[GPUIO_COVERED_PATHS][GPUIO_PAYER_NONE + 1];
 
@@ -231,7 +231,7 @@ static void extend_span(unsigned int path, unsigned int cause, u64 last)
 
 	for (cause = 0; cause < GPUIO_MEASURED; cause++)
 		blind = max(blind, spans[GPUIO_ACCT_PATH_FASTPATH][cause].last);
-	WRITE_ONCE(fastpath_blind_until, blind);
+	WRITE_ONCE(gpuio_fastpath_blind_until, blind);
 }
 
 void gpuio_coverage_set(unsigned int path, unsigned int cause, bool holds)
@@ -280,9 +280,4 @@ u64 gpuio_common_gaps_ended(void)
 		}
 	}
 	return ended;
-}
-
-bool gpuio_fastpath_seen_since(u64 start)
-{
-	return READ_ONCE(fastpath_blind_until) < start;
 }

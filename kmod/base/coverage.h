@@ -150,7 +150,12 @@ void gpuio_gaps_add_unplaced(struct gpuio_gaps *gaps, u64 start, unsigned int pa
 /* When the last of the gaps ended that all cgroups have in common, or 0. */
 u64 gpuio_common_gaps_ended(void);
 
+extern u64 gpuio_fastpath_blind_until;
+
 /* Whether the fastpath has had no global gap since @start. */
-bool gpuio_fastpath_seen_since(u64 start);
+static inline bool gpuio_fastpath_seen_since(u64 start)
+{
+	return READ_ONCE(gpuio_fastpath_blind_until) < start;
+}
 
 #endif /* GPUIO_COVERAGE_H */

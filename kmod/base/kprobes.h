@@ -5,6 +5,8 @@
 
 #include <linux/kprobes.h>
 #include <linux/notifier.h>
+#include <linux/sched.h>
+#include <linux/uaccess.h>
 
 /**
  * struct gpuio_kprobe - A probe on one function. An empty one ends a table.
@@ -55,6 +57,18 @@ struct gpuio_kprobe_set {
 	atomic_long_t missed_seen;
 	struct notifier_block notifier;
 };
+
+/*
+ * Copy what a probed function was given a pointer to. Drivers keep an ioctl's arguments
+ * on the stack, where no read can fault. Return: 0 or a negative errno.
+ */
+static __always_inline long gpuio_copy_argument(void *to, const void *from, size_t size)
+{
+	if (unlikely((unsigned long)from - (unsigned long)current->stack > THREAD_SIZE - size))
+		return copy_from_kernel_nofault(to, from, size);
+	memcpy(to, from, size);
+	return 0;
+}
 
 /* Both sleep. */
 void gpuio_kprobes_follow(struct gpuio_kprobe_set *set);

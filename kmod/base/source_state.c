@@ -10,6 +10,7 @@ const char * const gpuio_source_names[] = GPUIO_SOURCE_NAMES;
 static DEFINE_MUTEX(status_lock);
 static struct gpuio_source_status statuses[GPUIO_NR_SOURCES];
 static bool switched_off[GPUIO_NR_SOURCES];
+unsigned long gpuio_active_sources __read_mostly;
 
 static unsigned int path_of(unsigned int source)
 {
@@ -52,7 +53,9 @@ static void set_state(struct gpuio_source_status *status, enum gpuio_acct_source
 {
 	if (status->state != state || !status->since)
 		status->since = gpuio_now();
-	WRITE_ONCE(status->state, state);
+	status->state = state;
+	assign_bit(status - statuses, &gpuio_active_sources,
+		   state == GPUIO_ACCT_SOURCE_STATE_ACTIVE);
 	update_coverage(GPUIO_ACCT_PATH_FASTPATH);
 	update_coverage(GPUIO_ACCT_PATH_FALLBACK);
 }
@@ -92,9 +95,4 @@ void gpuio_source_status(enum gpuio_acct_source source, struct gpuio_source_stat
 	mutex_lock(&status_lock);
 	*status = statuses[source];
 	mutex_unlock(&status_lock);
-}
-
-bool gpuio_source_is_active(enum gpuio_acct_source source)
-{
-	return READ_ONCE(statuses[source].state) == GPUIO_ACCT_SOURCE_STATE_ACTIVE;
 }

@@ -26,7 +26,12 @@ void gpuio_source_set_off(enum gpuio_acct_source source, bool off);
 
 void gpuio_source_status(enum gpuio_acct_source source, struct gpuio_source_status *status);
 
+extern unsigned long gpuio_active_sources;
+
 /* Any context. */
-bool gpuio_source_is_active(enum gpuio_acct_source source);
+static inline bool gpuio_source_is_active(enum gpuio_acct_source source)
+{
+	return READ_ONCE(gpuio_active_sources) & BIT(source);
+}
 
 #endif /* GPUIO_SOURCE_STATE_H */

@@ -63,16 +63,21 @@ static noinline unsigned int add_filesystem(const struct super_block *sb)
 	return i;
 }
 
-unsigned int gpuio_filesystem_of(const struct super_block *sb)
+static __always_inline unsigned int filesystem_of(const struct super_block *sb)
 {
 	/* Pairs with add_filesystem(). */
-	unsigned int i = smp_load_acquire(&nr_filesystems);
+	const struct filesystem *known = filesystems + smp_load_acquire(&nr_filesystems);
 
-	while (--i) {
-		if (filesystems[i].type == sb->s_type && filesystems[i].magic == sb->s_magic)
-			return i;
+	while (--known != filesystems) {
+		if (known->type == sb->s_type && known->magic == sb->s_magic)
+			return known - filesystems;
 	}
 	return find_filesystem(sb->s_type->name) ?: add_filesystem(sb);
+}
+
+unsigned int gpuio_filesystem_of(const struct super_block *sb)
+{
+	return filesystem_of(sb);
 }
 
 static void describe_device(struct block_device *bdev, struct gpuio_storage *storage)
@@ -99,7 +104,7 @@ static __always_inline struct block_device *describe(struct file *file,
 		return I_BDEV(file->f_mapping->host);
 	}
 	storage->device = inode->i_sb->s_dev;
-	storage->filesystem = gpuio_filesystem_of(inode->i_sb);
+	storage->filesystem = filesystem_of(inode->i_sb);
 	storage->slow_filesystem = filesystems[storage->filesystem].slow;
 	return inode->i_sb->s_bdev;
 }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "library/batch.h"
 #include "library/buffer.h"
+#include "library/outcome.h"
 
 /* Of one call. The libraries allow 256. */
 #define MAX_ENTRIES	1024
@@ -161,7 +162,7 @@ static void add_entry(struct gpuio_program *program, struct gpuio_submission *su
 		.location = gpuio_buffer_locate(program, asked->buffer + asked->buffer_offset),
 		.credit = GPUIO_NO_CREDIT,
 	};
-	if (!gpuio_request_begin(program, &entry->request, GPUIO_ACCT_PATH_BATCH)) {
+	if (!gpuio_request_begin_entry(program, &entry->request)) {
 		free_entry(program, entry);
 		return;
 	}

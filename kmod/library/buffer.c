@@ -44,14 +44,13 @@ static unsigned int ask_mapping(unsigned long address)
 	return answer;
 }
 
-unsigned int gpuio_buffer_locate(struct gpuio_program *program, u64 address)
+unsigned int gpuio_buffer_locate_unbound(struct gpuio_program *program, u64 address)
 {
 	struct gpuio_registrations *table = &program->process->registrations;
 	struct gpuio_registration found;
 	unsigned int answer;
 
-	if (gpuio_registration_find(table, GPUIO_REG_BINDING, address, &found) ||
-	    gpuio_registration_find(table, GPUIO_REG_NVFS_MEMORY, address, &found))
+	if (gpuio_registration_find(table, GPUIO_REG_NVFS_MEMORY, address, &found))
 		return found.gpu;
 
 	answer = ask_page(address);

@@ -5,8 +5,27 @@
 
 #include "library/program.h"
 
+unsigned int gpuio_buffer_locate_unbound(struct gpuio_program *program, u64 address);
+
 /* For the current task. Does not sleep. Return: a GPU, GPUIO_GPU_UNKNOWN or GPUIO_HOST_MEMORY. */
-unsigned int gpuio_buffer_locate(struct gpuio_program *program, u64 address);
+static __always_inline unsigned int gpuio_buffer_recall(struct gpuio_program *program, u64 address,
+							struct gpuio_hint *hint)
+{
+	const struct gpuio_registration *binding;
+	unsigned int location;
+
+	rcu_read_lock_sched();
+	binding = gpuio_registration_recall(&program->process->registrations, GPUIO_REG_BINDING,
+					    address, hint);
+	location = binding ? binding->gpu : 0;
+	rcu_read_unlock_sched();
+	return likely(binding) ? location : gpuio_buffer_locate_unbound(program, address);
+}
+
+static inline unsigned int gpuio_buffer_locate(struct gpuio_program *program, u64 address)
+{
+	return gpuio_buffer_recall(program, address, &(struct gpuio_hint){});
+}
 
 /* The GPU under which a buffer's counts go. */
 static inline unsigned int gpuio_buffer_gpu(unsigned int location)

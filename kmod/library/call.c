@@ -11,6 +11,7 @@
 #include "library/buffer.h"
 #include "library/call.h"
 #include "library/control.h"
+#include "library/outcome.h"
 #include "library/slice.h"
 #include "library/stream.h"
 
@@ -40,7 +41,8 @@ static noinline void read_vector(struct gpuio_call *call, const struct iovec __u
 		}
 		if (!part.iov_len)
 			continue;
-		location = gpuio_buffer_locate(call->program, (unsigned long)part.iov_base);
+		location = gpuio_buffer_recall(call->program, (unsigned long)part.iov_base,
+					       &call->buffer);
 		if (!request->size) {
 			request->address = (unsigned long)part.iov_base;
 			request->location = location;
@@ -71,7 +73,8 @@ static void read_arguments(struct gpuio_call *call, struct pt_regs *regs)
 		}
 		request->address = argument(regs, 1) + argument(regs, 4);
 		request->size = argument(regs, 2);
-		request->location = gpuio_buffer_locate(call->program, request->address);
+		request->location = gpuio_buffer_recall(call->program, request->address,
+							&call->buffer);
 	} else {
 		call->args[0] = argument(regs, 0);
 		call->args[1] = argument(regs, 1);
@@ -164,12 +167,12 @@ static noinline bool make_way(struct gpuio_caller *caller, const struct gpuio_ca
 	return wrapper;
 }
 
-static bool begin_transfer(struct gpuio_call *call)
+static bool begin_transfer(struct gpuio_caller *caller, struct gpuio_call *call)
 {
 	struct gpuio_program *program = call->program;
 
 	if (gpuio_batches_execute(program, &call->request) ||
-	    !gpuio_request_begin(program, &call->request, GPUIO_ACCT_PATH_CALL))
+	    !gpuio_request_begin_call(program, &call->request, caller->thread))
 		return false;
 	if (unlikely(call->site.ending == GPUIO_ACCT_ENDING_JUMPS) &&
 	    !test_bit(call->site.function, &program->returned))
@@ -221,31 +224,38 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 			gpuio_slice_enter(caller, call);
 		else
 			gpuio_control_enter(call, wrapped);
-	} else if (!begin_transfer(call)) {
+	} else if (!begin_transfer(caller, call)) {
 		gpuio_call_free(call, caller);
 		return;
 	}
 	gpuio_call_open(caller, call);
 }
 
-void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long result)
+/* For a return that its thread knows nothing of. */
+static noinline struct gpuio_call *find_elsewhere(const struct gpuio_site *site,
+						  unsigned long stack, bool has_caller)
 {
 	struct gpuio_call *call = NULL;
-	struct gpuio_caller *caller;
-	struct gpuio_thread *thread;
-	unsigned int error = 0;
 
 	rcu_read_lock();
-	thread = gpuio_thread_find(current);
-	caller = thread ? thread->caller : NULL;
-	if (likely(caller))
-		call = gpuio_call_take_at(caller, site, stack);
 	/* No fiber leaves its thread in a system call. */
-	if (unlikely(!call) && !gpuio_is_slice(site->function))
+	if (!gpuio_is_slice(site->function))
 		call = gpuio_call_take_strayed(site, stack);
-	if (unlikely(!call) && !caller && gpuio_is_transfer(site->function))
+	if (!call && !has_caller && gpuio_is_transfer(site->function))
 		gpuio_task_returns_late();
 	rcu_read_unlock();
+	return call;
+}
+
+void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long result)
+{
+	struct gpuio_thread *thread = gpuio_own_thread();
+	struct gpuio_caller *caller = thread ? thread->caller : NULL;
+	struct gpuio_call *call = caller ? gpuio_call_take_at(caller, site, stack) : NULL;
+	unsigned int error = 0;
+
+	if (unlikely(!call))
+		call = find_elsewhere(site, stack, caller);
 	if (unlikely(!call))
 		return;
 	note_return(call);

@@ -43,6 +43,7 @@ struct gpuio_site {
  * @stack: The stack pointer at its entry.
  * @site: Its entry point.
  * @request: Of a read or write.
+ * @buffer: For the next request.
  * @start: When any other call began.
  * @args: Its first arguments.
  * @submission: Of a submission.
@@ -56,17 +57,14 @@ struct gpuio_call {
 	struct gpuio_program *program;
 	unsigned long stack;
 	struct gpuio_site site;
+	struct gpuio_request request;
+	struct gpuio_hint buffer;
+	u64 start;
+	unsigned long args[5];
 	union {
-		struct gpuio_request request;
-		struct {
-			u64 start;
-			unsigned long args[5];
-			union {
-				struct gpuio_submission submission;
-				u64 order;
-				u64 own_io;
-			};
-		};
+		struct gpuio_submission submission;
+		u64 order;
+		u64 own_io;
 	};
 };
 
@@ -131,11 +129,8 @@ struct gpuio_caller *__gpuio_caller_get(enum gpuio_acct_api api);
 /* Find or make the current task's. Return: NULL for want of memory. */
 static inline struct gpuio_caller *gpuio_caller_get(enum gpuio_acct_api api)
 {
-	struct gpuio_thread *thread;
+	struct gpuio_thread *thread = gpuio_own_thread();
 
-	rcu_read_lock();
-	thread = gpuio_thread_find(current);
-	rcu_read_unlock();
 	return likely(thread && thread->caller) ? thread->caller : __gpuio_caller_get(api);
 }
 

@@ -6,6 +6,7 @@
 #include <linux/seq_file.h>
 #include <linux/uaccess.h>
 
+#include "acct/file_count.h"
 #include "base/gpu.h"
 #include "base/memory.h"
 #include "library/handle.h"

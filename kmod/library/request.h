@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A request is a read or write that a program asks of a library: a synchronous
- * call or an entry of a batch. What it returns, less what a fastpath moved for
- * it, took the fallback if the library was seen to copy it, or if every fastpath
- * would have been seen. Nothing here sleeps.
+ * call or an entry of a batch. outcome.h ends one. Nothing here sleeps.
  */
 #ifndef GPUIO_REQUEST_H
 #define GPUIO_REQUEST_H
@@ -53,6 +51,7 @@ struct gpuio_credit {
  * @in_lane: For @lane.
  * @order: For what other threads copy.
  * @credit: Of a call.
+ * @handle_hint: Zeros, or left by an earlier request of the program's.
  */
 struct gpuio_request {
 	u64 handle;
@@ -74,43 +73,48 @@ struct gpuio_request {
 	struct gpuio_claimant in_lane;
 	struct gpuio_order order;
 	struct gpuio_credit credit;
+	struct gpuio_hint handle_hint;
 };
+
+/* Needs RCU, for as long as the result and its file are used. It is all zeros if unknown. */
+static __always_inline const struct gpuio_registration *
+gpuio_find_handle(struct gpuio_program *program, u64 handle, struct gpuio_hint *hint)
+{
+	static const struct gpuio_registration unknown;
+
+	return gpuio_registration_recall(&program->process->registrations, GPUIO_REG_HANDLE, handle,
+					 hint) ?: &unknown;
+}
+
+static inline bool gpuio_request_is_forced(const struct gpuio_program *program,
+					   const struct gpuio_request *request)
+{
+	return program->setup && program->setup->forced & BIT(request->api);
+}
 
 /* For the current task. Return: false if it cannot be counted, which has been noted. */
-bool gpuio_request_begin(struct gpuio_program *program, struct gpuio_request *request,
-			 enum gpuio_acct_path path);
-
-/*
- * Count what it returned, or its positive errno, in a thread of the program's.
- * Return: whether some of it took the fallback.
- */
-bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *request, u64 bytes,
-		       unsigned int error);
-
-/**
- * struct gpuio_part - A transfer that serves a stream-ordered call.
- * @path: The fastpath, if a source counts it.
- * @start: When it began.
- * @bytes: What it moves.
- * @error: Or its positive errno.
- * @unaligned: From gpuio_unaligned().
- */
-struct gpuio_part {
-	enum gpuio_acct_path path;
-	u64 start;
-	u64 bytes;
-	unsigned int error;
-	bool unaligned;
-};
-
-/* Count it, as far as no source does. @asked has not been begun. Needs RCU. */
-void gpuio_request_count_part(struct gpuio_program *program, const struct gpuio_request *asked,
-			      const struct gpuio_part *part);
+bool gpuio_request_begin_call(struct gpuio_program *program, struct gpuio_request *request,
+			      struct gpuio_thread *thread);
+bool gpuio_request_begin_entry(struct gpuio_program *program, struct gpuio_request *request);
 
 /* Any task may call the rest. */
 
+void gpuio_request_del_order(struct gpuio_program *program, struct gpuio_request *request);
+
 /* Others' claims make no more allowance for it. Calling it twice does no harm. */
-void gpuio_request_withdraw(struct gpuio_program *program, struct gpuio_request *request);
+static __always_inline void gpuio_request_withdraw(struct gpuio_program *program,
+						   struct gpuio_request *request)
+{
+	if (unlikely(request->ordered))
+		gpuio_request_del_order(program, request);
+	gpuio_claimant_close(&program->unclaimed, &request->claimant);
+	if (request->lane)
+		gpuio_claimant_close(request->lane, &request->in_lane);
+	if (unlikely(request->laneless)) {
+		atomic_dec(&program->lanes.laneless[request->direction]);
+		request->laneless = false;
+	}
+}
 
 void gpuio_request_cancel(struct gpuio_program *program, struct gpuio_request *request);
 void gpuio_request_abandon(struct gpuio_program *program, struct gpuio_request *request,

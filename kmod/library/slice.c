@@ -2,6 +2,7 @@
 
 #include "library/buffer.h"
 #include "library/evidence.h"
+#include "library/outcome.h"
 #include "library/slice.h"
 #include "library/stream.h"
 

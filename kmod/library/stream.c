@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "library/buffer.h"
+#include "library/outcome.h"
 #include "library/stream.h"
 
 /* Beyond either of these, a new order makes the oldest a gap. */

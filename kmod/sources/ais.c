@@ -24,19 +24,28 @@ struct ais_args {
 
 /* KFD's IDs as the driver has resolved them: ID << 32 | GPU + 1. Only a hint. */
 static u64 known_ids[256];
+/* The driver's device that each GPU was last found to have. It is only compared. */
+static unsigned long known_devices[GPUIO_GPU_UNKNOWN + 1];
 
 static u64 *known_id(u32 id)
 {
 	return &known_ids[hash_32(id, ilog2(ARRAY_SIZE(known_ids)))];
 }
 
+static unsigned int learn_id(u32 id, unsigned int gpu)
+{
+	if (gpu != GPUIO_GPU_UNKNOWN)
+		WRITE_ONCE(*known_id(id), (u64)id << 32 | (gpu + 1));
+	return gpu;
+}
+
 static unsigned int gpu_of_id(u32 id)
 {
 	u64 known = READ_ONCE(*known_id(id));
 
-	if (known && upper_32_bits(known) == id)
+	if (likely(known && upper_32_bits(known) == id))
 		return lower_32_bits(known) - 1;
-	return gpuio_gpu_by_kfd_id(id);
+	return learn_id(id, gpuio_gpu_by_kfd_id(id));
 }
 
 static unsigned long own_id(void)
@@ -51,7 +60,7 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 	struct ais_args args;
 	struct gpuio_op *op;
 
-	if (copy_from_kernel_nofault(&args, data, sizeof(args))) {
+	if (gpuio_copy_argument(&args, data, sizeof(args))) {
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
 		return 1;
 	}
@@ -64,7 +73,7 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 		return 1;
 	}
 
-	op = gpuio_fast_begin(GPUIO_ACCT_SOURCE_AIS, args.op == AIS_WRITE,
+	op = gpuio_fast_begin(gpuio_own_thread(), GPUIO_ACCT_SOURCE_AIS, args.op == AIS_WRITE,
 			      gpu_of_id(upper_32_bits(args.handle)), &storage, args.size,
 			      gpuio_unaligned(args.size | args.file_offset | args.handle_offset));
 	if (!op)
@@ -76,20 +85,24 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 	return 0;
 }
 
+static noinline void learn_device(struct gpuio_op *op, unsigned long device)
+{
+	unsigned int gpu = learn_id(op->left, gpuio_amdgpu_gpu(device));
+
+	if (gpu == GPUIO_GPU_UNKNOWN)
+		return;
+	WRITE_ONCE(known_devices[gpu], device);
+	gpuio_op_set_gpu(op, gpu);
+}
+
 /* Only its first argument, the device, is the same in all versions. */
 static int hit_rw_file(struct kprobe *probe, struct pt_regs *regs)
 {
-	unsigned int gpu = gpuio_amdgpu_gpu(regs_get_kernel_argument(regs, 0));
+	unsigned long device = regs_get_kernel_argument(regs, 0);
 	struct gpuio_op *op = gpuio_pending_peek(own_id());
-	u64 known;
 
-	if (!op || gpu == GPUIO_GPU_UNKNOWN)
-		return 0;
-	known = op->left << 32 | (gpu + 1);
-	if (unlikely(READ_ONCE(*known_id(op->left)) != known))
-		WRITE_ONCE(*known_id(op->left), known);
-	if (unlikely(gpu != op->row->key.gpu))
-		gpuio_op_set_gpu(op, gpu);
+	if (op && unlikely(READ_ONCE(known_devices[op->row->key.gpu]) != device))
+		learn_device(op, device);
 	return 0;
 }
 
@@ -101,7 +114,7 @@ static int leave_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 
 	if (!op)
 		return 0;
-	if (copy_from_kernel_nofault(&moved, *(void **)instance->data, sizeof(moved)) ||
+	if (gpuio_copy_argument(&moved, *(void **)instance->data, sizeof(moved)) ||
 	    moved > op->size || result > 0) {
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
 		gpuio_op_cancel(op);
@@ -144,6 +157,7 @@ static void removed(void)
 {
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_AIS, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
 	memset(known_ids, 0, sizeof(known_ids));
+	memset(known_devices, 0, sizeof(known_devices));
 }
 
 static void missed(void)

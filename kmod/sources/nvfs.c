@@ -62,15 +62,15 @@ static unsigned long id_of(const void *object)
 	return gpuio_pending_id(GPUIO_ACCT_SOURCE_NVFS, object);
 }
 
-static unsigned int gpu_of_shadow(u64 address)
+/* A probe's handler runs with preemption off, which stands for RCU. */
+static unsigned int gpu_of_shadow(struct gpuio_thread *thread, u64 address)
 {
-	struct gpuio_thread *thread = gpuio_thread_get();
-	struct gpuio_registration shadow;
+	const struct gpuio_registration *shadow = NULL;
 
-	if (thread && gpuio_registration_find(&thread->process->registrations,
-					      GPUIO_REG_NVFS_SHADOW, address, &shadow))
-		return shadow.gpu;
-	return GPUIO_GPU_UNKNOWN;
+	if (likely(thread))
+		shadow = gpuio_registration_recall(&thread->process->registrations,
+						   GPUIO_REG_NVFS_SHADOW, address, &thread->shadow);
+	return shadow ? shadow->gpu : GPUIO_GPU_UNKNOWN;
 }
 
 static int enter_init(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -78,8 +78,8 @@ static int enter_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	struct init_call *call = (void *)instance->data;
 
 	call->op = regs_get_kernel_argument(regs, 0);
-	if (copy_from_kernel_nofault(&call->args, (void *)regs_get_kernel_argument(regs, 1),
-				     sizeof(call->args))) {
+	if (gpuio_copy_argument(&call->args, (void *)regs_get_kernel_argument(regs, 1),
+				sizeof(call->args))) {
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
 		return 1;
 	}
@@ -93,12 +93,13 @@ static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	const struct nvfs_ioargs *args = &call->args;
 	void *io = (void *)regs_return_value(regs);
 	bool sync = args->flags & NVFS_SYNC;
+	struct gpuio_thread *thread = gpuio_own_thread() ?: gpuio_thread_get();
 	struct gpuio_storage storage;
 	struct gpuio_op *op;
 
 	gpuio_storage_of(args->fd, &storage);
-	op = gpuio_fast_begin(GPUIO_ACCT_SOURCE_NVFS, call->op == NVFS_WRITE,
-			      gpu_of_shadow(args->cpuvaddr), &storage, args->size,
+	op = gpuio_fast_begin(thread, GPUIO_ACCT_SOURCE_NVFS, call->op == NVFS_WRITE,
+			      gpu_of_shadow(thread, args->cpuvaddr), &storage, args->size,
 			      gpuio_unaligned(args->size | args->offset | args->devptroff));
 	if (!op)
 		return 0;

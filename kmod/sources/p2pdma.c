@@ -43,8 +43,7 @@ static __always_inline void file_op(struct gpuio_op *op, const struct bio *bio)
 	op->size = bio->bi_iter.bi_size;
 	op->left = op->size;
 	op->error = 0;
-	if (unlikely(!gpuio_pending_try_add(id_of(bio), op)))
-		gpuio_pending_add(id_of(bio), op);
+	gpuio_pending_add(id_of(bio), op);
 }
 
 /* Only the bio still knows for whom a kernel worker submits it, as under io.max. */
@@ -55,14 +54,17 @@ static struct cgroup *cgroup_of(struct bio *bio)
 	return css && css->cgroup->root == &cgrp_dfl_root ? css->cgroup : &cgrp_dfl_root.cgrp;
 }
 
-static noinline void track_any(struct bio *bio, unsigned int gpu)
+static noinline void track_any(struct bio *bio)
 {
-	struct gpuio_key key = route_of(bio, gpu);
 	u32 size = bio->bi_iter.bi_size;
+	struct gpuio_key key;
 	struct gpuio_op *op;
 
+	rcu_read_lock();
+	key = route_of(bio, gpuio_gpu_by_page(bio->bi_io_vec->bv_page));
+	rcu_read_unlock();
 	/* A drive's own buffer is P2P memory too. */
-	if (gpu == GPUIO_GPU_UNKNOWN || !size)
+	if (key.gpu == GPUIO_GPU_UNKNOWN || !size)
 		return;
 	if (gpuio_current_is_owner())
 		op = gpuio_op_begin(key, size, is_unaligned(bio));
@@ -73,26 +75,27 @@ static noinline void track_any(struct bio *bio, unsigned int gpu)
 }
 
 /* Any page of ZONE_DEVICE may come here. One in a GPU's BAR is a P2PDMA page. */
-void gpuio_p2pdma_queued(struct bio *bio)
+notrace void gpuio_p2pdma_queued(struct bio *bio)
 {
 	struct gpuio_op *op = NULL;
-	unsigned long flags;
-	unsigned int gpu;
 
 	if (unlikely(!gpuio_block_serves(GPUIO_BLOCK_P2PDMA)))
 		return;
-	local_irq_save(flags);
-	gpu = gpuio_gpu_by_page(bio->bi_io_vec->bv_page);
-	/* It fails for a kernel worker, which has no record, and for memory that is no GPU's. */
-	if (likely(in_task() && bio->bi_iter.bi_size))
-		op = gpuio_fast_try_begin(route_of(bio, gpu), op_is_write(bio_op(bio)),
-					  is_unaligned(bio));
-	local_irq_restore(flags);
-
-	if (likely(op))
-		file_op(op, bio);
-	else
-		track_any(bio, gpu);
+	if (likely(in_task() && bio->bi_iter.bi_size)) {
+		/* A task that submits a bio may sleep, so interrupts are on. */
+		local_irq_disable();
+		/* It fails for a kernel worker, which has no entry, and for memory of no GPU. */
+		op = gpuio_op_try_begin(gpuio_thread_find(current),
+					route_of(bio, gpuio_gpu_by_page(bio->bi_io_vec->bv_page)),
+					GPUIO_ACCT_PATH_FASTPATH, op_is_write(bio_op(bio)));
+		local_irq_enable();
+	}
+	if (unlikely(!op)) {
+		track_any(bio);
+		return;
+	}
+	op->unaligned = is_unaligned(bio);
+	file_op(op, bio);
 }
 
 /* The bio that @bio was split from, which outlives its pieces; or @bio. */
@@ -131,33 +134,43 @@ static noinline void complete_bios(struct bio *bio, blk_status_t status, unsigne
 }
 
 /* The usual end: a bio that was neither split nor merged has succeeded. */
-static noinline void complete_bio(struct bio *bio, unsigned int bytes)
+static noinline notrace void complete_bio(struct bio *bio, unsigned long *bucket,
+					  unsigned int bytes)
 {
 	struct gpuio_op *op;
 	unsigned long flags;
 
+	bytes = min(bytes, bio->bi_iter.bi_size);
 	local_irq_save(flags);
-	op = gpuio_pending_try_finish(id_of(bio), bytes);
-	if (likely(op))
-		__gpuio_op_end(op, op->size, 0);
-	local_irq_restore(flags);
-
-	if (unlikely(!op))
+	op = gpuio_pending_try_finish(bucket, id_of(bio), bytes);
+	if (unlikely(!op)) {
+		local_irq_restore(flags);
 		advance(bio, bytes, BLK_STS_OK);
+		return;
+	}
+	gpuio_fast_succeed(op, op->size);
+	local_irq_restore(flags);
 }
 
 /* A request may hold the bios of many tasks, and may complete in parts. */
-static void on_request_complete(void *data, struct request *rq, GPUIO_RQ_RESULT result,
-				unsigned int bytes)
+static notrace void on_request_complete(void *data, struct request *rq, GPUIO_RQ_RESULT result,
+					unsigned int bytes)
 {
 	struct bio *bio = rq->bio;
+	unsigned long *bucket;
 
 	if (!bio)
 		return;
-	if (unlikely(result || bio->bi_next || bio_flagged(bio, BIO_CLONED)))
-		complete_bios(bio, gpuio_rq_status(result), bytes);
-	else if (gpuio_pending_possible(id_of(bio)))
-		complete_bio(bio, min(bytes, bio->bi_iter.bi_size));
+	if (likely(!bio->bi_next && !bio_flagged(bio, BIO_CLONED))) {
+		bucket = gpuio_pending_bucket(id_of(bio));
+		if (!READ_ONCE(*bucket))
+			return;
+		if (likely(!result)) {
+			complete_bio(bio, bucket, bytes);
+			return;
+		}
+	}
+	complete_bios(bio, gpuio_rq_status(result), bytes);
 }
 
 /* For a bio that had no request: it failed early, or its device works on bios. */

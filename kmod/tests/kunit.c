@@ -270,6 +270,56 @@ static void bindings_agree_with_a_flat_map(struct kunit *test)
 	gpuio_registrations_free_discarded();
 }
 
+/* Shadow buffers overlap, and each key belongs to the last that begins at or before it. */
+static void a_hint_changes_no_answer(struct kunit *test)
+{
+	const enum gpuio_registration_kind kind = GPUIO_REG_NVFS_SHADOW;
+	struct gpuio_registrations *table = kunit_kzalloc(test, sizeof(*table), GFP_KERNEL);
+	const struct gpuio_registration *found;
+	struct gpuio_registration taken;
+	u8 sizes[MODEL_PAGES] = {};
+	struct gpuio_hint hint = {};
+	int i, key, first, answer;
+
+	KUNIT_ASSERT_NOT_NULL(test, table);
+	gpuio_registrations_init(table, GPUIO_PAYER_NONE);
+
+	for (i = 0; i < 10 * ROUNDS; i++) {
+		key = below(MODEL_PAGES);
+		if (!below(40)) {
+			sizes[key] = 1 + below(MODEL_PAGES / 2);
+			gpuio_registration_add(table, &(struct gpuio_registration){
+				key, sizes[key], kind });
+		} else if (!below(8)) {
+			sizes[key] = 0;
+			gpuio_registration_take(table, kind, key, &taken);
+		}
+
+		rcu_read_lock();
+		found = gpuio_registration_recall(table, kind, key, &hint);
+		answer = found ? found->key : -1;
+		rcu_read_unlock();
+		for (first = key; first >= 0 && !sizes[first]; first--)
+			;
+		KUNIT_ASSERT_EQ(test, answer, first >= 0 && key < first + sizes[first] ? first : -1);
+	}
+	gpuio_registrations_free(table);
+	gpuio_registrations_free_discarded();
+}
+
+static void the_clock_is_the_kernels(struct kunit *test)
+{
+	u64 before, now;
+	unsigned int i;
+
+	for (i = 0; i < ROUNDS; i++) {
+		before = ktime_get_ns();
+		now = gpuio_now();
+		KUNIT_ASSERT_LE(test, now, ktime_get_ns() + 1);
+		KUNIT_ASSERT_GE(test, now, before - 1);
+	}
+}
+
 static void coverage_has_the_gravest_cause_and_the_first_time(struct kunit *test)
 {
 	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
@@ -310,6 +360,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(no_route_falls_from_one_sum_to_the_next),
 	KUNIT_CASE(overlapping_requests_settle_exactly),
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
+	KUNIT_CASE(a_hint_changes_no_answer),
+	KUNIT_CASE(the_clock_is_the_kernels),
 	KUNIT_CASE(coverage_has_the_gravest_cause_and_the_first_time),
 	{}
 };

@@ -4,7 +4,8 @@
  * host memory. Beside the commands in script.h:
  *
  *   reads          answers the time of a read, and how many it made
- *   alternate FILE the same, with every other read into a mapping of FILE
+ *   alternate FILE [DISK]
+ *                  the same, with every other read into a mapping of FILE, and from that DISK
  *   threads N      start N readers, each of which reads once and then waits
  *   processes N    the same, as processes
  *   turns          let each reader in turn time its reads; answers as "reads" does
@@ -37,7 +38,7 @@ static struct {
 	long time[MAX_READERS];
 } *shared;
 static int nr_readers;
-static int disk, memory = -1;
+static int disk, odd_disk, memory = -1;
 
 static int must_open(const char *path, int flags)
 {
@@ -64,7 +65,7 @@ static long time_reads(void *even, void *odd, int count)
 	long start = now();
 
 	for (int i = 0; i < count; i++)
-		if (pread(disk, i % 2 ? odd : even, BLOCK, 0) != BLOCK)
+		if (pread(i % 2 ? odd_disk : disk, i % 2 ? odd : even, BLOCK, 0) != BLOCK)
 			err(1, "read");
 	return now() - start;
 }
@@ -97,6 +98,8 @@ static void alternate(const struct script_args *args)
 	int other = must_open(args->word[0], O_RDWR);
 	void *even = map_buffer(memory), *odd = map_buffer(other);
 
+	if (args->word[1])
+		odd_disk = must_open(args->word[1], O_RDONLY | O_DIRECT);
 	sample_reads(even, odd);
 	munmap(even, BLOCK);
 	munmap(odd, BLOCK);
@@ -198,6 +201,7 @@ int main(int argc, char **argv)
 	if (argc < 2 || argc > 3)
 		errx(2, "usage: bench-io DISK [MEMORY]");
 	disk = must_open(argv[1], O_RDONLY | O_DIRECT);
+	odd_disk = disk;
 	if (argc == 3)
 		memory = must_open(argv[2], O_RDWR);
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);

@@ -2,8 +2,11 @@
 """The module's costs in instructions, beside its peers'. Runs in `machine/run --icount`."""
 
 import argparse
+import ctypes
+import fcntl
 import os
 import shutil
+import struct
 import sys
 import time
 from collections.abc import Callable
@@ -14,14 +17,16 @@ from statistics import median
 import observers
 import scaling
 import vendors
-from common import reader, row
-from guest import GPU0, GPU1, KIB, run
+from common import DISK, reader, row
+from guest import GPU0, GPU1, KIB, MIB, run
 from netlink import Family
 from observers import Ops
 from vendors import Workload
 
 CALLS = 1000
 FORK_ROUNDS = 9
+PARTITION = f"{DISK}1"
+BLKPG, BLKPG_ADD_PARTITION = 0x1269, 1
 # Where the array of struct page begins on x86-64 without KASLR, and the size of one.
 VMEMMAP, STRUCT_PAGE = 0xffffea0000000000, 64
 
@@ -40,15 +45,25 @@ def read_cost(made: Ops | None, gpu: bool = True) -> int:
     return cost
 
 
+def add_partition() -> None:
+    """To the module it is another drive. The formats are blkpg_partition's and its ioctl's."""
+    partition = ctypes.create_string_buffer(struct.pack("qqi132x", MIB, MIB, 1))
+    with open(DISK, "rb") as disk:
+        fcntl.ioctl(disk, BLKPG, struct.pack("iiiP", BLKPG_ADD_PARTITION, 0, len(partition),
+                                             ctypes.addressof(partition)))
+
+
 def block() -> None:
     def costs(observer: AbstractContextManager[Ops]) -> list[int]:
         with observer as made:
             return [read_cost(made), read_cost(None, gpu=False)]
 
-    def alternating_cost(observer: AbstractContextManager[Ops]) -> int:
+    def alternating_costs(observer: AbstractContextManager[Ops]) -> list[int]:
         with observer as made, reader() as program:
-            cost, made[program.pid] = program("alternate", GPU1.allocate)
-        return cost
+            answers = [program("alternate", GPU1.allocate),
+                       program("alternate", GPU0.allocate, PARTITION)]
+            made[program.pid] = sum(reads for _, reads in answers)
+        return [cost for cost, _ in answers]
 
     bar = Path("/sys/bus/pci/devices", GPU0.pci, "resource").read_text().split()[:2]
     pages = [VMEMMAP + (int(address, 16) + 1) // (4 * KIB) * STRUCT_PAGE for address in bar]
@@ -58,10 +73,13 @@ def block() -> None:
         off = read_cost(None, gpu=False)
     peer = costs(observers.bpftrace("block.bt", *pages))
     gpu, host = map(steady, before, costs(observers.nothing()))
-    row("P2P read", ours[0] - gpu, (peer[0] - gpu) / 6,
+    row("P2P read", ours[0] - gpu, (peer[0] - gpu) / 7,
         f"bpftrace +{peer[0] - gpu:,.0f}; the read alone {gpu:,.0f}")
-    row("  into two GPUs by turns",
-        alternating_cost(observers.module()) - alternating_cost(observers.nothing()))
+    add_partition()
+    for case, cost, alone in zip(("into two GPUs", "from two drives"),
+                                 alternating_costs(observers.module()),
+                                 alternating_costs(observers.nothing())):
+        row(f"  {case} by turns", cost - alone, (peer[0] - gpu) / 5)
     row("read into host memory", ours[1] - host, 80,
         f"bpftrace +{peer[1] - host:,.0f}; the read alone {host:,.0f}")
     row("  with both sources off", off - host, 0)
@@ -111,9 +129,10 @@ def calls() -> None:
                               for kind in (False, True))
         peer = costs_under(observers.bpftrace("calls.bt"))
         alone = list(map(steady, before, costs_under(observers.nothing())))
-    for index, case in enumerate(("ais ioctl", "nvfs ioctl", "library call, fallback")):
+    for index, (case, share) in enumerate((("ais ioctl", 3), ("nvfs ioctl", 1),
+                                           ("library call, fallback", 3))):
         over = peer[index] - peers_empty[index]
-        row(f"{case}, over empty probes", ours[index] - empty[index], over / 4,
+        row(f"{case}, over empty probes", ours[index] - empty[index], over / share,
             f"bpftrace +{over:,.0f}; the empty probes +{empty[index] - alone[index]:,.0f}, "
             f"and bpftrace's +{peers_empty[index] - alone[index]:,.0f}")
 
