@@ -259,6 +259,20 @@ static void forget_in_flight(struct gpuio_ledger *ledger)
 	}
 }
 
+static noinline_for_stack int read_again(struct member *member, struct gpuio_process *process)
+{
+	struct gpuio_record fresh;
+	int err;
+
+	gpuio_record_init(&fresh, member->watch->viewer, GPUIO_WANT_ALL);
+	fresh.sum.payer = member->watch->payer;
+	err = gpuio_process_sum(process, &fresh);
+	if (!err)
+		swap(fresh.sum, member->seen);
+	gpuio_record_free(&fresh);
+	return err;
+}
+
 /* Bring member->seen up to date, as far as the viewer may know. */
 static int refresh(struct member *member, struct gpuio_gaps *gaps)
 {
@@ -266,8 +280,6 @@ static int refresh(struct member *member, struct gpuio_gaps *gaps)
 	struct gpuio_watch *watch = member->watch;
 	struct gpuio_gaps own = {};
 	struct gpuio_task_info who;
-	struct gpuio_record fresh;
-	int err;
 
 	if (!gpuio_process_info(member->pid, process, &who, &own))
 		return 0;
@@ -283,16 +295,7 @@ static int refresh(struct member *member, struct gpuio_gaps *gaps)
 	if (member->pid == watch->first && list_empty(&member->ended))
 		watch->who = who;
 	spin_unlock(&members_lock);
-	if (!process)
-		return 0;
-
-	gpuio_record_init(&fresh, watch->viewer, GPUIO_WANT_ALL);
-	fresh.sum.payer = watch->payer;
-	err = gpuio_process_sum(process, &fresh);
-	if (!err)
-		swap(fresh.sum, member->seen);
-	gpuio_record_free(&fresh);
-	return err;
+	return process ? read_again(member, process) : 0;
 }
 
 static int read_members(struct gpuio_watch *watch, struct gpuio_record *record)
