@@ -29,9 +29,6 @@ quiet_cmd_conftest = CONFTEST $@
 	$(call cc-option,-ftrack-macro-expansion=0) $(call cc-option,-ferror-limit=0) >$@
 
 $(obj)/kmod/base/conftest.h: $(src)/kmod/base/conftest.in $(src)/kmod/base/conftest FORCE
-	@[ $$(($(VERSION) * 100 + $(PATCHLEVEL))) -ge 510 ] || { echo >&2 \
-		"gpuio_acct needs Linux 5.10 or later, or RHEL 9; this is $(VERSION).$(PATCHLEVEL)"; \
-		exit 1; }
 	$(call if_changed,conftest)
 
 $(addprefix $(obj)/, $(gpuio_acct-y)): $(obj)/kmod/base/conftest.h
