@@ -92,6 +92,12 @@ extern const struct rule job_rules[], storage_rules[], driver_rules[], call_rule
 /* A sentence for free() if @holds, and otherwise NULL. Its text needs no escaping. */
 #define finding(holds, ...)	((holds) ? formatted(__VA_ARGS__) : NULL)
 
+/* Whether the file's filesystem is one of @types, which commas separate. */
+static inline bool is_on(const struct evidence *is, const char *types)
+{
+	return *is->file.filesystem && has_option(types, is->file.filesystem);
+}
+
 /* Whether the job asks cuFile for P2PDMA. It is unset if its settings could not be read. */
 enum setting wants_p2pdma(const struct surroundings *job);
 

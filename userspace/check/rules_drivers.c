@@ -5,11 +5,6 @@
 #include "common/sysfs.h"
 #include "rules.h"
 
-static bool is_on(const struct evidence *is, const char *type)
-{
-	return !strncmp(is->file.filesystem, type, strlen(type));
-}
-
 /* Whether the GPU is known, and should have peer-to-peer memory but has none. */
 static bool lacks_memory(const struct evidence *is)
 {
@@ -50,7 +45,7 @@ static char *nvme_hooks(const struct evidence *is)
 
 static char *client_hooks(const struct evidence *is)
 {
-	return finding((is_on(is, "nfs") && machine_lacks(FEATURE_NFS_HOOKS)) ||
+	return finding((is_on(is, "nfs,nfs4") && machine_lacks(FEATURE_NFS_HOOKS)) ||
 		       (is_on(is, "lustre") && machine_lacks(FEATURE_LUSTRE_HOOKS)) ||
 		       (is_on(is, "beegfs") && machine_lacks(FEATURE_BEEGFS_HOOKS)),
 		       "The kernel's client for %s has no hooks for nvidia-fs.",

@@ -10,12 +10,6 @@
 #define JOURNALED_FILE	"unsupported ext4 inode flags"
 #define CUFILE_TYPES	"ext4,xfs,nfs,nfs4,lustre,beegfs,wekafs,gpfs,scatefs,virtiofs"
 
-/* @types has commas between them. */
-static bool is_on(const struct evidence *is, const char *types)
-{
-	return *is->file.filesystem && has_option(types, is->file.filesystem);
-}
-
 static const char *where(const struct evidence *is)
 {
 	return *is->file.mount ? is->file.mount : *is->stack->name ? is->stack->name : "The mount";
