@@ -88,7 +88,7 @@ static unsigned int fastpaths_of(const struct evidence *is)
 		return BY_AIS;
 	if (vendor == VENDOR_OTHER)
 		return BY_KERNEL;
-	if (*is->file.filesystem && has_option("wekafs,gpfs", is->file.filesystem))
+	if (is_on(is, "wekafs,gpfs"))
 		return BY_RDMA;
 	if (!is->nvidia_fs)
 		return is->job->was_fast ? BY_P2PDMA : BY_NVFS | BY_P2PDMA;
@@ -106,7 +106,7 @@ static struct evidence gather(const struct symptom *symptom)
 	};
 
 	is.gpu = gpu_at(is.machine, symptom->pci);
-	is.file = file_of(symptom, is.job->mounts.count ? &is.job->mounts : &is.machine->mounts);
+	is.file = file_of(symptom, is.job->mounts.count ? &is.job->mounts : machine_mounts());
 	is.stack = stack_of(is.file.device);
 	is.nvidia_fs = is.job->api == GPUIO_NONE ? is.machine->nvidia_fs :
 		       is.job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED;

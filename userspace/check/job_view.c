@@ -20,12 +20,12 @@
 
 #define NOTES_FD	3
 #define MAX_NOTES	(8 << 20)
-#define MAX_MOUNT_TABLE	(4 << 20)
 #define MAX_GROUPS	1024
 #define MAX_STUCK	16
 
 /* The child's. */
 static const struct job_view *current_view;
+static const char *mount_table;
 static int root;
 
 /* Children that were killed, but that a filesystem has not let go. */
@@ -45,6 +45,11 @@ void send_note(const char *key, const char *format, ...)
 	vdprintf(NOTES_FD, format, arguments);
 	va_end(arguments);
 	dprintf(NOTES_FD, "%c", 0);
+}
+
+const char *mount_table_of_job(void)
+{
+	return mount_table;
 }
 
 int find_as_job(const char *path, int flags)
@@ -164,8 +169,8 @@ static void enter(const struct job_view *view, int pipe, pid_t parent)
 	root = view->pid ? openat(process, "root", O_PATH) : open("/", O_PATH);
 	if (root < 0 || chdir("/"))
 		_exit(1);
-	send_note("mounts", "%s",
-		  read_text(openat(process, "mountinfo", O_RDONLY), 0, MAX_MOUNT_TABLE));
+	mount_table = read_text(openat(process, "mountinfo", O_RDONLY), 0, MAX_MOUNT_TABLE);
+	send_note("mounts", "%s", mount_table);
 	if (!take_rights(view, process))
 		_exit(1);
 	current_view = view;

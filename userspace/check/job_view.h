@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define MAX_MOUNT_TABLE	(4 << 20)
+
 /**
  * struct job_view - Through whose eyes to look
  * @pid: a process whose root, mounts and groups to take, or 0 for the caller's root and mounts
@@ -36,6 +38,9 @@ const char *noted(struct json_object *notes, const char *key);
 /* The rest is for that child. */
 __attribute__((format(printf, 2, 3)))
 void send_note(const char *key, const char *format, ...);
+
+/* The text of the note "mounts". */
+const char *mount_table_of_job(void);
 
 /* An O_PATH descriptor, or -1 and errno. No link leads out of the view's root. */
 int find_as_job(const char *path, int flags);

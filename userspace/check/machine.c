@@ -111,11 +111,23 @@ const struct machine *machine_get(void)
 	table = read_file("/proc/cpuinfo", 1 << 12);
 	machine.virtual = strstr(table, " hypervisor");
 	free(table);
-	table = read_file("/proc/self/mountinfo", 4 << 20);
-	mounts_parse(&machine.mounts, table);
-	free(table);
 	expiry = now_ms() + FRESH_MS;
 	return &machine;
+}
+
+const struct mounts *machine_mounts(void)
+{
+	static struct mounts mounts;
+	static int64_t expiry;
+	char *table;
+
+	if (now_ms() < expiry)
+		return &mounts;
+	table = read_file("/proc/self/mountinfo", MAX_MOUNT_TABLE);
+	mounts_parse(&mounts, table);
+	free(table);
+	expiry = now_ms() + FRESH_MS;
+	return &mounts;
 }
 
 static unsigned int features_of(const char *name)

@@ -41,7 +41,6 @@ struct gpu_facts {
  * struct machine - What is cheap to find out
  * @gpus: by address
  * @gpu_count: how many
- * @mounts: ours
  * @nvidia: its driver is loaded
  * @proprietary: and is not the open one
  * @static_bar: and was given RMForceStaticBar1
@@ -52,7 +51,6 @@ struct gpu_facts {
 struct machine {
 	struct gpu_facts gpus[MAX_GPUS];
 	size_t gpu_count;
-	struct mounts mounts;
 	bool nvidia;
 	bool proprietary;
 	bool static_bar;
@@ -61,8 +59,9 @@ struct machine {
 	bool virtual;
 };
 
-/* At most a second old, and valid until the next call. */
+/* Each is at most a second old, and valid until its next call. The mounts are ours. */
 const struct machine *machine_get(void);
+const struct mounts *machine_mounts(void);
 
 /* What only the kernel's symbols show. */
 enum feature {

@@ -89,10 +89,8 @@ static void note_udev_record(dev_t device)
 	close(fd);
 }
 
-static void note_udev(const struct job_view *view)
+static void note_udev(void)
 {
-	int fd = open(view->pid ? text_of("/proc/%d/mountinfo", view->pid).s :
-				  "/proc/self/mountinfo", O_RDONLY);
 	struct mounts mounts = { };
 	int count = 0;
 
@@ -100,7 +98,7 @@ static void note_udev(const struct job_view *view)
 		send_note("udev", "missing");
 		return;
 	}
-	mounts_parse(&mounts, read_text(fd, 0, 4 << 20));
+	mounts_parse(&mounts, mount_table_of_job());
 	for (const struct mount *mount = mounts.all;
 	     mount < mounts.all + mounts.count && count < MAX_DEVICES; mount++) {
 		if (major(mount->device) && mounts_find(&mounts, mount->device) == mount) {
@@ -156,7 +154,7 @@ static void look_around(const void *arg)
 	send_note("nvidia", "%s", node_fault("/dev/nvidiactl").s);
 	send_note("rdma", "%s", node_fault("/dev/infiniband/rdma_cm").s);
 	note_nvidia_fs();
-	note_udev(&job->view);
+	note_udev();
 
 	config = note_config(job->environment);
 	config = noted(job->notes, "config") ?: config;

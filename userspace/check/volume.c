@@ -11,42 +11,6 @@
 
 #define FRESH_MS	1000
 
-/* Undo the table's \ooo. */
-static char *unquoted(char *text)
-{
-	char *to = text;
-
-	for (const char *from = text; *from; to++) {
-		if (*from == '\\' && strspn(from + 1, "01234567") >= 3) {
-			*to = (from[1] & 3) << 6 | (from[2] & 7) << 3 | (from[3] & 7);
-			from += 4;
-		} else {
-			*to = *from++;
-		}
-	}
-	*to = '\0';
-	return text;
-}
-
-static bool parse_mount(char *line, struct mount *mount)
-{
-	char *rest = strstr(line, " - "), *point = NULL;
-	unsigned int high, low;
-
-	if (!rest || sscanf(line, "%lu %*u %u:%u", &mount->id, &high, &low) != 3)
-		return false;
-	*rest = '\0';
-	rest += strlen(" - ");
-	for (int field = 0; field < 5; field++)
-		point = strsep(&line, " ");
-	mount->device = makedev(high, low);
-	mount->type = strsep(&rest, " ");
-	strsep(&rest, " ");
-	mount->options = rest;
-	mount->point = point ? unquoted(point) : NULL;
-	return point && rest;
-}
-
 void mounts_parse(struct mounts *mounts, const char *table)
 {
 	size_t lines = 1;
@@ -61,7 +25,8 @@ void mounts_parse(struct mounts *mounts, const char *table)
 	mounts->text = must(strdup(table));
 	mounts->all = must(calloc(lines, sizeof(*mounts->all)));
 	for (char *rest = mounts->text; rest;)
-		mounts->count += parse_mount(strsep(&rest, "\n"), &mounts->all[mounts->count]);
+		if (gpuio_parse_mount(strsep(&rest, "\n"), &mounts->all[mounts->count]))
+			mounts->count++;
 }
 
 const struct mount *mounts_find(const struct mounts *mounts, dev_t device)

@@ -6,14 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* A line of mountinfo. @options are the filesystem's own. */
-struct mount {
-	unsigned long id;
-	dev_t device;
-	const char *point;
-	const char *type;
-	const char *options;
-};
+#include "mounts.h"
 
 struct mounts {
 	char *text;

@@ -357,6 +357,6 @@ char *report_mount_point(const struct report *report, const struct gpuio_row *ro
 		snprintf(point, PATH_MAX, "%s", *file->filesystem ? file->mount : "");
 		return point;
 	}
-	gpuio_find_mount(route->device, point, NULL);
+	gpuio_find_mount(route->device, "", point, NULL);
 	return point;
 }

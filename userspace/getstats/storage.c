@@ -13,7 +13,6 @@
 /* The mount table has the number that the module knows. On btrfs, stat() gives another. */
 static int find_device(const char *path, uint32_t *device)
 {
-	const struct mounts *mounts = &machine_get()->mounts;
 	const struct mount *mount;
 	struct statx status;
 
@@ -24,7 +23,7 @@ static int find_device(const char *path, uint32_t *device)
 		*device = makedev(status.stx_rdev_major, status.stx_rdev_minor);
 		return STATUS_FINE;
 	}
-	mount = mounts_find_id(mounts, status.stx_mnt_id);
+	mount = mounts_find_id(machine_mounts(), status.stx_mnt_id);
 	if (mount && !strcmp(mount->type, "overlay"))
 		return complain(STATUS_USAGE,
 				"--storage %s: that is an overlay; name the filesystem below it",

@@ -13,7 +13,6 @@
 
 #define PCI_ROOTS	"/sys/devices/pci"
 #define MAX_STACK	8
-#define MAX_TYPE_LENGTH	15
 
 static bool block_path(uint32_t device, char path[PATH_MAX])
 {
@@ -21,63 +20,6 @@ static bool block_path(uint32_t device, char path[PATH_MAX])
 
 	snprintf(link, sizeof(link), "/sys/dev/block/%u:%u", major(device), minor(device));
 	return realpath(link, path);
-}
-
-/* Undo the \ooo of the mount table. */
-static void unquote(const char *text, char *plain, size_t size)
-{
-	size_t length = 0;
-
-	while (*text && length + 1 < size) {
-		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
-			plain[length++] = (text[1] & 3) << 6 | (text[2] & 7) << 3 | (text[3] & 7);
-			text += 4;
-		} else {
-			plain[length++] = *text++;
-		}
-	}
-	plain[length] = '\0';
-}
-
-/* The table may add a subtype, as in "fuse.sshfs", and the module cuts a long name. */
-static bool is_of_type(const char *listed, const char *type)
-{
-	size_t length = strlen(type);
-
-	return !length || (!strncmp(listed, type, length) &&
-			   (strchr(" .", listed[length]) || length == MAX_TYPE_LENGTH));
-}
-
-/* @type is "" for any. */
-static bool find_mount(uint32_t device, const char *type, char *plain_point, char *plain_source)
-{
-	FILE *table = fopen("/proc/self/mountinfo", "re");
-	char point[PATH_MAX], source[PATH_MAX], *line = NULL;
-	unsigned int high, low;
-	bool found = false;
-	size_t room;
-
-	if (!table)
-		return false;
-	while (!found && getline(&line, &room, table) > 0) {
-		const char *rest = strstr(line, " - ");
-
-		found = rest && sscanf(line, "%*u %*u %u:%u %*s %4095s", &high, &low, point) == 3 &&
-			makedev(high, low) == device && is_of_type(rest + strlen(" - "), type) &&
-			sscanf(rest, " - %*s %4095s", source) == 1;
-	}
-	if (found)
-		unquote(point, plain_point, PATH_MAX);
-	if (found && plain_source)
-		unquote(source, plain_source, PATH_MAX);
-	free(line);
-	fclose(table);
-	return found;
-}
-
-bool gpuio_find_mount(uint32_t device, char *point, char *source)
-{
-	return find_mount(device, "", point, source);
 }
 
 char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
@@ -88,7 +30,7 @@ char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
 		snprintf(name, size, "unknown");
 	else if (block_path(row->device, path))
 		snprintf(name, size, "%s", strrchr(path, '/') + 1);
-	else if (!find_mount(row->device, row->filesystem, path, source))
+	else if (!gpuio_find_mount(row->device, row->filesystem, path, source))
 		snprintf(name, size, "%u:%u", major(row->device), minor(row->device));
 	else	/* A source such as "tmpfs" or "overlay" does not tell mounts apart. */
 		snprintf(name, size, "%s", strchr(source, '/') ? source : path);

@@ -18,7 +18,7 @@ client-properties: client-properties.c $(LOGIC) properties.h $(wildcard $(TOP)/u
 
 diagnosis-properties: diagnosis-properties.c properties.h $(wildcard $(TOP)/userspace/*/*.h) \
 		$(addprefix $(TOP)/userspace/,check/settings.c check/volume.c common/format.c \
-					      common/sysfs.c common/tool.c lib/names.c)
+					      common/sysfs.c common/tool.c lib/mounts.c lib/names.c)
 	$(CC) $(CFLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all \
 		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) \
 		-ffunction-sections -Wl,--gc-sections -ljson-c
