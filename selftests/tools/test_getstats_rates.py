@@ -83,8 +83,12 @@ class Terminal:
         return run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *words, check=check).stdout
 
     def shows(self, pattern):
-        return wait_for(lambda: re.search(pattern, self("capture-pane", "-p"), re.MULTILINE),
-                        pattern)
+        try:
+            return wait_for(lambda: re.search(pattern, self("capture-pane", "-p"), re.MULTILINE),
+                            pattern)
+        except TimeoutError as error:
+            error.add_note(self("capture-pane", "-p"))
+            raise
 
 
 @pytest.fixture
