@@ -83,10 +83,10 @@ make_root() {
 		--dpkgopt=force-unsafe-io "$SUITE" "$dir" ${mirror:+"$mirror"}
 }
 
-# begin_layer DIRECTORY: changes under $new go to DIRECTORY, until end_layer.
+# begin_layer DIRECTORY [LAYER...]: changes under $new go to DIRECTORY, until end_layer.
 begin_layer() {
 	new=$1.mount
-	stack "$new" "$1" "$root"
+	stack "$new" "$@" "$root"
 	mount -t tmpfs tmpfs "$new/tmp"
 	mount -t tmpfs tmpfs "$new/var/lib/apt/lists"
 	mount -t tmpfs tmpfs "$new/var/cache/apt"
@@ -243,6 +243,12 @@ need_conda() {
 	fi
 }
 
+# kernel_config NAME: common.config, less what NAME.config sets to n, and the rest of NAME.config.
+kernel_config() {
+	echo "CONFIG_LOCALVERSION=\"-$1\""
+	entries "$here"/{common,"$1"}.config | grep -vf <(sed -n 's/=n$/=/p' "$here/$1.config")
+}
+
 # need_kernel NAME: set $kernel_layer and $release.
 need_kernel() {
 	local name suite packages
@@ -251,11 +257,9 @@ need_kernel() {
 		die "no kernel '$1': choose from $(entries "$here/kernels" | cut -f1 | xargs)"
 	# shellcheck disable=SC2086
 	if [[ -e $here/$name.config ]]; then
-		cached "kernel-$name" make_built_kernel "$suite" \
-			"$(echo "CONFIG_LOCALVERSION=\"-$name\""; entries "$here"/{common,"$name"}.config)" \
-			$packages
+		cached "kernel-$name" "$built_kernel_recipe" "$suite" "$(kernel_config "$name")" $packages
 	else
-		cached "kernel-$name" make_stock_kernel "$suite" "$STOCK_MODULES" $packages
+		cached "kernel-$name" "$stock_kernel_recipe" "$suite" "$STOCK_MODULES" $packages
 	fi
 	kernel_layer=$layer
 	release=$(ls "$layer/usr/lib/modules")

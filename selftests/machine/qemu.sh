@@ -4,7 +4,7 @@
 # The guest's hardware, and one boot of it. Part of `run`, whose variables it reads.
 
 # What the kernel prints when it finds fault with itself.
-WARNINGS='WARNING:|BUG:|Oops|UBSAN:|Kernel panic|Call Trace:|INFO: (task|rcu)|unreferenced object'
+WARNINGS='WARNING:|BUG:|Oops|UBSAN:|Kernel panic|Call [Tt]race:|INFO: (task|rcu)|unreferenced object'
 
 # switch_port N: a downstream port of the PCIe switch. What is plugged in there gets bus N + 3.
 switch_port() {
@@ -39,8 +39,8 @@ add_hardware() {
 	for port in {0..7}; do
 		switch_port "$port"
 	done
-	qemu+=(-device bochs-display,bus=port0,vgamem=128M,romfile=
-		-device bochs-display,bus=port1,vgamem=128M,romfile=)
+	add_gpu port0
+	add_gpu port1
 	if [[ $two_sockets ]]; then
 		qemu+=(-smp 2,sockets=2)
 		socket 0
@@ -57,18 +57,6 @@ add_hardware() {
 		-device nvme,id=path0,serial=multi,subsys=subsystem,bus=port6,max_ioqpairs=4
 		-device nvme,id=path1,serial=multi,subsys=subsystem,bus=port7,max_ioqpairs=4
 		-device nvme-ns,drive=multi,bus=path0,shared=on)
-}
-
-add_processors() {
-	if [[ $icount ]]; then
-		qemu+=(-accel tcg -cpu max,la57=off -smp 1 -icount shift=0,sleep=off)
-	elif [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
-		qemu+=(-accel kvm -cpu host -smp "$cpus")
-	else
-		# A model without AVX and XSAVE is a quarter cheaper to emulate.
-		qemu+=(-accel tcg,thread=multi -smp "$cpus"
-			-cpu Nehalem,vendor=AuthenticAMD,+rdrand,+rdtscp,+smap,+smep)
-	fi
 }
 
 add_network() {
@@ -90,35 +78,35 @@ export_directory() {
 make_initramfs() {
 	# shellcheck disable=SC2016
 	inside "$guest" bash -ec 'cd "$(mktemp -d)"
-		cp /usr/bin/busybox .
+		cp "$1/usr/bin/busybox" .
 		cp /src/selftests/machine/initramfs init
 		modprobe -S "$0" -aD virtio_pci 9pnet_virtio 9p overlay |
 			awk "\$1 == \"insmod\" && !seen[\$2]++ { print \$2 }" >/tmp/modules
 		xargs -r cp -t . </tmp/modules
 		sed "s,.*/,," /tmp/modules >modules
 		find . | cpio --quiet -oH newc >/job/initramfs
-		rm -r "$PWD" /tmp/modules' "$release"
+		rm -r "$PWD" /tmp/modules' "$release" "$guest_root"
 }
 
 # boot [COMMAND...]: /job carries the command in, and its output and status out.
 boot() {
 	local job=$guest/job status=0 pid
-	local qemu=(qemu-system-x86_64 -M q35 -m 2G -nodefaults -display none -no-reboot
-		-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off
+	local qemu=("${board[@]}" -m 2G -nodefaults -display none -no-reboot
 		-kernel "/boot/vmlinuz-$release" -initrd /job/initramfs -serial file:/job/console
-		-append "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off nokaslr \
-			tsc=reliable no_timer_check cryptomgr.notests net.ifnames=0 audit=0 nowatchdog \
+		-append "$board_options loglevel=5 oops=panic panic=-1 mitigations=off nokaslr \
+			cryptomgr.notests net.ifnames=0 audit=0 nowatchdog \
 			rcupdate.rcu_cpu_stall_timeout=120 maxcpus=1 \
 			GPUIO_KERNEL=$kernel GPUIO_SYSTEMD=$systemd")
 
 	mkdir "$job"
+	mount_guest_root
 	mount -t tmpfs tmpfs "$job"
 	touch "$job"/{stdout,stderr,console}
 	make_initramfs
 	add_processors
 	add_hardware
 	add_network
-	export_directory root / readonly=on
+	export_directory root "$guest_root" readonly=on
 	export_directory job /job
 	export_directory bytecode /bytecode
 	[[ $out ]] && export_directory out /out

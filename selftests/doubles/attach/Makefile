@@ -15,7 +15,7 @@ static-reader: static-reader.c $(HIPFILE)
 	$(CC) $(CFLAGS) -static -DVENDOR=hipFile -o $@ $(filter %.c,$^)
 
 static-reader-stripped: static-reader
-	strip -o $@ $<
+	$(CROSS_COMPILE)strip -o $@ $<
 
 libhipfile.so.0: statistics.c $(HIPFILE)
 	$(LINK_LIBRARY) -fvisibility=hidden -DVENDOR=inner $(filter %.c,$^)

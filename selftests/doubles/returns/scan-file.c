@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * scan-file FILE [arm64]: print what the tools' scanner finds, for either architecture:
+ * scan-file FILE [arm64]: print what the tools' scanner finds, for this architecture or that one:
  * "entry FUNCTION OFFSET ENDING" and "exit FUNCTION OFFSET", with the function's name or "any".
  */
 #include <err.h>
@@ -25,7 +25,7 @@ int main(int argc, char **argv)
 
 	if (fd < 0)
 		err(2, "usage: scan-file FILE [arm64]");
-	result = scan_file(fd, lseek(fd, 0, SEEK_END), argc > 2 ? EM_AARCH64 : EM_X86_64, &scan);
+	result = scan_file(fd, lseek(fd, 0, SEEK_END), argc > 2 ? EM_AARCH64 : SCAN_NATIVE, &scan);
 	if (result)
 		errx(1, "%s", scan_message(result));
 	for (struct gpuio_probes *api = scan.apis; api < scan.apis + SCAN_APIS; api++) {

@@ -139,12 +139,28 @@ EXPORT ssize_t hipFileRead(PARAMETERS)
 }
 
 #elif defined(SHAPE_data)
-/* Its result depends on a byte that looks like a return, and follows a call. */
+/* Its result depends on data that looks like a return, and follows a call. */
 asm(R"(
 	.text
 	.globl	hipFileRead
 	.type	hipFileRead, @function
 hipFileRead:
+)"
+#ifdef __aarch64__
+R"(
+	stp	x29, x30, [sp, -16]!
+	bl	pread
+	ldr	w1, 2f
+	lsr	w1, w1, 24
+	cmp	w1, 0xd6
+	b.ne	1f
+	ldp	x29, x30, [sp], 16
+	ret
+1:	bl	abort
+2:	.word	0xd65f03c0
+)"
+#else
+R"(
 	push	%rax
 	call	pread@PLT
 	cmpb	$0xc3, 2f(%rip)
@@ -153,6 +169,9 @@ hipFileRead:
 	ret
 1:	call	abort@PLT
 2:	.byte	0xc3
+)"
+#endif
+R"(
 	.size	hipFileRead, . - hipFileRead
 )");
 
