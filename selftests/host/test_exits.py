@@ -23,41 +23,52 @@ NAMES = {"Read": "read", "Write": "write", "BatchIOSubmit": "batch-submit",
          "BatchIOGetStatus": "batch-status", "ReadAsync": "read-async"}
 
 
+def scan_file(library, machine):
+    return run("scan-file", library, *[machine] * (machine == "arm64")).stdout
+
+
+def disassembly(library, machine):
+    return run(MACHINES[machine]["tools"] + "objdump", "-d", "--no-show-raw-insn", library).stdout
+
+
 def scan(library, machine="x86-64"):
     """Each function's ending, and the offsets of its exits."""
-    lines = [line.split() for line in
-             run("scan-file", library, *[machine] * (machine == "arm64")).stdout.splitlines()]
+    lines = [line.split() for line in scan_file(library, machine).splitlines()]
     return ({words[1]: words[3] for words in lines if words[0] == "entry"},
             [(words[1], int(words[2])) for words in lines if words[0] == "exit"])
 
 
-@pytest.mark.parametrize("library", [CUFILE, HIPFILE], ids=["libcufile", "double"])
-def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
-    endings, exits = scan(library)
-    # In both, an address is an offset.
-    listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
+def compare_exits_with_objdumps(library, machine="x86-64"):
+    """For a library in which an address is an offset. Returns the functions' endings."""
+    endings, exits = scan(library, machine)
     returns = {int(address, 16) for address in
-               re.findall(r"\n *(\w+):\t(?:repz )?ret", listing)}
+               re.findall(r"\n *(\w+):\t(?:repz )?ret", disassembly(library, machine))}
     assert {offset for name, offset in exits if name not in ("pread", "pwrite")} <= returns
     assert len(endings) == 16 and "unknown" not in endings.values()
-    assert library != CUFILE or set(endings.values()) == {"exits"}
 
     for suffix, function in NAMES.items():
         start, size = re.search(rf"(\w+) (\w+) T \w+File{suffix}\b",
                                 run("nm", "-DS", library).stdout).groups()
         own = {offset for offset in returns if 0 <= offset - int(start, 16) < int(size, 16)}
         assert own <= {offset for name, offset in exits if name in (function, "any")}
+    return endings
 
 
-def slices(library):
+@pytest.mark.parametrize("library", [CUFILE, HIPFILE], ids=["libcufile", "double"])
+def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
+    endings = compare_exits_with_objdumps(library)
+    assert library != CUFILE or set(endings.values()) == {"exits"}
+
+
+def slices(library, machine="x86-64"):
     """The offsets of the calls that the scanner has found, and of their exits."""
-    return sorted(re.findall(r"^(\w+) (pread|pwrite) (\d+)", run("scan-file", library).stdout,
+    return sorted(re.findall(r"^(\w+) (pread|pwrite) (\d+)", scan_file(library, machine),
                              re.MULTILINE))
 
 
-def objdumps_slices(library):
-    listing = run("objdump", "-d", "--no-show-raw-insn", library).stdout
-    calls = re.findall(r" (\w+):\tcall .*<(pread|pwrite)(?:64)?@.*\n *(\w+):", listing)
+def objdumps_slices(library, machine="x86-64"):
+    calls = re.findall(r" (\w+):\t(?:call|bl)\s.*<(pread|pwrite)(?:64)?@.*\n *(\w+):",
+                       disassembly(library, machine))
     assert calls
     return sorted((kind, name, str(int(address, 16))) for call, name, after in calls
                   for kind, address in (("entry", call), ("exit", after)))
@@ -80,11 +91,11 @@ def test_slices_are_found_however_a_library_is_linked(tmp_path, options, found):
     assert slices(library) == objdumps_slices(library) * found
 
 
-def build(directory, machine, lines):
+def build(directory, machine, lines, *options):
     """A library, without its symbols, and the offset of each label."""
     tools, library = MACHINES[machine]["tools"], directory / "library.so"
     run(f"{tools}as", "-o", directory / "code.o", input="\n".join(lines) + "\n")
-    run(f"{tools}ld", "-shared", "--eh-frame-hdr", "-o", library, directory / "code.o")
+    run(f"{tools}ld", "-shared", "--eh-frame-hdr", *options, "-o", library, directory / "code.o")
     labels = {name: int(address, 16) for address, _, name in
               map(str.split, run(f"{tools}nm", "--defined-only", library).stdout.splitlines())}
     run(f"{tools}strip", library)
@@ -144,9 +155,40 @@ def test_just_the_reachable_returns_of_random_functions_are_found(tmp_path, mach
     ("x86-64", ["jne 1f + 1", "1: mov $0xc3, %eax", "ret"]),
     ("x86-64", ["jne 1f", "ret", "1: .byte 0x06"]),
     ("x86-64", ["jne 1f", "ret", "1: ret $8"]),
+    ("arm64", ["adr x1, 1f", "add x2, x1, w0, sxtb 2", "br x3", "1: .word 0xd65f03c0"]),
+    ("arm64", ["adrp x1, 1f", "add x1, x1, :lo12:1f", "br x3", "1: .word 0xd65f03c0"]),
     ("arm64", ["cbz x0, 1f", "ret", "1: .inst 0xd65f0bff // retaa"]),
 ])
 def test_a_doubtful_function_gets_no_exit(tmp_path, machine, body):
     library, _ = build(tmp_path, machine, function("cuFileRead", body, exported=True)
                        + function("helper", ["ret"]))
     assert scan(library, machine) == ({"read": "unknown"}, [])
+
+
+@pytest.mark.parametrize("jump", [["add x0, x1, w0, sxtb 2", "br x0"],
+                                  ["ldrb w2, [x3, x0]", "add x1, x1, x2, lsl 2", "br x1"]],
+                         ids=["gcc", "clang"])
+def test_the_cases_of_a_switch_on_arm64_are_found(tmp_path, jump):
+    body = ["adr x1, one", *jump, "one: ret", "mov x0, 2", "two: ret"]
+    library, labels = build(tmp_path, "arm64", function("cuFileRead", body, exported=True))
+    assert scan(library, "arm64") == ({"read": "jumps"},
+                                      [("read", labels["one"]), ("read", labels["two"])])
+
+
+@pytest.mark.parametrize("options", [[], ["-zforce-bti"], ["-zpac-plt"], ["-zseparate-code"]])
+def test_slices_are_found_however_a_library_for_arm64_is_linked(tmp_path, options):
+    library, _ = build(tmp_path, "arm64", [
+        *function("cuFileRead", ["bl read", "bl pread", "bl pread64", "ret"], exported=True),
+        *function("cuFileBatchIOSubmit", ["bl pwrite", "mrs x1, tpidr_el0", "ret"], exported=True)],
+        *options)
+    assert slices(library, "arm64") == objdumps_slices(library, "arm64")
+
+
+# What arm_probe_decode_insn() and aarch64_insn_is_steppable() refuse in some kernel.
+@pytest.mark.parametrize("after", ["ldr x1, helper", "ldxr x1, [x2]", "svc 0", "wfe", "brk 0"])
+def test_no_slice_ends_where_arm64_takes_no_probe(tmp_path, after):
+    library, labels = build(tmp_path, "arm64", [
+        *function("cuFileBatchIOSubmit", ["good: bl pwrite", "next: bl pread", after, "ret"],
+                  exported=True), *function("helper", ["ret"])])
+    assert slices(library, "arm64") == [("entry", "pwrite", str(labels["good"])),
+                                        ("exit", "pwrite", str(labels["next"]))]

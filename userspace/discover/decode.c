@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arm64.h"
 #include "decode.h"
 
 #define X86_RET		0xc3
@@ -98,17 +99,28 @@ static enum flow read_x86(const struct decoder *decoder, struct instruction *ins
 	       in_group(decoder, CS_GRP_IRET) || insn->id == X86_INS_LJMP ? FLOW_UNKNOWN : FLOW_ON;
 }
 
-static enum flow read_arm64(const struct decoder *decoder, struct instruction *instruction)
+static enum flow read_arm64(const struct decoder *decoder, const uint8_t *code, size_t size,
+			    struct instruction *instruction)
 {
+	size_t stub = arm64_stub(code, size, decoder->insn->address, &instruction->reference);
 	const cs_arm64 *detail = &decoder->insn->detail->arm64;
 	const cs_arm64_op *last = &detail->operands[detail->op_count ? detail->op_count - 1 : 0];
 	uint64_t label = detail->op_count && last->type == ARM64_OP_IMM ? last->imm : 0;
 	const char *name = decoder->insn->mnemonic;
 
+	if (stub) {
+		instruction->size = stub;
+		return FLOW_INDIRECT;
+	}
 	switch (decoder->insn->id) {
 	case ARM64_INS_NOP:
 		return FLOW_PADDING;
+	case ARM64_INS_ADRP:
+		instruction->reference = arm64_paged_address(code, size, decoder->insn->address);
+		return FLOW_ON;
 	case ARM64_INS_ADR:
+		instruction->reference = arm64_is_switch_base(code, size) ? 0 : label;
+		return FLOW_ON;
 	case ARM64_INS_LDR:
 	case ARM64_INS_LDRSW:
 		/* With a third operand, the number is what a base register is advanced by. */
@@ -140,11 +152,14 @@ struct instruction decode(struct decoder *decoder, const uint8_t *code, size_t s
 			  uint64_t address)
 {
 	struct instruction instruction = { .flow = FLOW_UNKNOWN };
+	const uint8_t *rest = code;
+	size_t left = size;
 
-	if ((!decoder->x86 && address % 4) ||
-	    !cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->insn))
+	if ((!decoder->x86 && address % ARM64_INSTRUCTION_SIZE) ||
+	    !cs_disasm_iter(decoder->handle, &rest, &left, &address, decoder->insn))
 		return instruction;
 	instruction.size = decoder->insn->size;
-	instruction.flow = (decoder->x86 ? read_x86 : read_arm64)(decoder, &instruction);
+	instruction.flow = decoder->x86 ? read_x86(decoder, &instruction) :
+					  read_arm64(decoder, code, size, &instruction);
 	return instruction;
 }

@@ -20,7 +20,7 @@ enum flow {
 };
 
 /**
- * struct instruction - a decoded one
+ * struct instruction - a decoded one, or all of a linker's stub for arm64
  * @flow: where it leads
  * @size: in bytes
  * @target: see &enum flow; or 0

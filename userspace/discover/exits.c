@@ -11,10 +11,11 @@
  */
 #include <stdlib.h>
 
+#include "arm64.h"
 #include "exits.h"
 
 /* Enough for endbr64 and a jump through memory. */
-#define STUB_SIZE	11
+#define X86_STUB_SIZE	11
 
 /* What is known of a byte. */
 enum {
@@ -90,12 +91,13 @@ static void add_jumper(struct exits *exits, const struct extent *extent)
 static uint64_t measure_stub(struct code *code, struct extent *stub)
 {
 	struct instruction instruction = { .flow = FLOW_PADDING };
-	uint8_t bytes[STUB_SIZE];
+	size_t size = code->image->machine == EM_X86_64 ? X86_STUB_SIZE : ARM64_MAX_STUB_SIZE;
+	uint8_t bytes[ARM64_MAX_STUB_SIZE];
 
-	if (!image_read(code->image, stub->start, bytes, sizeof(bytes)))
+	if (!image_read(code->image, stub->start, bytes, size))
 		return 0;
 	for (stub->size = 0; instruction.flow == FLOW_PADDING; stub->size += instruction.size)
-		instruction = decode(code->decoder, bytes + stub->size, sizeof(bytes) - stub->size,
+		instruction = decode(code->decoder, bytes + stub->size, size - stub->size,
 				     stub->start + stub->size);
 	return instruction.flow == FLOW_INDIRECT ? instruction.reference : 0;
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arm64.h"
 #include "common/tool.h"
 #include "slices.h"
 
@@ -50,17 +51,21 @@ static void take_import(const char *name, uint64_t slot, void *search)
 		add_target(search, slot, GPUIO_ACCT_FUNCTION_PWRITE);
 }
 
+static const struct target *find_target(const struct search *search, uint64_t address)
+{
+	for (size_t i = 0; i < search->target_count; i++)
+		if (search->targets[i].address == address)
+			return &search->targets[i];
+	return NULL;
+}
+
 /* What the four bytes at @at would refer to, as the end of an instruction; or NULL. */
 static const struct target *target_at(const struct search *search, size_t at)
 {
 	int32_t distance;
 
 	memcpy(&distance, search->bytes + at, sizeof(distance));
-	for (size_t i = 0; i < search->target_count; i++)
-		if (search->targets[i].address ==
-		    search->segment.start + at + sizeof(distance) + distance)
-			return &search->targets[i];
-	return NULL;
+	return find_target(search, search->segment.start + at + sizeof(distance) + distance);
 }
 
 static void take_jump(struct search *search, size_t at, const struct target *slot)
@@ -72,11 +77,12 @@ static void take_jump(struct search *search, size_t at, const struct target *slo
 			add_target(search, search->segment.start + at - leads[i], slot->function);
 }
 
-/* The kernel refuses a probe on most prefixes, and the whole library with it. */
-static bool takes_probe(const struct instruction *instruction, uint8_t first_byte)
+/* The kernel refuses some probes, as on most of x86's prefixes, and the whole library with them. */
+static bool takes_probe(const struct search *search, size_t at)
 {
-	return instruction->flow != FLOW_TRAP &&
-	       !memchr("\x26\x2e\x36\x3e\x62\x66\xc4\xc5\xf0", first_byte, 9);
+	if (search->code->image->machine == EM_AARCH64)
+		return arm64_takes_probe(search->bytes + at, search->segment.size - at);
+	return !memchr("\x26\x2e\x36\x3e\x62\x66\xc4\xc5\xf0", search->bytes[at], 9);
 }
 
 static void take_call(struct search *search, size_t at, const struct target *target)
@@ -88,8 +94,8 @@ static void take_call(struct search *search, size_t at, const struct target *tar
 
 	if (probes->entry_count == GPUIO_MAX_ENTRIES || probes->exit_count == GPUIO_MAX_EXITS ||
 	    !find_call(search->code, address, &call, &next) ||
-	    at + call.size >= search->segment.size ||
-	    !takes_probe(&next, search->bytes[at + call.size]))
+	    at + call.size >= search->segment.size || next.flow == FLOW_TRAP ||
+	    !takes_probe(search, at + call.size))
 		return;
 	probes->entries[probes->entry_count++] = (struct gpuio_entry){
 		target->function, GPUIO_ACCT_ENDING_EXITS, image_code_offset(image, address, 1)
@@ -116,6 +122,35 @@ static void each_use(struct search *search, const char *opcode,
 	}
 }
 
+static void search_x86(struct search *search)
+{
+	each_use(search, X86_JUMP_SLOT, take_jump);
+	each_use(search, X86_CALL, take_call);
+	each_use(search, X86_CALL_SLOT, take_call);
+}
+
+/* Only calls by way of a stub. With -fno-plt, a call names no more than a register. */
+static void search_arm64(struct search *search)
+{
+	uint64_t start = search->segment.start, slot, callee;
+	size_t first = -start % ARM64_INSTRUCTION_SIZE, size = search->segment.size;
+	const struct target *target;
+
+	for (size_t at = first; at < size; at += ARM64_INSTRUCTION_SIZE) {
+		if (!arm64_stub(search->bytes + at, size - at, start + at, &slot))
+			continue;
+		target = find_target(search, slot);
+		if (target)
+			add_target(search, start + at, target->function);
+	}
+	for (size_t at = first; at < size; at += ARM64_INSTRUCTION_SIZE) {
+		callee = arm64_call_target(search->bytes + at, size - at, start + at);
+		target = callee ? find_target(search, callee) : NULL;
+		if (target && search->candidates++ < MAX_CANDIDATES)
+			take_call(search, at, target);
+	}
+}
+
 void add_slices(struct code *code, struct gpuio_probes *probes)
 {
 	struct search search = { .code = code, .probes = probes };
@@ -123,8 +158,7 @@ void add_slices(struct code *code, struct gpuio_probes *probes)
 	const struct image *image = code->image;
 	uint8_t *bytes;
 
-	if (image->machine == EM_X86_64)
-		image_imports(image, take_import, &search);
+	image_imports(image, take_import, &search);
 	for (size_t i = 0; search.target_count && i < image->segment_count; i++) {
 		const Elf64_Phdr *segment = &image->segments[i];
 
@@ -137,9 +171,7 @@ void add_slices(struct code *code, struct gpuio_probes *probes)
 		if (!bytes)
 			continue;
 		search.bytes = bytes;
-		each_use(&search, X86_JUMP_SLOT, take_jump);
-		each_use(&search, X86_CALL, take_call);
-		each_use(&search, X86_CALL_SLOT, take_call);
+		(image->machine == EM_X86_64 ? search_x86 : search_arm64)(&search);
 		free(bytes);
 	}
 }

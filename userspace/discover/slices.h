@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Find where a library for x86-64 calls pread() and pwrite(). */
+/* Find where a library calls pread() and pwrite(). */
 #ifndef GPUIO_SLICES_H
 #define GPUIO_SLICES_H
 
