@@ -9,6 +9,13 @@
 #define DEVICE_MEMORY	(GPUIO_HOST_MEMORY + 1)
 #define NO_ANSWER	(GPUIO_HOST_MEMORY + 2)
 
+/* Coherent GPU memory is made of ordinary pages, in nodes that have no CPUs. */
+static bool may_be_coherent(const struct page *page)
+{
+	return unlikely(!node_state(page_to_nid(page), N_CPU)) &&
+	       gpuio_gpu_flags(GPUIO_GPU_UNKNOWN) & GPUIO_ACCT_GPU_FLAGS_COHERENT;
+}
+
 static unsigned int ask_page(unsigned long address)
 {
 	unsigned int answer = GPUIO_HOST_MEMORY;
@@ -20,7 +27,7 @@ static unsigned int ask_page(unsigned long address)
 		rcu_read_lock();
 		answer = gpuio_gpu_by_page(page);
 		rcu_read_unlock();
-	} else if (is_zone_device_page(page)) {
+	} else if (is_zone_device_page(page) || may_be_coherent(page)) {
 		answer = GPUIO_GPU_UNKNOWN;
 	}
 	put_page(page);
