@@ -10,6 +10,7 @@ import pytest
 from vendors import CUFILE_NEW
 
 LACKING_CONDA = pytest.StashKey[list[str]]()
+NODE1 = Path("/sys/devices/system/node/node1")
 
 
 def pytest_addoption(parser):
@@ -38,7 +39,8 @@ def in_share(item):
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
     has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT"),
-           "two_sockets": Path("/sys/devices/system/node/node1").exists()}
+           "two_sockets": (NODE1 / "cpu1").exists(),
+           "cpuless_node": NODE1.exists() and not (NODE1 / "cpulist").read_text().strip()}
 
     def fits(item):
         return (in_share(item) or not config.getoption("share")) and all(
@@ -61,7 +63,7 @@ def pytest_terminal_summary(terminalreporter, config):
     cases = Counter(name.partition("[")[0] for name in config.stash.get(LACKING_CONDA, []))
     if cases:
         terminalreporter.line(f"left out: {cases.total()} that need conda-forge's libcufile or "
-                              "gds-tools. To run them, put micromamba in PATH")
+                              "gds-tools. They run on x86-64, with micromamba in PATH")
     for name, count in cases.items():
         terminalreporter.line(f"left out:   {name}" + (f" ({count} cases)" if count > 1 else ""))
 

@@ -3,9 +3,10 @@
 
 MACHINE = selftests/machine/run
 STRESS_SCALE ?= 100
+ARM64_TESTS ?= selftests/kmod selftests/vendors
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
-.PHONY: test-released test-cluster test-kubernetes lint bench bench-iops stress
+.PHONY: test-arm64 test-released test-cluster test-kubernetes lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
 demo:
@@ -27,6 +28,12 @@ test-races:
 	$(MACHINE) --kernel kcsan --timeout 7200 -- sh -ec \
 		"pytest $(addprefix selftests/,kmod vendors stress) -m 'not stock'; \
 		grep '^setup_watchpoints: [1-9]' /sys/kernel/debug/kcsan"
+
+test-arm64:
+	$(MACHINE) --kernel debug --packages selftests/machine/arm64/host.packages --chroot -- \
+		pytest --noconftest selftests/host/arm64_libcufile.py
+	$(MACHINE) --kernel arm64 --timeout 14400 -- pytest $(ARM64_TESTS)
+	$(MACHINE) --kernel arm64-64k --timeout 14400 -- pytest $(ARM64_TESTS)
 
 test-released:
 	selftests/released/run

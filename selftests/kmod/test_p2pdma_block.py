@@ -116,7 +116,7 @@ def test_a_bio_with_a_failed_piece_is_one_error(meter, standin_disk, part_sector
     assert total(routes, "errors", errno=errno.EIO) == 3
 
 
-@pytest.mark.kernels("debug")
+@pytest.mark.kernels("debug", "arm64-64k")
 def test_each_submitter_pays_for_its_part_of_a_merged_request(meter, standin_disk):
     """Requests wait on a stopped queue, where those of one CPU merge. Newer kernels forbid it."""
     disk = standin_disk(hang=1)
@@ -157,7 +157,7 @@ def test_a_refusal_to_wait_is_neither_op_nor_error(meter, standin_disk):
     assert meter.counted() == Counts(STANDIN_TAGS, STANDIN_TAGS * 4 * KIB)
 
 
-@pytest.mark.kernels("newest")
+@pytest.mark.kernels("newest", "arm64")
 @pytest.mark.parametrize("size", [64 * KIB, MIB], ids=["whole", "split"])
 def test_a_read_that_fails_over_to_the_other_path_counts_once(meter, size):
     """A controller that may not master the bus holds its commands until a reset cancels them."""

@@ -83,7 +83,7 @@ def test_split_bios_count_once():
     assert DiskStats.of(drive("near")).requests - before.requests > 8
 
 
-@pytest.mark.kernels("debug")
+@pytest.mark.kernels("debug", "arm64-64k")
 def test_bios_that_merge_in_a_plug_count_singly():
     """Newer kernels do not merge bios of P2P pages."""
     before = DiskStats.of(drive("near"))
@@ -100,12 +100,12 @@ def mixed_jobs(device):
 
 
 # Linux 6.12 offers no P2P DMA through multipath or md.
-@pytest.mark.kernels("newest")
+@pytest.mark.kernels("newest", "arm64")
 def test_multipath_counts_once():
     assert_counts_equal_fio(*mixed_jobs(drive("multi")))
 
 
-@pytest.mark.kernels("newest")
+@pytest.mark.kernels("newest", "arm64")
 @pytest.mark.parametrize("level", [["--level=0", "--chunk=64"], ["--level=1", "--bitmap=none"]],
                          ids=["raid0", "raid1"])
 def test_md_counts_what_was_asked_and_not_its_clones(level):

@@ -2,6 +2,7 @@
 """Count the module's perf events while a test does I/O."""
 
 import ctypes
+import os
 import struct
 import subprocess
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from tasks import PATH
 
 PMU = Path("/sys/bus/event_source/devices/gpuio")
 UNKNOWN_GPU, ALL_GPUS = 254, 255
-SYS_PERF_EVENT_OPEN = 298
+SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}[os.uname().machine]
 
 libc = ctypes.CDLL(None, use_errno=True)
 

@@ -22,7 +22,7 @@ from guest import MIB, PATIENCE_S, as_user, drive, run, wait_for
 
 DOUBLES = Path("/opt/doubles")
 # NVIDIA's own. It takes its fallback, but for ext4 (data=ordered) on NVFS_DISK in nvidia_fs().
-CUFILE = Path("/usr/lib/x86_64-linux-gnu/libcufile.so.0")
+CUFILE = Path(f"/usr/lib/{os.uname().machine}-linux-gnu/libcufile.so.0")
 # NVIDIA's own too, 1.17 or later, for tests marked conda. The loader does not know of it: a linked
 # program such as cufile-read takes it with LD_LIBRARY_PATH set to CUFILE_NEW.parent.
 CONDA = Path("/opt/cufile")

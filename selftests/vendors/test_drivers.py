@@ -58,7 +58,7 @@ def test_check_names_a_driver_that_is_newer_than_we_know():
                          ids=["GH200", "GB200", "GB300", "H100"])
 def test_grace_is_known_without_its_firmware(device, grace):
     unload_module()
-    run("modprobe", "posing_gpu", "vendor=0x10de", f"device={device}")
+    run("modprobe", "posing_gpu", "vendor=0x10de", f"device={device}", f"address={VGA}")
     try:
         [line] = [line for line in run(TOOL, "--check").stdout.splitlines() if VGA in line]
         assert ("coherent memory" in line) == grace

@@ -18,6 +18,8 @@ from vendors import (CUFILE_P2PDMA, HIPFILE, HIPFILE_ON_CUFILE, Library, amdgpu,
 
 AIS = "fastpath ais read gpu0"
 FALLBACK = "fallback read gpu0"
+# int3 and brk #5
+BREAKPOINT = {"x86_64": b"\xcc", "aarch64": b"\xa0\x00\x20\xd4"}[os.uname().machine]
 p2pdma = pytest.mark.p2pdma
 
 
@@ -299,7 +301,7 @@ class TestStreams:
     def test_a_program_that_has_long_made_none_loses_the_probes(self, start):
         def breakpoints():
             with open(f"/proc/{job.program.pid}/mem", "rb") as memory:
-                return sum(os.pread(memory.fileno(), 1, base + offset) == b"\xcc"
+                return sum(os.pread(memory.fileno(), 4, base + offset).startswith(BREAKPOINT)
                            for offset in sites)
 
         job = start()

@@ -129,7 +129,7 @@ class TestTransfers:
         assert gain.events["nvfs-unmap"][:2] == (1, 0)
         assert gain.events["nvfs-mapped"] == (-1, 0, -MIB)
 
-    @pytest.mark.kernels("newest", "6.12", "6.1", "5.10", "kcsan")
+    @pytest.mark.kernels("newest", "6.12", "6.1", "5.10", "kcsan", "arm64", "arm64-64k")
     def test_a_failed_registration_is_not_undone(self, program, meter):
         """nvidia-fs leaks the shadow buffer of a failed MAP, which kmemleak would report."""
         error, shadow = program("map", program.alloc("host", MIB), MIB, 3)

@@ -211,7 +211,7 @@ def test_a_job_that_is_terminated_in_a_read_loses_nothing(files, library):
 
 
 def test_a_call_through_dali_counts_once(files, library):
-    assert re.search(r"jmp +\*", run("objdump", "--disassemble=cuFileRead", DALI).stdout)
+    assert re.search(r"jmp +\*|\tbr\t", run("objdump", "--disassemble=cuFileRead", DALI).stdout)
     with Library(DALI, env={"DOUBLE_CUFILE": str(library)}) as program:
         job = Job(program, files)
         buffer = program.alloc(0, MIB)

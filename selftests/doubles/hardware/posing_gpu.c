@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* While it is loaded, the kernel knows the management VGA chip by other PCI IDs. */
+/* While it is loaded, the kernel knows the device at a PCI address by other IDs. */
 #include <linux/module.h>
 #include <linux/pci.h>
 
 static ushort vendor, device;
 module_param(vendor, ushort, 0);
 module_param(device, ushort, 0);
+static char *address = "";
+module_param(address, charp, 0);
 
 static struct pci_dev *chip;
 
@@ -17,9 +19,11 @@ static void swap_ids(void)
 
 static int __init posing_gpu_init(void)
 {
-	chip = pci_get_class(PCI_CLASS_DISPLAY_VGA << 8, NULL);
-	if (!chip)
+	struct device *dev = bus_find_device_by_name(&pci_bus_type, NULL, address);
+
+	if (!dev)
 		return -ENODEV;
+	chip = to_pci_dev(dev);
 	swap_ids();
 	return 0;
 }
