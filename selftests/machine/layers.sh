@@ -7,7 +7,7 @@
 SUITE=trixie
 # What the guest may load from a stock kernel, where that kernel has it.
 STOCK_MODULES="virtio_pci virtio_net 9p 9pnet_virtio overlay nvme ext4 xfs btrfs vfat nls_cp437
-	nls_ascii fuse autofs4 loop brd raid0 raid1 dm_mod crc32c_generic"
+	nls_ascii fuse autofs4 loop brd raid0 raid1 dm_mod crc32c_generic efivarfs"
 
 say() {
 	echo "machine: $*" >&2
