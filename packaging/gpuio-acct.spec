@@ -2,7 +2,7 @@
 %global module gpuio_acct
 
 Name:           gpuio-acct
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Accounting of GPU storage I/O
 License:        GPL-2.0-only AND MIT
