@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 %global module gpuio_acct
+# For an rpm without Fedora's Python macros.
+%{!?python3_sitelib:%global python3_sitelib %{_prefix}/lib/python3/dist-packages}
 
 Name:           gpuio-acct
 Version:        0.2.0
@@ -8,7 +10,7 @@ Summary:        Accounting of GPU storage I/O
 License:        GPL-2.0-only AND MIT
 Source0:        %{name}-%{version}.tar.gz
 
-BuildRequires:  gcc make
+BuildRequires:  gcc make python3-devel
 BuildRequires:  pkgconfig(capstone) pkgconfig(json-c) pkgconfig(libelf) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnl-genl-3.0) pkgconfig(ncursesw)
 
@@ -20,9 +22,9 @@ fastpath and on the fallback through host memory.
 Summary:        Kernel module that accounts GPU storage I/O
 BuildArch:      noarch
 Requires:       dkms gcc make
-Requires(post): dkms
+Requires(posttrans): dkms
 Requires(preun): dkms
-Recommends:     gpuio-tools
+Recommends:     gpuio-tools openssl
 
 %description dkms
 The source of the gpuio_acct kernel module, which DKMS builds for each kernel.
@@ -56,6 +58,16 @@ Requires:       libgpuio%{?_isa} = %{version}-%{release}
 %description -n libgpuio-devel
 Headers and the pkg-config file of libgpuio.
 
+%package -n python3-gpuio
+Summary:        Python package that measures and plots GPU storage I/O
+License:        MIT
+BuildArch:      noarch
+Requires:       python3-matplotlib
+Recommends:     gpuio-tools >= %{version} libgpuio >= %{version}
+
+%description -n python3-gpuio
+Measures a block of Python code, and turns saved runs into HTML pages and traces.
+
 %prep
 %setup -q
 
@@ -65,31 +77,57 @@ Headers and the pkg-config file of libgpuio.
 
 %install
 %make_install install-dkms-source PREFIX=%{_prefix} LIBDIR=%{_libdir}
-
-%post dkms
-dkms add -m %{module} -v %{version} --rpm_safe_upgrade || :
-dkms install -m %{module} -v %{version} --force ||
-    echo "%{module} was not built: install kernel-devel, then run dkms autoinstall" >&2
+# Copied, since RHEL 9's setuptools is too old for pyproject.toml.
+install -Dm644 -t %{buildroot}%{python3_sitelib}/gpuio python/gpuio/*.*
+python3 -m compileall -q -s %{buildroot} -p / %{buildroot}%{python3_sitelib}
 
 %preun dkms
-dkms remove -m %{module} -v %{version} --all --rpm_safe_upgrade || :
+# An upgrade leaves the old module running, since a reload would zero its counters.
+if [ $1 -eq 0 ] && [ -d /run/systemd/system ] && [ -d /sys/module/%{module} ]; then
+    rmmod %{module} || :
+fi
+dkms remove -m %{module} -v %{version} --all || :
+
+%posttrans dkms
+# By now the old package has left DKMS, even one of this version, and kernel-devel has come.
+dkms add -m %{module} -v %{version} || :
+for kernel in $(ls /lib/modules); do
+    [ ! -d /lib/modules/$kernel/build ] || dkms install -m %{module} -v %{version} -k $kernel || :
+done
+dkms status -m %{module} -v %{version} -k $(uname -r) | grep -q installed ||
+    echo "%{module} was not built for $(uname -r): install its kernel-devel, then run dkms autoinstall" >&2
 
 %preun -n gpuio-tools
 [ $1 -gt 0 ] || systemctl disable --now gpuio-follow.service >/dev/null 2>&1 || :
 
 %postun -n gpuio-tools
-[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart gpuio-follow.service; } || :
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+    [ $1 -eq 0 ] || systemctl try-restart gpuio-follow.service || :
+fi
 
 %post -n gpuio-exporter
 systemd-sysusers gpuio.conf
-[ ! -d /sys/module/%{module} ] ||
-    { udevadm control --reload && udevadm trigger --action=add /sys/module/%{module}; } || :
+# A module that is loaded already has missed the udev rule that names the reader group.
+if [ -S /run/udev/control ] && [ -d /sys/module/%{module} ]; then
+    udevadm control --reload || :
+    udevadm trigger --action=add /sys/module/%{module} || :
+fi
 
 %preun -n gpuio-exporter
 [ $1 -gt 0 ] || systemctl disable --now gpuio-exporter.service >/dev/null 2>&1 || :
 
 %postun -n gpuio-exporter
-[ $1 -eq 0 ] || { systemctl daemon-reload && systemctl try-restart gpuio-exporter.service; } || :
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+    [ $1 -eq 0 ] || systemctl try-restart gpuio-exporter.service || :
+fi
+# The group owns no file. Its number may be given out again, so the module must forget it.
+if [ $1 -eq 0 ] && gid=$(getent group gpuio | cut -d: -f3) && [ -n "$gid" ]; then
+    reader=/sys/module/%{module}/parameters/reader_gid
+    ! grep -qsx "$gid" $reader || echo -1 >$reader || :
+    groupdel gpuio || :
+fi
 
 %post -n libgpuio -p /sbin/ldconfig
 %postun -n libgpuio -p /sbin/ldconfig
@@ -124,3 +162,7 @@ systemd-sysusers gpuio.conf
 %{_includedir}/gpuio*.h
 %{_libdir}/libgpuio.so
 %{_libdir}/pkgconfig/gpuio.pc
+
+%files -n python3-gpuio
+%license LICENSES/MIT
+%{python3_sitelib}/gpuio

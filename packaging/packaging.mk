@@ -36,7 +36,7 @@ install-dkms-source:
 	find kmod -type f -executable | \
 		xargs -I{} chmod 755 $(DESTDIR)/usr/src/gpuio_acct-$(version)/{}
 
-.PHONY: test-monitoring test-packages test-python test-install matrix
+.PHONY: test-monitoring test-packages test-python test-install test-rpm test-secure-boot matrix
 
 PYTEST_ALONE = pytest --noconftest -o pythonpath=/src/selftests/lib
 PACKAGING = $(MACHINE) --without module --without userspace --packages selftests/packaging/packages
@@ -53,10 +53,19 @@ test-python:
 		--packages selftests/python/packages --chroot -- \
 		pytest --noconftest -o 'pythonpath=lib packaging' selftests/python
 
+# $(call life,KIND,TESTS). Naming installed.py has pytest explain its assertions too.
+life = $(PACKAGING) --systemd --timeout 7200 \
+	--prepare 'PYTHONPATH=selftests/lib python3 selftests/packaging/builds.py $(1)' -- \
+	pytest -xv --durations=0 $(addprefix selftests/packaging/,installed.py $(2))
+
 test-install:
-	$(PACKAGING) --systemd --timeout 7200 \
-		--prepare 'PYTHONPATH=selftests/lib python3 selftests/packaging/builds.py' -- \
-		pytest -xv --durations=0 selftests/packaging/test_install.py
+	$(call life,deb,test_install.py)
+
+test-rpm:
+	$(call life,rpm,test_rpm.py)
+
+test-secure-boot:
+	selftests/packaging/secure-boot
 
 matrix:
 	selftests/packaging/matrix

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Builds for the tests of packages. As a program, it prepares the guest of test_install.py."""
+"""Builds for the tests of packages.
+
+As a program, it prepares the guest of test_install.py (argument deb) or of test_rpm.py (rpm).
+"""
 
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 from guest import TOP, run
@@ -12,7 +16,7 @@ VERSION = re.findall(r'^PACKAGE_VERSION="(.*)"', (TOP / "dkms.conf").read_text()
 NEXT_VERSION = VERSION + ".1"
 RELEASES = Path("/opt/releases")
 SECOND_KERNEL = Path("/opt/debs")
-# Every compiler runs through ccache. What was built at full speed is then quick under emulation.
+# Every compiler runs through ccache.
 ENVIRONMENT = os.environ | {
     "PATH": "/usr/lib/ccache:" + os.environ["PATH"],
     "CCACHE_DIR": "/cache/ccache",
@@ -48,6 +52,19 @@ def debs(version: str) -> list[Path]:
     return sorted(deb for deb in (RELEASES / version).glob("*.deb") if "dbgsym" not in deb.name)
 
 
+def rpms(version: str) -> list[Path]:
+    return sorted(path for path in (RELEASES / version).glob("*/*.rpm") if "debug" not in path.name)
+
+
+def rpm(*arguments: object) -> str:
+    """Change what is installed. RPM's database knows nothing of what Debian has installed."""
+    done = run("rpm", "--nodeps", f"--define=_install_script_path {ENVIRONMENT['PATH']}",
+               *arguments, env=ENVIRONMENT, timeout=3600)
+    # rpm only warns of most scriptlets that fail.
+    assert "scriptlet failed" not in done.stderr and "Error!" not in done.stderr, done.stderr
+    return done.stderr
+
+
 def kernel_debs(*parts: str) -> list[Path]:
     return [deb for part in parts for deb in SECOND_KERNEL.glob(f"linux-{part}_*.deb")]
 
@@ -64,17 +81,21 @@ def purge(*packages: Path) -> None:
     slow("dpkg", "--purge", *(deb.name.split("_")[0] for deb in packages))
 
 
-def prepare() -> None:
-    """Build two releases, and rehearse the guest's DKMS builds to fill ccache."""
-    # Indexing manual pages would take the guest half a minute at each step.
-    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
+def build_two_releases(*target: str) -> None:
     tree = clone(Path("/tmp/release"))
     for version in VERSION, NEXT_VERSION:
-        for path in tree / "dkms.conf", tree / "debian/changelog":
+        for name in "dkms.conf", "debian/changelog", "packaging/gpuio-acct.spec", "pyproject.toml":
+            path = tree / name
             path.write_text(path.read_text().replace(VERSION, version, 1))
-        make(tree, "deb")
+        make(tree, *target)
         shutil.move(tree / "build/packages", RELEASES / version)
 
+
+def prepare_debs() -> None:
+    """Build two releases, and rehearse the guest's DKMS builds."""
+    # Indexing manual pages would take the guest half a minute at each step.
+    Path("/var/lib/man-db/auto-update").unlink(missing_ok=True)
+    build_two_releases("deb")
     slow("dpkg", "--install", *kernel_debs("kbuild-*", "headers-*-common"))
     sources = [deb for version in (VERSION, NEXT_VERSION) for deb in debs(version)
                if "dkms" in deb.name]
@@ -85,5 +106,17 @@ def prepare() -> None:
     purge(sources[1])
 
 
+def prepare_rpms() -> None:
+    """The same for RPMs, with libgpuio where Debian's loader looks."""
+    build_two_releases("rpm", "RPMFLAGS=--nodeps --define='_libdir /usr/lib/x86_64-linux-gnu'")
+    for version in VERSION, NEXT_VERSION:
+        rpm("--upgrade", *(path for path in rpms(version) if "dkms" in path.name))
+    rpm("--erase", "gpuio-acct-dkms")
+
+
 if __name__ == "__main__":
-    prepare()
+    # DKMS searches this tree dozens of times, and each directory costs a request to the host.
+    run("find", "/usr/lib/modules", "-type", "d", "-empty", "-delete")
+    Path("/usr/local/bin/make").symlink_to(TOP / "selftests/packaging/rehearsed-make")
+    {"deb": prepare_debs, "rpm": prepare_rpms}[sys.argv[1]]()
+    assert list(Path("/opt/objects").glob("*.tar")), "rehearsed-make did not know DKMS's command"

@@ -1,92 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 """The life of the Debian packages in a guest that boots systemd. Each test needs the one before."""
 
-import grp
 import shutil
 from pathlib import Path
 
-import pytest
+import installed
 from builds import NEXT_VERSION, VERSION, debs, install_second_kernel, kernel_debs, purge, slow
-from exporter import scrape
-from guest import GPU0, MIB, TOP, drive, fio, run, wait_for
-from vendors import CUFILE, Library, describe_to_udev, nvidia, parameter
-
-UNITS = "gpuio-exporter.service", "gpuio-follow.service"
-
-
-def unit(name, key):
-    return run("systemctl", "show", "--value", f"--property={key}", name).stdout.strip()
-
-
-def page_when_up():
-    def attempt():
-        try:
-            page = scrape()
-        except ConnectionError:
-            return None
-        return page if page.sum("gpuio_up") else None
-
-    return wait_for(attempt, "the exporter and the module")
-
-
-def wait_for_reader_group():
-    wait_for(lambda: int(parameter("gpuio_acct", "reader_gid").read_text()) ==
-             grp.getgrnam("gpuio").gr_gid, "udev to name the reader group")
-
-
-def traces():
-    """Whatever bears the project's name, where packages, DKMS and systemd put things."""
-    places = ["/etc", "/var/lib/dkms", "/var/lib/dpkg/info", "/var/lib/systemd", "/usr/lib/modules",
-              "/usr/lib/modprobe.d", "/usr/lib/systemd/system", "/sys/module"]
-    found = run("find", *places, "-name", "*gpuio*", "!", "-name", "gpuio-job.service").stdout
-    return [*found.split(), *Path("/usr/src").glob("gpuio*"),
-            *run("grep", "-s", "gpuio", "/etc/group", "/etc/passwd", check=False).stdout.split()]
+from guest import run
 
 
 def test_install_and_modprobe():
-    assert not traces() and not shutil.which("gpuio-getstats")
+    assert not installed.traces() and not shutil.which("gpuio-getstats")
     run("systemctl", "start", "systemd-udevd")
     slow("dpkg", "--install", *debs(VERSION))
     run("modprobe", "gpuio_acct")
-    assert "/updates/dkms/" in run("modinfo", "-n", "gpuio_acct").stdout
-    assert page_when_up().by("version", "gpuio_module_info") == {VERSION: 1}
-    wait_for_reader_group()
-    assert [unit(name, "ActiveState") for name in UNITS] == ["active", "active"]
-
-    status = Path("/proc", unit(UNITS[0], "MainPID"), "status").read_text()
-    assert "CapBnd:\t0000000000000000" in status and "Uid:\t0\t" not in status
+    installed.assert_running()
 
 
 def test_the_services_count_both_paths_after_a_reload(filesystem, tmp_path):
-    Path("/etc/default/gpuio-exporter").write_text('ARGS="--cgroups --processes"\n')
-    run("systemctl", "restart", UNITS[0])
-    run("rmmod", "gpuio_acct")
-    run("modprobe", "gpuio_acct")
-    wait_for_reader_group()
-
-    [job] = fio({"filename": drive("md0"), "memory": GPU0, "rw": "read", "bs": "64k", "size": "1m"})
-    path = filesystem() / "data"
-    path.write_bytes(bytes(MIB))
-    run("udevadm", "settle")
-    describe_to_udev(path.parent)
-    # modprobe attaches to the installed library, and only the follower can find this copy.
-    copy = shutil.copy(CUFILE, tmp_path)
-    with nvidia(), Library(copy) as program:
-        wait_for(lambda: str(copy) in run("gpuio-getstats", "--libraries").stdout, "the follower")
-        [moved] = program("read", program.open(path), program.alloc(0, MIB), MIB - 1)
-        page = page_when_up()
-    expected = {"fastpath": job["read"]["io_bytes"], "fallback": moved}
-    assert page.by("path", "gpuio_bytes_total") == expected
-    assert page.by("path", "gpuio_cgroup_bytes_total",
-                   cgroup="/system.slice/gpuio-job.service") == expected
-    assert page.sum("gpuio_process_bytes_total", pid=str(program.pid)) == moved
-    assert all("UUID" in labels for labels, _ in page.select("gpuio_gpu_info"))
+    installed.assert_both_paths_count_after_a_reload(filesystem(), tmp_path)
 
 
 def test_an_agent_builds_against_the_library(tmp_path):
-    flags = run("pkg-config", "--cflags", "--libs", "gpuio").stdout.split()
-    slow("cc", "-o", tmp_path / "agent", TOP / "userspace/examples/agent.c", *flags)
-    assert "libgpuio.so.0 => /" in run("ldd", tmp_path / "agent").stdout
+    installed.assert_an_agent_builds(tmp_path)
 
 
 def test_dkms_builds_for_a_second_kernel():
@@ -97,25 +33,10 @@ def test_dkms_builds_for_a_second_kernel():
 
 
 def test_an_upgrade_keeps_the_counters_and_the_options():
-    before = page_when_up().sum("gpuio_cgroup_bytes_total")
-    slow("dpkg", "--install", *debs(NEXT_VERSION))
-    page = page_when_up()
-    assert page.by("version", "gpuio_exporter_build_info") == {NEXT_VERSION: 1}
-    assert page.sum("gpuio_cgroup_bytes_total") == before > 0
-    follower = Path("/proc", unit(UNITS[1], "MainPID"), "exe")
-    assert follower.readlink() == Path("/usr/bin/gpuio-getstats")
-    assert not Path("/var/lib/dkms/gpuio_acct", VERSION).exists()
-
-    run("rmmod", "gpuio_acct")
-    run("modprobe", "gpuio_acct")
-    assert page_when_up().by("version", "gpuio_module_info") == {NEXT_VERSION: 1}
+    installed.assert_the_counters_outlive(lambda: slow("dpkg", "--install", *debs(NEXT_VERSION)))
 
 
 def test_a_purge_leaves_nothing():
     owned = run("dpkg", "--listfiles", *(deb.name.split("_")[0] for deb in debs(VERSION))).stdout
     purge(*debs(NEXT_VERSION))
-    assert not traces()
-    assert not [path for path in owned.split() if "gpuio" in path and Path(path).exists()]
-    assert [unit(name, "ActiveState") for name in UNITS] == ["inactive", "inactive"]
-    with pytest.raises(ConnectionRefusedError):
-        scrape()
+    installed.assert_gone(owned)

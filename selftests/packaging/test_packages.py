@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from builds import VERSION, clone, make, slow
+from builds import VERSION, clone, install_second_kernel, kernel_debs, make, rpm, slow
 from guest import run
 from saved_runs import AFTER
 
@@ -32,6 +32,14 @@ def unpacked(checkout):
 def debs(unpacked):
     make(unpacked, "deb")
     return {path.name.split("_")[0]: path for path in (unpacked / RESULTS).glob("*.deb")}
+
+
+@pytest.fixture(scope="module")
+def rpms(checkout):
+    # RPM's database knows nothing of what Debian has installed.
+    make(checkout, "rpm", "RPMFLAGS=--nodeps")
+    return {run("rpm", "-qp", "--queryformat=%{NAME}", path).stdout: path
+            for path in (checkout / RESULTS).glob("*/*.rpm")}
 
 
 def files(directory):
@@ -87,14 +95,34 @@ def test_the_python_deb_writes_a_page_by_itself_and_is_purged(debs, tmp_path):
     assert not list(Path("/usr/lib/python3/dist-packages").glob("gpuio*"))
 
 
-def test_rpmbuild_builds_the_spec(checkout):
-    # RPM's database knows nothing of what Debian has installed.
-    make(checkout, "rpm", "RPMFLAGS=--nodeps")
-    contents = {run("rpm", "-qp", "--queryformat=%{NAME}", path).stdout:
-                run("rpm", "-qlp", path).stdout.split()
-                for path in (checkout / RESULTS).glob("*/*.rpm")}
+def test_rpmbuild_builds_the_spec(rpms):
+    contents = {name: run("rpm", "-qlp", path).stdout.split() for name, path in rpms.items()}
     assert f"/usr/src/gpuio_acct-{VERSION}/dkms.conf" in contents["gpuio-acct-dkms"]
     assert "/usr/bin/gpuio-getstats" in contents["gpuio-tools"]
     assert "/usr/bin/gpuio-exporter" in contents["gpuio-exporter"]
     assert "/usr/lib64/libgpuio.so.0" in contents["libgpuio"]
     assert "/usr/include/gpuio.h" in contents["libgpuio-devel"]
+    assert any(path.endswith("/gpuio/page.css") for path in contents["python3-gpuio"])
+
+
+def test_the_rpm_builds_for_each_kernel_and_anew_for_another_release_of_a_version(checkout, rpms):
+    slow("dpkg", "--install", *kernel_debs("kbuild-*", "headers-*-common"))
+    kernels = KERNEL, install_second_kernel()
+
+    def field(name):
+        return [run("modinfo", "-k", kernel, "-F", name, "gpuio_acct").stdout.strip()
+                for kernel in kernels]
+
+    # This root has no headers for the kernel that runs it.
+    assert f"not built for {os.uname().release}" in rpm("--install", rpms["gpuio-acct-dkms"])
+    assert field("version") == [VERSION, VERSION]
+
+    with open(checkout / "kmod/main.c", "a") as source:
+        source.write('MODULE_INFO(patched, "yes");\n')
+    make(checkout, "rpm", "RPMFLAGS=--nodeps --define='dist .1'")
+    rpm("--upgrade", *(checkout / RESULTS).glob(f"*/gpuio-acct-dkms-{VERSION}-1.1.*"))
+    assert field("patched") == ["yes", "yes"]
+
+    rpm("--erase", "gpuio-acct-dkms")
+    assert not [*Path("/usr/lib/modules").rglob("gpuio*"), *Path("/var/lib/dkms").glob("gpuio*"),
+                *Path("/tmp").glob("dkms*")]
