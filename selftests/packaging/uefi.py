@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Takes QEMU's place in the test machine, to boot as Debian does: OVMF, shim, GRUB, the kernel.
 
-QEMU's -shim would not do, since shim starts nothing that lacks an .sbat section, as the kernel does.
+QEMU's -shim would not do: shim wants an .sbat section in what it starts, and the kernel has none.
 When MokManager comes up, this enrolls the pending keys with the keystrokes that install.md gives.
 """
 
