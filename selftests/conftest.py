@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Markers and fixtures for every suite. Plain helpers are in guest.py."""
 
+import os
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,7 +32,12 @@ def home(item):
 
 
 def in_share(item):
+    """A guest with one CPU is cheaper to emulate, and gets what needs no more."""
     smoke = item.get_closest_marker("smoke") and guest.KERNEL != "debug"
+    serial = item.path.parent.name == "tools" and home(item) == "newest" and not (
+        smoke or item.get_closest_marker("two_cpus"))
+    if serial != (os.cpu_count() == 1):
+        return False
     return not item.get_closest_marker("slow") and (smoke or guest.KERNEL == home(item))
 
 
@@ -39,6 +45,7 @@ def in_share(item):
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
     has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT"),
+           "two_cpus": os.cpu_count() > 1,
            "two_sockets": (NODE1 / "cpu1").exists(),
            "cpuless_node": NODE1.exists() and not (NODE1 / "cpulist").read_text().strip()}
 

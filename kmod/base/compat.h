@@ -31,9 +31,11 @@
 #endif
 
 #ifdef HAVE_BIO_BDEV
+#define gpuio_bio_disk(bio)	((bio)->bi_bdev->bd_disk)
 #define gpuio_bio_queue(bio)	bdev_get_queue((bio)->bi_bdev)
 #define gpuio_bio_device(bio)	((bio)->bi_bdev->bd_dev)
 #else
+#define gpuio_bio_disk(bio)	((bio)->bi_disk)
 #define gpuio_bio_queue(bio)	((bio)->bi_disk->queue)
 #define gpuio_bio_device(bio)	bio_dev(bio)
 #endif

@@ -8,6 +8,7 @@
  */
 
 #include <linux/blk-cgroup.h>
+#include <linux/major.h>
 #include <trace/events/block.h>
 
 #include "acct/pending.h"
@@ -66,6 +67,11 @@ static noinline void track_any(struct bio *bio)
 	/* A drive's own buffer is P2P memory too. */
 	if (key.gpu == GPUIO_GPU_UNKNOWN || !size)
 		return;
+	/* Kernels without the flag let such pages into a loop device, which may copy by CPU. */
+	if (!FOLL_PCI_P2PDMA && gpuio_bio_disk(bio)->major == LOOP_MAJOR) {
+		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
+		return;
+	}
 	if (gpuio_current_is_owner())
 		op = gpuio_op_begin(key, size, is_unaligned(bio));
 	else

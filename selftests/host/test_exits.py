@@ -192,3 +192,14 @@ def test_no_slice_ends_where_arm64_takes_no_probe(tmp_path, after):
                   exported=True), *function("helper", ["ret"])])
     assert slices(library, "arm64") == [("entry", "pwrite", str(labels["good"])),
                                         ("exit", "pwrite", str(labels["next"]))]
+
+
+@pytest.mark.parametrize("start", [["endbr64", "probed: push %rbp"],
+                                   ["endbr64", "probed: push %r15"],
+                                   ["probed: endbr64", "1: dec %rdi", "jne 1b"],
+                                   ["probed: endbr64", "pop %r15"],
+                                   ["probed: push %rbp", "push %rbx"]])
+def test_an_entry_probe_passes_over_endbr64_only_to_a_push(tmp_path, start):
+    library, labels = build(tmp_path, "x86-64",
+                            function("cuFileRead", [*start, "ret"], exported=True))
+    assert f"entry read {labels['probed']} " in scan_file(library, "x86-64")

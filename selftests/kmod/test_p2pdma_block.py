@@ -12,6 +12,7 @@ import pytest
 from direct_io import DIRECTIONS, Counts, DiskStats, Meter, Worker
 from guest import CONTROLLER_BUFFER, GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, run, wait_for
 from netlink import total
+from setups import loop_device
 
 pytestmark = pytest.mark.p2pdma
 
@@ -179,3 +180,15 @@ def test_a_read_that_fails_over_to_the_other_path_counts_once(meter, size):
         assert DiskStats.of(spare).sectors > before[spare].sectors
         assert Counts.of(meter.do("task-get", tid=worker.tid)) == Counts(2, 2 * size)
     assert meter.counted() == Counts(2, 2 * size)
+
+
+@pytest.mark.stock
+@pytest.mark.smoke
+def test_a_loop_device_has_no_fastpath(meter):
+    """Most kernels refuse the pages. One that copies into them leaves a gap."""
+    with loop_device() as disk, Worker(disk) as worker:
+        copied = worker("read", 4 * KIB) > 0
+        record = meter.do("task-get", pid=os.getpid())
+    assert meter.counted() == Counts()
+    assert not copied or ("fastpath", "partial") in [(each["path"], each["state"])
+                                                     for each in record["coverage"]]

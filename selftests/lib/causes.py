@@ -10,7 +10,7 @@ from typing import Any
 
 from client import TOOL
 from guest import MIB, Json, drive, run
-from setups import configuration, container, scratch, volume
+from setups import configuration, container, saved_symbols, scratch, volume
 from vendors import CUFILE_NEW, NVFS_DISK, nvidia_fs
 
 SIZE = 2 * MIB
@@ -33,7 +33,8 @@ class Job:
         return [*self.prefix, "cufile-read", self.path, self.size]
 
     def check(self, *options: object) -> tuple[int, Json]:
-        done = run(*self.prefix, TOOL, "--json", "--check", self.path, *options, check=False)
+        done = run(*saved_symbols(), *self.prefix, TOOL, "--json", "--check", self.path, *options,
+                   check=False)
         return done.returncode, json.loads(done.stdout)
 
 

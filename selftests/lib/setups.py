@@ -5,6 +5,7 @@
         Library(CUFILE_NEW, env=env, prefix=container(without="/run/udev"))
 """
 
+import hashlib
 import json
 import os
 import shlex
@@ -87,6 +88,20 @@ def container(without: str = "", then: str = "true") -> list[str]:
     else:
         hide = f"mount -t tmpfs -o mode=755 empty {shlex.quote(without)}" if without else "true"
     return ["unshare", "--mount", "sh", "-ec", f'{hide}; {then}; exec "$@"', "sh"]
+
+
+def saved_symbols() -> list[str]:
+    """The prefix for a --check that gets /proc/kallsyms as it was with the same modules before.
+
+    An emulated kernel takes seconds to print it.
+    """
+    builds = sorted(note.read_bytes()
+                    for note in Path("/sys/module").glob("*/notes/.note.gnu.build-id"))
+    assert builds
+    copy = Path(f"/tmp/symbols-{hashlib.sha1(b''.join(builds)).hexdigest()}")
+    if not copy.exists():
+        copy.write_bytes(Path("/proc/kallsyms").read_bytes())
+    return container(then=f"mount --bind {copy} /proc/kallsyms")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 import pytest
 from client import TOOL
 from guest import GPU0, drive, run
-from setups import configuration, container, raid, volume
+from setups import configuration, container, saved_symbols, raid, volume
 from vendors import amdgpu, nvidia
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
@@ -94,8 +94,8 @@ def path():
 def assert_rules(path, scripts, settings, expected):
     script = "; ".join(["true", *scripts]).replace("{mount}", str(path.parent))
     with configuration(P2PDMA | settings) as env:
-        done = run(*container(then=script), "env", *map("=".join, env.items()), TOOL, "--json",
-                   "--check", path, "-d", GPU0.pci, check=False)
+        done = run(*saved_symbols(), *container(then=script), "env", *map("=".join, env.items()),
+                   TOOL, "--json", "--check", path, "-d", GPU0.pci, check=False)
     assert done.stdout, done.stderr
     found = [each["name"] + "?" * (each["basis"] == "possible")
              for each in json.loads(done.stdout)["paths"][0]["gpus"][0]["diagnosis"]]

@@ -81,6 +81,7 @@ def test_follower_watches_what_gets_mapped(here):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 def test_follower_outlives_the_module_and_a_cpu(here):
     library, late = copy(TINY, here / "libhipfile.so"), copy(TINY, here / "libhipfile-late.so")
     online = Path("/sys/devices/system/cpu/cpu1/online")
@@ -125,6 +126,7 @@ def test_one_user_cannot_stall_the_follower(here):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 def test_launch_sees_the_first_call_of_a_library(here):
     """Nothing on the command line gives the library away, and the first call follows at once."""
     library = copy(HIPFILE, here / "hidden/libhipfile.so")
@@ -141,6 +143,7 @@ def test_launch_sees_the_first_call_of_a_library(here):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 def test_launch_sees_a_static_program_and_a_python_environment(here):
     static = copy(STATIC, here / "venv/bin/trainer")
     wheel = copy(TINY, here / "venv/lib/python3.13/site-packages/nvidia/cufile/lib/libcufile.so.0")
@@ -157,6 +160,7 @@ def test_launch_sees_a_static_program_and_a_python_environment(here):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 def test_launch_has_one_real_time_thread_and_examines_other_files_apart_from_it(here):
     """While that waits for a child, the command could map a library and run on."""
     def children(pid):

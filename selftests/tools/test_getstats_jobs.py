@@ -51,6 +51,7 @@ def test_a_launch_counts_descendants_and_orphans_and_nobody_else():
     assert report["command"][:2] == ["sh", "-c"] and report["running"] == 0
 
 
+@pytest.mark.two_cpus
 def test_a_launch_watches_a_library_that_the_command_brings(tmp_path):
     # Under emulation, a move to another CPU could let it outrun the attach.
     launch = [TOOL, "--require-fastpath", "-o", tmp_path / "report", "--", "taskset", "-c", 0]

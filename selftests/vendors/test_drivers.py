@@ -7,7 +7,7 @@ import pytest
 from client import TOOL
 from guest import MIB, drive, getstats, load_module, run, unload_module
 from meter import Meter, coverage, status
-from setups import container
+from setups import container, saved_symbols
 from vendors import CUFILE_P2PDMA, HIPFILE, Library, amdgpu, attach, nvidia, setting
 
 VGA = "0000:00:01.0"
@@ -29,12 +29,15 @@ def test_a_buffer_of_a_mig_instance_belongs_to_its_gpu(module):
 @pytest.mark.parametrize("function", ["kfd_ioctl_free_memory_of_gpu",
                                       "amdgpu_amdkfd_gpuvm_alloc_memory_of_gpu"])
 def test_check_names_a_binding_probe_that_failed(module, function):
+    def check(*options):
+        return run(*saved_symbols(), TOOL, "--check", *options).stdout
+
     with amdgpu(without=function):
         attach(HIPFILE)
-        assert f"amdgpu's {function}" in getstats("--check")["binding_fault"]
-        assert f"amdgpu's {function}" in run(TOOL, "--check").stdout
+        assert f"amdgpu's {function}" in json.loads(check("--json"))["binding_fault"]
+        assert f"amdgpu's {function}" in check()
     with amdgpu(), nvidia():
-        assert getstats("--check")["binding_fault"] is None
+        assert json.loads(check("--json"))["binding_fault"] is None
 
 
 @pytest.mark.stock
@@ -45,7 +48,7 @@ def test_check_names_a_driver_that_is_newer_than_we_know():
     for drivers in newer, older:
         script = "; ".join(f"mkdir /sys/module/{name}; echo {version} >/sys/module/{name}/version"
                            for name, (version, _) in drivers.items())
-        check = [*container("/sys/module", then=script), TOOL, "--check"]
+        check = [*saved_symbols(), *container("/sys/module", then=script), TOOL, "--check"]
         assert {driver["name"]: (driver["version"] or "", driver["newer_than_known"])
                 for driver in json.loads(run(*check, "--json").stdout)["drivers"]} == drivers
         assert ("newer than we know" in run(*check).stdout) == (drivers is newer)

@@ -15,6 +15,10 @@
 /* All of libcufile's entry points take a few hundredths of this. */
 #define CODE_BUDGET	(4 << 20)
 
+/* With a register in its low bits, and that prefix for the upper eight. */
+#define X86_PUSH	0x50
+#define X86_REX_B	0x41
+
 #define BIT_OF(name)	(1U << GPUIO_ACCT_FUNCTION_##name)
 #define MOVE_DATA	(BIT_OF(READ) | BIT_OF(WRITE) | BIT_OF(BATCH_SUBMIT) | \
 			 BIT_OF(READ_ASYNC) | BIT_OF(WRITE_ASYNC))
@@ -123,11 +127,26 @@ static bool add_exits(const struct image *image, struct gpuio_probes *probes, in
 	return true;
 }
 
+/* The kernel steps over an endbr64, which is one more trap, but emulates a push that follows. */
+static uint64_t cheapest_entry(const struct image *image, uint64_t address)
+{
+	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	uint8_t bytes[sizeof(endbr64) + 2], *next = bytes + sizeof(endbr64);
+
+	if (image->machine != EM_X86_64 || !image_code_offset(image, address, sizeof(bytes)) ||
+	    !image_read(image, address, bytes, sizeof(bytes)) ||
+	    memcmp(bytes, endbr64, sizeof(endbr64)))
+		return address;
+	return (next[*next == X86_REX_B] & ~7) == X86_PUSH ? address + sizeof(endbr64) : address;
+}
+
 static void add_function(struct code *code, struct scan *scan, int api, int function,
 			 uint64_t address, struct targets *targets)
 {
-	struct gpuio_entry entry = { function, GPUIO_ACCT_ENDING_UNKNOWN,
-				     image_code_offset(code->image, address, 1) };
+	struct gpuio_entry entry = {
+		function, GPUIO_ACCT_ENDING_UNKNOWN,
+		image_code_offset(code->image, cheapest_entry(code->image, address), 1),
+	};
 	struct gpuio_probes *probes = &scan->apis[api];
 	unsigned int bit = 1U << function;
 	struct exits exits;
