@@ -110,8 +110,9 @@ def test_the_rpm_builds_for_each_kernel_and_anew_for_another_release_of_a_versio
     kernels = KERNEL, install_second_kernel()
 
     def field(name):
-        return [run("modinfo", "-k", kernel, "-F", name, "gpuio_acct").stdout.strip()
-                for kernel in kernels]
+        # By path, since DKMS drops the index of a kernel that has no other module.
+        return [run("modinfo", "-F", name, path).stdout.strip() for kernel in kernels
+                for path in Path("/usr/lib/modules", kernel).glob("updates/dkms/gpuio_acct.ko*")]
 
     # This root has no headers for the kernel that runs it.
     assert f"not built for {os.uname().release}" in rpm("--install", rpms["gpuio-acct-dkms"])
