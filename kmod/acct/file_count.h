@@ -27,22 +27,6 @@ struct gpuio_file_count {
 	struct gpuio_setup *setup;
 };
 
-static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio_tally which,
-					     u64 amount)
-{
-	u64 sum = file->tallies[which] + min(amount, ~file->tallies[which]);
-
-	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
-}
-
-static __always_inline void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup)
-{
-	if (likely(setup == file->setup || !setup))
-		return;
-	gpuio_setup_put(file->setup);
-	file->setup = gpuio_setup_get(setup);
-}
-
 static __always_inline void gpuio_file_count_row(struct gpuio_file *file, struct gpuio_row *row,
 						 const struct gpuio_file_count *count)
 {

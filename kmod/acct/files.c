@@ -3,7 +3,7 @@
 #include <linux/mm.h>
 #include <linux/sort.h>
 
-#include "acct/file_count.h"
+#include "acct/files.h"
 #include "acct/lock.h"
 #include "base/memory.h"
 

@@ -100,6 +100,23 @@ static inline bool gpuio_file_fared_badly(const struct gpuio_file *file)
 	       READ_ONCE(file->tallies[GPUIO_TALLY_ERRORS]);
 }
 
+/* These two need the file's lock. */
+static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio_tally which,
+					     u64 amount)
+{
+	u64 sum = file->tallies[which] + min(amount, ~file->tallies[which]);
+
+	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
+}
+
+static __always_inline void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup)
+{
+	if (likely(setup == file->setup || !setup))
+		return;
+	gpuio_setup_put(file->setup);
+	file->setup = gpuio_setup_get(setup);
+}
+
 /* Find the table at @where, or make it. Return: NULL for want of memory. */
 struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int payer, gfp_t gfp);
 

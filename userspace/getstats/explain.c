@@ -41,7 +41,7 @@ static const struct explanation causes[] = {
 		"a kernel worker submitted some of the I/O, as under io.max",
 		"Use -C: the cgroup's totals include it." },
 	[GPUIO_ACCT_CAUSE_UNOBSERVABLE] = {
-		"I/O may have used coherent memory, RDMA or dma-buf, which no hook sees",
+		"I/O may have gone a way that no hook sees, such as coherent memory, RDMA or dma-buf",
 		"Use the vendor's own statistics for that part." },
 	[GPUIO_ACCT_CAUSE_ASYNC] = {
 		"the bytes of some stream-ordered calls were not seen",
