@@ -149,10 +149,8 @@ static pgoff_t past_first_window(const struct vm_fault *vmf, pgoff_t start, pgof
 	return vmf->pgoff < reach ? start : max(start, reach);
 }
 
-static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
+static void note_fault(const struct vm_fault *vmf, pgoff_t start, pgoff_t last)
 {
-	const struct vm_fault *vmf = (void *)regs_get_kernel_argument(regs, 0);
-	pgoff_t start = regs_get_kernel_argument(regs, 1), last = regs_get_kernel_argument(regs, 2);
 	const struct vm_area_struct *vma = vmf->vma;
 	struct gpuio_thread *thread;
 
@@ -165,6 +163,22 @@ static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
 	if (thread && vmf->pgoff < DIV_ROUND_UP(i_size_read(file_inode(vma->vm_file)), PAGE_SIZE))
 		count_fault(thread, vmf, past_first_window(vmf, start, last + 1), last + 1);
 	rcu_read_unlock();
+}
+
+static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
+{
+	note_fault((void *)regs_get_kernel_argument(regs, 0), regs_get_kernel_argument(regs, 1),
+		   regs_get_kernel_argument(regs, 2));
+	return 0;
+}
+
+/* The kernel's window is 64 KiB. Where that is one page, it does not call filemap_map_pages(). */
+static int __maybe_unused hit_finish_fault(struct kprobe *probe, struct pt_regs *regs)
+{
+	const struct vm_fault *vmf = (void *)regs_get_kernel_argument(regs, 0);
+
+	if (!(vmf->flags & FAULT_FLAG_WRITE))
+		note_fault(vmf, vmf->pgoff, vmf->pgoff);
 	return 0;
 }
 
@@ -174,6 +188,9 @@ static struct gpuio_kprobe probes[] = {
 	{ GPUIO_FILEMAP_READ, READS(enter_filemap_read) },
 	{ "vfs_read", READS(enter_vfs_read) },
 	{ "filemap_map_pages", .hit = hit_map_pages },
+#ifdef CONFIG_ARM64_64K_PAGES
+	{ "finish_fault", .hit = hit_finish_fault },
+#endif
 	{}
 };
 
