@@ -67,7 +67,7 @@ def slices(library, machine="x86-64"):
 
 
 def objdumps_slices(library, machine="x86-64"):
-    calls = re.findall(r" (\w+):\t(?:call|bl)\s.*<(pread|pwrite)(?:64)?@.*\n *(\w+):",
+    calls = re.findall(r" (\w+):\t(?:call|bl)\s.*<(pread|pwrite)(?:64)?@.*\n(?= *(\w+):)",
                        disassembly(library, machine))
     assert calls
     return sorted((kind, name, str(int(address, 16))) for call, name, after in calls
@@ -203,3 +203,11 @@ def test_an_entry_probe_passes_over_endbr64_only_to_a_push(tmp_path, start):
     library, labels = build(tmp_path, "x86-64",
                             function("cuFileRead", [*start, "ret"], exported=True))
     assert f"entry read {labels['probed']} " in scan_file(library, "x86-64")
+
+
+@pytest.mark.parametrize("to, ending", [("back", "exits"), ("helper", "jumps")])
+def test_a_veneer_on_arm64_is_followed_if_it_comes_back(tmp_path, to, ending):
+    library, labels = build(tmp_path, "arm64", [
+        *function("cuFileRead", ["b veneer", "back: ret"], exported=True),
+        "veneer: ldr w0, [x0]", f"b {to}", *function("helper", ["ret"])])
+    assert scan(library, "arm64") == ({"read": ending}, [("read", labels["back"])] * (to == "back"))

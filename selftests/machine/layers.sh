@@ -257,7 +257,8 @@ need_kernel() {
 		die "no kernel '$1': choose from $(entries "$here/kernels" | cut -f1 | xargs)"
 	# shellcheck disable=SC2086
 	if [[ -e $here/$name.config ]]; then
-		cached "kernel-$name" "$built_kernel_recipe" "$suite" "$(kernel_config "$name")" $packages
+		cached "kernel-$name" "$built_kernel_recipe" "$suite" \
+			"$(kernel_config "$name")" $packages
 	else
 		cached "kernel-$name" "$stock_kernel_recipe" "$suite" "$STOCK_MODULES" $packages
 	fi

@@ -107,6 +107,23 @@ uint64_t stub_slot(struct code *code, uint64_t address)
 	return measure_stub(code, &(struct extent){ .start = address });
 }
 
+/* For an erratum of the Cortex-A53, a linker moves a load or store out and jumps there and back. */
+static bool find_veneer(struct walk *walk, uint64_t address, struct extent *extent)
+{
+	const size_t size = ARM64_INSTRUCTION_SIZE;
+	uint8_t bytes[2 * ARM64_INSTRUCTION_SIZE];
+	struct code *code = walk->code;
+	struct instruction back;
+
+	if (code->image->machine != EM_AARCH64 ||
+	    !image_read(code->image, address, bytes, sizeof(bytes)) ||
+	    decode(code->decoder, bytes, size, address).flow != FLOW_ON)
+		return false;
+	back = decode(code->decoder, bytes + size, size, address + size);
+	*extent = (struct extent){ .start = address, .size = sizeof(bytes) };
+	return back.flow == FLOW_JUMP && part_at(walk, back.target);
+}
+
 static bool go_to(struct walk *walk, uint64_t address)
 {
 	struct part *part = part_at(walk, address);
@@ -117,7 +134,8 @@ static bool go_to(struct walk *walk, uint64_t address)
 		add_jumper(walk->exits, &extent);
 		return true;
 	}
-	if (!part && !image_extent(walk->code->image, address, &extent)) {
+	if (!part && !image_extent(walk->code->image, address, &extent) &&
+	    !find_veneer(walk, address, &extent)) {
 		walk->exits->jumps = true;
 		return true;
 	}
