@@ -17,7 +17,8 @@ from libraries import (DRIVE, STATIC, TINY, UNALIGNED, container, copy, fall_bac
                        watched)
 from vendors import CUFILE, HIPFILE, Workload
 
-POLL, FOR_EVER = 7, 0xffffffff
+# The system call behind poll(), and its third argument for no timeout. arm64 has only ppoll().
+POLL, FOR_EVER = {"x86_64": (7, 0xffffffff), "aarch64": (73, 0)}[os.uname().machine]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -34,7 +35,7 @@ def here():
 
 def sleeps_without_a_timer(pid):
     words = Path(f"/proc/{pid}/syscall").read_text().split()
-    return words[0] == str(POLL) and int(words[3], 16) & FOR_EVER == FOR_EVER
+    return words[0] == str(POLL) and int(words[3], 16) & 0xffffffff == FOR_EVER
 
 
 @contextmanager
