@@ -84,7 +84,7 @@ def test_bad_files_are_refused(here):
         "empty": (b"", "not an ELF file"),
         "header": (image[:40], "truncated"),
         "half": (image[:len(image) // 2], "truncated"),
-        "arm64": (image[:18] + struct.pack("H", 183) + image[20:], "another architecture"),
+        "riscv": (image[:18] + struct.pack("H", 243) + image[20:], "another architecture"),
         "32-bit": (image[:4] + b"\1" + image[5:], "another architecture"),
         "object": (image[:16] + struct.pack("H", 1) + image[18:], "neither a shared library"),
     }
