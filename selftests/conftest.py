@@ -2,6 +2,7 @@
 """Markers and fixtures for every suite. Plain helpers are in guest.py."""
 
 import os
+import re
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -39,6 +40,19 @@ def in_share(item):
     if serial != (os.cpu_count() == 1):
         return False
     return not item.get_closest_marker("slow") and (smoke or guest.KERNEL == home(item))
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Pass over a file with nothing for this share: an emulated guest is slow to import it."""
+    if not config.getoption("share") or not collection_path.match("test_*.py"):
+        return None
+    text = collection_path.read_text()
+    if "mark.kernels" in text:
+        return None
+    if guest.KERNEL == "debug":
+        return bool(re.search(r"^pytestmark = .*\bstock\b", text, re.MULTILINE)) or None
+    return not re.search(r"mark\.(smoke|stock)" if guest.KERNEL == "newest" else r"mark\.smoke",
+                         text) or None
 
 
 @pytest.hookimpl(trylast=True)

@@ -33,11 +33,11 @@ def counted(path, tmp_path, prefix=WITH_GPU, **job):
     return fio_reports(done.stdout)[0], json.loads((tmp_path / "out").read_text())
 
 
+@pytest.mark.stock
 @pytest.mark.parametrize("engine, direct", [
     pytest.param("mmap", 0, marks=pytest.mark.smoke),
-    pytest.param("psync", 0, marks=[pytest.mark.smoke, pytest.mark.stock]),
-    *(pytest.param(*case, marks=pytest.mark.stock)
-      for case in [("psync", 1), ("libaio", 1), ("io_uring", 1), ("io_uring", 0)])])
+    pytest.param("psync", 0, marks=pytest.mark.smoke),
+    ("psync", 1), ("libaio", 1), ("io_uring", 1), ("io_uring", 0)])
 def test_reads_count_from_storage_and_then_from_the_cache(data, tmp_path, engine, direct):
     evict(data)
     for cached in [False] if direct else [False, True]:
@@ -62,6 +62,18 @@ def test_the_fastpath_and_programs_without_a_gpu_are_not_bypass(data, tmp_path):
     for prefix, job in (WITH_GPU, {"memory": GPU0}), ([], {}), ([], {"direct": 0}):
         theirs, ours = counted(data, tmp_path, prefix, **job)
         assert theirs["read"]["io_bytes"] == SIZE and ours["bypass"]["storage"] == []
+
+
+def test_faults_count_from_storage_and_then_from_the_cache(data, tmp_path):
+    """Unlike fio, this reader starts quickly under the sanitizers."""
+    reader = ("import mmap; file = open('%s'); "
+              "assert len(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[:]) == %d")
+    evict(data)
+    for expected in (SIZE, 0), (0, SIZE):
+        run(TOOL, "--json", "--storage", data, "-o", tmp_path / "out", "--", *WITH_GPU, "python3",
+            "-ISc", reader % (data, SIZE))
+        read = json.loads((tmp_path / "out").read_text())["bypass"]["read"]
+        assert (read["bytes"], read["cached_bytes"]) == expected
 
 
 def test_program_text_is_not_bypass(data, tmp_path):

@@ -13,6 +13,7 @@ from direct_io import DIRECTIONS, Counts, DiskStats, Meter, Worker
 from guest import CONTROLLER_BUFFER, GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, run, wait_for
 from netlink import total
 from setups import loop_device
+from vendors import setting
 
 pytestmark = pytest.mark.p2pdma
 
@@ -175,7 +176,9 @@ def test_a_read_that_fails_over_to_the_other_path_counts_once(meter, size):
             wait_for(lambda: asleep(worker) and int((used / "inflight").read_text().split()[0]))
             assert (meter.counted(), meter.in_flight()) == (Counts(1, size), 1)
         finally:
-            (controller / "reset_controller").write_text("1")
+            # The driver may first wait for an answer from the controller.
+            with setting("nvme_core", admin_timeout=3):
+                (controller / "reset_controller").write_text("1")
         assert pending.result(PATIENCE_S) == size
         assert DiskStats.of(spare).sectors > before[spare].sectors
         assert Counts.of(meter.do("task-get", tid=worker.tid)) == Counts(2, 2 * size)

@@ -22,6 +22,7 @@ SIZE = 100
 SO_RCVBUFFORCE = 33
 
 
+@pytest.mark.slow
 @pytest.mark.stock
 def test_no_route_falls_when_there_are_too_many(module, cgroup, tmp_path):
     def use_new_mounts(program, count):

@@ -68,6 +68,7 @@ def test_io_in_flight_at_the_switch_does_not_hang_in_the_counters(family, standi
     assert coverage(record, "fastpath")[0] == "partial"
 
 
+@pytest.mark.stock
 def test_cgroups_that_are_made_after_a_gap_do_not_have_it(family, parameter):
     """There are more of them than the module keeps births."""
     def state(group):

@@ -13,7 +13,7 @@ from causes import NEW, SIZE, deciding, job, launched, told
 from client import TOOL, background, moved, words
 from exporter import Exporter, scrape
 from guest import MIB, NOBODY, PATIENCE_S, getstats, run
-from setups import device_mapper, loop_device, nvfs_reads, raid, unhooked_nvidia_fs
+from setups import device_mapper, loop_device, nvfs_reads, raid, saved_symbols, unhooked_nvidia_fs
 from vendors import CUFILE, CUFILE_NEW, NVFS_DISK, Library, attach, nvidia
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
@@ -216,8 +216,8 @@ def test_evidence_is_kept_that_is_gone_when_the_job_ends():
 def test_check_judges_from_inside_a_process():
     with job(without="/dev/nvidia-fs*") as it, background(*it.command) as reader:
         reader.stdout.readline()
-        inside = run(TOOL, "--check", it.path, "-p", reader.pid, check=False)
-        outside = run(TOOL, "--check", it.path, check=False)
+        inside = run(*saved_symbols(), TOOL, "--check", it.path, "-p", reader.pid, check=False)
+        outside = run(*saved_symbols(), TOOL, "--check", it.path, check=False)
         stranger = run(TOOL, "--check", it.path, "-p", reader.pid, check=False, user=NOBODY)
     assert (inside.returncode, outside.returncode, stranger.returncode) == (1, 0, 5)
     assert "/dev/nvidia-fs0 is missing" in words(inside.stdout) and not stranger.stdout
@@ -228,7 +228,8 @@ def test_a_configuration_is_read_with_the_rights_of_its_job_and_never_waited_for
         def verdict():
             with background(*it.prefix, "sh", "-c", "echo; cat", user=NOBODY) as process:
                 process.stdout.readline()
-                return run(TOOL, "--check", it.path, "-p", process.pid, check=False).stdout
+                return run(*saved_symbols(), TOOL, "--check", it.path, "-p", process.pid,
+                           check=False).stdout
 
         assert "denylist" in verdict()
         os.chmod(it.settings, 0o600)
