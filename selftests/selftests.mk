@@ -31,7 +31,7 @@ test-races:
 
 test-arm64:
 	$(MACHINE) --kernel debug --packages selftests/machine/arm64/host.packages --chroot -- \
-		pytest --noconftest selftests/host/arm64_libcufile.py
+		pytest --noconftest selftests/host/test_arm64_libcufile.py
 	$(MACHINE) --kernel arm64 --timeout 14400 -- pytest $(ARM64_TESTS)
 	$(MACHINE) --kernel arm64-64k --timeout 14400 -- pytest $(ARM64_TESTS)
 
@@ -47,7 +47,7 @@ test-kubernetes:
 
 test-host:
 	$(MACHINE) --kernel debug --chroot -- \
-		pytest --noconftest selftests/host
+		pytest --noconftest selftests/host --ignore selftests/host/test_arm64_libcufile.py
 
 test-sockets:
 	$(MACHINE) --two-sockets -- pytest selftests/tools/test_getstats_reports.py -m two_sockets
