@@ -373,6 +373,8 @@ void gpuio_event_count(const struct gpuio_event *event)
 
 void gpuio_bypass_count(struct gpuio_key key, u64 bytes)
 {
-	if (!count_plainly(key, &(struct gpuio_event){ .ops = 1, .bytes = bytes }))
+	struct gpuio_event event = { .ops = 1, .bytes = bytes };
+
+	if (!count_plainly(key, &event))
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 }

@@ -80,9 +80,9 @@ static __always_inline struct gpuio_op *gpuio_fast_begin(struct gpuio_thread *th
 							 const struct gpuio_storage *storage,
 							 u64 size, bool unaligned)
 {
-	return gpuio_thread_begin(thread,
-				  gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, write, gpu, storage),
-				  GPUIO_ACCT_PATH_FASTPATH, write, size, unaligned);
+	struct gpuio_key key = gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, write, gpu, storage);
+
+	return gpuio_thread_begin(thread, key, GPUIO_ACCT_PATH_FASTPATH, write, size, unaligned);
 }
 
 /* gpuio_op_begin() for a kernel worker that acts for a cgroup, which the caller holds. */

@@ -55,6 +55,7 @@ static __always_inline u64 gpuio_now(void)
 {
 	/* This and the barrier pair with timekeeper_changed(). */
 	u64 valid = smp_load_acquire(&gpuio_clock.valid);
+	/* What a change has torn is not used. */
 	u64 now = gpuio_scaled_cycles(&gpuio_clock.slope) + data_race(gpuio_clock.origin);
 
 	smp_rmb(); /* see above */

@@ -301,7 +301,9 @@ static void a_hint_changes_no_answer(struct kunit *test)
 		rcu_read_unlock();
 		for (first = key; first >= 0 && !sizes[first]; first--)
 			;
-		KUNIT_ASSERT_EQ(test, answer, first >= 0 && key < first + sizes[first] ? first : -1);
+		if (first >= 0 && key >= first + sizes[first])
+			first = -1;
+		KUNIT_ASSERT_EQ(test, answer, first);
 	}
 	gpuio_registrations_free(table);
 	gpuio_registrations_free_discarded();

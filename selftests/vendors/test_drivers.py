@@ -5,7 +5,7 @@ import json
 
 import pytest
 from client import TOOL
-from guest import MIB, drive, getstats, load_module, run, unload_module
+from guest import MIB, drive, load_module, run, unload_module
 from meter import Meter, coverage, status
 from setups import container, saved_symbols
 from vendors import CUFILE_P2PDMA, HIPFILE, Library, amdgpu, attach, nvidia, setting
