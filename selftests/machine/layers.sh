@@ -183,10 +183,11 @@ make_stock_kernel() {
 
 # make_built_kernel DIRECTORY SUITE CONFIG PACKAGE [VARIABLE=VALUE...]
 make_built_kernel() {
-	local source=/usr/src/$4 objects=/usr/src/linux-objects release
+	local source=/usr/src/$4 objects=/usr/src/linux-objects release image
 	local make=(inside "$1.mount" nice make -s -C "$source" "O=$objects" "-j$(nproc)" "${@:5}")
 
-	begin_layer "$1"
+	# A cross-compiler is among the extras.
+	begin_layer "$1" ${toolchain:+"$extras"}
 	use_suite "$2"
 	unpack "$4"
 	inside "$new" tar -C /usr/src -xf "$source.tar.xz" --exclude="$4/drivers/gpu/drm/amd/include"
@@ -196,10 +197,11 @@ make_built_kernel() {
 	if grep -vxFf "$new$objects/.config" "$new/tmp/config"; then
 		die "the options above did not take effect"
 	fi
-	"${make[@]}" bzImage modules
+	image=$("${make[@]}" image_name)
+	"${make[@]}" "${image##*/}" modules
 	"${make[@]}" modules_install
 	release=$(<"$new$objects/include/config/kernel.release")
-	cp "$new$objects/arch/x86/boot/bzImage" "$new/boot/vmlinuz-$release"
+	cp "$new$objects/$image" "$new/boot/vmlinuz-$release"
 	cp "$new$objects/.config" "$new/boot/config-$release"
 	end_layer
 }
@@ -257,8 +259,7 @@ need_kernel() {
 		die "no kernel '$1': choose from $(entries "$here/kernels" | cut -f1 | xargs)"
 	# shellcheck disable=SC2086
 	if [[ -e $here/$name.config ]]; then
-		cached "kernel-$name" "$built_kernel_recipe" "$suite" \
-			"$(kernel_config "$name")" $packages
+		cached "kernel-$name" make_built_kernel "$suite" "$(kernel_config "$name")" $packages
 	else
 		cached "kernel-$name" "$stock_kernel_recipe" "$suite" "$STOCK_MODULES" $packages
 	fi

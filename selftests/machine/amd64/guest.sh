@@ -4,7 +4,6 @@
 # What depends on the guest's architecture, for x86-64. Part of `run`, whose variables it reads.
 
 stock_kernel_recipe=make_stock_kernel
-built_kernel_recipe=make_built_kernel
 # The build's environment.
 toolchain=()
 board=(qemu-system-x86_64 -M q35 -global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off)

@@ -10,7 +10,6 @@
 [[ ! $icount ]] || cpus=1
 
 stock_kernel_recipe=make_arm64_stock_kernel
-built_kernel_recipe=make_arm64_built_kernel
 packages+=("$here/arm64/host.packages")
 toolchain=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 	CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++

@@ -3,30 +3,6 @@
 #
 # The cached parts of an arm64 guest. No arm64 program runs while they are made.
 
-# make_arm64_built_kernel DIRECTORY SUITE CONFIG PACKAGE
-make_arm64_built_kernel() {
-	local source=/usr/src/$4 objects=/usr/src/linux-objects release
-	local make=(inside "$1.mount" make -s -C "$source" "O=$objects" "-j$(nproc)"
-		ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
-
-	begin_layer "$1" "$extras"
-	use_suite "$2"
-	unpack "$4"
-	inside "$new" tar -C /usr/src -xf "$source.tar.xz" --exclude="$4/drivers/gpu/drm/amd/include"
-	rm "$new$source.tar.xz"
-	echo "$3" >"$new/tmp/config"
-	"${make[@]}" KCONFIG_ALLCONFIG=/tmp/config allnoconfig
-	if grep -vxFf "$new$objects/.config" "$new/tmp/config"; then
-		die "the options above did not take effect"
-	fi
-	"${make[@]}" Image modules
-	"${make[@]}" modules_install
-	release=$(<"$new$objects/include/config/kernel.release")
-	cp "$new$objects/arch/arm64/boot/Image" "$new/boot/vmlinuz-$release"
-	cp "$new$objects/.config" "$new/boot/config-$release"
-	end_layer
-}
-
 # make_arm64_stock_kernel DIRECTORY SUITE MODULES
 make_arm64_stock_kernel() {
 	local release file parts=(linux-{image,headers}-arm64:arm64) all=()
