@@ -8,7 +8,7 @@ gpuio_acct-y += $(addprefix kmod/netlink/, control.o dump.o encode.o family.o ge
 	libraries.o message.o status.o subscriber.o)
 gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o \
 	system_totals.o task_totals.o watch.o)
-gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o block.o cache_reads.o \
+gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o block.o cache_reads.o fault.o \
 	gpu_users.o host_io.o library.o mappings.o nvfs.o p2pdma.o switch.o uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o bypass.o call.o caller.o \
 	control.o evidence.o handle.o lane.o open_gpu.o order.o outcome.o program.o request.o \

@@ -107,9 +107,6 @@ struct gpuio_process {
  * @did_io: It has begun a transfer.
  * @bypassed: A bit for each direction in which it has done I/O of the program's own.
  * @bypass_bytes: Has its bypass reads, so that an outer hook can leave out what an inner one saw.
- * @faulted: A hash of the file of its last fault that was counted.
- * @faulted_start: The first page that was counted then.
- * @faulted_end: The page after the last.
  * @shadow: For its next transfer through nvidia-fs.
  * @serial: Grows along @in_process.
  * @in_process: In the process's threads.
@@ -129,9 +126,6 @@ struct gpuio_thread {
 	bool did_io;
 	u8 bypassed;
 	u32 bypass_bytes;
-	u32 faulted;
-	pgoff_t faulted_start;
-	pgoff_t faulted_end;
 	struct gpuio_hint shadow;
 	u64 serial;
 	struct list_head in_process;

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/magic.h>
-#include <linux/pagemap.h>
-#include <linux/sizes.h>
 
 #include "base/compat.h"
 #include "base/kprobes.h"
 #include "library/bypass.h"
 #include "sources/cache_reads.h"
+#include "sources/fault.h"
 
 /* Commands that follow each other then find the probes in place. */
 #define LINGER_JIFFIES	(2 * HZ)
-#define MAX_MAPPED_ORDER	(PMD_SHIFT - PAGE_SHIFT)
 
 u64 gpuio_cache_since;
 
@@ -93,63 +91,8 @@ static int leave_read(struct kretprobe_instance *instance, struct pt_regs *regs)
 	return 0;
 }
 
-/* Needs RCU. */
-static pgoff_t folio_pages_at(struct address_space *mapping, pgoff_t index)
-{
-	struct page *page = xa_load(&mapping->i_pages, index);
-
-	if (!page || xa_is_value(page))
-		return 1;
-	/* The folio is not held, so its order is only a hint. */
-	return 1UL << min_t(unsigned int, data_race(compound_order(page)), MAX_MAPPED_ORDER);
-}
-
-/* A fault maps the pages around it, or a whole large folio. A miss faults on them twice. */
-static void count_fault(struct gpuio_thread *thread, const struct vm_fault *vmf, pgoff_t start,
-			pgoff_t end)
-{
-	struct vm_area_struct *vma = vmf->vma;
-	struct address_space *mapping = vma->vm_file->f_mapping;
-	pgoff_t pages = folio_pages_at(mapping, vmf->pgoff), first = round_down(vmf->pgoff, pages);
-	u32 file = hash_ptr(mapping, 32) ^ hash_long(vma->vm_start, 32);
-
-	start = max(min(start, first), vma->vm_pgoff);
-	end = min3(max(end, first + pages), vma->vm_pgoff + vma_pages(vma),
-		   (pgoff_t)DIV_ROUND_UP(i_size_read(mapping->host), PAGE_SIZE));
-	first = start;
-	if (file == thread->faulted && start <= thread->faulted_end &&
-	    end >= thread->faulted_start) {
-		pages = min(end, thread->faulted_end) - max(start, thread->faulted_start);
-		pages = end - start - pages;
-		first = min(start, thread->faulted_start);
-		end = max(end, thread->faulted_end);
-	} else {
-		pages = end - min(start, end);
-	}
-	thread->faulted = file;
-	thread->faulted_start = first;
-	thread->faulted_end = end;
-
-	if (pages)
-		gpuio_bypass_add(thread, &(struct gpuio_bypass){
-			.path = GPUIO_ACCT_PATH_CACHE,
-			.storage = gpuio_storage_of_inode(mapping->host),
-			.bytes = (u64)pages << PAGE_SHIFT,
-		});
-}
-
-/*
- * The windows that faults map are aligned, but for one at the start of a mapping, which may reach
- * into the second. A fault beyond its reach is taken to have come after it.
- */
-static pgoff_t past_first_window(const struct vm_fault *vmf, pgoff_t start, pgoff_t end)
-{
-	pgoff_t reach = vmf->vma->vm_pgoff + end - start;
-
-	return vmf->pgoff < reach ? start : max(start, reach);
-}
-
-static void note_fault(const struct vm_fault *vmf, pgoff_t start, pgoff_t last)
+static int begin_fault(struct kretprobe_instance *instance, const struct vm_fault *vmf,
+		       pgoff_t first, pgoff_t last)
 {
 	const struct vm_area_struct *vma = vmf->vma;
 	struct gpuio_thread *thread;
@@ -160,37 +103,55 @@ static void note_fault(const struct vm_fault *vmf, pgoff_t start, pgoff_t last)
 	if (thread && (vma->vm_flags & (VM_SHARED | VM_WRITE)) == (VM_SHARED | VM_WRITE) &&
 	    file_inode(vma->vm_file)->i_sb->s_magic == TMPFS_MAGIC)
 		thread = NULL;
-	if (thread && vmf->pgoff < DIV_ROUND_UP(i_size_read(file_inode(vma->vm_file)), PAGE_SIZE))
-		count_fault(thread, vmf, past_first_window(vmf, start, last + 1), last + 1);
+	if (thread)
+		gpuio_fault_begin((void *)instance->data, vmf, first, last);
 	rcu_read_unlock();
+	return !thread;
 }
 
-static int hit_map_pages(struct kprobe *probe, struct pt_regs *regs)
+static int enter_map_pages(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
-	note_fault((void *)regs_get_kernel_argument(regs, 0), regs_get_kernel_argument(regs, 1),
-		   regs_get_kernel_argument(regs, 2));
-	return 0;
+	return begin_fault(instance, (void *)regs_get_kernel_argument(regs, 0),
+			   regs_get_kernel_argument(regs, 1), regs_get_kernel_argument(regs, 2));
 }
 
-/* The kernel's window is 64 KiB. Where that is one page, it does not call filemap_map_pages(). */
-static int __maybe_unused hit_finish_fault(struct kprobe *probe, struct pt_regs *regs)
+/* It maps the page that filemap_map_pages() has not, or was not asked to. */
+static int enter_finish_fault(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)regs_get_kernel_argument(regs, 0);
 
-	if (!(vmf->flags & FAULT_FLAG_WRITE))
-		note_fault(vmf, vmf->pgoff, vmf->pgoff);
+	return vmf->flags & FAULT_FLAG_WRITE || begin_fault(instance, vmf, vmf->pgoff, vmf->pgoff);
+}
+
+static int leave_fault(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct gpuio_fault *fault = (void *)instance->data;
+	struct inode *inode = fault->vmf->vma->vm_file->f_mapping->host;
+	struct gpuio_thread *thread;
+	u64 pages;
+
+	rcu_read_lock();
+	thread = gpuio_thread_find(current);
+	pages = gpuio_fault_new_pages(fault);
+	if (thread && pages)
+		gpuio_bypass_add(thread, &(struct gpuio_bypass){
+			.path = GPUIO_ACCT_PATH_CACHE,
+			.storage = gpuio_storage_of_inode(inode),
+			.bytes = pages << PAGE_SHIFT,
+		});
+	rcu_read_unlock();
 	return 0;
 }
 
 #define READS(first)	.enter = first, .leave = leave_read, .data_size = sizeof(struct reading)
+#define MAPS(first)	.enter = first, .leave = leave_fault, \
+			.data_size = sizeof(struct gpuio_fault)
 
 static struct gpuio_kprobe probes[] = {
 	{ GPUIO_FILEMAP_READ, READS(enter_filemap_read) },
 	{ "vfs_read", READS(enter_vfs_read) },
-	{ "filemap_map_pages", .hit = hit_map_pages },
-#ifdef CONFIG_ARM64_64K_PAGES
-	{ "finish_fault", .hit = hit_finish_fault },
-#endif
+	{ "filemap_map_pages", MAPS(enter_map_pages) },
+	{ "finish_fault", MAPS(enter_finish_fault) },
 	{}
 };
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from client import TOOL, background
-from guest import GPU0, MIB, fio_command, fio_reports, getstats, mounted, run
+from guest import GPU0, KIB, MIB, fio_command, fio_reports, getstats, mounted, run
 from vendors import data_file, nvidia, setting
 
 SIZE = 2 * MIB
@@ -64,16 +64,34 @@ def test_the_fastpath_and_programs_without_a_gpu_are_not_bypass(data, tmp_path):
         assert theirs["read"]["io_bytes"] == SIZE and ours["bypass"]["storage"] == []
 
 
-def test_faults_count_from_storage_and_then_from_the_cache(data, tmp_path):
-    """Unlike fio, this reader starts quickly under the sanitizers."""
-    reader = ("import mmap; file = open('%s'); "
-              "assert len(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[:]) == %d")
+# Unlike fio, it starts quickly under the sanitizers. It prints the kernel's Rss of its mapping.
+MAPPER = """
+import mmap, sys
+file = open(sys.argv[1])
+pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+count = len(pages) // mmap.PAGESIZE
+if sys.argv[2] == "copy":
+    pages[:]
+else:
+    pages.madvise(mmap.MADV_RANDOM)
+    for step in range(count // 8):
+        pages[step * 37 % count * mmap.PAGESIZE]
+print(open("/proc/self/smaps").read().partition(sys.argv[1])[2].partition("Rss:")[2].split()[0])
+"""
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize("order", ["copy", "scattered"])
+def test_faults_count_from_storage_and_then_from_the_cache(data, tmp_path, order):
     evict(data)
-    for expected in (SIZE, 0), (0, SIZE):
-        run(TOOL, "--json", "--storage", data, "-o", tmp_path / "out", "--", *WITH_GPU, "python3",
-            "-ISc", reader % (data, SIZE))
+    for cached in False, True:
+        done = run(TOOL, "--json", "--storage", data, "-o", tmp_path / "out", "--", *WITH_GPU,
+                   "python3", "-ISc", MAPPER, data, order)
+        mapped = int(done.stdout) * KIB
+        assert mapped == SIZE if order == "copy" else mapped >= SIZE // 8
         read = json.loads((tmp_path / "out").read_text())["bypass"]["read"]
-        assert (read["bytes"], read["cached_bytes"]) == expected
+        assert (read["bytes"], read["cached_bytes"]) == ((0, mapped) if cached else (mapped, 0))
+        data.read_bytes()
 
 
 def test_program_text_is_not_bypass(data, tmp_path):
