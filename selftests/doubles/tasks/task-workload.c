@@ -18,6 +18,7 @@
  */
 #define _GNU_SOURCE
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <pthread.h>
@@ -70,7 +71,12 @@ static void *map_buffer(int gpu, size_t size)
 	snprintf(path, sizeof(path), "/sys/bus/pci/devices/0000:%02x:00.0/p2pmem/allocate",
 		 FIRST_GPU_BUS + gpu);
 	fd = open(path, O_RDWR);
-	buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	/* Linux 6.12 offers a freed page before its count is reset, and then refuses to map it. */
+	for (int tries = 0; tries < 1000; tries++, usleep(1000)) {
+		buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		if (buffer != MAP_FAILED || errno != EINVAL)
+			break;
+	}
 	close(fd);
 	return buffer;
 }
