@@ -40,3 +40,9 @@ int do_nothing(void)
 ALIAS(cuFileCopyGpuWrapPosixIORetry, do_nothing);
 ALIAS(cuFileStreamHandleInline, do_nothing);
 ALIAS(cuFileStreamHandleSparse, do_nothing);
+
+/*
+ * C++'s operator delete. A worker of libcufile 1.9.1 calls into a stream's work item after it has
+ * reported it done. If the worker is slow, the item has been freed by then and the program dies.
+ */
+ALIAS(_ZdlPv, do_nothing);
