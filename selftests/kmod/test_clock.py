@@ -48,7 +48,7 @@ def other_source():
 @pytest.mark.parametrize("change", [
     pytest.param(lambda: steered(10), id="faster"),
     pytest.param(lambda: steered(-10), id="slower"),
-    pytest.param(other_source, id="another-source"),
+    pytest.param(other_source, id="another-source", marks=pytest.mark.two_clocks),
 ])
 def test_a_read_is_timed_across_a_change_of_the_clock(shared_module, standin_disk, change):
     with Meter() as meter, Worker(standin_disk(hang=1)) as worker:
