@@ -131,6 +131,11 @@ def unload_module() -> None:
         run("rmmod", "gpuio_acct")
 
 
+def unload_beside_readers() -> None:
+    """The kernel refuses rmmod while a reader is in a dump, so do as install.md says."""
+    run("modprobe", "-r", "--wait", 5000, "gpuio_acct")
+
+
 def getstats(*arguments: object, user: int | None = None) -> Json:
     """The parsed report of gpuio-getstats --json."""
     report: Json = json.loads(run("gpuio-getstats", "--json", *arguments, user=user).stdout)

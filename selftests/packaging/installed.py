@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from builds import NEXT_VERSION, VERSION, slow
 from exporter import Page, scrape
-from guest import GPU0, MIB, TOP, drive, fio, run, wait_for
+from guest import GPU0, MIB, TOP, drive, fio, run, unload_beside_readers, wait_for
 from vendors import CUFILE, Library, describe_to_udev, nvidia, parameter
 
 UNITS = "gpuio-exporter.service", "gpuio-follow.service"
@@ -59,7 +59,7 @@ def assert_running() -> None:
 def assert_both_paths_count_after_a_reload(mount: Path, tmp_path: Path) -> None:
     Path("/etc/default/gpuio-exporter").write_text('ARGS="--cgroups --processes"\n')
     run("systemctl", "restart", UNITS[0])
-    run("rmmod", "gpuio_acct")
+    unload_beside_readers()
     run("modprobe", "gpuio_acct")
     wait_for_reader_group()
 
@@ -99,7 +99,7 @@ def assert_the_counters_outlive(upgrade: Callable[[], object]) -> None:
     assert follower.readlink() == Path("/usr/bin/gpuio-getstats")
     assert not Path("/var/lib/dkms/gpuio_acct", VERSION).exists()
 
-    run("rmmod", "gpuio_acct")
+    unload_beside_readers()
     run("modprobe", "gpuio_acct")
     assert page_when_up().by("version", "gpuio_module_info") == {NEXT_VERSION: 1}
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from exporter import PORT, Exporter, Page, request, scrape
-from guest import (GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, fio, load_module, run, unload_module,
-                   wait_for)
+from guest import (GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, fio, load_module, run,
+                   unload_beside_readers, unload_module, wait_for)
 from vendors import CUFILE, Library, describe_to_udev, nvidia
 
 pytestmark = pytest.mark.stock
@@ -158,7 +158,7 @@ def test_the_textfile_is_replaced_whole_and_removed_at_the_end(module, tmp_path)
             wait_for(path.exists)
             assert path.stat().st_mode & 0o777 == 0o644
             with path.open() as old:
-                unload_module()
+                unload_beside_readers()
                 wait_for(lambda: Page(path.read_text()).sum("gpuio_up") == 0)
                 assert Page(old.read()).sum("gpuio_up") == 1
         finally:

@@ -12,7 +12,8 @@ from pathlib import Path
 import fuse_server
 import libraries
 import pytest
-from guest import NOBODY, PATIENCE_S, load_module, run, unload_module, wait_for
+from guest import (NOBODY, PATIENCE_S, load_module, run, unload_beside_readers, unload_module,
+                   wait_for)
 from libraries import (DRIVE, STATIC, TINY, UNALIGNED, container, copy, fall_back, fallback, mapper,
                        watched)
 from vendors import CUFILE, HIPFILE, Workload
@@ -89,7 +90,9 @@ def test_follower_outlives_the_module_and_a_cpu(here):
     unload_module()
     with mapper(library), follower(here / "log") as process:
         assert (here / "log").read_text().startswith("waiting for gpuio_acct")
-        for _ in range(2):
+        for again in False, True:
+            if again:
+                unload_beside_readers()
             load_module()
             await_watch(library)
             await_watch(CUFILE.resolve())

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from client import TOOL, amd_server, background, gpu_read, moved, read, text, tool, words
-from guest import GPU1, MIB, NOBODY, PATIENCE_S, getstats, run, unload_module, wait_for
+from guest import GPU1, MIB, NOBODY, PATIENCE_S, getstats, run, unload_beside_readers, wait_for
 from vendors import HIPFILE, Library
 
 # These start many programs, and test the client rather than the kernel.
@@ -201,6 +201,6 @@ def test_unloading_the_module_ends_readers_but_not_a_launched_command():
           background(TOOL, "--interval", 0.1) as rates,
           background(TOOL, "--", "sh", "-c", "echo ready; read go; exit 9") as launch):
         assert listener.stderr.readline() and rates.stdout.readline() and launch.stdout.readline()
-        unload_module()
+        unload_beside_readers()
         assert "unloaded" in launch.communicate("go\n", PATIENCE_S)[1]
         assert (listener.wait(PATIENCE_S), rates.wait(PATIENCE_S), launch.returncode) == (3, 3, 9)
