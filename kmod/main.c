@@ -26,6 +26,7 @@ static const struct {
 	{ gpuio_gpus_init, gpuio_gpus_exit },
 	{ gpuio_births_init, gpuio_births_exit },
 	{ gpuio_cgroups_init, gpuio_cgroups_exit },
+	{ gpuio_tasks_init, gpuio_tasks_exit },
 	{ NULL, gpuio_fold_exit },
 	{ NULL, gpuio_system_exit },
 	{ NULL, gpuio_setups_exit },

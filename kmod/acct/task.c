@@ -18,6 +18,9 @@ LIST_HEAD(gpuio_ended_processes);
 DEFINE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 static u64 last_serial;
 
+/* kmalloc() would round an entry up by a third. */
+static struct kmem_cache *process_cache;
+
 struct gpuio_process *gpuio_process_find(const struct pid *pid)
 {
 	struct gpuio_process *process;
@@ -39,7 +42,7 @@ struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int p
 	if (process || !pid)
 		return process;
 
-	process = gpuio_alloc(sizeof(*process), payer, GPUIO_GFP_HOOK);
+	process = gpuio_cache_alloc(process_cache, payer, GPUIO_GFP_HOOK);
 	if (!process)
 		return NULL;
 	process->pid = get_pid(pid);
@@ -245,6 +248,11 @@ void gpuio_thread_free(struct gpuio_thread *thread)
 	kfree_rcu(thread, rcu);
 }
 
+static void free_process_rcu(struct rcu_head *head)
+{
+	kmem_cache_free(process_cache, container_of(head, struct gpuio_process, rcu));
+}
+
 void gpuio_process_free(struct gpuio_process *process)
 {
 	spin_lock_irq(&gpuio_links);
@@ -256,6 +264,18 @@ void gpuio_process_free(struct gpuio_process *process)
 	gpuio_ledger_free(&process->past);
 	gpuio_files_free(process->files);
 	put_pid(process->pid);
-	gpuio_uncharge(sizeof(*process), process->payer);
-	kfree_rcu(process, rcu);
+	gpuio_cache_uncharge(process_cache, process->payer);
+	call_rcu(&process->rcu, free_process_rcu);
+}
+
+int gpuio_tasks_init(void)
+{
+	process_cache = KMEM_CACHE(gpuio_process, 0);
+	return process_cache ? 0 : -ENOMEM;
+}
+
+void gpuio_tasks_exit(void)
+{
+	rcu_barrier();
+	kmem_cache_destroy(process_cache);
 }

@@ -93,7 +93,7 @@ struct gpuio_process {
 	struct gpuio_registrations registrations;
 	struct gpuio_files *files;
 	struct rcu_head rcu;
-};
+} ____cacheline_aligned;
 
 /**
  * struct gpuio_thread - A thread.
@@ -224,6 +224,9 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 
 /* gpuio_registrations_clear() for every process, when a hook goes. */
 void gpuio_tasks_forget_registrations(unsigned long kinds);
+
+int gpuio_tasks_init(void);
+void gpuio_tasks_exit(void);
 
 /* For fold.c. */
 

@@ -71,3 +71,17 @@ void *gpuio_alloc(size_t size, unsigned int payer, gfp_t gfp)
 		gpuio_uncharge(size, payer);
 	return memory;
 }
+
+void gpuio_cache_uncharge(struct kmem_cache *cache, unsigned int payer)
+{
+	charge(-(s64)kmem_cache_size(cache), payer);
+}
+
+void *gpuio_cache_alloc(struct kmem_cache *cache, unsigned int payer, gfp_t gfp)
+{
+	void *memory = charge(kmem_cache_size(cache), payer) ? kmem_cache_zalloc(cache, gfp) : NULL;
+
+	if (!memory)
+		gpuio_cache_uncharge(cache, payer);
+	return memory;
+}

@@ -34,6 +34,10 @@ static inline void gpuio_free(void *memory, size_t size, unsigned int payer)
 	kfree(memory);
 }
 
+/* gpuio_alloc() and gpuio_uncharge() for an object of @cache. */
+void *gpuio_cache_alloc(struct kmem_cache *cache, unsigned int payer, gfp_t gfp);
+void gpuio_cache_uncharge(struct kmem_cache *cache, unsigned int payer);
+
 u64 gpuio_memory_used(void);
 u64 gpuio_memory_limit(void);
 

@@ -25,8 +25,8 @@ pytest_plugins = ["tasks"]
 
 FAILSLAB = Path("/sys/kernel/debug/failslab")
 # The PMU's alloc_percpu() is beyond failslab.
-ALLOCATORS = ("gpuio_alloc|__kv?malloc[a-z_]*|kmem_cache_alloc[a-z_]*|kmemdup[a-z_]*|kstrn?dup|"
-              "kasprintf|nla_strdup|__alloc_skb|pskb_expand_head")
+ALLOCATORS = ("gpuio_(cache_)?alloc|__kv?malloc[a-z_]*|kmem_cache_alloc[a-z_]*|kmemdup[a-z_]*|"
+              "kstrn?dup|kasprintf|nla_strdup|__alloc_skb|pskb_expand_head")
 
 
 def allocation_sites():
