@@ -37,7 +37,8 @@ static struct gpuio_key overflow_key(struct gpuio_key key)
 }
 
 /* The key under which a ledger books @key. */
-static struct gpuio_key key_in(const struct gpuio_ledger *ledger, struct gpuio_key key)
+static __always_inline struct gpuio_key key_in(const struct gpuio_ledger *ledger,
+					       struct gpuio_key key)
 {
 	ledger = ledger->leader ?: ledger;
 	if (overflows(ledger, key) && !gpuio_ledger_find(ledger, key))
@@ -126,7 +127,7 @@ static bool reserve_row(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t
 	key = key_in(ledger, key);
 	if ((key.where || key.error) && !get_exactly(ledger->leader, key, NULL, gfp))
 		return false;
-	return get_exactly(ledger, key, NULL, gfp);
+	return gpuio_ledger_find(ledger, key) ?: get_exactly(ledger, key, NULL, gfp);
 }
 
 int __gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want,

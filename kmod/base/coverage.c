@@ -39,11 +39,6 @@ const u8 gpuio_cause_priority[] = {
 
 static_assert(ARRAY_SIZE(gpuio_cause_priority) == GPUIO_NR_CAUSES);
 
-static bool has_bytes(unsigned int path, unsigned int cause)
-{
-	return path == GPUIO_ACCT_PATH_FALLBACK && cause == GPUIO_ACCT_CAUSE_LATE_START;
-}
-
 static void add_late_bytes(struct gpuio_gaps *gaps, u64 bytes)
 {
 	s64 old = atomic64_read(&gaps->late_bytes);
@@ -63,7 +58,7 @@ static void widen(struct gpuio_gaps *gaps, const struct gpuio_gap *gap)
 	old = atomic64_read(until);
 	while (gap->until > old && !atomic64_try_cmpxchg(until, &old, gap->until))
 		;
-	if (has_bytes(gap->path, gap->cause))
+	if (gpuio_gap_has_bytes(gap->path, gap->cause))
 		add_late_bytes(gaps, gap->bounded ? gap->bytes : GPUIO_UNBOUNDED);
 }
 
@@ -74,22 +69,6 @@ void gpuio_gaps_add(struct gpuio_gaps *gaps, const struct gpuio_gap *gap)
 		widen(gaps, gap);
 	if (!gpuio_gaps_have(gaps, gap->path, gap->cause))
 		set_bit(gap->cause, &gaps->causes[gap->path]);
-}
-
-struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path,
-				unsigned int cause)
-{
-	struct gpuio_gap gap = { path, cause };
-
-	if (cause == GPUIO_MEASURED)
-		return gap;
-	/* Pairs with gpuio_gaps_add(). */
-	smp_rmb();
-	gap.since = atomic64_read(&gaps->since[path]);
-	gap.until = atomic64_read(&gaps->until[path][cause]);
-	gap.bytes = atomic64_read(&gaps->late_bytes);
-	gap.bounded = has_bytes(path, cause) && gap.bytes != GPUIO_UNBOUNDED;
-	return gap;
 }
 
 void gpuio_gaps_open(struct gpuio_gaps *gaps, unsigned int cause, int change)
@@ -119,7 +98,7 @@ static void merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 	}
 }
 
-void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
+void __gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 {
 	struct gpuio_gap gap;
 	unsigned long causes;

@@ -115,12 +115,39 @@ static inline void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, u
 	gpuio_gaps_span(gaps, path, cause, time, time);
 }
 
+static inline bool gpuio_gap_has_bytes(unsigned int path, unsigned int cause)
+{
+	return path == GPUIO_ACCT_PATH_FALLBACK && cause == GPUIO_ACCT_CAUSE_LATE_START;
+}
+
 /* All of one cause as one. Only for a cause that @gaps have. */
-struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path,
-				unsigned int cause);
+static inline struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, unsigned int path,
+					      unsigned int cause)
+{
+	struct gpuio_gap gap = { path, cause };
+
+	if (cause == GPUIO_MEASURED)
+		return gap;
+	/* Pairs with gpuio_gaps_add(). */
+	smp_rmb();
+	gap.since = atomic64_read(&gaps->since[path]);
+	gap.until = atomic64_read(&gaps->until[path][cause]);
+	gap.bytes = atomic64_read(&gaps->late_bytes);
+	gap.bounded = gpuio_gap_has_bytes(path, cause) && gap.bytes != GPUIO_UNBOUNDED;
+	return gap;
+}
+
+void __gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from);
 
 /* What is open in @from is ongoing in @to. */
-void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from);
+static inline void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
+{
+	/* Pairs with gpuio_gaps_open(). */
+	if (atomic_read_acquire(&from->nr_open) ||
+	    READ_ONCE(from->causes[GPUIO_ACCT_PATH_FASTPATH]) ||
+	    READ_ONCE(from->causes[GPUIO_ACCT_PATH_FALLBACK]))
+		__gpuio_gaps_merge(to, from);
+}
 
 /* Empty a reader's copy. That is quicker than zeroing it. */
 void gpuio_gaps_clear(struct gpuio_gaps *gaps);

@@ -15,85 +15,108 @@
 
 /*
  * A dump spends most of its time on these, and nla_put() takes several calls for
- * each. The caller has made sure of the room. Every set has its padding as type 1.
+ * each. They write at @at, beyond the buffer's tail, and return where they ended.
+ * The caller has made sure of the room, and ends with commit().
  */
-static __always_inline void *reserve(struct sk_buff *skb, int type, int size)
+static __always_inline void *put_header(void *at, int type, int size)
 {
-	struct nlattr *attr = __skb_put(skb, NLA_HDRLEN + size);
-
-	attr->nla_type = type;
-	attr->nla_len = NLA_HDRLEN + size;
-	return nla_data(attr);
+	*(struct nlattr *)at = (struct nlattr){ .nla_len = NLA_HDRLEN + size, .nla_type = type };
+	return at + NLA_HDRLEN;
 }
 
-static __always_inline void put_u32(struct sk_buff *skb, int type, u32 value)
+static __always_inline void *put_bytes(void *at, int type, const void *data, int size)
 {
-	*(u32 *)reserve(skb, type, sizeof(value)) = value;
+	/* The last word holds the padding. */
+	*(u32 *)(at + NLA_ALIGN(size)) = 0;
+	return memcpy(put_header(at, type, size), data, size) + NLA_ALIGN(size);
 }
 
-static __always_inline void put_u64(struct sk_buff *skb, int type, u64 value)
+static __always_inline void *put_u32(void *at, int type, u32 value)
 {
-	nla_align_64bit(skb, RECORD(PAD));
-	memcpy(reserve(skb, type, sizeof(value)), &value, sizeof(value));
+	*(u32 *)put_header(at, type, sizeof(value)) = value;
+	return at + NLA_HDRLEN + sizeof(value);
 }
 
-static __always_inline void put_nonzero(struct sk_buff *skb, int type, u64 value)
+/* As with nla_put_64bit(), there is no padding on our architectures. */
+static_assert(IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS));
+
+static __always_inline void *put_u64(void *at, int type, u64 value)
 {
-	if (value)
-		put_u64(skb, type, value);
+	memcpy(put_header(at, type, sizeof(value)), &value, sizeof(value));
+	return at + NLA_HDRLEN + sizeof(value);
 }
 
-static __always_inline struct nlattr *start_nest(struct sk_buff *skb, int type)
+static __always_inline void *put_nonzero(void *at, int type, u64 value)
 {
-	return reserve(skb, type | NLA_F_NESTED, 0) - NLA_HDRLEN;
+	return value ? put_u64(at, type, value) : at;
 }
 
-static void put_histogram(struct sk_buff *skb, int type, const u64 *buckets, unsigned int count)
+static void *put_string(void *at, int type, const char *text)
+{
+	return put_bytes(at, type, text, strlen(text) + 1);
+}
+
+/* Make a nest of what has been written from @nest + NLA_HDRLEN up to @at. */
+static __always_inline void *end_nest(void *nest, int type, void *at)
+{
+	put_header(nest, type | NLA_F_NESTED, at - nest - NLA_HDRLEN);
+	return at;
+}
+
+static __always_inline void commit(struct sk_buff *skb, void *at)
+{
+	__skb_put(skb, at - (void *)skb_tail_pointer(skb));
+}
+
+static void *put_histogram(void *at, int type, const u64 *buckets, unsigned int count)
 {
 	while (count && !buckets[count - 1])
 		count--;
-	if (count)
-		__nla_put_64bit(skb, type, count * sizeof(*buckets), buckets, ROW(PAD));
+	return count ? put_bytes(at, type, buckets, count * sizeof(*buckets)) : at;
+}
+
+static void *put_coverage(void *nest, int type, const struct gpuio_gaps *gaps, u64 start)
+{
+	struct gpuio_coverage coverage;
+	unsigned int path;
+	void *at;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		coverage = gpuio_gaps_judge(gaps, path, start);
+		at = put_u32(nest + NLA_HDRLEN, GPUIO_ACCT_A_COVERAGE_PATH, path);
+		at = put_u32(at, GPUIO_ACCT_A_COVERAGE_STATE, coverage.state);
+		if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+			at = put_u32(at, GPUIO_ACCT_A_COVERAGE_CAUSE, coverage.cause);
+		at = put_u64(at, GPUIO_ACCT_A_COVERAGE_SINCE, coverage.since);
+		nest = end_nest(nest, type, at);
+	}
+	return nest;
 }
 
 int gpuio_put_coverage(struct sk_buff *skb, int type, const struct gpuio_gaps *gaps, u64 start)
 {
-	struct gpuio_coverage coverage;
-	struct nlattr *nest;
-	unsigned int path;
-
 	if (skb_tailroom(skb) < COVERAGES_SIZE)
 		return -EMSGSIZE;
-
-	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
-		coverage = gpuio_gaps_judge(gaps, path, start);
-		nest = start_nest(skb, type);
-		put_u32(skb, GPUIO_ACCT_A_COVERAGE_PATH, path);
-		put_u32(skb, GPUIO_ACCT_A_COVERAGE_STATE, coverage.state);
-		if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-			put_u32(skb, GPUIO_ACCT_A_COVERAGE_CAUSE, coverage.cause);
-		put_u64(skb, GPUIO_ACCT_A_COVERAGE_SINCE, coverage.since);
-		nla_nest_end(skb, nest);
-	}
+	commit(skb, put_coverage(skb_tail_pointer(skb), type, gaps, start));
 	return 0;
 }
 
-static void put_gap(struct sk_buff *skb, const struct gpuio_gaps *gaps, unsigned int path,
-		    unsigned int cause)
+static void *put_gap(void *nest, const struct gpuio_gaps *gaps, unsigned int path,
+		     unsigned int cause)
 {
 	struct gpuio_gap gap = gpuio_gaps_get(gaps, path, cause);
-	struct nlattr *nest = start_nest(skb, RECORD(GAP));
+	void *at = nest + NLA_HDRLEN;
 
-	put_u32(skb, GPUIO_ACCT_A_GAP_PATH, path);
-	put_u32(skb, GPUIO_ACCT_A_GAP_CAUSE, cause);
+	at = put_u32(at, GPUIO_ACCT_A_GAP_PATH, path);
+	at = put_u32(at, GPUIO_ACCT_A_GAP_CAUSE, cause);
 	if (gap.until != GPUIO_ONGOING)
-		put_u64(skb, GPUIO_ACCT_A_GAP_UNTIL, gap.until);
+		at = put_u64(at, GPUIO_ACCT_A_GAP_UNTIL, gap.until);
 	if (gap.bounded)
-		put_u64(skb, GPUIO_ACCT_A_GAP_BYTES_MAX, gap.bytes);
-	nla_nest_end(skb, nest);
+		at = put_u64(at, GPUIO_ACCT_A_GAP_BYTES_MAX, gap.bytes);
+	return end_nest(nest, RECORD(GAP), at);
 }
 
-static void put_gaps(struct sk_buff *skb, const struct gpuio_gaps *gaps)
+static void *put_gaps(void *at, const struct gpuio_gaps *gaps)
 {
 	unsigned long causes;
 	unsigned int path;
@@ -103,89 +126,101 @@ static void put_gaps(struct sk_buff *skb, const struct gpuio_gaps *gaps)
 		causes = gpuio_gaps_causes(gaps, path);
 		for (cause = gpuio_cause_priority; causes; cause++) {
 			if (__test_and_clear_bit(*cause, &causes))
-				put_gap(skb, gaps, path, *cause);
+				at = put_gap(at, gaps, path, *cause);
 		}
 	}
+	return at;
 }
 
-static void put_gpu(struct sk_buff *skb, const struct gpuio_record *record)
+static void *put_gpu(void *at, const struct gpuio_record *record)
 {
 	const struct gpuio_gpu *gpu = record->gpu;
 
-	put_u32(skb, RECORD(GPU), record->gpu_number);
-	nla_put_string(skb, RECORD(PCI), gpu->pci);
-	put_u32(skb, RECORD(PCI_VENDOR), gpu->vendor);
-	put_u32(skb, RECORD(PCI_DEVICE), gpu->device);
-	put_u32(skb, RECORD(GPU_FLAGS), gpuio_gpu_flags(record->gpu_number));
+	at = put_u32(at, RECORD(GPU), record->gpu_number);
+	at = put_string(at, RECORD(PCI), gpu->pci);
+	at = put_u32(at, RECORD(PCI_VENDOR), gpu->vendor);
+	at = put_u32(at, RECORD(PCI_DEVICE), gpu->device);
+	at = put_u32(at, RECORD(GPU_FLAGS), gpuio_gpu_flags(record->gpu_number));
 	if (memchr_inv(gpu->names.uuid, 0, GPUIO_UUID_SIZE))
-		nla_put(skb, RECORD(UUID), GPUIO_UUID_SIZE, gpu->names.uuid);
+		at = put_bytes(at, RECORD(UUID), gpu->names.uuid, GPUIO_UUID_SIZE);
+	return at;
 }
 
-static void put_task(struct sk_buff *skb, const struct gpuio_record *record)
+/* The first namespace maps every ID to itself, but would search its map all the same. */
+static void *put_uid(void *at, const struct gpuio_record *record)
+{
+	struct user_namespace *ns = record->viewer->user_ns;
+	kuid_t uid = record->who.uid;
+
+	if (ns == &init_user_ns && uid_valid(uid))
+		return put_u32(at, RECORD(UID), __kuid_val(uid));
+	return put_u32(at, RECORD(UID), from_kuid_munged(ns, uid));
+}
+
+static void *put_task(void *at, const struct gpuio_record *record)
 {
 	const struct gpuio_task_info *who = &record->who;
 
-	put_u32(skb, RECORD(PID), record->pid);
+	at = put_u32(at, RECORD(PID), record->pid);
 	if (record->tid)
-		put_u32(skb, RECORD(TID), record->tid);
-	put_u32(skb, RECORD(UID), from_kuid_munged(record->viewer->user_ns, who->uid));
-	nla_put_string(skb, RECORD(COMM), who->comm);
+		at = put_u32(at, RECORD(TID), record->tid);
+	at = put_uid(at, record);
+	at = put_string(at, RECORD(COMM), who->comm);
 	if (who->end_time)
-		put_u32(skb, RECORD(EXIT_CODE), who->exit_code);
+		at = put_u32(at, RECORD(EXIT_CODE), who->exit_code);
+	return at;
 }
 
-static void put_text(struct sk_buff *skb, int type, const char *text)
+static void *put_text(void *at, int type, const char *text)
 {
-	if (*text)
-		nla_put_string(skb, type, text);
+	return *text ? put_string(at, type, text) : at;
 }
 
-static void put_file(struct sk_buff *skb, const struct gpuio_record *record)
+static void *put_file(void *nest, const struct gpuio_record *record)
 {
 	const struct gpuio_file_name *name = &record->file->name;
-	struct nlattr *nest = start_nest(skb, RECORD(FILE));
+	void *at = nest + NLA_HDRLEN;
 
 	if (!*name->path) {
-		put_u32(skb, FILE(FLAGS), GPUIO_ACCT_FILE_FLAGS_REST);
-		nla_nest_end(skb, nest);
-		return;
+		at = put_u32(at, FILE(FLAGS), GPUIO_ACCT_FILE_FLAGS_REST);
+		return end_nest(nest, RECORD(FILE), at);
 	}
 	if (gpuio_may_inspect(record->viewer, record->setup)) {
-		put_text(skb, FILE(PATH), name->path);
-		put_text(skb, FILE(MOUNT), name->mount);
-		put_text(skb, FILE(OPTIONS), name->options);
-		put_u64(skb, FILE(INODE), name->inode);
+		at = put_text(at, FILE(PATH), name->path);
+		at = put_text(at, FILE(MOUNT), name->mount);
+		at = put_text(at, FILE(OPTIONS), name->options);
+		at = put_u64(at, FILE(INODE), name->inode);
 	} else {
-		put_u32(skb, FILE(FLAGS), GPUIO_ACCT_FILE_FLAGS_HIDDEN);
+		at = put_u32(at, FILE(FLAGS), GPUIO_ACCT_FILE_FLAGS_HIDDEN);
 	}
-	put_u32(skb, FILE(DEVICE), new_encode_dev(name->device));
+	at = put_u32(at, FILE(DEVICE), new_encode_dev(name->device));
 	if (name->filesystem)
-		nla_put_string(skb, FILE(FILESYSTEM), gpuio_filesystem_name(name->filesystem));
-	put_u32(skb, FILE(MODE), name->mode);
-	put_u32(skb, FILE(OPEN_FLAGS), name->open_flags);
-	nla_nest_end(skb, nest);
+		at = put_string(at, FILE(FILESYSTEM), gpuio_filesystem_name(name->filesystem));
+	at = put_u32(at, FILE(MODE), name->mode);
+	at = put_u32(at, FILE(OPEN_FLAGS), name->open_flags);
+	return end_nest(nest, RECORD(FILE), at);
 }
 
-static void put_setup(struct sk_buff *skb, const struct gpuio_record *record)
+static void *put_setup(void *nest, const struct gpuio_record *record)
 {
 	const struct gpuio_viewer *viewer = record->viewer;
-	struct nlattr *nest = start_nest(skb, RECORD(SETUP));
 	const struct gpuio_setup *setup = record->setup;
 	u32 flags = READ_ONCE(setup->flags);
+	void *at = nest + NLA_HDRLEN;
 
 	if (gpuio_may_inspect(viewer, setup)) {
-		nla_put_string(skb, SETUP(ENVIRONMENT), setup->environment);
-		put_text(skb, SETUP(DIRECTORY), setup->directory);
+		at = put_string(at, SETUP(ENVIRONMENT), setup->environment);
+		at = put_text(at, SETUP(DIRECTORY), setup->directory);
 	} else {
 		flags |= GPUIO_ACCT_SETUP_FLAGS_HIDDEN;
 	}
 	if (!memcmp(&setup->mounts, &viewer->mounts, sizeof(setup->mounts)))
 		flags |= GPUIO_ACCT_SETUP_FLAGS_SAME_MOUNTS;
-	put_u32(skb, SETUP(FLAGS), flags);
-	put_u32(skb, SETUP(API), READ_ONCE(setup->api));
-	put_u32(skb, SETUP(INNER_PID), setup->inner_pid);
-	put_u32(skb, SETUP(GID), from_kgid_munged(viewer->user_ns, setup->who.group));
-	nla_nest_end(skb, nest);
+	at = put_u32(at, SETUP(FLAGS), flags);
+	at = put_u32(at, SETUP(API), READ_ONCE(setup->api));
+	at = put_u32(at, SETUP(INNER_PID), setup->inner_pid);
+	at = put_u32(at, SETUP(GID), from_kgid_munged(viewer->user_ns, setup->who.group));
+	return end_nest(nest, RECORD(SETUP), at);
 }
 
 static size_t identity_size(const struct gpuio_record *record)
@@ -203,68 +238,69 @@ static size_t identity_size(const struct gpuio_record *record)
 	return size;
 }
 
-static void put_identity(struct sk_buff *skb, const struct gpuio_record *record, u8 command)
+static void *put_identity(void *at, const struct gpuio_record *record, u8 command)
 {
 	const struct gpuio_task_info *who = &record->who;
 
-	put_u64(skb, RECORD(LOAD_ID), gpuio_load_id);
-	put_u64(skb, RECORD(TIME), record->time);
-	put_u64(skb, RECORD(START_TIME), who->start_time);
-	put_nonzero(skb, RECORD(END_TIME), who->end_time);
-	put_nonzero(skb, RECORD(CGROUP_ID), who->cgroup_id);
-	put_nonzero(skb, RECORD(CGROUP_PARENT_ID), record->cgroup_parent_id);
+	at = put_u64(at, RECORD(LOAD_ID), gpuio_load_id);
+	at = put_u64(at, RECORD(TIME), record->time);
+	at = put_u64(at, RECORD(START_TIME), who->start_time);
+	at = put_nonzero(at, RECORD(END_TIME), who->end_time);
+	at = put_nonzero(at, RECORD(CGROUP_ID), who->cgroup_id);
+	at = put_nonzero(at, RECORD(CGROUP_PARENT_ID), record->cgroup_parent_id);
 	if (record->cgroup_path)
-		nla_put_string(skb, RECORD(CGROUP_PATH), record->cgroup_path);
+		at = put_string(at, RECORD(CGROUP_PATH), record->cgroup_path);
 	if (record->is_task)
-		put_task(skb, record);
+		at = put_task(at, record);
 	if (record->has_user)
-		put_u32(skb, RECORD(UID), from_kuid_munged(record->viewer->user_ns, who->uid));
+		at = put_uid(at, record);
 	if (record->gpu)
-		put_gpu(skb, record);
+		at = put_gpu(at, record);
 	if (command == GPUIO_ACCT_CMD_WATCH_GET)
-		put_u32(skb, RECORD(MEMBERS), record->members);
+		at = put_u32(at, RECORD(MEMBERS), record->members);
 	if (command == GPUIO_ACCT_CMD_EXIT_NTF || command == GPUIO_ACCT_CMD_CGROUP_NTF)
-		put_u64(skb, RECORD(LOST), record->lost);
+		at = put_u64(at, RECORD(LOST), record->lost);
 	if (record->file)
-		put_file(skb, record);
+		at = put_file(at, record);
 	if (record->setup)
-		put_setup(skb, record);
+		at = put_setup(at, record);
 	if (record->file || record->setup)
-		return;
-	gpuio_put_coverage(skb, RECORD(COVERAGE), &record->gaps, who->start_time);
-	put_gaps(skb, &record->gaps);
+		return at;
+	at = put_coverage(at, RECORD(COVERAGE), &record->gaps, who->start_time);
+	return put_gaps(at, &record->gaps);
 }
 
-#define PUT_COUNTER(value, attribute)	put_nonzero(skb, attribute, value)
+#define PUT_COUNTER(value, attribute)	(at = put_nonzero(at, attribute, value))
 
-static void put_stats(struct sk_buff *skb, const struct gpuio_record *record,
-		      const struct gpuio_stats *stats)
+static void *put_stats(void *at, const struct gpuio_record *record, const struct gpuio_stats *stats)
 {
 	GPUIO_STATS_EACH(stats, PUT_COUNTER);
 	if (stats->in_flight) {
-		put_u64(skb, ROW(IN_FLIGHT), stats->in_flight);
-		put_u64(skb, ROW(OLDEST_AGE), record->time - stats->oldest);
+		at = put_u64(at, ROW(IN_FLIGHT), stats->in_flight);
+		at = put_u64(at, ROW(OLDEST_AGE), record->time - stats->oldest);
 	}
 	if (record->want & GPUIO_ACCT_WANT_HISTOGRAMS) {
-		put_histogram(skb, ROW(SIZE_HIST), stats->size_hist, GPUIO_SIZE_BUCKETS);
-		put_histogram(skb, ROW(LATENCY_HIST), stats->latency_hist, GPUIO_LATENCY_BUCKETS);
+		at = put_histogram(at, ROW(SIZE_HIST), stats->size_hist, GPUIO_SIZE_BUCKETS);
+		at = put_histogram(at, ROW(LATENCY_HIST), stats->latency_hist,
+				   GPUIO_LATENCY_BUCKETS);
 	}
+	return at;
 }
 
-static void put_route(struct sk_buff *skb, const struct gpuio_key *key)
+static void *put_route(void *at, const struct gpuio_key *key)
 {
 	if (key->device)
-		put_u32(skb, ROW(DEVICE), new_encode_dev(key->device));
+		at = put_u32(at, ROW(DEVICE), new_encode_dev(key->device));
 	if (key->filesystem)
-		nla_put_string(skb, ROW(FILESYSTEM), gpuio_filesystem_name(key->filesystem));
+		at = put_string(at, ROW(FILESYSTEM), gpuio_filesystem_name(key->filesystem));
 	if (key->path == GPUIO_ACCT_PATH_FALLBACK || key->reason)
-		put_u32(skb, ROW(REASON), key->reason);
+		at = put_u32(at, ROW(REASON), key->reason);
 	if (key->error && key->error != GPUIO_ERRNO_UNKNOWN)
-		put_u32(skb, ROW(ERRNO), key->error);
+		at = put_u32(at, ROW(ERRNO), key->error);
+	return at;
 }
 
-static void put_row(struct sk_buff *skb, const struct gpuio_record *record,
-		    const struct gpuio_row *row)
+static void *put_row(void *nest, const struct gpuio_record *record, const struct gpuio_row *row)
 {
 	static const u16 types[] = {
 		[GPUIO_ROW_ROUTE] = RECORD(ROUTE),
@@ -273,31 +309,31 @@ static void put_row(struct sk_buff *skb, const struct gpuio_record *record,
 		[GPUIO_ROW_BYPASS] = RECORD(BYPASS),
 	};
 	struct gpuio_key key = row->key;
-	struct nlattr *nest = start_nest(skb, types[key.kind]);
+	void *at = nest + NLA_HDRLEN;
 
 	if (key.kind == GPUIO_ROW_EVENT) {
-		put_u32(skb, ROW(EVENT), key.event);
+		at = put_u32(at, ROW(EVENT), key.event);
 		if (key.error)
-			put_u32(skb, ROW(ERRNO), key.error);
+			at = put_u32(at, ROW(ERRNO), key.error);
 	} else {
-		put_u32(skb, ROW(PATH), key.path);
+		at = put_u32(at, ROW(PATH), key.path);
 		if (key.kind != GPUIO_ROW_BYPASS)
-			put_u32(skb, ROW(SOURCE), key.source);
-		put_u32(skb, ROW(DIRECTION), key.direction);
+			at = put_u32(at, ROW(SOURCE), key.source);
+		at = put_u32(at, ROW(DIRECTION), key.direction);
 	}
 	if (key.gpu != GPUIO_GPU_UNKNOWN)
-		put_u32(skb, ROW(GPU), key.gpu);
-	put_nonzero(skb, ROW(OPS), row->ops);
-	put_nonzero(skb, ROW(ERRORS), row->errors);
-	put_nonzero(skb, ROW(BYTES), row->bytes);
+		at = put_u32(at, ROW(GPU), key.gpu);
+	at = put_nonzero(at, ROW(OPS), row->ops);
+	at = put_nonzero(at, ROW(ERRORS), row->errors);
+	at = put_nonzero(at, ROW(BYTES), row->bytes);
 
 	if (key.kind == GPUIO_ROW_ROUTE || key.kind == GPUIO_ROW_BYPASS)
-		put_route(skb, &row->key);
+		at = put_route(at, &row->key);
 	else
-		put_nonzero(skb, ROW(LATENCY_SUM), row->latency_sum);
+		at = put_nonzero(at, ROW(LATENCY_SUM), row->latency_sum);
 	if (key.kind == GPUIO_ROW_STATS)
-		put_stats(skb, record, gpuio_stats_of(row));
-	nla_nest_end(skb, nest);
+		at = put_stats(at, record, gpuio_stats_of(row));
+	return end_nest(nest, types[key.kind], at);
 }
 
 /* Return: 0 if the row is not sent. */
@@ -321,7 +357,7 @@ int gpuio_put_record(struct sk_buff *skb, const struct gpuio_record *record, u32
 	if (skb_tailroom(skb) < identity_size(record))
 		return -EMSGSIZE;
 	header = genlmsg_put(skb, portid, seq, &gpuio_family, resume ? NLM_F_MULTI : 0, command);
-	put_identity(skb, record, command);
+	commit(skb, put_identity(skb_tail_pointer(skb), record, command));
 
 	for (; row; row = row->next) {
 		size = row_size(record, row);
@@ -329,7 +365,7 @@ int gpuio_put_record(struct sk_buff *skb, const struct gpuio_record *record, u32
 			continue;
 		if (skb_tailroom(skb) < size + NLA_HDRLEN)
 			break;
-		put_row(skb, record, row);
+		commit(skb, put_row(skb_tail_pointer(skb), record, row));
 	}
 
 	/* A record is cut only if it is too much for a buffer of its own. */
@@ -338,7 +374,7 @@ int gpuio_put_record(struct sk_buff *skb, const struct gpuio_record *record, u32
 		return -EMSGSIZE;
 	}
 	if (row)
-		reserve(skb, RECORD(MORE), 0);
+		nla_put_flag(skb, RECORD(MORE));
 	if (resume)
 		*resume = row;
 	genlmsg_end(skb, header);

@@ -16,7 +16,7 @@
 
 #define MAX_ERRNO 4095
 
-/* A number's kind is NUMBER plus its attribute's length, so that one comparison checks both. */
+/* A number's kind is its attribute's length, so that one comparison checks both. */
 enum kind {
 	SKIP,
 	FLAG,
@@ -24,9 +24,8 @@ enum kind {
 	STRING,
 	BUCKETS,
 	SPECIAL,
-	NUMBER,
-	U32 = NUMBER + NLA_HDRLEN + sizeof(uint32_t),
-	U64 = NUMBER + NLA_HDRLEN + sizeof(uint64_t),
+	U32 = NLA_HDRLEN + sizeof(uint32_t),
+	U64 = NLA_HDRLEN + sizeof(uint64_t),
 };
 
 struct field {
@@ -131,6 +130,33 @@ static int store_other(const struct field *field, char *member, struct span valu
 	}
 }
 
+/* Store a run of numbers, which is most of a record. Returns where it ends. */
+static __always_inline const char *store_numbers(const char *at, const char *end,
+						 const struct field *fields, size_t count,
+						 char *object)
+{
+	/* A message's header comes before any attribute, so these are within it. */
+	const char *last_u32 = end - U32, *last_u64 = end - U64;
+
+	while (at <= last_u32) {
+		const struct nlattr *header = (const void *)at;
+		size_t type = header->nla_type;
+
+		if (type >= count || fields[type].kind != header->nla_len)
+			break;
+		if (header->nla_len == U32) {
+			memcpy(object + fields[type].offset, header + 1, sizeof(uint32_t));
+			at += U32;
+		} else if (header->nla_len == U64 && at <= last_u64) {
+			memcpy(object + fields[type].offset, header + 1, sizeof(uint64_t));
+			at += U64;
+		} else {
+			break;
+		}
+	}
+	return at;
+}
+
 /*
  * Store attributes in @object up to the next SPECIAL one. Returns its type,
  * with its payload in @special; 0 at the end; or a negative errno.
@@ -138,39 +164,23 @@ static int store_other(const struct field *field, char *member, struct span valu
 static __always_inline int store(struct span *attributes, const struct field *fields, size_t count,
 				 void *object, struct span *special)
 {
-	const char *at = attributes->data;
-	size_t left = attributes->size;
+	const char *at = attributes->data, *end = at + attributes->size;
 
-	while (left >= NLA_HDRLEN) {
+	while (end - (at = store_numbers(at, end, fields, count, object)) >= NLA_HDRLEN) {
 		const struct nlattr *header = (const void *)at;
-		size_t type = header->nla_type, length = header->nla_len;
+		size_t type = header->nla_type, length = header->nla_len, left = end - at;
 		struct span value;
 		int err;
 
-		if (length > left)
-			return -EBADMSG;
-		if (type < count && fields[type].kind == NUMBER + length) {
-			char *member = (char *)object + fields[type].offset;
-
-			if (NUMBER + length == U64)
-				memcpy(member, header + 1, sizeof(uint64_t));
-			else
-				memcpy(member, header + 1, sizeof(uint32_t));
-			at += length;
-			left -= length;
-			continue;
-		}
-		if (length < NLA_HDRLEN)
+		if (length > left || length < NLA_HDRLEN)
 			return -EBADMSG;
 		value = (struct span){ at + NLA_HDRLEN, length - NLA_HDRLEN };
-		length = NLA_ALIGN(length) < left ? NLA_ALIGN(length) : left;
-		at += length;
-		left -= length;
+		at += NLA_ALIGN(length) < left ? NLA_ALIGN(length) : left;
 		type &= NLA_TYPE_MASK;
 		if (type >= count)
 			continue;
 		if (fields[type].kind == SPECIAL) {
-			*attributes = (struct span){ at, left };
+			*attributes = (struct span){ at, end - at };
 			*special = value;
 			return type;
 		}
@@ -178,7 +188,7 @@ static __always_inline int store(struct span *attributes, const struct field *fi
 		if (err)
 			return err;
 	}
-	return left ? -EBADMSG : 0;
+	return at < end ? -EBADMSG : 0;
 }
 
 /* Find the attributes of a message, after a family's header of @skip bytes. */
@@ -191,7 +201,7 @@ static int payload(const struct nlmsghdr *message, size_t skip, struct span *att
 	return 0;
 }
 
-static int parse_coverage(struct gpuio_coverage *coverage, struct span nest)
+static __always_inline int parse_coverage(struct gpuio_coverage *coverage, struct span nest)
 {
 	struct path_coverage found = { not_measured, UINT32_MAX };
 	int err = store(&nest, coverage_fields, ARRAY_SIZE(coverage_fields), &found, NULL);
