@@ -25,7 +25,7 @@ struct gpuio_process *gpuio_process_find(const struct pid *pid)
 {
 	struct gpuio_process *process;
 
-	hash_for_each_possible_rcu(gpuio_processes_by_pid, process, hash, (unsigned long)pid,
+	hash_for_each_possible_rcu(gpuio_processes_by_pid, process, hash, gpuio_pid_key(pid),
 				   lockdep_is_held(&gpuio_lock)) {
 		if (process->pid == pid)
 			return process;
@@ -56,7 +56,7 @@ struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int p
 	gpuio_registrations_init(&process->registrations, payer);
 
 	list_add_tail_rcu(&process->all, &gpuio_processes);
-	hash_add_rcu(gpuio_processes_by_pid, &process->hash, (unsigned long)pid);
+	hash_add_rcu(gpuio_processes_by_pid, &process->hash, gpuio_pid_key(pid));
 	return process;
 }
 

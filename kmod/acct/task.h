@@ -139,12 +139,18 @@ extern DECLARE_HASHTABLE(gpuio_threads, GPUIO_TASK_BITS);
 extern DECLARE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 extern struct list_head gpuio_processes;
 
+/* The low half of its address tells as much as the whole, and is cheaper to hash. */
+static __always_inline u32 gpuio_pid_key(const struct pid *pid)
+{
+	return lower_32_bits((unsigned long)pid);
+}
+
 /* False for nearly every process that has no entry, in a few instructions. */
 static __always_inline bool gpuio_current_may_have_entry(void)
 {
-	unsigned long pid = (unsigned long)task_tgid(current);
+	u32 key = gpuio_pid_key(task_tgid(current));
 
-	return !hlist_empty(&gpuio_processes_by_pid[hash_long(pid, GPUIO_TASK_BITS)]);
+	return !hlist_empty(&gpuio_processes_by_pid[hash_32(key, GPUIO_TASK_BITS)]);
 }
 
 static inline bool gpuio_process_has_counts(const struct gpuio_process *process)
