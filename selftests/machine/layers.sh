@@ -181,18 +181,20 @@ make_stock_kernel() {
 	end_layer
 }
 
-# make_built_kernel DIRECTORY SUITE CONFIG PACKAGE [VARIABLE=VALUE...]
+# make_built_kernel DIRECTORY SUITE CONFIG MAKEFILE PACKAGE [VARIABLE=VALUE...]
 make_built_kernel() {
-	local source=/usr/src/$4 objects=/usr/src/linux-objects release image
-	local make=(inside "$1.mount" nice make -s -C "$source" "O=$objects" "-j$(nproc)" "${@:5}")
+	local source=/usr/src/$5 objects=/usr/src/linux-objects release image
+	local make=(inside "$1.mount" MAKEFILES=/tmp/settings.mk
+		nice make -s -C "$source" "O=$objects" "-j$(nproc)" "${@:6}")
 
 	# A cross-compiler is among the extras.
 	begin_layer "$1" ${toolchain:+"$extras"}
 	use_suite "$2"
-	unpack "$4"
-	inside "$new" tar -C /usr/src -xf "$source.tar.xz" --exclude="$4/drivers/gpu/drm/amd/include"
+	unpack "$5"
+	inside "$new" tar -C /usr/src -xf "$source.tar.xz" --exclude="$5/drivers/gpu/drm/amd/include"
 	rm "$new$source.tar.xz"
 	echo "$3" >"$new/tmp/config"
+	echo "$4" >"$new/tmp/settings.mk"
 	"${make[@]}" KCONFIG_ALLCONFIG=/tmp/config allnoconfig
 	if grep -vxFf "$new$objects/.config" "$new/tmp/config"; then
 		die "the options above did not take effect"
@@ -259,7 +261,8 @@ need_kernel() {
 		die "no kernel '$1': choose from $(entries "$here/kernels" | cut -f1 | xargs)"
 	# shellcheck disable=SC2086
 	if [[ -e $here/$name.config ]]; then
-		cached "kernel-$name" make_built_kernel "$suite" "$(kernel_config "$name")" $packages
+		cached "kernel-$name" make_built_kernel "$suite" "$(kernel_config "$name")" \
+			"$([[ ! -e $here/$name.mk ]] || entries "$here/$name.mk")" $packages
 	else
 		cached "kernel-$name" "$stock_kernel_recipe" "$suite" "$STOCK_MODULES" $packages
 	fi
