@@ -17,7 +17,7 @@ NODE1 = Path("/sys/devices/system/node/node1")
 
 def pytest_addoption(parser):
     parser.addoption("--share", action="store_true",
-                     help="run only this kernel's share of the default run")
+                     help="run only this guest's share of selftests/run-all")
 
 
 def pytest_configure():
@@ -35,11 +35,8 @@ def home(item):
 def in_share(item):
     """A guest with one CPU is cheaper to emulate, and gets what needs no more."""
     smoke = item.get_closest_marker("smoke") and guest.KERNEL != "debug"
-    serial = item.path.parent.name == "tools" and home(item) == "newest" and not (
-        smoke or item.get_closest_marker("two_cpus"))
-    if serial != (os.cpu_count() == 1):
-        return False
-    return not item.get_closest_marker("slow") and (smoke or guest.KERNEL == home(item))
+    serial = home(item) == "newest" and not (smoke or item.get_closest_marker("two_cpus"))
+    return serial == (os.cpu_count() == 1) and (smoke or guest.KERNEL == home(item))
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -51,8 +48,8 @@ def pytest_ignore_collect(collection_path, config):
         return None
     if guest.KERNEL == "debug":
         return bool(re.search(r"^pytestmark = .*\bstock\b", text, re.MULTILINE)) or None
-    return not re.search(r"mark\.(smoke|stock)" if guest.KERNEL == "newest" else r"mark\.smoke",
-                         text) or None
+    markers = "stock" if os.cpu_count() == 1 else "smoke|two_cpus"
+    return not re.search(rf"mark\.({markers})", text) or None
 
 
 @pytest.hookimpl(trylast=True)

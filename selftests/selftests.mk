@@ -21,7 +21,7 @@ test-whole:
 	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests
 
 test-slow:
-	$(MACHINE) -- pytest selftests -m slow
+	selftests/run-all --slow debug one-cpu newest
 
 # The last command fails if KCSAN never watched anything.
 test-races:

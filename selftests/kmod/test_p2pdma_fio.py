@@ -65,6 +65,7 @@ def targets(request):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 class TestTwoProcessesOnTwoGpus:
     @pytest.mark.parametrize("engine", ENGINES)
     def test_reads_and_writes(self, targets, engine):
@@ -128,6 +129,7 @@ def test_the_command_line_gives_the_same_figures():
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 def test_unloading_under_load_harms_nothing():
     """fio verifies what it reads back. The machine fails the run if the kernel warns or leaks."""
     job = {"filename": drive("near"), "rw": "randwrite", "size": "128k", "bs": "16k", "iodepth": 4,

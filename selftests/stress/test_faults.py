@@ -124,6 +124,7 @@ def test_gpu_unbind_and_rebind(family, worker):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 @pytest.mark.p2pdma
 def test_vendor_module_reload(family, worker):
     def counted(program, source):
@@ -166,6 +167,7 @@ def test_a_watched_library_goes(family, worker, tmp_path, fault):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 def test_loads_and_unloads(accounting):
     """Each load meets running I/O, a watch and a listener, and every tenth a watched library."""
     with ExitStack() as stack:

@@ -73,6 +73,7 @@ def test_at_the_cap_io_goes_on_and_shows_as_lost(family, worker, parameter):
 
 
 @pytest.mark.stock
+@pytest.mark.two_cpus
 @pytest.mark.parametrize("flood", ["crowd {}", "repeat {} fork read 0 4096"],
                          ids=["threads", "processes"])
 def test_one_users_flood_leaves_room_for_others(family, worker, parameter, flood):

@@ -71,6 +71,7 @@ def gds_stats(pid):
     return counts
 
 
+@pytest.mark.two_cpus
 class TestOverlap:
     @pytest.fixture(scope="class")
     def buffers(self, job):
@@ -156,6 +157,7 @@ class TestStreams:
         assert sizes(job.meter.take()) == {"fastpath nvfs write gpu0": MIB - 4 * KIB,
                                            "fallback write gpu0": 4 * KIB}
 
+    @pytest.mark.two_cpus
     def test_streams_on_two_gpus_beside_synchronous_calls(self, job, buffer):
         other, third = job.program.alloc(1, 2 * MIB), job.program.alloc(0, MIB)
         job.program("spawn", 1, "repeat", 5, "read-async", job.slow, other, 2 * MIB)
