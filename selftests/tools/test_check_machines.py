@@ -103,17 +103,27 @@ def assert_rules(path, scripts, settings, expected):
     assert done.returncode == any(not name.endswith("?") for name in expected)
 
 
-@pytest.mark.parametrize("case", NVIDIA)
-def test_nvidia(path, case):
-    scripts, settings, expected = NVIDIA[case]
-    own = any("/proc/driver" in script for script in scripts)
-    with nvidia():
+class TestNvidia:
+    @pytest.fixture(scope="class", autouse=True)
+    def loaded(self):
+        with nvidia():
+            yield
+
+    @pytest.mark.parametrize("case", NVIDIA)
+    def test_rules(self, path, case):
+        scripts, settings, expected = NVIDIA[case]
+        own = any("/proc/driver" in script for script in scripts)
         assert_rules(path, scripts if own else [driver(), *scripts], settings, expected)
 
 
-@pytest.mark.parametrize("case", AMD)
-def test_amd(path, case):
-    with amdgpu():
+class TestAmd:
+    @pytest.fixture(scope="class", autouse=True)
+    def loaded(self):
+        with amdgpu():
+            yield
+
+    @pytest.mark.parametrize("case", AMD)
+    def test_rules(self, path, case):
         assert_rules(path, *AMD[case])
 
 
