@@ -45,18 +45,16 @@ unsigned int gpuio_payer(const struct cred *cred)
 /* Return: whether the payer can afford it. */
 static bool charge(s64 bytes, unsigned int payer)
 {
-	u64 total, own;
+	u64 total = atomic64_add_return(bytes, &used);
+	u64 own = atomic64_add_return(bytes, &used_by[payer % GPUIO_NR_PAYERS]);
 
-	if (payer == GPUIO_PAYER_NONE)
-		return true;
-	total = atomic64_add_return(bytes, &used);
-	own = atomic64_add_return(bytes, &used_by[payer % GPUIO_NR_PAYERS]);
 	return payer & GPUIO_PAYER_OVERDRAW || total + own <= gpuio_memory_limit();
 }
 
 void gpuio_uncharge(size_t size, unsigned int payer)
 {
-	charge(-(s64)roundup_pow_of_two(size), payer);
+	if (payer != GPUIO_PAYER_NONE)
+		charge(-(s64)roundup_pow_of_two(size), payer);
 }
 
 void *gpuio_alloc(size_t size, unsigned int payer, gfp_t gfp)
@@ -64,7 +62,7 @@ void *gpuio_alloc(size_t size, unsigned int payer, gfp_t gfp)
 	void *memory = NULL;
 
 	if (payer == GPUIO_PAYER_NONE)
-		gfp |= __GFP_ACCOUNT;
+		return kzalloc(size, gfp | __GFP_ACCOUNT);
 	if (charge(roundup_pow_of_two(size), payer))
 		memory = kzalloc(size, gfp);
 	if (!memory)

@@ -34,7 +34,7 @@ static inline void gpuio_free(void *memory, size_t size, unsigned int payer)
 	kfree(memory);
 }
 
-/* gpuio_alloc() and gpuio_uncharge() for an object of @cache. */
+/* gpuio_alloc() and gpuio_uncharge() for an object of @cache. Not for GPUIO_PAYER_NONE. */
 void *gpuio_cache_alloc(struct kmem_cache *cache, unsigned int payer, gfp_t gfp);
 void gpuio_cache_uncharge(struct kmem_cache *cache, unsigned int payer);
 
