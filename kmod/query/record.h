@@ -91,10 +91,8 @@ static inline void gpuio_record_reset(struct gpuio_record *record)
 	gpuio_gaps_clear(&record->gaps);
 	record->who.end_time = 0;
 	record->cgroup_parent_id = 0;
-	if (record->cgroup_path) {
-		kfree(record->cgroup_path);
-		record->cgroup_path = NULL;
-	}
+	kfree(record->cgroup_path);
+	record->cgroup_path = NULL;
 }
 
 static inline void gpuio_record_free(struct gpuio_record *record)
