@@ -52,6 +52,12 @@ def pytest_ignore_collect(collection_path, config):
     return not re.search(rf"mark\.({markers})", text) or None
 
 
+def pytest_itemcollected(item):
+    sample = item.get_closest_marker("sample")
+    if sample and item.callspec.id not in sample.args:
+        item.add_marker("slow")
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""

@@ -21,7 +21,7 @@ test-whole:
 	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests
 
 test-slow:
-	selftests/run-all --slow debug one-cpu newest
+	selftests/run-all --slow one-cpu debug newest 6.1
 
 # The last command fails if KCSAN never watched anything.
 test-races:

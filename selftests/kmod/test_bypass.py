@@ -34,6 +34,7 @@ def counted(path, tmp_path, prefix=WITH_GPU, **job):
 
 
 @pytest.mark.stock
+@pytest.mark.sample("psync-0", "libaio-1")
 @pytest.mark.parametrize("engine, direct", [
     pytest.param("mmap", 0, marks=pytest.mark.smoke),
     pytest.param("psync", 0, marks=pytest.mark.smoke),
@@ -48,6 +49,7 @@ def test_reads_count_from_storage_and_then_from_the_cache(data, tmp_path, engine
 
 
 @pytest.mark.stock
+@pytest.mark.sample("0")
 @pytest.mark.parametrize("direct", [0, 1])
 def test_writes_count_once(data, tmp_path, direct):
     evict(data)
@@ -80,6 +82,7 @@ print(open("/proc/self/smaps").read().partition(sys.argv[1])[2].partition("Rss:"
 """
 
 
+@pytest.mark.sample("scattered")
 @pytest.mark.smoke
 @pytest.mark.parametrize("order", ["copy", "scattered"])
 def test_faults_count_from_storage_and_then_from_the_cache(data, tmp_path, order):

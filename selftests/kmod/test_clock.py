@@ -45,6 +45,7 @@ def other_source():
         current.write_text(usual)
 
 
+@pytest.mark.sample("another-source")
 @pytest.mark.parametrize("change", [
     pytest.param(lambda: steered(10), id="faster"),
     pytest.param(lambda: steered(-10), id="slower"),

@@ -9,6 +9,7 @@ from guest import GPU0, MIB, drive
 pytestmark = pytest.mark.stock
 
 
+@pytest.mark.sample("ext4")
 @pytest.mark.p2pdma
 @pytest.mark.parametrize("kind", ["ext4", "xfs"])
 def test_a_direct_read_puts_the_file_in_gpu_memory(filesystem, kind):

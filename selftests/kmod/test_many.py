@@ -31,6 +31,7 @@ def test_totals_are_exact_while_idle_threads_wake_and_end(family, worker):
         crowds.pop().end()
 
 
+@pytest.mark.sample("watch")
 @pytest.mark.parametrize("scope", ["system", "cgroup", "watch"])
 def test_a_reader_meets_each_thread_once_while_they_are_folded(family, worker, scope):
     request = {"system": {}, "cgroup": {"cgroup_id": CGROUPS.stat().st_ino}, "watch": {}}[scope]

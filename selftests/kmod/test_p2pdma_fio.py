@@ -67,6 +67,7 @@ def targets(request):
 @pytest.mark.stock
 @pytest.mark.two_cpus
 class TestTwoProcessesOnTwoGpus:
+    @pytest.mark.sample("raw-psync", "raw-sqpoll", "raw-force_async", "ext4-libaio", "ext4-io_uring")
     @pytest.mark.parametrize("engine", ENGINES)
     def test_reads_and_writes(self, targets, engine):
         job = {"rw": "randrw", "size": "2m", "norandommap": 1, **ENGINES[engine]}
@@ -84,6 +85,7 @@ def test_split_bios_count_once():
     assert DiskStats.of(drive("near")).requests - before.requests > 8
 
 
+@pytest.mark.slow
 @pytest.mark.kernels("debug", "arm64-64k")
 def test_bios_that_merge_in_a_plug_count_singly():
     """Newer kernels do not merge bios of P2P pages."""
@@ -129,6 +131,7 @@ def test_the_command_line_gives_the_same_figures():
 
 
 @pytest.mark.stock
+@pytest.mark.slow
 @pytest.mark.two_cpus
 def test_unloading_under_load_harms_nothing():
     """fio verifies what it reads back. The machine fails the run if the kernel warns or leaks."""

@@ -65,6 +65,7 @@ def test_what_was_written_is_on_the_drive_when_umount_returns(mount):
     assert (volume / "data").read_bytes() == data
 
 
+@pytest.mark.sample("upper")
 @pytest.mark.smoke
 @pytest.mark.parametrize("layer", ["lower", "upper"])
 def test_nor_does_one_in_an_overlay_hold_it(mount, tmp_path, layer):

@@ -124,6 +124,7 @@ def test_gpu_unbind_and_rebind(family, worker):
 
 
 @pytest.mark.stock
+@pytest.mark.slow
 @pytest.mark.two_cpus
 @pytest.mark.p2pdma
 def test_vendor_module_reload(family, worker):
@@ -145,6 +146,7 @@ def test_vendor_module_reload(family, worker):
     assert_counted_exactly(family, slow, slow_tally)
 
 
+@pytest.mark.sample("replaced")
 @pytest.mark.parametrize("fault", ["deleted", "replaced"])
 def test_a_watched_library_goes(family, worker, tmp_path, fault):
     library = Path(shutil.copy(vendors.HIPFILE, tmp_path))

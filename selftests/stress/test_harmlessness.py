@@ -74,6 +74,7 @@ def test_unwinding_and_fibers(tmp_path):
         assert not total(family.do("system-get")["stats"], "in-flight")
 
 
+@pytest.mark.slow
 def test_mount_cycles_lose_no_data(tmp_path):
     device, dice, sums = drive("md1"), random.Random(SEED), {}
     make_filesystem("ext4", device)

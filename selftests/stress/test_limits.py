@@ -32,6 +32,7 @@ def good_requests(pid):
             yield bytes([operation["value"], 1, 0, 0]) + encode(operation["attribute-set"], chosen)
 
 
+@pytest.mark.sample("user")
 @pytest.mark.parametrize("user", [None, ALICE], ids=["root", "user"])
 def test_each_malformed_request_gets_an_answer_or_a_clean_error(family, worker, user):
     process = worker(user=ALICE)
@@ -73,6 +74,7 @@ def test_at_the_cap_io_goes_on_and_shows_as_lost(family, worker, parameter):
 
 
 @pytest.mark.stock
+@pytest.mark.sample("threads")
 @pytest.mark.two_cpus
 @pytest.mark.parametrize("flood", ["crowd {}", "repeat {} fork read 0 4096"],
                          ids=["threads", "processes"])

@@ -248,6 +248,7 @@ def test_remote_filesystems_need_leave(here):
 
 
 @pytest.mark.stock
+@pytest.mark.slow
 def test_a_dead_filesystem_holds_up_nobody(here):
     others, own = copy(TINY, here / "libhipfile-1.so"), copy(TINY, here / "libhipfile-2.so")
     with fuse_server.fuse(here / "fuse", TINY.read_bytes(), fuse_server.STATFS) as mount, \

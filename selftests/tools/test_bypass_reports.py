@@ -86,6 +86,7 @@ def test_a_loader_that_maps_its_file_is_listed_and_has_an_exit_record(cold):
     assert f"Process {program.pid} " in record and "30.0 MiB did not use cuFile" in record
 
 
+@pytest.mark.slow
 def test_with_storage_the_gate_fails_from_the_drive_and_from_the_cache(cold):
     small, big = cold
 
@@ -122,6 +123,7 @@ def test_the_librarys_own_fallback_is_not_bypass(cold):
     assert moved(report) == (0, BIG) and report["bypass"]["storage"] == []
 
 
+@pytest.mark.slow
 def test_a_verdict_is_not_given_for_a_time_when_the_cache_was_not_watched(files):
     wait_for(lambda: "filemap_read" not in Path("/sys/kernel/debug/kprobes/list").read_text())
     with Library(CUFILE) as program:

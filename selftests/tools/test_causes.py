@@ -103,6 +103,7 @@ def assert_names(text, names, it):
         assert name.format(mount=it.path.parent, json=it.settings) in text
 
 
+@pytest.mark.sample("ext4-defaults", "variable", "no-nvidia-fs")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", FALLBACKS)
 def test_a_fallback_is_foretold_and_explained(case):
@@ -118,6 +119,7 @@ def test_a_fallback_is_foretold_and_explained(case):
     assert_names(next(told(each) for each in foretold if each["name"] == rule), names, it)
 
 
+@pytest.mark.sample("denied-mount")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", BARRED)
 def test_a_bar_is_foretold_and_explained(case):
@@ -131,6 +133,7 @@ def test_a_bar_is_foretold_and_explained(case):
     assert "undetermined" not in json.dumps(report)
 
 
+@pytest.mark.sample("plain")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", SOUND)
 def test_a_sound_job_gets_no_cause(case):
@@ -141,6 +144,7 @@ def test_a_sound_job_gets_no_cause(case):
     assert report["diagnosis"] == report["refusals"] == report["worst_files"] == []
 
 
+@pytest.mark.sample("old")
 @pytest.mark.parametrize("library, code", [pytest.param(NEW, 5027, marks=pytest.mark.conda),
                                            ({}, 5030)], ids=["new", "old"])
 def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library, code):
@@ -152,6 +156,7 @@ def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library,
         assert str(name) in words(report)
 
 
+@pytest.mark.slow
 @pytest.mark.conda
 def test_p2pdma_that_was_asked_for_and_not_used_says_what_it_needs():
     with job(**NO_NVFS, settings=P2PDMA) as it:
@@ -205,6 +210,7 @@ def test_a_live_process_a_listener_the_system_and_the_exporter_agree():
     assert after["mount-options"] - before.get("mount-options", 0) == SIZE
 
 
+@pytest.mark.slow
 @pytest.mark.conda
 def test_evidence_is_kept_that_is_gone_when_the_job_ends():
     with job(settings={"properties.force_compat_mode": True}) as it:
@@ -212,6 +218,7 @@ def test_evidence_is_kept_that_is_gone_when_the_job_ends():
     assert it.settings in deciding(report) and "force_compat_mode" in deciding(report)
 
 
+@pytest.mark.slow
 @pytest.mark.conda
 def test_check_judges_from_inside_a_process():
     with job(without="/dev/nvidia-fs*") as it, background(*it.command) as reader:

@@ -83,6 +83,7 @@ def test_self_check_with_the_real_libcufile(module, data):
 
 
 @pytest.mark.stock
+@pytest.mark.slow
 def test_self_check_against_statistics(module, data):
     def self_check(file=data, error=0, **options):
         environment = {"LD_LIBRARY_PATH": str(DOUBLES / "attach"), "STATISTICS_ERROR": str(error)}

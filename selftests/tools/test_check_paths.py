@@ -55,6 +55,7 @@ def test_check_refuses_bad_input(arguments, status, word):
     assert answer[0] == status and word in answer[1]
 
 
+@pytest.mark.slow
 def test_plain_check_lists_no_fastpath_that_cannot_work(module):
     with nvidia(), unhooked_nvidia_fs(), amdgpu("mainline"):
         attach(CUFILE_P2PDMA)
@@ -73,6 +74,7 @@ HIPFILE_CASES = {
 }
 
 
+@pytest.mark.sample("ext4-defaults")
 @pytest.mark.parametrize("case", HIPFILE_CASES)
 def test_hipfile_is_foretold_and_explained(case):
     serial, mount, env, rule = HIPFILE_CASES[case]
@@ -86,6 +88,7 @@ def test_hipfile_is_foretold_and_explained(case):
     assert status == len(expected)
 
 
+@pytest.mark.sample("md")
 @pytest.mark.parametrize("stack", [lambda: device_mapper(drive("near")), lambda: raid(0)],
                          ids=["lvm", "md"])
 def test_an_amdgpu_that_walks_no_stack_is_named(stack):

@@ -42,6 +42,7 @@ def test_children_that_run_already_count_from_their_start():
         assert worker.finish() == 0
 
 
+@pytest.mark.stock
 def test_wait_ends_with_the_last_descendant():
     script = f"exec 3<&0; (echo ready; read go <&3; {gpu_read(4096)}) & wait"
     with background("sh", "-c", script) as parent:

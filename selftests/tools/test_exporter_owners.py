@@ -123,6 +123,7 @@ def test_owners_are_shown_only_when_asked_for_and_permitted(cgroup):
     assert "cannot read the cgroups" in outsider.log
 
 
+@pytest.mark.slow
 def test_capped_series_never_fall_and_add_up(cgroup):
     parameter("gpuio_acct", "linger_secs").write_text("0")
     chance = random.Random(5)

@@ -69,6 +69,7 @@ def test_each_file_has_what_was_read_from_it_and_the_worst_comes_first(shards):
     assert "--files lists them" in brief and f"(ext4) at {shards[0].parent}" in words(brief)
 
 
+@pytest.mark.stock
 def test_a_command_keeps_the_files_of_processes_that_have_ended(shards, tmp_path):
     launch = [TOOL, "--json", "--files", "-l", 3, "-o", tmp_path / "report", "--",
               "sh", "-c", f'{gpu_read(8 * KIB)}; exec "$@"', "sh"]
@@ -88,6 +89,7 @@ def test_a_command_keeps_the_files_of_processes_that_have_ended(shards, tmp_path
     assert str(shards[0].parent) in {route["mount"] for route in report["gpus"][0]["routes"]}
 
 
+@pytest.mark.stock
 def test_errors_are_counted_by_file(shards):
     with Library(HIPFILE) as program, setting("amdgpu", fail_errno=5):
         assert program("read", program.open(shards[2]), program.alloc(0, MIB), MIB) == [-1, 5]
@@ -96,8 +98,9 @@ def test_errors_are_counted_by_file(shards):
     assert file["fastpath"]["read"]["errors"] == 1
 
 
-@pytest.mark.parametrize("count", [pytest.param(1500, marks=pytest.mark.stock),
-                                   pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.stock
+@pytest.mark.sample("1500")
+@pytest.mark.parametrize("count", [1500, 100_000])
 def test_many_files_take_bounded_memory_and_the_worst_stay(count, shards, tmp_path):
     lost = losses()
     with Library(HIPFILE) as program:
@@ -117,6 +120,7 @@ def test_many_files_take_bounded_memory_and_the_worst_stay(count, shards, tmp_pa
     assert losses() == lost
 
 
+@pytest.mark.stock
 def test_a_name_stays_text_and_whole(shards):
     path = shards[0].with_name('a "b"\033[2J\n' + "x" * 150)
     os.link(shards[0], path)
@@ -128,6 +132,7 @@ def test_a_name_stays_text_and_whole(shards):
         assert shown in run(TOOL, "-p", program.pid).stdout
 
 
+@pytest.mark.stock
 def test_a_reader_who_cannot_inspect_a_process_gets_no_names(shards):
     secret = {"HIPFILE_FORCE_COMPAT_MODE": "true", "HIPFILE_SECRET": "sesame"}
     with Library(HIPFILE, user=1000, env=secret) as program, \
@@ -139,6 +144,7 @@ def test_a_reader_who_cannot_inspect_a_process_gets_no_names(shards):
     assert "shard" not in json.dumps(reader) and "sesame" not in json.dumps([owner, reader])
 
 
+@pytest.mark.stock
 def test_refusals_have_their_size_and_code_in_words():
     with Library(HIPFILE) as program:
         buffer = program.alloc(0, MIB)

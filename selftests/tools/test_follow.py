@@ -83,6 +83,7 @@ def test_follower_watches_what_gets_mapped(here):
 
 
 @pytest.mark.stock
+@pytest.mark.slow
 @pytest.mark.two_cpus
 def test_follower_outlives_the_module_and_a_cpu(here):
     library, late = copy(TINY, here / "libhipfile.so"), copy(TINY, here / "libhipfile-late.so")

@@ -67,6 +67,8 @@ def gate_on_a_fast_read(during=lambda: None):
         return gate.returncode
 
 
+@pytest.mark.stock
+@pytest.mark.sample("False")
 @pytest.mark.smoke
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_job_with_an_unwatched_library_is_complete_in_no_scope(here, cgroup, remote):
@@ -102,6 +104,7 @@ def test_a_job_with_an_unwatched_library_is_complete_in_no_scope(here, cgroup, r
     assert 0 < page.sum("gpuio_gap_age_seconds") < (time.monotonic_ns() - began) / 1e9
 
 
+@pytest.mark.stock
 def test_the_gap_lasts_for_as_long_as_the_library_is_in_use(here, cgroup):
     first, second = cgroup("first"), cgroup("second")
     with Library(copy(HIPFILE, here / "libhipfile-1f2e.so"), prefix=inside(first)) as program:
@@ -147,6 +150,7 @@ def test_a_library_that_was_mapped_before_the_load_is_noticed(here):
         assert state(interval()) == UNWATCHED
 
 
+@pytest.mark.slow
 def test_a_skipped_library_of_an_unusual_name_is_a_gap_and_a_plugin_is_not(here):
     with fuse_server.fuse(here / "fuse", TINY.read_bytes()) as mount:
         with mapper(mount / "libcufile_rdma.so.1", mount / "cufile.cpython-313.so"):
@@ -157,6 +161,7 @@ def test_a_skipped_library_of_an_unusual_name_is_a_gap_and_a_plugin_is_not(here)
             assert state(interval()) == UNWATCHED
 
 
+@pytest.mark.stock
 def test_a_late_process_spoils_no_later_interval(here):
     library = copy(HIPFILE, here / "libhipfile.so")
     with Library(library) as program:
@@ -174,6 +179,7 @@ def test_a_late_process_spoils_no_later_interval(here):
     assert gate_on_a_fast_read() == 0
 
 
+@pytest.mark.stock
 def test_rates_tell_of_a_gap_when_it_begins(here):
     with background(TOOL, "-d", 0, "--interval", 0.1) as rates:
         before = [rates.stdout.readline() for _ in range(4)]
@@ -183,6 +189,7 @@ def test_rates_tell_of_a_gap_when_it_begins(here):
                        for _ in range(300))
 
 
+@pytest.mark.slow
 def test_a_late_process_spoils_no_gpu_that_it_has_not_open(module):
     with nvidia(), Library(CUFILE_P2PDMA, env={"CUDA_VISIBLE_DEVICES": "1"}) as program:
         read(program, 1000)
@@ -190,6 +197,7 @@ def test_a_late_process_spoils_no_gpu_that_it_has_not_open(module):
         assert [state(getstats("-d", gpu)) for gpu in (0, 1)] == ["complete", "partial late-start"]
 
 
+@pytest.mark.stock
 def test_a_late_start_says_how_little_it_can_have_missed(here, cgroup):
     job, library = cgroup("job"), copy(HIPFILE, here / "libhipfile.so")
     missed = 300 * KIB + 1
@@ -218,6 +226,7 @@ def test_a_call_that_is_open_at_the_attach_prolongs_the_gap(here, standin_disk):
     assert gap["until_ns"] > attached and "missed_bytes_max" not in gap
 
 
+@pytest.mark.stock
 def test_a_library_that_is_watched_before_the_gpu_is_opened_leaves_no_gap(here, cgroup):
     """As when a framework loads the library at its import, and the follower is quick enough."""
     job, library = cgroup("job"), copy(HIPFILE, here / "libhipfile.so")

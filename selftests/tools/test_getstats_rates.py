@@ -22,6 +22,7 @@ def server():
         yield
 
 
+@pytest.mark.sample("8")
 @pytest.mark.parametrize("jobs", [1, 8])
 def test_throughput_agrees_with_fio(jobs):
     done = tool("--json", "--interval", 0.5, "--", *fio_command(
@@ -120,6 +121,7 @@ def reading(gpu, size):
             reader.join()
 
 
+@pytest.mark.slow
 def test_top_sorts_follows_the_size_and_quits(top):
     with reading(0, MIB) as fast, reading(1, 10) as slow:
         fast_line = rf"^ +{fast.pid} library-workloa .*iB .* 100% +[\d.]+ [um]?s -\n"
@@ -145,6 +147,7 @@ def test_top_sorts_follows_the_size_and_quits(top):
     top.shows(r"\Aended 0$")
 
 
+@pytest.mark.sample("8")
 @pytest.mark.parametrize("jobs", [1, 8])
 def test_top_shows_the_rate_that_fio_keeps(top, jobs):
     job = {"filename": NEAR, "memory": GPU0, "bs": 64 * KIB, "numjobs": jobs, "size": 16 * MIB,

@@ -28,6 +28,7 @@ io.assert_fastpath()
 """
 
 
+@pytest.mark.sample("")
 @pytest.mark.parametrize("options", ["", "data=ordered"])
 def test_the_assertion_names_the_mount_option_and_passes_with_it(options, module):
     with nvidia(), nvidia_fs(), volume(options=options) as path, configuration() as env, \
@@ -48,6 +49,7 @@ def test_the_assertion_names_the_mount_option_and_passes_with_it(options, module
         assert "data=ordered" in done.stderr and str(path) in done.stderr
 
 
+@pytest.mark.slow
 def test_a_child_that_has_ended_still_gets_a_remedy(module):
     with nvidia(), nvidia_fs(), volume(options="") as path, configuration() as env:
         attach(CUFILE)

@@ -141,6 +141,7 @@ def test_patterns_give_each_rank_a_file(tmp_path):
                                                  "mpirun or torchrun\n")
 
 
+@pytest.mark.slow
 @pytest.mark.two_cpus
 def test_ranks_that_share_a_file_each_add_a_whole_line(tmp_path):
     shared = tmp_path / "rank.json"

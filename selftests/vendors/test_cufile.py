@@ -151,7 +151,6 @@ class TestOnNvidiaFs:
         assert program("register", buffer, 32 * MIB) == [0]
         return program.open(path), buffer
 
-    @pytest.mark.two_cpus
     def test_pool_threads_move_a_large_call(self, program, target, meter):
         before = nvfs_reads()
         assert program("read", *target, 32 * MIB) == [32 * MIB]

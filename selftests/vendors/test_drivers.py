@@ -13,6 +13,7 @@ from vendors import CUFILE_P2PDMA, HIPFILE, Library, amdgpu, attach, nvidia, set
 VGA = "0000:00:01.0"
 
 
+@pytest.mark.stock
 def test_a_buffer_of_a_mig_instance_belongs_to_its_gpu(module):
     with nvidia():
         attach(CUFILE_P2PDMA)
@@ -26,6 +27,7 @@ def test_a_buffer_of_a_mig_instance_belongs_to_its_gpu(module):
 
 
 @pytest.mark.stock
+@pytest.mark.sample("kfd_ioctl_free_memory_of_gpu")
 @pytest.mark.parametrize("function", ["kfd_ioctl_free_memory_of_gpu",
                                       "amdgpu_amdkfd_gpuvm_alloc_memory_of_gpu"])
 def test_check_names_a_binding_probe_that_failed(module, function):
@@ -41,6 +43,7 @@ def test_check_names_a_binding_probe_that_failed(module, function):
 
 
 @pytest.mark.stock
+@pytest.mark.slow
 def test_check_names_a_driver_that_is_newer_than_we_know():
     newer = {"nvidia": ("1000.1.02", True), "nvidia_uvm": ("570.211.01", False),
              "nvidia_fs": ("2.100.0", True), "amdgpu": ("", False)}

@@ -293,6 +293,7 @@ class TestStreams:
         assert coverage(last_record(job), "fallback") == "partial async"
 
     @pytest.mark.stock
+    @pytest.mark.slow
     def test_so_are_too_many_of_them_while_the_program_runs(self, start):
         job = start(DOUBLE_STREAMS_UNSEEN="1")
         job.program("repeat", 4097, "read-async", *job.target, 1000)

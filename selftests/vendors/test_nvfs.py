@@ -143,6 +143,7 @@ class TestTransfers:
         assert meter.take().paths == {"fastpath nvfs read unknown": (1, 0, SIZE)}
 
     @pytest.mark.stock
+    @pytest.mark.slow
     def test_512_calls_asleep(self, program, target, meter):
         memory = program.alloc(0, 512 * SIZE)
         shadows = [program.checked("map", memory + i * SIZE, 4 * KIB, 3) for i in range(512)]

@@ -157,7 +157,6 @@ class TestStreams:
         assert sizes(job.meter.take()) == {"fastpath nvfs write gpu0": MIB - 4 * KIB,
                                            "fallback write gpu0": 4 * KIB}
 
-    @pytest.mark.two_cpus
     def test_streams_on_two_gpus_beside_synchronous_calls(self, job, buffer):
         other, third = job.program.alloc(1, 2 * MIB), job.program.alloc(0, MIB)
         job.program("spawn", 1, "repeat", 5, "read-async", job.slow, other, 2 * MIB)
@@ -176,6 +175,7 @@ class TestStreams:
         gain = job.meter.take()
         assert (gain.paths, gain.events["read-async"][:2]) == ({}, (0, 1))
 
+    @pytest.mark.sample("conda")
     def test_the_files_have_the_bytes_and_no_order_is_left(self, files, library):
         with Family() as family, Library(library, env=WHOLE_GPU) as own:
             job = Job(own, files)
