@@ -82,6 +82,7 @@ print(open("/proc/self/smaps").read().partition(sys.argv[1])[2].partition("Rss:"
 """
 
 
+@pytest.mark.stock
 @pytest.mark.sample("scattered")
 @pytest.mark.smoke
 @pytest.mark.parametrize("order", ["copy", "scattered"])

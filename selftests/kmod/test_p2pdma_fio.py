@@ -67,7 +67,8 @@ def targets(request):
 @pytest.mark.stock
 @pytest.mark.two_cpus
 class TestTwoProcessesOnTwoGpus:
-    @pytest.mark.sample("raw-psync", "raw-sqpoll", "raw-force_async", "ext4-libaio", "ext4-io_uring")
+    @pytest.mark.sample("raw-psync", "raw-sqpoll", "raw-force_async", "ext4-libaio",
+                        "ext4-io_uring")
     @pytest.mark.parametrize("engine", ENGINES)
     def test_reads_and_writes(self, targets, engine):
         job = {"rw": "randrw", "size": "2m", "norandommap": 1, **ENGINES[engine]}

@@ -39,6 +39,7 @@ def by_path(report):
     return {file["path"]: moved(file) for file in report["files"]}
 
 
+@pytest.mark.stock
 @pytest.mark.smoke
 @pytest.mark.p2pdma
 def test_each_file_has_what_was_read_from_it_and_the_worst_comes_first(shards):
