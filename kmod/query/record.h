@@ -91,8 +91,10 @@ static inline void gpuio_record_reset(struct gpuio_record *record)
 	gpuio_gaps_clear(&record->gaps);
 	record->who.end_time = 0;
 	record->cgroup_parent_id = 0;
-	kfree(record->cgroup_path);
-	record->cgroup_path = NULL;
+	if (unlikely(record->cgroup_path)) {
+		kfree(record->cgroup_path);
+		record->cgroup_path = NULL;
+	}
 }
 
 static inline void gpuio_record_free(struct gpuio_record *record)
