@@ -3,6 +3,7 @@
 
 import errno
 import fcntl
+import math
 import os
 import struct
 from contextlib import ExitStack
@@ -13,7 +14,6 @@ from direct_io import DIRECTIONS, Counts, DiskStats, Meter, Worker
 from guest import CONTROLLER_BUFFER, GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, run, wait_for
 from netlink import total
 from setups import loop_device
-from vendors import setting
 
 pytestmark = pytest.mark.p2pdma
 
@@ -101,8 +101,8 @@ def test_a_request_cut_into_several_bios_counts_the_bytes_on_disk(meter, filesys
 def test_a_request_that_completes_in_parts_counts_once(meter, standin_disk, size):
     with Worker(standin_disk(part_sectors=24)) as worker:
         assert worker("read", size) == size
-    assert DiskStats.of("standin").requests >= size // (256 * KIB)
     assert meter.counted() == Counts(1, size)
+    wait_for(lambda: DiskStats.of("standin").requests >= size // (256 * KIB), "the split")
 
 
 @pytest.mark.smoke
@@ -161,14 +161,22 @@ def test_a_refusal_to_wait_is_neither_op_nor_error(meter, standin_disk):
 
 @pytest.mark.kernels("newest", "arm64")
 @pytest.mark.parametrize("size", [64 * KIB, MIB], ids=["whole", "split"])
-def test_a_read_that_fails_over_to_the_other_path_counts_once(meter, size):
-    """A controller that may not master the bus holds its commands until a reset cancels them."""
+def test_a_read_that_fails_over_counts_once(meter, size):
+    """A controller that may not master the bus holds its commands until a reset cancels them.
+
+    The driver sends them again by a path of its choice: the other one, or this one once it is back.
+    """
     disk = drive("multi")
-    paths = list(Path("/sys/block", Path(disk).name, "multipath").iterdir())
+    namespace = Path("/sys/block", Path(disk).name)
+    paths = list((namespace / "multipath").iterdir())
+    # This makes the driver choose its path now, and not in the scan that follows an earlier reset.
+    for policy in ("round-robin", "numa"):
+        (namespace / "device/iopolicy").write_text(policy)
+    pieces = math.ceil(size / KIB / int((namespace / "queue/max_sectors_kb").read_text()))
     with Worker(disk) as worker:
         before = {path: DiskStats.of(path) for path in paths}
         assert worker("read", size) == size
-        spare, used = sorted(paths, key=lambda path: DiskStats.of(path) != before[path])
+        [used] = (path for path in paths if DiskStats.of(path).sectors > before[path].sectors)
         controller = used / "device"
         run("setpci", "-s", (controller / "address").read_text().strip(), "COMMAND=0:4")
         pending = worker.start("read", size)
@@ -176,13 +184,21 @@ def test_a_read_that_fails_over_to_the_other_path_counts_once(meter, size):
             wait_for(lambda: asleep(worker) and int((used / "inflight").read_text().split()[0]))
             assert (meter.counted(), meter.in_flight()) == (Counts(1, size), 1)
         finally:
-            # The driver may first wait for an answer from the controller.
-            with setting("nvme_core", admin_timeout=3):
-                (controller / "reset_controller").write_text("1")
+            reset(controller)
         assert pending.result(PATIENCE_S) == size
-        assert DiskStats.of(spare).sectors > before[spare].sectors
         assert Counts.of(meter.do("task-get", tid=worker.tid)) == Counts(2, 2 * size)
     assert meter.counted() == Counts(2, 2 * size)
+    wait_for(lambda: sum(DiskStats.of(path).requests - before[path].requests for path in paths)
+             == 3 * pieces, "requests that were done, cancelled and sent again")
+
+
+def reset(controller):
+    """The driver may first wait for an answer from the controller, by default for a minute."""
+    timeout = controller / "admin_timeout"
+    usual_ms = timeout.read_text()
+    timeout.write_text("3000")
+    (controller / "reset_controller").write_text("1")
+    timeout.write_text(usual_ms)
 
 
 @pytest.mark.stock

@@ -84,7 +84,7 @@ class Worker:
 
 
 class DiskStats(NamedTuple):
-    """The block layer's own count of a disk's reads."""
+    """The block layer's own count of a disk's reads. It adds a request after waking its reader."""
 
     requests: int
     merges: int
