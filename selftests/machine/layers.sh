@@ -7,7 +7,8 @@
 SUITE=trixie
 # What the guest may load from a stock kernel, where that kernel has it.
 STOCK_MODULES="virtio_pci virtio_net 9p 9pnet_virtio overlay nvme ext4 xfs btrfs vfat nls_cp437
-	nls_ascii fuse autofs4 loop brd raid0 raid1 dm_mod crc32c_generic efivarfs"
+	nls_ascii fuse autofs4 loop brd raid0 raid1 dm_mod crc32c_generic efivarfs nfsd nfsv3 nfsv4
+	unix_diag netlink_diag inet_diag tcp_diag udp_diag af_packet_diag veth tun"
 
 say() {
 	echo "machine: $*" >&2
