@@ -4,7 +4,7 @@
 %{!?python3_sitelib:%global python3_sitelib %{_prefix}/lib/python3/dist-packages}
 
 Name:           gpuio-acct
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        Accounting of GPU storage I/O
 License:        GPL-2.0-only AND MIT
@@ -98,12 +98,12 @@ dkms status -m %{module} -v %{version} -k $(uname -r) | grep -q installed ||
     echo "%{module} was not built for $(uname -r): install its kernel-devel, then run dkms autoinstall" >&2
 
 %preun -n gpuio-tools
-[ $1 -gt 0 ] || systemctl disable --now gpuio-follow.service >/dev/null 2>&1 || :
+[ $1 -gt 0 ] || systemctl disable --now gpuio-follow.service gpuio-names.service >/dev/null 2>&1 || :
 
 %postun -n gpuio-tools
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
-    [ $1 -eq 0 ] || systemctl try-restart gpuio-follow.service || :
+    [ $1 -eq 0 ] || systemctl try-restart gpuio-follow.service gpuio-names.service || :
 fi
 
 %post -n gpuio-exporter
@@ -138,12 +138,14 @@ fi
 
 %files -n gpuio-tools
 %license LICENSES/*
-%doc Documentation
+%doc CHANGELOG.md Documentation
 %{_bindir}/gpuio-getstats
 %{_mandir}/man1/gpuio-getstats.1*
 %{_datadir}/bash-completion/completions/gpuio-getstats
 %{_prefix}/lib/modprobe.d/*
 %{_prefix}/lib/systemd/system/gpuio-follow.service
+%{_prefix}/lib/systemd/system/gpuio-names.service
+%{_prefix}/lib/udev/rules.d/70-gpuio-names.rules
 
 %files -n gpuio-exporter
 %license LICENSES/*
@@ -152,7 +154,7 @@ fi
 %{_datadir}/gpuio
 %{_prefix}/lib/systemd/system/gpuio-exporter.service
 %{_prefix}/lib/sysusers.d/gpuio.conf
-%{_prefix}/lib/udev/rules.d/*
+%{_prefix}/lib/udev/rules.d/70-gpuio-reader.rules
 
 %files -n libgpuio
 %license LICENSES/MIT

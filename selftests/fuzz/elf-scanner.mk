@@ -2,7 +2,7 @@
 TARGETS += elf-scanner
 
 $(O)/elf-scanner: $(addprefix ../../userspace/discover/,scan.c image.c decode.c exits.c dispatch.c \
-	slices.c arm64.c)
+	arm64.c)
 $(O)/elf-scanner: packages := libelf capstone
 
 # Files of a kilobyte or two, so that most mutations hit a header or a table.

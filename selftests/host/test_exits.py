@@ -43,8 +43,8 @@ def compare_exits_with_objdumps(library, machine="x86-64"):
     endings, exits = scan(library, machine)
     returns = {int(address, 16) for address in
                re.findall(r"\n *(\w+):\t(?:repz )?ret", disassembly(library, machine))}
-    assert {offset for name, offset in exits if name not in ("pread", "pwrite")} <= returns
-    assert len(endings) == 16 and "unknown" not in endings.values()
+    assert {offset for _, offset in exits} <= returns
+    assert len(endings) == 14 and "unknown" not in endings.values()
 
     for suffix, function in NAMES.items():
         start, size = re.search(rf"(\w+) (\w+) T \w+File{suffix}\b",
@@ -58,37 +58,6 @@ def compare_exits_with_objdumps(library, machine="x86-64"):
 def test_the_exits_of_a_compiled_library_are_objdumps_returns(library):
     endings = compare_exits_with_objdumps(library)
     assert library != CUFILE or set(endings.values()) == {"exits"}
-
-
-def slices(library, machine="x86-64"):
-    """The offsets of the calls that the scanner has found, and of their exits."""
-    return sorted(re.findall(r"^(\w+) (pread|pwrite) (\d+)", scan_file(library, machine),
-                             re.MULTILINE))
-
-
-def objdumps_slices(library, machine="x86-64"):
-    calls = re.findall(r" (\w+):\t(?:call|bl)\s.*<(pread|pwrite)(?:64)?@.*\n(?= *(\w+):)",
-                       disassembly(library, machine))
-    assert calls
-    return sorted((kind, name, str(int(address, 16))) for call, name, after in calls
-                  for kind, address in (("entry", call), ("exit", after)))
-
-
-def test_the_slices_of_libcufile_are_objdumps_calls():
-    assert slices(CUFILE) == objdumps_slices(CUFILE)
-
-
-@pytest.mark.parametrize("options, found", [
-    (["-shared"], True), (["-shared", "-fno-plt"], True), (["-shared", "-Wl,-z,ibtplt"], True),
-    (["-shared", "-Wl,-z,noseparate-code"], True), (["-pie", "-rdynamic"], False)])
-def test_slices_are_found_however_a_library_is_linked(tmp_path, options, found):
-    library = tmp_path / "library"
-    run("cc", "-O2", "-fPIC", *options, "-o", library, "-xc", "-", input="""
-        #include <unistd.h>
-        long cuFileRead(int fd, void *to) { return pread(fd, to, 1, 2) + 1; }
-        long cuFileBatchIOSubmit(int fd, void *from) { return pwrite(fd, from, 3, 4) + 1; }
-        int main(void) { return 0; }""")
-    assert slices(library) == objdumps_slices(library) * found
 
 
 def build(directory, machine, lines, *options):
@@ -173,25 +142,6 @@ def test_the_cases_of_a_switch_on_arm64_are_found(tmp_path, jump):
     library, labels = build(tmp_path, "arm64", function("cuFileRead", body, exported=True))
     assert scan(library, "arm64") == ({"read": "jumps"},
                                       [("read", labels["one"]), ("read", labels["two"])])
-
-
-@pytest.mark.parametrize("options", [[], ["-zforce-bti"], ["-zpac-plt"], ["-zseparate-code"]])
-def test_slices_are_found_however_a_library_for_arm64_is_linked(tmp_path, options):
-    library, _ = build(tmp_path, "arm64", [
-        *function("cuFileRead", ["bl read", "bl pread", "bl pread64", "ret"], exported=True),
-        *function("cuFileBatchIOSubmit", ["bl pwrite", "mrs x1, tpidr_el0", "ret"], exported=True)],
-        *options)
-    assert slices(library, "arm64") == objdumps_slices(library, "arm64")
-
-
-# What arm_probe_decode_insn() and aarch64_insn_is_steppable() refuse in some kernel.
-@pytest.mark.parametrize("after", ["ldr x1, helper", "ldxr x1, [x2]", "svc 0", "wfe", "brk 0"])
-def test_no_slice_ends_where_arm64_takes_no_probe(tmp_path, after):
-    library, labels = build(tmp_path, "arm64", [
-        *function("cuFileBatchIOSubmit", ["good: bl pwrite", "next: bl pread", after, "ret"],
-                  exported=True), *function("helper", ["ret"])])
-    assert slices(library, "arm64") == [("entry", "pwrite", str(labels["good"])),
-                                        ("exit", "pwrite", str(labels["next"]))]
 
 
 @pytest.mark.parametrize("start", [["endbr64", "probed: push %rbp"],

@@ -14,6 +14,8 @@ def first(pattern, name):
 @pytest.mark.parametrize("name, pattern", [
     ("debian/changelog", r"\Agpuio-acct \((.*?)\)"),
     ("packaging/gpuio-acct.spec", r"^Version: +(.*)"),
+    ("pyproject.toml", r'^version = "(.*)"'),
+    ("CHANGELOG.md", r"^## (\S+)"),
 ])
 def test_a_package_has_the_modules_version(name, pattern):
     assert first(pattern, name) == first(r'^PACKAGE_VERSION="(.*)"', "dkms.conf")

@@ -14,7 +14,6 @@
 
 #include "process.h"
 
-#define PAGE_PRESENT_OR_SWAPPED	(3ULL << 62)
 #define EXECUTABLE_MAPPING	"%" SCNx64 "-%" SCNx64 " %*2cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n"
 
 static int proc_open(pid_t pid, const char *name)
@@ -107,24 +106,6 @@ int mapping_open(const struct mapping *mapping)
 		return fd;
 	snprintf(path, sizeof(path), "/proc/%d/root%s", mapping->pid, mapping->path);
 	return open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-}
-
-bool mapping_touched(const struct mapping *mapping, uint64_t offset)
-{
-	uint64_t page = (mapping->start + offset - mapping->offset) / getpagesize();
-	uint64_t entry;
-	bool touched;
-	int fd;
-
-	if (offset - mapping->offset >= mapping->end - mapping->start)
-		return true;
-	fd = proc_open(mapping->pid, "pagemap");
-	if (fd < 0)
-		return true;
-	touched = pread(fd, &entry, sizeof(entry), page * sizeof(entry)) != sizeof(entry) ||
-		  entry & PAGE_PRESENT_OR_SWAPPED;
-	close(fd);
-	return touched;
 }
 
 /* The owner of /proc/PID would be root for any process that is not dumpable. */

@@ -43,12 +43,6 @@ bool process_tree_find(pid_t pid, bool (*fn)(pid_t pid, void *arg), void *arg);
 int mapping_open(const struct mapping *mapping);
 
 /*
- * Whether the process may have run code at a file offset: false only if the mapping holds
- * it, and its page was never faulted in.
- */
-bool mapping_touched(const struct mapping *mapping, uint64_t offset);
-
-/*
  * Who answers for a process: its owner or, in a user namespace, the user who made that,
  * since one person has many IDs there. (uid_t)-1 if it is gone.
  */

@@ -58,7 +58,7 @@ int connect_failed(int err)
 {
 	if (err == -EPERM)
 		return complain(STATUS_NOT_PERMITTED,
-				"library probes need CAP_SYS_ADMIN on the host; use sudo");
+				"this needs CAP_SYS_ADMIN on the host; use sudo");
 	return complain(status_of(err), "%s%s", gpuio_strerror(err),
 			err == -ENOPKG ? "; run: sudo modprobe gpuio_acct" : "");
 }

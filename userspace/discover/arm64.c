@@ -4,7 +4,6 @@
 
 #include "arm64.h"
 
-#define NOP		0xd503201f
 #define BTI_C		0xd503245f
 #define AUTIA1716	0xd503219f
 
@@ -15,13 +14,7 @@
 #define is_add_number(word)	(((word) & 0xffc00000) == 0x91000000)
 #define is_add_register(word)	(((word) & 0xff000000) == 0x8b000000)
 #define is_load(word)		(((word) & 0xffc00000) == 0xf9400000)
-#define is_load_literal(word)	(((word) & 0x3b000000) == 0x18000000)
-#define is_exclusive(word)	(((word) & 0x3f000000) == 0x08000000)
-#define is_memory_copy(word)	(((word) & 0x3b200c00) == 0x19000400)
-#define is_bl(word)		(((word) & 0xfc000000) == 0x94000000)
 #define is_br(word)		(((word) & 0xfffffc1f) == 0xd61f0000)
-#define is_system(word)		(((word) & 0xfe000000) == 0xd4000000)
-#define is_read_of_tls(word)	(((word) & 0xffffffe0) == 0xd53bd040)
 
 /* The instruction of this number. Beyond the end it is 0, which is none. */
 static uint32_t word_at(const uint8_t *code, size_t size, size_t number)
@@ -92,22 +85,4 @@ bool arm64_is_switch_base(const uint8_t *code, size_t size)
 
 	return (at == 1 || source(word_at(code, size, 1)) != base) && is_add_register(add) &&
 	       source(add) == base && is_br(jump) && source(jump) == destination(add);
-}
-
-uint64_t arm64_call_target(const uint8_t *code, size_t size, uint64_t address)
-{
-	uint32_t word = word_at(code, size, 0);
-
-	if (!is_bl(word))
-		return 0;
-	return address + sign_extend(field(word, 0, 26), 26) * ARM64_INSTRUCTION_SIZE;
-}
-
-bool arm64_takes_probe(const uint8_t *code, size_t size)
-{
-	uint32_t word = word_at(code, size, 0);
-
-	if (is_system(word))
-		return word == NOP || is_read_of_tls(word);
-	return !is_load_literal(word) && !is_exclusive(word) && !is_memory_copy(word);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What takes arm64 several instructions, and what must be told faster than Capstone can.
+ * What takes arm64 several instructions, which Capstone decodes only one by one.
  * Each function looks at the @size bytes of @code, which is at @address.
  */
 #ifndef GPUIO_ARM64_H
@@ -21,11 +21,5 @@ uint64_t arm64_paged_address(const uint8_t *code, size_t size, uint64_t address)
 
 /* Whether this adr takes the base to which a switch adds a case's offset, and then jumps. */
 bool arm64_is_switch_base(const uint8_t *code, size_t size);
-
-/* Where a bl goes, or 0 if it is none. */
-uint64_t arm64_call_target(const uint8_t *code, size_t size, uint64_t address);
-
-/* Whether every kernel can step or emulate the instruction. */
-bool arm64_takes_probe(const uint8_t *code, size_t size);
 
 #endif /* GPUIO_ARM64_H */

@@ -29,8 +29,11 @@ int attach_remove(const struct attach_options *options, char *const paths[]);
 /* --libraries */
 int attach_list(const struct attach_options *options);
 
-/* --follow, until a signal */
-int attach_follow(const struct attach_options *options);
+/* --follow or, without @probes, --follow-names; until a signal */
+int attach_follow(const struct attach_options *options, bool probes);
+
+/* --name-gpus */
+int attach_name_gpus(void);
 
 /* --opt-out and --opt-in. @cgroup is absolute, or from the root of the cgroup filesystem. */
 int attach_opt_out(const char *cgroup, bool opt_out);

@@ -11,7 +11,6 @@
 #include "attach_file.h"
 #include "cache.h"
 #include "scan.h"
-#include "seccomp.h"
 
 /* The module's table, and what one user and all users together may take of it. */
 #define MAX_LIBRARIES		256
@@ -19,15 +18,12 @@
 #define MAX_FOR_USERS		192
 #define REMEMBER_SECONDS	86400
 
-#define RETURN_PROBES	"return probes, which break thread cancellation, exceptions and fibers"
-
 #define ZFS_MAGIC		0x2fc12fc1
 #define BCACHEFS_MAGIC		0xca451a4e
 
 struct candidate {
 	struct worker *worker;
 	struct finding *finding;
-	const struct mapping *mapping;
 	struct stat status;
 	struct scan scan;
 	int fd;
@@ -69,11 +65,6 @@ static void conclude(struct finding *finding, enum verdict verdict, int error, c
 	worker_send(finding);
 }
 
-static const char old_module[] =
-	"the loaded module can only place " RETURN_PROBES "; reload it";
-static const char earlier_request[] =
-	"it was attached with " RETURN_PROBES "; --detach it and attach it again";
-
 static int take_entry(const struct gpuio_library *library, void *arg)
 {
 	struct finding *finding = arg;
@@ -82,8 +73,6 @@ static int take_entry(const struct gpuio_library *library, void *arg)
 	finding->api = library->api;
 	finding->id = library->id;
 	finding->identity = library->id;
-	if (library->return_probes)
-		snprintf(finding->warning, sizeof(finding->warning), "%s", earlier_request);
 	return 0;
 }
 
@@ -150,19 +139,6 @@ static uid_t payer(const struct candidate *file)
 	return file->worker->user ?: file->status.st_uid;
 }
 
-/* The process that the module need not mark as partly measured. */
-static pid_t held_process(const struct candidate *file, const struct gpuio_probes *probes)
-{
-	const struct lead *lead = file->worker->lead;
-
-	if (!lead->held)
-		return 0;
-	for (size_t i = 0; file->mapping && i < probes->entry_count; i++)
-		if (mapping_touched(file->mapping, probes->entries[i].offset))
-			return 0;
-	return lead->pid;
-}
-
 static uint64_t change_time(const struct stat *status)
 {
 	return status->st_ctim.tv_sec * 1000000000ULL + status->st_ctim.tv_nsec;
@@ -192,71 +168,20 @@ static void warn_of_functions(struct finding *finding, unsigned int functions, c
 	snprintf(text + strlen(text), size - strlen(text), ": %s", fate);
 }
 
-/* Returns GPUIO_ACCT_FEATURES_*, or a negative errno. */
-static int features_of(struct gpuio *conn)
-{
-	struct gpuio_status *status;
-	int result = gpuio_status_get(conn, &status);
-
-	if (result)
-		return result;
-	result = status->features;
-	gpuio_status_free(status);
-	return result;
-}
-
-static bool is_vectored(int function)
-{
-	return function == GPUIO_ACCT_FUNCTION_READV || function == GPUIO_ACCT_FUNCTION_WRITEV;
-}
-
-static bool module_knows(int function, int features)
-{
-	if (is_vectored(function) || function == GPUIO_ACCT_FUNCTION_PREAD ||
-	    function == GPUIO_ACCT_FUNCTION_PWRITE)
-		return features & GPUIO_ACCT_FEATURES_SLICES;
-	return function != GPUIO_ACCT_FUNCTION_DRIVER_OPEN || features & GPUIO_ACCT_FEATURES_FILES;
-}
-
-/* An older module refuses what it does not know. The first release's has only return probes. */
-static void fit_to_module(struct gpuio_probes *probes, int features)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < probes->entry_count; i++) {
-		struct gpuio_entry entry = probes->entries[i];
-
-		if (is_vectored(entry.function) && !module_knows(entry.function, features)) {
-			entry.function = GPUIO_ACCT_FUNCTION_OTHER_IO;
-			entry.ending = GPUIO_ACCT_ENDING_UNKNOWN;
-		}
-		if (!(features & GPUIO_ACCT_FEATURES_EXITS))
-			entry.ending = GPUIO_ACCT_ENDING_RETURN_PROBE;
-		if (module_knows(entry.function, features))
-			probes->entries[kept++] = entry;
-	}
-	probes->entry_count = kept;
-	kept = 0;
-	for (size_t i = 0; i < probes->exit_count && features & GPUIO_ACCT_FEATURES_EXITS; i++)
-		if (module_knows(probes->exits[i].function, features))
-			probes->exits[kept++] = probes->exits[i];
-	probes->exit_count = kept;
-}
-
 static void add(const struct candidate *file, int api)
 {
-	struct gpuio_probes probes = file->scan.apis[api];
 	struct finding *finding = file->finding;
 	struct gpuio *conn = file->worker->conn;
-	int features = features_of(conn), err;
-	bool exits = features < 0 || features & GPUIO_ACCT_FEATURES_EXITS;
-	const char *objection = exits ? NULL : seccomp_objection();
+	struct gpuio_attachment attachment = {
+		.fd = file->fd,
+		.api = api,
+		.path = finding->path,
+		.uid = payer(file),
+		.probes = &file->scan.apis[api],
+	};
 	char text[64];
+	int err;
 
-	if (objection) {
-		conclude(finding, VERDICT_FAILED, -EOPNOTSUPP, objection);
-		return;
-	}
 	if (file->worker->lead->kind != LEAD_PATH && !find_room(conn, payer(file))) {
 		snprintf(text, sizeof(text), "user %u has too many libraries in use", payer(file));
 		conclude(finding, VERDICT_SKIPPED, 0, text);
@@ -266,25 +191,18 @@ static void add(const struct candidate *file, int api)
 		conclude(finding, VERDICT_FAILED, -EAGAIN, "changed while it was read");
 		return;
 	}
-	fit_to_module(&probes, features);
 
 	*finding->warning = '\0';
-	err = features < 0 ? features :
-	      gpuio_library_attach(conn, file->fd, api, finding->path, payer(file),
-				   held_process(file, &probes), &probes, take_entry, finding);
+	err = gpuio_library_attach(conn, &attachment, take_entry, finding);
 	if (err) {
 		conclude(finding, err == -EREMOTE ? VERDICT_SKIPPED : VERDICT_FAILED, err,
 			 gpuio_error(conn));
 		return;
 	}
-	if (exits) {
-		warn_of_functions(finding, file->scan.unproven[api],
-				  "not watched, as the return instructions cannot be proven");
-		warn_of_functions(finding, file->scan.passed_on[api],
-				  "counted only if the library that gets the call is watched");
-	} else {
-		snprintf(finding->warning, sizeof(finding->warning), "%s", old_module);
-	}
+	warn_of_functions(finding, file->scan.unproven[api],
+			  "not watched, as the return instructions cannot be proven");
+	warn_of_functions(finding, file->scan.passed_on[api],
+			  "counted only if the library that gets the call is watched");
 	conclude(finding, finding->verdict, 0, "");
 }
 
@@ -346,7 +264,7 @@ static bool is_attached(const struct worker *worker, int fd, struct finding *fin
 bool attach_file(struct worker *worker, int fd, struct finding *finding,
 		 const struct mapping *mapping)
 {
-	struct candidate file = { .worker = worker, .finding = finding, .mapping = mapping };
+	struct candidate file = { .worker = worker, .finding = finding };
 	bool remote_ok = worker->allow_remote || worker->lead->kind == LEAD_PATH;
 	bool library;
 	char link[32];

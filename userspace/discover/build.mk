@@ -2,6 +2,7 @@
 # The objects of this directory are part of gpuio-getstats.
 
 MODPROBEDIR ?= $(PREFIX)/lib/modprobe.d
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 .PHONY: install-attach
@@ -11,6 +12,10 @@ install: install-attach
 configure = sed 's|@BINDIR@|$(BINDIR)|' discover/$(1).in | \
 	install -Dm644 /dev/stdin $(DESTDIR)$(2)/$(1)
 
+# Left in place, the file of earlier versions would have modprobe place probes.
 install-attach:
-	$(call configure,gpuio_acct-attach.conf,$(MODPROBEDIR))
+	rm -f $(DESTDIR)$(MODPROBEDIR)/gpuio_acct-attach.conf
+	$(call configure,gpuio_acct-names.conf,$(MODPROBEDIR))
+	$(call configure,70-gpuio-names.rules,$(UDEVDIR))
 	$(call configure,gpuio-follow.service,$(UNITDIR))
+	$(call configure,gpuio-names.service,$(UNITDIR))

@@ -15,7 +15,6 @@ enum fact {
 	FACT_HELD,		/* device, inode: a thread was held for it */
 	FACT_REPORTED,		/* identity, verdict */
 	FACT_STUCK,		/* an obstacle of &struct progress: it did not answer */
-	FACT_SECCOMP,		/* whether its child was killed */
 };
 
 /* Call it before the first fork. */

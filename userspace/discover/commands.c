@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --attach, --detach, --libraries, --opt-out, and the hint in a process's report. */
+/* --attach, --detach, --libraries, --name-gpus, --opt-out, and the hint in a process's report. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -59,9 +59,7 @@ int attach_add(const struct attach_options *options, char *const paths[])
 		return connect_failed(err);
 	command = command_begin(options);
 	search.arg = &command;
-	err = gpus_announce(conn);
-	if (err)
-		command.status = failure(err, "naming the GPUs", gpuio_error(conn));
+	command.status = gpus_announce(conn);
 	gpuio_close(conn);
 
 	for (char *const *path = paths; *path; path++)
@@ -75,6 +73,18 @@ int attach_add(const struct attach_options *options, char *const paths[])
 	}
 	search_finish(&search);
 	return command_end(&command, "no libcufile or libhipfile is installed or in use");
+}
+
+int attach_name_gpus(void)
+{
+	struct gpuio *conn;
+	int err = connect_privileged(&conn), status;
+
+	if (err)
+		return connect_failed(err);
+	status = gpus_announce(conn);
+	gpuio_close(conn);
+	return status;
 }
 
 static const char *first_function(unsigned int functions)
@@ -92,7 +102,7 @@ static int describe(const struct gpuio_library *library, void *array)
 	put_number(object, "uid", library->uid);
 	put_flag(object, "mapped", library->mapped);
 	put_number(object, "attach_time_ns", library->attach_time);
-	put_flag(object, "return_probes", library->return_probes);
+	put_flag(object, "return_probes", false);
 	unwatched = put_array(object, "unwatched_functions");
 	for (unsigned int left = library->unwatched; left; left &= left - 1)
 		json_object_array_add(unwatched, json_object_new_string(first_function(left)));
@@ -110,8 +120,6 @@ static int list_one(const struct gpuio_library *library, void *arg)
 		       gpuio_name(GPUIO_NAMES_API, library->api), library->uid,
 		       library->mapped ? "yes" : "no",
 		       *library->path ? safe(library->path) : "(hidden)");
-		if (library->return_probes)
-			puts("      has return probes; --detach it and attach it again");
 		for (unsigned int left = library->unwatched; left; left &= left - 1)
 			printf("      not watched: %s\n", first_function(left));
 	}

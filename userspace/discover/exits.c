@@ -102,11 +102,6 @@ static uint64_t measure_stub(struct code *code, struct extent *stub)
 	return instruction.flow == FLOW_INDIRECT ? instruction.reference : 0;
 }
 
-uint64_t stub_slot(struct code *code, uint64_t address)
-{
-	return measure_stub(code, &(struct extent){ .start = address });
-}
-
 /* For an erratum of the Cortex-A53, a linker moves a load or store out and jumps there and back. */
 static bool find_veneer(struct walk *walk, uint64_t address, struct extent *extent)
 {
@@ -229,26 +224,6 @@ static bool sweep(struct walk *walk, bool hidden)
 	return true;
 }
 
-static bool walk_from(struct walk *walk, const struct extent *extent, uint64_t entry)
-{
-	bool proven = add_part(walk, extent) && go_to(walk, entry);
-
-	for (bool hidden = false; proven && (walk->unfinished || !hidden);) {
-		hidden = !walk->unfinished;
-		walk->unfinished = false;
-		proven = sweep(walk, hidden);
-	}
-	return proven;
-}
-
-static void end_walk(struct walk *walk)
-{
-	while (walk->part_count--) {
-		free(walk->parts[walk->part_count].bytes);
-		free(walk->parts[walk->part_count].marks);
-	}
-}
-
 bool find_exits(struct code *code, uint64_t entry, struct exits *exits)
 {
 	struct walk walk = { .code = code, .exits = exits };
@@ -256,34 +231,16 @@ bool find_exits(struct code *code, uint64_t entry, struct exits *exits)
 	bool proven;
 
 	*exits = (struct exits){};
-	proven = image_extent(code->image, entry, &extent) && walk_from(&walk, &extent, entry);
-	end_walk(&walk);
-	return proven;
-}
-
-/* One that the walk has come to, in the part where it began. */
-static bool instruction_at(struct walk *walk, uint64_t address, struct instruction *instruction)
-{
-	const struct part *part = walk->parts;
-	uint64_t at = address - part->extent.start;
-
-	if (at >= part->extent.size || !(part->marks[at] & BYTE_START))
-		return false;
-	*instruction = decode(walk->code->decoder, part->bytes + at, part->extent.size - at,
-			      address);
-	return true;
-}
-
-bool find_call(struct code *code, uint64_t address, struct instruction *call,
-	       struct instruction *next)
-{
-	struct walk walk = { .code = code, .exits = &(struct exits){} };
-	struct extent extent;
-	bool proven;
-
-	proven = image_extent(code->image, address, &extent) &&
-		 walk_from(&walk, &extent, extent.start) && instruction_at(&walk, address, call) &&
-		 call->flow == FLOW_CALL && instruction_at(&walk, address + call->size, next);
-	end_walk(&walk);
+	proven = image_extent(code->image, entry, &extent) && add_part(&walk, &extent) &&
+		 go_to(&walk, entry);
+	for (bool hidden = false; proven && (walk.unfinished || !hidden);) {
+		hidden = !walk.unfinished;
+		walk.unfinished = false;
+		proven = sweep(&walk, hidden);
+	}
+	while (walk.part_count--) {
+		free(walk.parts[walk.part_count].bytes);
+		free(walk.parts[walk.part_count].marks);
+	}
 	return proven;
 }

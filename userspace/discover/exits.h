@@ -43,11 +43,4 @@ uint8_t *code_read(struct code *code, const struct extent *extent);
 /* Follows cold parts and tail calls. Returns false if anything is doubtful. */
 bool find_exits(struct code *code, uint64_t entry, struct exits *exits);
 
-/* Decode the call at @address and what follows it. Returns false unless both are beyond doubt. */
-bool find_call(struct code *code, uint64_t address, struct instruction *call,
-	       struct instruction *next);
-
-/* The address through which the linker's stub at @address jumps, or 0 if it is none. */
-uint64_t stub_slot(struct code *code, uint64_t address);
-
 #endif /* GPUIO_EXITS_H */

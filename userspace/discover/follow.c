@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --follow: sleeps until the kernel tells of a new mapping, module, driver or CPU. */
+/*
+ * --follow and --follow-names: sleeps until the kernel tells of a new mapping, module, driver
+ * or CPU.
+ */
 #include <errno.h>
 #include <linux/netlink.h>
 #include <signal.h>
@@ -26,6 +29,7 @@ enum { SIGNALS, UEVENTS, RINGS };
 struct follower {
 	const struct attach_options *options;
 	struct search search;
+	bool probes;
 	bool loaded;
 	int cpus;
 	struct ring *rings;
@@ -67,8 +71,11 @@ static int open_rings(struct follower *follower, bool wanted)
 
 static void look_at_everyone(struct follower *follower)
 {
-	search_add_processes(&follower->search, LEAD_NAMED);
-	search_add_processes(&follower->search, LEAD_UNNAMED);
+	if (follower->probes) {
+		search_add(&follower->search, &(struct lead){ .kind = LEAD_INSTALLED });
+		search_add_processes(&follower->search, LEAD_NAMED);
+		search_add_processes(&follower->search, LEAD_UNNAMED);
+	}
 	roster_add_all();
 }
 
@@ -81,18 +88,16 @@ static int catch_up(struct follower *follower, bool afresh)
 
 	if (err && err != -ENOPKG)
 		return connect_failed(err);
-	if (!err && gpus_announce(conn))
-		failure(0, "naming the GPUs", gpuio_error(conn));
+	if (!err)
+		gpus_announce(conn);
 	gpuio_close(conn);
 	if (!afresh && follower->loaded == !err)
 		return 0;
 
 	follower->loaded = !err;
-	status = open_rings(follower, follower->loaded);
-	if (!status && follower->loaded) {
-		search_add(&follower->search, &(struct lead){ .kind = LEAD_INSTALLED });
+	status = open_rings(follower, follower->loaded && (follower->probes || roster_is_wanted()));
+	if (!status && follower->loaded)
 		look_at_everyone(follower);
-	}
 	if (!status && !follower->options->json)
 		puts(follower->loaded ? "following" : "waiting for gpuio_acct to be loaded");
 	return status;
@@ -133,8 +138,8 @@ static void read_rings(struct follower *follower)
 
 		while (ring->page && (err = ring_next(ring, &event)) != -EAGAIN) {
 			lost |= err;
-			if (err || (event.lead.pid == last.lead.pid &&
-				    event.lead.kind == last.lead.kind))
+			if (err || !follower->probes ||
+			    (event.lead.pid == last.lead.pid && event.lead.kind == last.lead.kind))
 				continue;
 			search_add(&follower->search, &event.lead);
 			last = event;
@@ -164,7 +169,7 @@ static int listen_to_kernel(struct follower *follower)
 	return 0;
 }
 
-int attach_follow(const struct attach_options *options)
+int attach_follow(const struct attach_options *options, bool probes)
 {
 	int cpus = ring_cpus(), status;
 	struct follower follower = {
@@ -175,6 +180,7 @@ int attach_follow(const struct attach_options *options)
 			.report = tell,
 			.arg = &follower,
 		},
+		.probes = probes,
 		.cpus = cpus,
 		.rings = calloc(cpus, sizeof(*follower.rings)),
 		.fds = calloc(RINGS + cpus, sizeof(*follower.fds)),

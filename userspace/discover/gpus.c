@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 
 #include "common/sysfs.h"
+#include "common/tool.h"
 #include "gpus.h"
 
 #define MAX_GPUS	256
@@ -96,5 +97,5 @@ int gpus_announce(struct gpuio *conn)
 	read_kfd_topology(&gpus);
 	for (size_t i = 0; i < gpus.count && !err; i++)
 		err = announce(conn, &gpus.gpu[i]);
-	return err;
+	return err ? failure(err, "naming the GPUs", gpuio_error(conn)) : STATUS_FINE;
 }

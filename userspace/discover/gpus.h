@@ -4,10 +4,7 @@
 
 struct gpuio;
 
-/*
- * Tell the module what the vendors' drivers call each GPU. Needs privilege. Returns 0 or a
- * negative errno.
- */
+/* Tell the module what the drivers call each GPU. Needs privilege. Returns an exit status. */
 int gpus_announce(struct gpuio *conn);
 
 #endif

@@ -146,14 +146,6 @@ void image_close(struct image *image)
 	elf_end(image->elf);
 }
 
-bool image_is_program(const struct image *image)
-{
-	for (size_t i = 0; i < image->segment_count; i++)
-		if (image->segments[i].p_type == PT_INTERP)
-			return true;
-	return image->fixed;
-}
-
 bool symbol_is_function(const Elf64_Sym *symbol)
 {
 	return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF;
@@ -283,24 +275,4 @@ void image_pointers(const struct image *image, uint64_t from, uint64_t size,
 		for (; count--; relocation++)
 			if (relocation->r_offset - from < size && relocated(image, relocation))
 				fn(relocated(image, relocation), arg);
-}
-
-void image_imports(const struct image *image,
-		   void (*fn)(const char *name, uint64_t slot, void *arg), void *arg)
-{
-	const struct symbols *table = &image->tables[DYNAMIC_SYMBOLS];
-	const Elf64_Rela *relocation;
-	Elf_Scn *section = NULL;
-	size_t count;
-
-	while ((relocation = next_relocations(image, &section, &count))) {
-		for (; count--; relocation++) {
-			size_t i = ELF64_R_SYM(relocation->r_info);
-
-			if (i && i < table->count && table->entries[i].st_shndx == SHN_UNDEF &&
-			    table->entries[i].st_name < table->names_size)
-				fn(table->names + table->entries[i].st_name, relocation->r_offset,
-				   arg);
-		}
-	}
 }

@@ -51,9 +51,6 @@ struct extent {
 enum scan_result image_open(struct image *image, int fd, size_t size, int machine);
 void image_close(struct image *image);
 
-/* As opposed to a shared library. */
-bool image_is_program(const struct image *image);
-
 bool symbol_is_function(const Elf64_Sym *symbol);
 
 /* Where these bytes are in the file; 0 unless they are all in an executable segment. */
@@ -67,9 +64,5 @@ bool image_extent(const struct image *image, uint64_t address, struct extent *ex
 /* Call @fn with each address in the file that the loader stores within @size bytes of @from. */
 void image_pointers(const struct image *image, uint64_t from, uint64_t size,
 		    void (*fn)(uint64_t address, void *arg), void *arg);
-
-/* Call @fn with each function of another file's, and the address at which the loader stores it. */
-void image_imports(const struct image *image,
-		   void (*fn)(const char *name, uint64_t slot, void *arg), void *arg);
 
 #endif /* GPUIO_IMAGE_H */

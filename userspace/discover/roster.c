@@ -7,15 +7,40 @@
 
 #include "common/cgroups.h"
 #include "common/format.h"
+#include "common/sysfs.h"
 #include "containers.h"
 #include "roster.h"
 
 /* A link's time is when its container was last seen. */
 #define KEEP_SECONDS	86400
 
-static bool is_wanted(void)
+bool roster_is_wanted(void)
 {
 	return !access(ROSTER, W_OK);
+}
+
+/*
+ * Leave the directory to root and the module's reader group, which can change at any time.
+ * Returns whether names may be put there.
+ */
+static bool restrict_to_readers(void)
+{
+	struct stat status;
+	long readers;
+	mode_t mode;
+	gid_t group;
+
+	if (!roster_is_wanted() || stat(ROSTER, &status))
+		return false;
+	readers = sysfs_number("/sys/module/gpuio_acct/parameters/reader_gid");
+	mode = readers < 0 ? 0700 : 0750;
+	group = readers < 0 ? 0 : readers;
+	if (status.st_gid == group && (status.st_mode & ALLPERMS) == mode)
+		return true;
+	if (!chmod(ROSTER, 0700) && !chown(ROSTER, 0, group) && !chmod(ROSTER, mode))
+		return true;
+	perror(ROSTER);
+	return false;
 }
 
 static void add(const char *path, __attribute__((unused)) uint64_t id,
@@ -52,7 +77,7 @@ static time_t last_round;
 
 void roster_add_all(void)
 {
-	if (!is_wanted())
+	if (!restrict_to_readers())
 		return;
 	last_round = time(NULL);
 	cgroups_walk(add, NULL);
@@ -70,6 +95,6 @@ void roster_add(pid_t pid)
 	previous = pid;
 	if (time(NULL) > last_round + KEEP_SECONDS / 24)
 		roster_add_all();
-	else if (cgroup_of_process(pid, path))
+	else if (restrict_to_readers() && cgroup_of_process(pid, path))
 		add(path, 0, NULL);
 }

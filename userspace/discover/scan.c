@@ -9,7 +9,6 @@
 #include "common/tool.h"
 #include "dispatch.h"
 #include "scan.h"
-#include "slices.h"
 
 #define ENTRY_POINTS	ARRAY_SIZE(entry_points)
 /* All of libcufile's entry points take a few hundredths of this. */
@@ -114,13 +113,12 @@ static bool add_exits(const struct image *image, struct gpuio_probes *probes, in
 		return false;
 	for (size_t i = 0; i < exits->return_count; i++) {
 		uint64_t offset = image_code_offset(image, exits->returns[i], 1);
-		struct gpuio_probe *exit = probes->exits;
+		struct gpuio_exit *exit = probes->exits;
 
 		while (exit < probes->exits + probes->exit_count && exit->offset != offset)
 			exit++;
 		if (exit == probes->exits + probes->exit_count)
-			probes->exits[probes->exit_count++] =
-				(struct gpuio_probe){ function, offset };
+			probes->exits[probes->exit_count++] = (struct gpuio_exit){ function, offset };
 		else if (exit->function != function)
 			exit->function = GPUIO_ANY;
 	}
@@ -196,9 +194,6 @@ static enum scan_result add_api(const struct image *image, const struct addresse
 	for (size_t i = 0; i < targets.count; i++)
 		if (find_exits(&code, targets.functions[i], &exits))
 			add_exits(image, &scan->apis[api], GPUIO_ANY, &exits);
-	/* A program's reads are its own. So are DALI's, which wraps only a few functions. */
-	if (functions & BIT_OF(BATCH_SUBMIT) && !image_is_program(image))
-		add_slices(&code, &scan->apis[api]);
 	decoder_close(code.decoder);
 	return SCAN_FOUND;
 }

@@ -28,7 +28,10 @@ static int run(const struct options *options)
 	case MODE_LIBRARIES:
 		return attach_list(&attach);
 	case MODE_FOLLOW:
-		return attach_follow(&attach);
+	case MODE_FOLLOW_NAMES:
+		return attach_follow(&attach, options->mode == MODE_FOLLOW);
+	case MODE_NAME_GPUS:
+		return attach_name_gpus();
 	case MODE_OPT_OUT:
 	case MODE_OPT_IN:
 		return attach_opt_out(options->argument, options->mode == MODE_OPT_OUT);

@@ -64,6 +64,11 @@ static const char help[] =
 "      --allow-remote       also search FUSE and network filesystems\n"
 "      --opt-out CGROUP     keep probes out of a cgroup; --opt-in undoes it\n"
 "\n"
+"Names (modprobe, udev and gpuio-names.service run these; they place no probe):\n"
+"      --name-gpus          tell the module what the drivers call each GPU\n"
+"      --follow-names       keep doing that, and copy containers' names for the\n"
+"                           exporter\n"
+"\n"
 "      --check              say what this machine can do and what is measured\n"
 "      --check PATH...      say whether files there can take the fastpath, and\n"
 "                           what to change; with -p PID, as that process sees it\n"
@@ -109,6 +114,8 @@ static const struct option long_options[] = {
 	{ "detach", no_argument, NULL, OPT_MODE + MODE_DETACH },
 	{ "libraries", no_argument, NULL, OPT_MODE + MODE_LIBRARIES },
 	{ "follow", no_argument, NULL, OPT_MODE + MODE_FOLLOW },
+	{ "name-gpus", no_argument, NULL, OPT_MODE + MODE_NAME_GPUS },
+	{ "follow-names", no_argument, NULL, OPT_MODE + MODE_FOLLOW_NAMES },
 	{ "opt-out", required_argument, NULL, OPT_MODE + MODE_OPT_OUT },
 	{ "opt-in", required_argument, NULL, OPT_MODE + MODE_OPT_IN },
 	{ "check", no_argument, NULL, OPT_MODE + MODE_CHECK },
@@ -138,6 +145,7 @@ static const struct option long_options[] = {
 #define IN(mode)	(1U << MODE_##mode)
 #define ONE_SCOPE	(IN(SYSTEM) | IN(PROCESS) | IN(THREAD) | IN(CGROUP))
 #define REPORTS		(ONE_SCOPE | IN(LAUNCH) | IN(ALL))
+#define NAMES		(IN(NAME_GPUS) | IN(FOLLOW_NAMES))
 #define SAVED		(IN(FROM) | IN(COMPARE))
 
 /* The modes in which each option means something. */
@@ -157,7 +165,7 @@ static const struct {
 	{ OPT_WAIT, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
 	{ OPT_COUNT, ONE_SCOPE | IN(ALL) | IN(TOP) | IN(LISTEN) },
-	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN) | SAVED) },
+	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN) | NAMES | SAVED) },
 	{ OPT_CSV, REPORTS | IN(LISTEN) | IN(FROM) },
 	{ OPT_REQUIRE, ONE_SCOPE | IN(LAUNCH) | IN(FROM) },
 	{ OPT_ALLOW_REMOTE, IN(ATTACH) | IN(FOLLOW) | IN(LAUNCH) | IN(CHECK) | IN(SELF_CHECK) },

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The requests that list libraries and tell the module what to watch. */
-#include <errno.h>
-#include <limits.h>
 #include <string.h>
 
 #include "conn.h"
@@ -30,7 +28,7 @@ static int read_libraries(struct gpuio_request *request, gpuio_library_fn *fn, v
 	return gpuio_send(request, take_library, &taker);
 }
 
-/* A probe and an exit number their attributes alike. The first release knows no ending. */
+/* A probe and an exit number their attributes alike. Only a probe has an ending. */
 static void put_site(struct gpuio_request *request, int type, int function, uint64_t offset,
 		     int ending)
 {
@@ -39,48 +37,23 @@ static void put_site(struct gpuio_request *request, int type, int function, uint
 	if (function != GPUIO_ANY)
 		gpuio_put_u32(request, GPUIO_ACCT_A_PROBE_FUNCTION, function);
 	gpuio_put(request, GPUIO_ACCT_A_PROBE_OFFSET, &offset, sizeof(offset));
-	if (ending != GPUIO_ACCT_ENDING_RETURN_PROBE)
+	if (type == PROBE_NEST)
 		gpuio_put_u32(request, GPUIO_ACCT_A_PROBE_ENDING, ending);
 	if (request->message)
 		nla_nest_end(request->message, nest);
 }
 
-static struct gpuio_request library_request(struct gpuio *conn, int fd, int api, const char *path,
-					    uid_t uid, pid_t held)
+int gpuio_library_attach(struct gpuio *conn, const struct gpuio_attachment *attachment,
+			 gpuio_library_fn *fn, void *arg)
 {
 	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_LIBRARY_ADD, 0);
+	const struct gpuio_probes *probes = attachment->probes;
+	const char *path = attachment->path;
 
-	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, fd);
-	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_API, api);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_FD, attachment->fd);
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_API, attachment->api);
 	gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_PATH, path, strlen(path) + 1);
-	if (uid != (uid_t)-1)
-		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, uid);
-	if (held)
-		gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_HELD, held);
-	return request;
-}
-
-int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid_t uid, pid_t held,
-		      const struct gpuio_probe *probes, size_t count,
-		      gpuio_library_fn *fn, void *arg)
-{
-	struct gpuio_request request;
-
-	if (strlen(path) >= PATH_MAX)
-		return gpuio_fail(conn, -ENAMETOOLONG, NULL);
-	request = library_request(conn, fd, api, path, uid, held);
-	for (size_t i = 0; i < count; i++)
-		put_site(&request, PROBE_NEST, probes[i].function, probes[i].offset,
-			 GPUIO_ACCT_ENDING_RETURN_PROBE);
-	return read_libraries(&request, fn, arg);
-}
-
-int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, uid_t uid,
-			 pid_t held, const struct gpuio_probes *probes, gpuio_library_fn *fn,
-			 void *arg)
-{
-	struct gpuio_request request = library_request(conn, fd, api, path, uid, held);
-
+	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, attachment->uid);
 	for (size_t i = 0; i < probes->entry_count; i++)
 		put_site(&request, PROBE_NEST, probes->entries[i].function,
 			 probes->entries[i].offset, probes->entries[i].ending);

@@ -553,10 +553,10 @@ uint64_t gpuio_percentile(const struct gpuio_buckets *edges, const uint64_t *cou
  * @api: GPUIO_ACCT_API_*
  * @uid: the user on whose behalf it is watched
  * @mapped: some process maps it now
- * @existing: gpuio_library_add() found it watched already
+ * @existing: a request to attach it found it watched already
  * @attach_time: since when
  * @path: its label; "" if the caller may not see it
- * @return_probes: it was attached with gpuio_library_add(), or as that does
+ * @return_probes: always false
  * @unwatched: a bit for each GPUIO_ACCT_FUNCTION_* whose calls cannot be counted
  */
 struct gpuio_library {
@@ -581,38 +581,6 @@ struct gpuio_library {
  * Return: 0 to go on, or a negative errno for the calling function to return.
  */
 typedef int gpuio_library_fn(const struct gpuio_library *library, void *arg);
-
-/**
- * struct gpuio_probe - An entry point of a library. Its size is fixed.
- * @function: GPUIO_ACCT_FUNCTION_*
- * @offset: of its first instruction in the file
- */
-struct gpuio_probe {
-	int function;
-	uint64_t offset;
-};
-
-/**
- * gpuio_library_add() - Place probes in a library. Needs CAP_SYS_ADMIN.
- * @conn: the connection
- * @fd: the file, opened for reading
- * @api: GPUIO_ACCT_API_*
- * @path: a label for listings
- * @uid: on whose behalf, or (uid_t)-1 for the file's owner
- * @held: a process that maps the file but has made no call yet, or 0
- * @probes: its entry points
- * @count: how many
- * @fn: is told the result; may be NULL
- * @arg: for @fn
- *
- * These are return probes, which break thread cancellation, exceptions and
- * fibers in a call. "gpuio-getstats --attach" places none.
- *
- * Return: 0 or a negative errno.
- */
-int gpuio_library_add(struct gpuio *conn, int fd, int api, const char *path, uid_t uid, pid_t held,
-		      const struct gpuio_probe *probes, size_t count,
-		      gpuio_library_fn *fn, void *arg);
 
 /**
  * gpuio_library_del() - Remove a library's probes. Needs CAP_SYS_ADMIN.

@@ -24,13 +24,31 @@ struct gpuio_probes {
 		int ending;
 		uint64_t offset;
 	} entries[GPUIO_MAX_ENTRIES];
-	struct gpuio_probe exits[GPUIO_MAX_EXITS];
+	struct gpuio_exit {
+		int function;
+		uint64_t offset;
+	} exits[GPUIO_MAX_EXITS];
 };
 
-/* As gpuio_library_add(). */
-int gpuio_library_attach(struct gpuio *conn, int fd, int api, const char *path, uid_t uid,
-			 pid_t held, const struct gpuio_probes *probes, gpuio_library_fn *fn,
-			 void *arg);
+/**
+ * struct gpuio_attachment - A request for probes
+ * @fd: the file, opened for reading
+ * @api: GPUIO_ACCT_API_*
+ * @path: a label for listings
+ * @uid: on whose behalf
+ * @probes: where they go
+ */
+struct gpuio_attachment {
+	int fd;
+	int api;
+	const char *path;
+	uid_t uid;
+	const struct gpuio_probes *probes;
+};
+
+/* Needs CAP_SYS_ADMIN. @fn is told the result. Returns 0 or a negative errno. */
+int gpuio_library_attach(struct gpuio *conn, const struct gpuio_attachment *attachment,
+			 gpuio_library_fn *fn, void *arg);
 
 /* Tell the module that a process maps a library which will not be watched. */
 int gpuio_library_skip(struct gpuio *conn, int fd, pid_t pid);

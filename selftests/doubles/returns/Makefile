@@ -4,7 +4,7 @@ include ../workload/rules.mk
 
 TOOLS := ../../../userspace
 SCANNER := $(addprefix $(TOOLS)/discover/,scan.c image.c decode.c exits.c dispatch.c \
-	slices.c arm64.c)
+	arm64.c)
 SHAPES := plain tail cold handler switch dispatch table exported elsewhere data liar
 LIBRARIES := $(SHAPES:%=libhipfile-%.so)
 

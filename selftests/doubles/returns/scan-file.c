@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 		for (struct gpuio_entry *at = api->entries; api->entry_count--; at++)
 			printf("entry %s %" PRIu64 " %s\n", name(at->function), at->offset,
 			       endings[at->ending]);
-		for (struct gpuio_probe *at = api->exits; api->exit_count--; at++)
+		for (struct gpuio_exit *at = api->exits; api->exit_count--; at++)
 			printf("exit %s %" PRIu64 "\n", name(at->function), at->offset);
 	}
 	return 0;
