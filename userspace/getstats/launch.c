@@ -2,12 +2,14 @@
 /* Launch mode. Whatever goes wrong with the counting, the command runs and its status is ours. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "discover/attach.h"
+#include "relay.h"
 #include "report.h"
 
 /* As in the shell. */
@@ -18,7 +20,7 @@
 
 /**
  * struct job - The launched command
- * @signals: those that we take instead of their usual action
+ * @relay: for its signals
  * @pid: its first process
  * @gate: a pipe; the process execs when this is closed
  * @failure: a pipe, on which it sends a byte if the exec fails
@@ -27,7 +29,7 @@
  * @status: its wait status
  */
 struct job {
-	sigset_t signals;
+	struct relay relay;
 	pid_t pid;
 	int gate;
 	int failure;
@@ -53,23 +55,13 @@ static void become(char **command, int gate, int failure)
 
 static int job_fork(struct job *job, char **command)
 {
-	static const int taken[] = {
-		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU,
-		SIGIO,
-	};
 	/* Where SIGCHLD is ignored, the status would be lost. */
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 	int gate[2], failure[2];
 	sigset_t mask;
 
-	sigemptyset(&job->signals);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		sigaddset(&job->signals, taken[i]);
-	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		sigaddset(&job->signals, number);
-	sigprocmask(SIG_BLOCK, &job->signals, &mask);
-
-	if (pipe2(gate, O_CLOEXEC) || pipe2(failure, O_CLOEXEC | O_NONBLOCK))
+	if (relay_open(&job->relay, &mask) || pipe2(gate, O_CLOEXEC) ||
+	    pipe2(failure, O_CLOEXEC | O_NONBLOCK))
 		return -1;
 	job->pid = fork();
 	if (job->pid < 0)
@@ -80,7 +72,7 @@ static int job_fork(struct job *job, char **command)
 		close(gate[1]);
 		become(command, gate[0], failure[1]);
 	}
-	signal(SIGPIPE, SIG_IGN);
+	relay_start(&job->relay, job->pid);
 	close(gate[0]);
 	close(failure[1]);
 	job->gate = gate[1];
@@ -89,41 +81,39 @@ static int job_fork(struct job *job, char **command)
 	return 0;
 }
 
-static void job_reap(struct job *job, struct view *view)
+/* Stop when the job does, so that a shell sees it, and reap it when it has ended. */
+static void job_follow(struct job *job, struct view *view)
 {
 	siginfo_t info = { };
 
+	if (!waitid(P_PID, job->pid, &info, WSTOPPED | WNOHANG) && info.si_pid)
+		relay_stop(&job->relay, info.si_status);
+	info.si_pid = 0;
 	if (waitid(P_PID, job->pid, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
 		return;
 	view_read_io(view);
 	waitpid(job->pid, &job->status, 0);
 	job->running = false;
+	job->relay.job = 0;
 }
 
-/* A terminal signals the whole foreground group, but its hangup only the session's leader. */
-static bool reached_command(const struct job *job, const siginfo_t *info)
-{
-	if (info->si_code != SI_KERNEL)
-		return info->si_pid == job->pid;
-	if (info->si_signo == SIGHUP && getsid(0) == getpid())
-		return false;
-	return info->si_signo != SIGALRM && getpgid(job->pid) == getpgrp();
-}
-
-/* Sleep until a time or a signal. Returns whether the signal was one that asks for an end. */
+/* Sleep until a time or any news. Returns whether that was a signal that asks for an end. */
 static bool job_await(struct job *job, struct view *view, uint64_t until)
 {
-	siginfo_t info;
-	int signal = await_signal(&job->signals, until, &info);
-	bool end = signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
+	struct pollfd fds[] = { { job->relay.signals, POLLIN }, { view->starts, POLLIN } };
+	uint64_t time = now(), left = until > time ? until - time : 0;
+	struct timespec timeout = { left / NS_PER_SEC, left % NS_PER_SEC };
+	int signal;
+	bool end;
 
+	ppoll(fds, ARRAY_SIZE(fds), until == NEVER ? NULL : &timeout, NULL);
+	signal = relay_next(&job->relay);
+	end = signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
 	job->stopping |= end;
 	if (signal == SIGCHLD && job->running)
-		job_reap(job, view);
-	else if (signal == SIGIO)
+		job_follow(job, view);
+	if (fds[1].revents)
 		view_examine_starts(view);
-	else if (signal && job->running && !reached_command(job, &info))
-		kill(job->pid, signal);
 	return end;
 }
 
@@ -149,14 +139,6 @@ static int await_descendants(struct job *job, struct view *view, struct ticker *
 		if (status)
 			return status;
 	}
-}
-
-/* We wait for nothing but signals. */
-static void signal_starts(struct view *view)
-{
-	view_expect_starts(view);
-	if (view->starts >= 0 && !fcntl(view->starts, F_SETOWN, getpid()))
-		fcntl(view->starts, F_SETFL, O_ASYNC);
 }
 
 static int account(struct job *job, struct view *view)
@@ -204,12 +186,13 @@ int run_launch(const struct options *options)
 		view.searched = true;
 	}
 	if (!status)
-		signal_starts(&view);
+		view_expect_starts(&view);
 	close(job.gate);
 	status = status ?: account(&job, &view);
 	while (job.running)
 		job_await(&job, &view, NEVER);
 	attach_launch_stop(&helpers);
+	relay_close(&job.relay);
 	view_close(&view);
 
 	if (WIFSIGNALED(job.status))
