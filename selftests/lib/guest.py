@@ -120,10 +120,25 @@ def calls_of(function: str) -> Iterator[Callable[[], int]]:
         (tracing / "kprobe_events").write_text("")
 
 
+def evict(path: Path) -> None:
+    """Take a file out of the page cache."""
+    with open(path) as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def load_module(*parameters: str) -> None:
     """Load gpuio_acct afresh, so that every counter is zero and no library is attached."""
     unload_module()
     run("modprobe", "--ignore-install", "gpuio_acct", *parameters)
+    name_gpus()
+
+
+def name_gpus() -> None:
+    """Do what the modprobe hook and the udev rule do once the module and a driver are loaded."""
+    modules = set(os.listdir("/sys/module"))
+    if "gpuio_acct" in modules and modules & {"nvidia", "amdgpu"}:
+        run("gpuio-getstats", "--name-gpus")
 
 
 def unload_module() -> None:

@@ -35,6 +35,10 @@ def name_transfer(row: Json) -> str | None:
     return f"{row['path']}{source} {row['direction']} {name_gpu(row)}"
 
 
+def name_bypass(row: Json) -> str:
+    return f"{row['direction']} {name_gpu(row)}"
+
+
 def name_errno(row: Json) -> str:
     return f" {errno.errorcode.get(row['errno'], row['errno'])}" if row.get("errno") else ""
 
@@ -59,7 +63,7 @@ class Gain:
     def sum_by(self, rows: str, name: Callable[[Json], str | None]) -> Counts:
         sums: Counts = {}
         for sign, record in (-1, self.before), (1, self.after):
-            for row in record[rows]:
+            for row in record.get(rows, []):
                 if key := name(row):
                     sums[key] = tuple(old + sign * row.get(counter, 0)
                                       for old, counter in zip(sums.get(key, (0, 0, 0)), COUNTERS))
@@ -94,6 +98,22 @@ class Gain:
         """Other operations, by name. Gauges can fall."""
         return self.sum_by("event", lambda row: row["event"])
 
+    @property
+    def bypass(self) -> Counts:
+        """The program's own I/O, from storage or from the cache, as "read gpu0"."""
+        return self.sum_by("bypass", name_bypass)
+
+    @property
+    def bypass_routes(self) -> Counts:
+        """The same by storage, as "read 259:1" or "write 259:1 EIO"."""
+        return self.sum_by("bypass", lambda row: f"{row['direction']} "
+                           + name_number(row.get("device")) + name_errno(row))
+
+    @property
+    def cached(self) -> int:
+        """The bytes of bypass that were in the page cache."""
+        return self.sum_by("bypass", lambda row: row["path"]).get("cache", (0, 0, 0))[2]
+
     def bytes_on(self, path: str) -> int:
         return sum(counts[2] for key, counts in self.paths.items() if key.startswith(path))
 
@@ -102,6 +122,29 @@ def coverage(record: Json, path: str) -> str:
     """As "complete" or "partial late-start"."""
     [entry] = [entry for entry in record["coverage"] if entry["path"] == path]
     return " ".join(entry[name] for name in ("state", "cause") if name in entry)
+
+
+def gaps(record: Json, path: str) -> dict[str, Json]:
+    """By cause."""
+    return {gap["cause"]: gap for gap in record["gap"] if gap["path"] == path}
+
+
+def whole(record: Json) -> Gain:
+    return Gain({}, record)
+
+
+def files(pid: int) -> dict[str, Gain]:
+    """A process's files by name, worst first."""
+    with Family() as family:
+        return {record["file"].get("path"): whole(record)
+                for record in family.dump("file-get", pid=pid, want=["details", "bypass"])}
+
+
+def probed_bytes(pid: int) -> tuple[int, str]:
+    """What probes saw a process's calls return, and their coverage."""
+    with Family() as family:
+        record = family.do("task-get", pid=pid)
+    return total(record["stats"], "bytes", path="call"), coverage(record, "call")
 
 
 def status() -> Json:
@@ -127,13 +170,14 @@ class Meter:
 
     def record(self) -> Json:
         with Family() as family:
-            return family.do("task-get", pid=self.pid, want=["details"])
+            return family.do("task-get", pid=self.pid, want=["details", "bypass"])
 
     def take(self, **lost: int) -> Gain:
         """The gain since the last call. Routes must add up, and loss counters gain only lost."""
         gain = Gain(self.last, self.record())
         self.last = gain.after
         assert gain.sum_by("route", name_transfer) == gain.paths
+        assert gain.sum_by("bypass-stats", name_bypass) == gain.bypass
         before, self.lost = self.lost, losses()
         assert self.lost - before == lost, self.lost - before
         return gain

@@ -35,7 +35,7 @@ OPERATIONS = {node["name"]: {**node, "value": value}
 REQUESTS = {(name, kind): operation[kind].get("request", {}).get("attributes", [])
             for name, operation in OPERATIONS.items() for kind in ("do", "dump")
             if kind in operation}
-ROW_LISTS = ("stats", "route", "event")
+ROW_LISTS = ("stats", "route", "event", "bypass", "bypass-stats")
 WIDTHS = {"u8": 1, "u32": 4, "u64": 8}
 
 NETLINK_GENERIC, SOL_NETLINK, NETLINK_CAP_ACK, NETLINK_EXT_ACK = 16, 270, 10, 11
@@ -169,8 +169,9 @@ def join(messages: Iterable[Json]) -> Iterator[Json]:
         if record:
             for name in ("pid", "tid", "start-time", "gpu", "cgroup-id"):
                 assert message.get(name) == record.get(name), f"a record's {name} changed midway"
-            message |= {name: record[name] + message[name] for name in ROW_LISTS}
-            message["coverage"] = message["coverage"] or record["coverage"]
+            message |= {name: record[name] + message[name] for name in ROW_LISTS
+                        if name in record}
+            message = record | {name: value for name, value in message.items() if value != []}
         record = message if message.pop("more", False) else None
         if not record:
             yield message

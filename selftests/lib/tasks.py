@@ -67,13 +67,6 @@ def attach(library: Path = vendors.HIPFILE) -> None:
     guest.run("gpuio-getstats", "--attach", library)
 
 
-def load_module() -> None:
-    """Load the module afresh, with no library but the one that a Worker needs."""
-    guest.load_module()
-    if not P2P:
-        attach()
-
-
 @contextmanager
 def unbound(gpu: guest.Memory) -> Iterator[None]:
     """The GPU has no driver until the block ends."""
@@ -173,7 +166,7 @@ class Listener(Family):
 @pytest.fixture(scope="module")
 def accounting() -> Iterator[None]:
     """One load of the module for a whole suite."""
-    load_module()
+    guest.load_module()
     yield
     guest.unload_module()
 

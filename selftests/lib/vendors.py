@@ -6,19 +6,21 @@
         assert program("read", handle, buffer, MIB) == [MIB]
 
 A program lives, and can be asked about by its pid, until it is closed. Its commands are listed at
-the top of script.h, memory.h and its own source in doubles/workload.
+the top of script.h, memory.h, files.h and its own source in doubles/workload.
 """
 
 import mmap
 import os
+import re
 import select
 import subprocess
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from guest import MIB, PATIENCE_S, as_user, drive, run, wait_for
+from guest import MIB, PATIENCE_S, as_user, drive, name_gpus, run, wait_for
 
 DOUBLES = Path("/opt/doubles")
 # NVIDIA's own. It takes its fallback, but for ext4 (data=ordered) on NVFS_DISK in nvidia_fs().
@@ -60,6 +62,7 @@ def nvidia() -> Iterator[None]:
     """The doubles of nvidia.ko and nvidia-uvm.ko, which the double of libcuda needs."""
     run("modprobe", "nvidia-uvm")
     try:
+        name_gpus()
         yield
     finally:
         run("rmmod", "nvidia-uvm", "nvidia")
@@ -83,6 +86,7 @@ def amdgpu(variant: str = "current", without: str = "") -> Iterator[None]:
     """The double of amdgpu.ko: current, early (kfd_ais_rw_file has 4 arguments) or mainline."""
     insert(DOUBLES / f"amdgpu-{variant}.ko", without)
     try:
+        name_gpus()
         yield
     finally:
         run("rmmod", "amdgpu")
@@ -159,6 +163,10 @@ class Workload:
         """The address of a new buffer. where is a GPU's number, "host" or "pinned"."""
         return self("alloc", where, size)[0]
 
+    def fd(self, path: Path | str, *how: str) -> int:
+        """A descriptor for the program's own I/O."""
+        return self("fd", path, *how)[0]
+
     def finish(self) -> int:
         """Let the program exit by itself, and return its status."""
         self.commands.close()
@@ -168,6 +176,15 @@ class Workload:
         self.process.kill()
         self.finish()
         self.answers.close()
+
+
+class Plain(Workload):
+    """A program that has no library. With gpu, it opens that one's device file, in nvidia()."""
+
+    def __init__(self, gpu: int | None = None, **options: Any) -> None:
+        super().__init__("file-workload", **options)
+        if gpu is not None:
+            self.fd(f"/dev/nvidia{gpu}")
 
 
 class Library(Workload):
@@ -223,8 +240,19 @@ def describe_to_udev(mount_point: Path | str) -> None:
 
 
 def attach(*libraries: Path) -> None:
-    """Watch these libraries. It also names the GPUs, so load their drivers first."""
+    """Place probes in these libraries."""
     run("gpuio-getstats", "--attach", *libraries)
+
+
+def gds_stats(pid: int) -> Counter[str]:
+    """The ops of CUFILE_NEW with profile.cufile_stats at 3, under the names of Gain.paths."""
+    paths = {"nvfs": "fastpath nvfs", "p2pdma": "fastpath p2pdma", "posix": "fallback"}
+    text, ops = run(GDS_STATS, "-p", pid, "-l", 3).stdout, Counter[str]()
+    for gpu, *parts in re.findall(r"^GPU (\d+)\(.*\) Read: (.*) Write: (.*)", text, re.MULTILINE):
+        for direction, part in zip(("read", "write"), parts):
+            for name, count in re.findall(rf"\b({'|'.join(paths)})=(\d+)", part):
+                ops[f"{paths[name]} {direction} gpu{gpu}"] = int(count)
+    return +ops
 
 
 def data_file(directory: Path, size: int) -> Path:

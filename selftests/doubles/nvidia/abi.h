@@ -22,6 +22,7 @@
 #define NV_OK			0
 #define NV_ERR_INVALID_ARGUMENT	0x1f
 
+#define UVM_REGISTER_GPU_VASPACE	25
 #define UVM_MAP_EXTERNAL_ALLOCATION	33
 #define UVM_FREE			34
 #define UVM_REGISTER_GPU		37
@@ -66,6 +67,15 @@ struct uvm_register_params {
 	__s32 control_fd;
 	__u32 client;
 	__u32 partition;
+	__u32 status;
+};
+
+/* A process asks this once for each GPU on which it makes a context. */
+struct uvm_va_space_params {
+	__u8 uuid[NV_UUID_LEN];
+	__s32 control_fd;
+	__u32 client;
+	__u32 va_space;
 	__u32 status;
 };
 

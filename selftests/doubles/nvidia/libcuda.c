@@ -42,6 +42,7 @@ struct device {
 	struct nv_identity id;
 	char path[16];
 	unsigned int peers;	/* devices that map this one's memory, as a mask */
+	bool active;		/* its context has been made */
 };
 
 struct allocation {
@@ -169,14 +170,23 @@ int cuDeviceGetUuid_v2(void *uuid, int device)
 
 int cuDevicePrimaryCtxRetain(void **context, int device)
 {
+	struct uvm_va_space_params params = {};
+
+	if (device < 0 || device >= nr_devices)
+		return ERROR_INVALID_DEVICE;
 	*context = &devices[device];
-	return device >= 0 && device < nr_devices ? 0 : ERROR_INVALID_DEVICE;
+	if (__atomic_exchange_n(&devices[device].active, true, __ATOMIC_RELAXED))
+		return 0;
+	memcpy(params.uuid, devices[device].id.uuid, NV_UUID_LEN);
+	if (ioctl(uvm, UVM_REGISTER_GPU_VASPACE, &params) || params.status != NV_OK)
+		return ERROR_INVALID_DEVICE;
+	return 0;
 }
 
 int cuDevicePrimaryCtxGetState(int device, unsigned int *flags, int *active)
 {
 	*flags = 0;
-	*active = 1;
+	*active = __atomic_load_n(&devices[device].active, __ATOMIC_RELAXED);
 	return 0;
 }
 

@@ -3,9 +3,12 @@
  * A RAM disk that cooperates with nvidia-fs as NVIDIA's patched NVMe drivers
  * do: it lets nvidia-fs swap shadow pages for GPU addresses. It has an NVMe
  * drive's name and attributes, without which libcufile would not use nvidia-fs.
+ * Like a real drive it completes requests in a hardware interrupt.
  */
 #include <linux/blk-mq.h>
 #include <linux/blkdev.h>
+#include <linux/irq_work.h>
+#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/pci.h>
 #include <linux/scatterlist.h>
@@ -44,21 +47,68 @@ static bool complete_inline;
 module_param(complete_inline, bool, 0644);
 MODULE_PARM_DESC(complete_inline, "Complete requests before their submission returns");
 
+static bool amid_kprobe;
+module_param(amid_kprobe, bool, 0644);
+MODULE_PARM_DESC(amid_kprobe, "Let the interrupt come while the CPU runs a kprobe's handler");
+
+static unsigned int nested;
+module_param(nested, uint, 0444);
+MODULE_PARM_DESC(nested, "Requests that were completed so");
+
 static bool hold;
 static atomic_t held;
 module_param_named(held, held.counter, int, 0444);
 MODULE_PARM_DESC(held, "Requests that await completion");
 
-static void complete_pending(struct work_struct *work)
+static DEFINE_PER_CPU(bool, in_handler);
+static atomic_t interrupts;
+
+static void complete_in_interrupt(struct irq_work *work)
 {
 	struct command *cmd, *next;
 
-	if (READ_ONCE(hold))
-		return;
 	llist_for_each_entry_safe(cmd, next, llist_del_all(&pending), node) {
 		atomic_dec(&held);
+		if (this_cpu_read(in_handler))
+			WRITE_ONCE(nested, READ_ONCE(nested) + 1);
 		blk_mq_end_request(blk_mq_rq_from_pdu(cmd), cmd->status);
 	}
+	atomic_inc(&interrupts);
+}
+
+static struct irq_work interrupt;
+
+/* Where a kprobe is a breakpoint its handler runs with interrupts off, and none can come. */
+static int await_interrupt(struct kprobe *kp, struct pt_regs *regs)
+{
+	int before = atomic_read(&interrupts);
+
+	this_cpu_write(in_handler, true);
+	irq_work_queue(&interrupt);
+	while (!irqs_disabled() && atomic_read(&interrupts) == before)
+		cpu_relax();
+	this_cpu_write(in_handler, false);
+	return 0;
+}
+
+static noinline __noclone void probed_function(void)
+{
+	barrier();
+}
+
+static struct kprobe kprobe = {
+	.symbol_name	= KBUILD_MODNAME ":probed_function",
+	.pre_handler	= await_interrupt,
+};
+
+static void complete_pending(struct work_struct *work)
+{
+	if (READ_ONCE(hold))
+		return;
+	if (READ_ONCE(amid_kprobe))
+		probed_function();
+	else
+		irq_work_queue(&interrupt);
 }
 
 static DECLARE_WORK(completion_work, complete_pending);
@@ -214,8 +264,13 @@ static struct gendisk *alloc_ram_disk(void)
 
 static int __init nvfs_disk_init(void)
 {
-	int err = -ENODEV;
+	int err = register_kprobe(&kprobe);
 
+	if (err)
+		return err;
+	init_irq_work(&interrupt, complete_in_interrupt);
+
+	err = -ENODEV;
 	/* nvidia-fs maps GPU memory for a PCI device, so borrow the first NVMe controller. */
 	controller = pci_get_class(PCI_CLASS_STORAGE_EXPRESS, NULL);
 	contents = vzalloc(DISK_SIZE);
@@ -253,6 +308,7 @@ free_tags:
 free_contents:
 	vfree(contents);
 	pci_dev_put(controller);
+	unregister_kprobe(&kprobe);
 	return err;
 }
 module_init(nvfs_disk_init);
@@ -261,6 +317,8 @@ static void __exit nvfs_disk_exit(void)
 {
 	del_gendisk(disk);
 	flush_work(&completion_work);
+	irq_work_sync(&interrupt);
+	unregister_kprobe(&kprobe);
 	put_disk(disk);
 	device_unregister(nvme);
 	class_unregister(&nvme_class);

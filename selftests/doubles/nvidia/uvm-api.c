@@ -54,6 +54,16 @@ u32 uvm_api_register_gpu(struct uvm_register_params *params, struct file *file)
 	return status;
 }
 
+u32 uvm_api_register_gpu_va_space(struct uvm_va_space_params *params, struct file *file)
+{
+	bool registered;
+
+	mutex_lock(&users_lock);
+	registered = uvm_registered(params->uuid, file);
+	mutex_unlock(&users_lock);
+	return registered ? NV_OK : NV_ERR_INVALID_ARGUMENT;
+}
+
 int uvm_release(struct inode *inode, struct file *file)
 {
 	struct uvm_user *user, *next;

@@ -27,6 +27,8 @@ static long uvm_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	switch (cmd) {
 	case UVM_REGISTER_GPU:
 		return UVM_ROUTE(uvm_api_register_gpu, uvm_register_params, file, arg);
+	case UVM_REGISTER_GPU_VASPACE:
+		return UVM_ROUTE(uvm_api_register_gpu_va_space, uvm_va_space_params, file, arg);
 	case UVM_CREATE_EXTERNAL_RANGE:
 		return UVM_ROUTE(uvm_api_create_external_range, uvm_range_params, file, arg);
 	case UVM_MAP_EXTERNAL_ALLOCATION:

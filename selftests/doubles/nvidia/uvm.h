@@ -8,6 +8,7 @@
 #include "abi.h"
 
 u32 uvm_api_register_gpu(struct uvm_register_params *params, struct file *file);
+u32 uvm_api_register_gpu_va_space(struct uvm_va_space_params *params, struct file *file);
 u32 uvm_api_create_external_range(struct uvm_range_params *params, struct file *file);
 u32 uvm_api_map_external_allocation(struct uvm_map_params *params, struct file *file);
 u32 uvm_api_unmap_external(struct uvm_unmap_params *params, struct file *file);

@@ -4,7 +4,7 @@
  * Batch entries and stream-ordered calls run on other threads, as in hipFile.
  *
  * With DOUBLE_OVERSTATES in the environment, results claim far too many bytes.
- * With DOUBLE_STREAMS_UNSEEN, stream-ordered calls succeed without a system call.
+ * With DOUBLE_RDMA, transfers succeed without a system call, as by RDMA in user space.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -68,6 +68,8 @@ static ssize_t run(void *handle, bool write, char *buffer, size_t size, off_t of
 		return -GPUFILE_HANDLE_NOT_REGISTERED;
 	if (offset < 0 || skip < 0)
 		return -GPUFILE_INVALID_VALUE;
+	if (getenv("DOUBLE_RDMA"))
+		return size;
 	return gpufile_run(&io) * (getenv("DOUBLE_OVERSTATES") ? 1000000 : 1);
 }
 
@@ -250,10 +252,7 @@ static void *run_stream_call(void *data)
 	struct stream_call *call = data;
 
 	in_stream = true;
-	if (getenv("DOUBLE_STREAMS_UNSEEN"))
-		__atomic_store_n(call->result, call->params.size, __ATOMIC_RELEASE);
-	else
-		__atomic_store_n(call->result, run_params(&call->params), __ATOMIC_RELEASE);
+	__atomic_store_n(call->result, run_params(&call->params), __ATOMIC_RELEASE);
 	free(call);
 	return NULL;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Drives libcufile or libhipfile, loaded by dlopen(). Beside the commands in
- * script.h and memory.h, where IO is HANDLE BUFFER SIZE [OFFSET [BUFFER_OFFSET]]:
+ * script.h, memory.h and files.h, where IO is HANDLE BUFFER SIZE [OFFSET [BUFFER_OFFSET]]:
  *
  *   dlopen LIBRARY             for a program that was given "later" for its library, on CUDA
  *   descriptors N              open N more
@@ -12,6 +12,8 @@
  *   deregister BUFFER
  *   read IO, write IO          answers the result and, for -1, errno
  *   sweep PREFIX COUNT BUFFER SIZE   make, read and remove so many files; answers the bytes read
+ *   depths COUNT FD IO         at so many depths of the stack, a read and then the program's own
+ *                              pread of SIZE from FD; answers the bytes of each kind
  *   readv IO [SECOND], writev IO [SECOND]   as read, in two halves; SECOND is the second's buffer
  *   read-async IO, write-async IO   waits; answers the error code and the result
  *   read-later IO              the same, but the offset is 0 until the call has returned
@@ -22,6 +24,7 @@
  *   cancel BATCH, destroy BATCH
  */
 #define _GNU_SOURCE
+#include <alloca.h>
 #include <dlfcn.h>
 #include <err.h>
 #include <errno.h>
@@ -29,12 +32,14 @@
 #include <limits.h>
 #include <semaphore.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "gpufile.h"
 #include "memory.h"
 
@@ -130,6 +135,32 @@ static void sweep(const struct script_args *args)
 		unlink(path);
 	}
 	script_answer(total);
+}
+
+/* The library's call has just left its return addresses where this one's frames will lie. */
+static __attribute__((noipa)) ssize_t pread_below(size_t depth, int fd, void *to, size_t size)
+{
+	void *unwritten = alloca(depth);
+	ssize_t done = pread(fd, to, size, 0);
+
+	asm volatile("" : : "r"(unwritten) : "memory");
+	return done;
+}
+
+static void read_at_depths(const struct script_args *args)
+{
+	ssize_t (*read)() = must_find(library, prefixed("Read"));
+	const long *n = args->number;
+	long theirs = 0, own = 0;
+	void *host = malloc(n[4]);
+
+	for (long i = 0; i < n[0]; i++) {
+		theirs += read(n[2], n[3], n[4], 0L, 0L);
+		own += pread_below(16 * i, n[1], host, n[4]);
+	}
+	free(host);
+	script_answer(theirs);
+	script_answer(own);
 }
 
 static void transfer_vector(const struct script_args *args)
@@ -271,7 +302,8 @@ int main(int argc, char **argv)
 		{ "read-later", transfer_async },
 		{ "setup", set_up_batch }, { "queue", queue_entry }, { "submit", submit_batch },
 		{ "reap", reap_batch }, { "cancel", cancel_batch }, { "destroy", destroy_batch },
-		{ "dlopen", load_later }, { "descriptors", open_descriptors }, {}
+		{ "dlopen", load_later }, { "descriptors", open_descriptors },
+		{ "depths", read_at_depths }, {}
 	};
 
 	if (argc != 2)
@@ -281,6 +313,7 @@ int main(int argc, char **argv)
 	memory_init(library && dlsym(library, "hipInit") ? library : NULL);
 	if (library)
 		open_driver();
+	script_offer(file_commands);
 	script_run(commands, argv);
 	return 0;
 }

@@ -18,6 +18,7 @@
 #include "script.h"
 
 #define MAX_WORDS	(2 * SCRIPT_ARGS)
+#define MAX_TABLES	4
 #define MAX_THREADS	2048
 #define STACK_SIZE	(256 * 1024)
 
@@ -29,7 +30,8 @@ struct thread {
 	size_t length;
 };
 
-static const struct script_command *own_commands, *offered_commands;
+static const struct script_command *tables[MAX_TABLES];
+static int nr_tables;
 static char **program_argv;
 
 static struct thread threads[MAX_THREADS];
@@ -142,6 +144,12 @@ static void timed(const struct script_args *args)
 	script_answer((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
 }
 
+static void stay(const struct script_args *args)
+{
+	for (;;)
+		pause();
+}
+
 static void exec_self(const struct script_args *args)
 {
 	execv("/proc/self/exe", program_argv);
@@ -178,13 +186,14 @@ static void dispatch(char **words)
 	static const struct script_command common[] = {
 		{ "spawn", spawn }, { "join", join }, { "abandon", abandon },
 		{ "fork", fork_child }, { "repeat", repeat }, { "exec", exec_self },
-		{ "seccomp", confine }, { "timed", timed }, {}
+		{ "seccomp", confine }, { "timed", timed }, { "pause", stay }, {}
 	};
 	const char *name = words[0] ?: "";
-	const struct script_command *command = find(own_commands, name) ?:
-					       find(offered_commands, name) ?: find(common, name);
+	const struct script_command *command = find(common, name);
 	struct script_args args = { .word = words + 1 };
 
+	for (int i = nr_tables; i-- && !command;)
+		command = find(tables[i], name);
 	if (!command)
 		errx(2, "unknown command '%s'", name);
 	for (int i = 0; i < SCRIPT_ARGS && args.word[i]; i++)
@@ -207,14 +216,14 @@ static char **split(const char *line)
 
 void script_offer(const struct script_command *commands)
 {
-	offered_commands = commands;
+	tables[nr_tables++] = commands;
 }
 
 void script_run(const struct script_command *commands, char **argv)
 {
 	char line[4096];
 
-	own_commands = commands;
+	script_offer(commands);
 	program_argv = argv;
 	answer = stdout;
 	sem_init(&started, 0, 0);

@@ -12,6 +12,7 @@
  *                       answers COMMAND's answer and the child's ID
  *   repeat N COMMAND... run COMMAND N times
  *   timed COMMAND...    answers COMMAND's answer and its nanoseconds
+ *   pause               never end; for a thread
  *   exec                start afresh in the same process
  *   seccomp             die on any system call that the workload does not know
  */
