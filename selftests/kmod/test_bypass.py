@@ -1,121 +1,193 @@
 # SPDX-License-Identifier: GPL-2.0
-"""File I/O with host memory by a process that has a GPU open. fio says how much it moved."""
+"""Whose file I/O is counted: a GPU program's, its descendants', and a watched process's."""
 
-import json
-import os
+import sys
 from pathlib import Path
 
 import pytest
-from client import TOOL, background
-from guest import GPU0, KIB, MIB, fio_command, fio_reports, getstats, mounted, run
-from vendors import data_file, nvidia, setting
+from guest import KIB, MIB, fio_command, fio_reports, load_module, mounted, run, wait_for
+from meter import Meter, coverage, gaps, whole
+from netlink import Family, total
+from scopes import inside
+from tasks import memory_used
+from vendors import (CUFILE_P2PDMA, DOUBLES, HIPFILE, Library, Plain, amdgpu, data_file, nvidia,
+                     setting)
 
-SIZE = 2 * MIB
+pytest_plugins = ["tasks"]
+
+SIZE = 8 * MIB
 WITH_GPU = ["sh", "-c", 'exec "$@" 9</dev/nvidia0', "sh"]
+NVML = {"LD_PRELOAD": f"{DOUBLES}/libnvidia-ml.so.1"}
 
 
 @pytest.fixture(scope="module")
-def data(shared_module):
+def data(accounting):
     with nvidia(), mounted() as directory:
         yield data_file(directory, SIZE)
 
 
-def evict(path):
-    with open(path) as file:
-        os.fsync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+def read(program, path, size=KIB):
+    """What the program's read gained."""
+    meter = Meter(program.pid)
+    assert program("host pread read", program.fd(path), size, 0) == [size]
+    return meter.take().bypass
 
 
-def counted(path, tmp_path, prefix=WITH_GPU, **job):
-    """fio's report, and ours on the file's storage."""
-    command = fio_command({"filename": path, "bs": "128k", "size": SIZE, "invalidate": 0} | job)
-    done = run(TOOL, "--json", "--storage", path, "-o", tmp_path / "out", "--", *prefix, *command)
-    return fio_reports(done.stdout)[0], json.loads((tmp_path / "out").read_text())
+def job(family, cgroup, *command, **options):
+    """Run a command, which nobody watches, and return its output and its cgroup's record."""
+    group = cgroup("job")
+    output = run(*inside("job"), *command, **options).stdout
+    return output, family.do("cgroup-get", cgroup_id=group.id, want=["details", "bypass"])
 
 
-@pytest.mark.stock
-@pytest.mark.sample("psync-0", "libaio-1")
-@pytest.mark.parametrize("engine, direct", [
-    pytest.param("mmap", 0, marks=pytest.mark.smoke),
-    pytest.param("psync", 0, marks=pytest.mark.smoke),
-    ("psync", 1), ("libaio", 1), ("io_uring", 1), ("io_uring", 0)])
-def test_reads_count_from_storage_and_then_from_the_cache(data, tmp_path, engine, direct):
-    evict(data)
-    for cached in [False] if direct else [False, True]:
-        theirs, ours = counted(data, tmp_path, ioengine=engine, direct=direct)
-        read, size = ours["bypass"]["read"], theirs["read"]["io_bytes"]
-        assert (read["bytes"], read["cached_bytes"]) == ((0, size) if cached else (size, 0))
-        assert ours["fastpath_percent"] is None and ours["bypass"]["write"]["bytes"] == 0
-
-
-@pytest.mark.stock
-@pytest.mark.sample("0")
-@pytest.mark.parametrize("direct", [0, 1])
-def test_writes_count_once(data, tmp_path, direct):
-    evict(data)
-    theirs, ours = counted(data, tmp_path, rw="write", direct=direct, end_fsync=1)
-    assert ours["bypass"]["write"]["bytes"] == theirs["write"]["io_bytes"] == SIZE
-    assert ours["bypass"]["read"]["bytes"] == 0
+@pytest.mark.smoke
+def test_a_program_counts_from_its_first_gpu_and_costs_nothing_before(family, data):
+    before = memory_used(family)
+    with Plain() as program:
+        assert read(program, data) == {}
+        program("touch read", program.fd(data), MIB, 0, 4 * KIB)
+        assert memory_used(family) <= before
+        program.fd("/dev/nvidiactl")
+        assert read(program, data) == {}
+        program.fd("/dev/nvidia1")
+        assert read(program, data) == {"read gpu1": (1, 0, KIB)}
+        program.fd("/dev/nvidia0")
+        assert read(program, data) == {"read unknown": (1, 0, KIB)}
+        assert Meter(program.pid).coverage("bypass") == "complete"
 
 
 @pytest.mark.stock
-@pytest.mark.p2pdma
-def test_the_fastpath_and_programs_without_a_gpu_are_not_bypass(data, tmp_path):
-    for prefix, job in (WITH_GPU, {"memory": GPU0}), ([], {}), ([], {"direct": 0}):
-        theirs, ours = counted(data, tmp_path, prefix, **job)
-        assert theirs["read"]["io_bytes"] == SIZE and ours["bypass"]["storage"] == []
+def test_a_program_on_amds_driver_counts_too(data):
+    with amdgpu(), Library(HIPFILE) as program:
+        program.alloc(1, MIB)
+        assert read(program, data) == {"read gpu1": (1, 0, KIB)}
 
 
-# Unlike fio, it starts quickly under the sanitizers. It prints the kernel's Rss of its mapping.
-MAPPER = """
-import mmap, sys
-file = open(sys.argv[1])
-pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-count = len(pages) // mmap.PAGESIZE
-if sys.argv[2] == "copy":
-    pages[:]
-else:
-    pages.madvise(mmap.MADV_RANDOM)
-    for step in range(count // 8):
-        pages[step * 37 % count * mmap.PAGESIZE]
-print(open("/proc/self/smaps").read().partition(sys.argv[1])[2].partition("Rss:")[2].split()[0])
+@pytest.mark.stock
+def test_a_late_start_says_how_much_it_may_hide(data):
+    with Plain() as program:
+        assert program("repeat 4 host pread read", program.fd(data), SIZE, 0) == [SIZE] * 4
+        program.fd("/dev/nvidia0")
+        assert read(program, data) == {"read gpu0": (1, 0, KIB)}
+        record = Meter(program.pid).last
+    assert coverage(record, "bypass") == "partial late-start"
+    assert 4 * SIZE <= gaps(record, "bypass")["late-start"]["bytes-max"] < 4 * SIZE + MIB
+    assert coverage(record, "fallback") == "complete"
+
+
+@pytest.mark.stock
+def test_so_does_one_that_took_its_data_from_a_mapping(data):
+    """As safetensors does before CUDA starts."""
+    with Plain() as program:
+        fd = program.fd(data)
+        for _ in range(4):
+            assert program("touch read", fd, SIZE, 0, 4 * KIB)[0] == SIZE
+        program.fd("/dev/nvidia0")
+        assert Meter(program.pid).coverage("bypass") == "partial late-start"
+
+
+@pytest.mark.stock
+def test_a_monitor_is_no_gpu_program_until_it_has_a_context(data):
+    with Plain(0, env=NVML) as monitor:
+        assert read(monitor, data) == {}
+    with Library(CUFILE_P2PDMA, env=NVML) as program:
+        assert read(program, data) == {"read gpu0": (1, 0, KIB)}
+
+
+@pytest.mark.smoke
+def test_a_child_counts_for_itself_even_after_an_exec_that_closes_the_gpu(data):
+    with Plain(1) as program:
+        result, child = program("fork host pread read", program.fd(data), KIB, 0)
+        assert whole(Meter(child).last).bypass == {"read gpu1": (1, 0, result)}
+        assert Meter(program.pid).last["bypass"] == []
+    with Plain(prefix=[*WITH_GPU, "sh", "-c", '"$@" 9<&-; exit', "sh"]) as program:
+        [pid] = Path(f"/proc/{program.pid}/task/{program.pid}/children").read_text().split()
+        assert program("host pread read", program.fd(data), KIB, 0) == [KIB]
+        assert whole(Meter(int(pid)).last).bypass == {"read gpu0": (1, 0, KIB)}
+        assert program.finish() == 0
+
+
+LOADER = """
+import multiprocessing, os, sys
+
+def load(path):
+    with open(path, "rb", buffering=0) as file:
+        return len(file.read(int(sys.argv[3])))
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[2])
+    with context.Pool(1) as early:
+        early.apply(os.getpid)
+        os.open("/dev/nvidia0", os.O_RDONLY)
+        with context.Pool(1) as late:
+            print(early.apply(load, sys.argv[1:2]) + late.apply(load, sys.argv[1:2]))
 """
 
 
 @pytest.mark.stock
-@pytest.mark.sample("scattered")
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_a_loaders_workers_count_whether_they_began_before_the_gpu_or_after(family, cgroup, data,
+                                                                            tmp_path, method):
+    """Neither has the GPU open. Python's start, in the later one, must not spoil the figure."""
+    (tmp_path / "loader.py").write_text(LOADER)
+    output, record = job(family, cgroup, sys.executable, "-S", tmp_path / "loader.py", data, method,
+                         SIZE)
+    assert total(record["bypass"], "bytes", device=data.stat().st_dev, gpu=0) == int(output) == \
+        2 * SIZE
+    assert total(record["bypass"], "bytes") < 2 * SIZE + 16 * KIB
+
+
+@pytest.mark.stock
+def test_starting_python_and_importing_packages_counts_next_to_nothing(family, cgroup, data):
+    output, record = job(family, cgroup, *WITH_GPU, sys.executable, "-c",
+                         "import yaml, json, decimal; print(open('/proc/self/io').readline()[7:])")
+    assert total(record["bypass"], "bytes") < 16 * KIB and int(output) > MIB
+
+
 @pytest.mark.smoke
-@pytest.mark.parametrize("order", ["copy", "scattered"])
-def test_faults_count_from_storage_and_then_from_the_cache(data, tmp_path, order):
-    evict(data)
-    for cached in False, True:
-        done = run(TOOL, "--json", "--storage", data, "-o", tmp_path / "out", "--", *WITH_GPU,
-                   "python3", "-ISc", MAPPER, data, order)
-        mapped = int(done.stdout) * KIB
-        assert mapped == SIZE if order == "copy" else mapped >= SIZE // 8
-        read = json.loads((tmp_path / "out").read_text())["bypass"]["read"]
-        assert (read["bytes"], read["cached_bytes"]) == ((0, mapped) if cached else (mapped, 0))
-        data.read_bytes()
+def test_a_watchs_members_count_from_their_start_and_only_while_it_lasts(data):
+    with Plain() as program:
+        with Family() as watch:
+            watch.do("watch-add", pid=program.pid, tree=True)
+            fd = program.fd(data)
+            assert program("host pread read", fd, MIB, 0) == [MIB]
+            assert program("fork host plain read", fd, SIZE, 0)[0] == SIZE
+            program.fd("/dev/nvidiactl")
+            record = watch.do("watch-get", want=["bypass"])
+        assert whole(record).bypass == {"read unknown": (2, 0, MIB + SIZE)}
+        assert coverage(record, "bypass") == "complete"
+        wait_for(lambda: not read(program, data), "the module to notice the closed socket")
 
 
-def test_program_text_is_not_bypass(data, tmp_path):
-    names = [data.parent / name for name in ("libtorch.so.2", "module.pyc", "weights.bin")]
-    for name in names:
-        name.write_bytes(bytes(MIB))
-        evict(name)
-    run(TOOL, "--json", "--storage", data, "-o", tmp_path / "out", "--", *WITH_GPU, "cksum", *names)
-    read = json.loads((tmp_path / "out").read_text())["bypass"]["read"]
-    assert (read["bytes"], read["cached_bytes"]) == (MIB, 0)
+@pytest.mark.stock
+@pytest.mark.sample("psync-0", "libaio-1", "io_uring-0")
+@pytest.mark.parametrize("engine, direct", [
+    ("psync", 0), ("psync", 1), ("vsync", 0), ("libaio", 1), ("io_uring", 1), ("io_uring", 0)])
+def test_counts_equal_fios(family, cgroup, data, engine, direct):
+    output, record = job(family, cgroup, *WITH_GPU, *fio_command({
+        "filename": data, "size": SIZE, "rw": "randrw", "bsrange": "4k-256k", "ioengine": engine,
+        "direct": direct, "iodepth": 1 if "sync" in engine else 8}))
+    [report] = fio_reports(output)
+    for direction in "read", "write":
+        assert [total(record["bypass"], name, direction=direction, device=data.stat().st_dev)
+                for name in ("ops", "errors", "bytes")] == \
+            [report[direction]["total_ios"], 0, report[direction]["io_bytes"]]
 
 
-def test_it_is_always_on_and_says_what_was_off(data):
-    evict(data)
-    with background(*WITH_GPU, "dd", f"if={data}", "of=/dev/stdout", "bs=2M", "iflag=direct",
-                    "status=none") as reader:
-        reader.stdout.buffer.read(1)
-        bypass = getstats("-p", reader.pid, "--storage", data)["bypass"]
-        with setting("gpuio_acct", bypass="N"):
-            off = getstats("-p", reader.pid, "--storage", data)["bypass"]
-            assert "filemap_read" not in Path("/sys/kernel/debug/kprobes/list").read_text()
-    assert bypass["read"]["bytes"] == SIZE and bypass["coverage"]["state"] == "complete"
-    assert off["coverage"] == {"state": "partial"} and off["read"]["cached_bytes"] is None
+@pytest.mark.parametrize("switch, fallback", [("bypass", "complete"),
+                                              ("file_io", "partial source-off")])
+def test_what_was_switched_off_is_not_counted_and_says_so(data, switch, fallback):
+    with Plain(0) as program:
+        assert read(program, data)
+        with setting("gpuio_acct", **{switch: "N"}):
+            assert read(program, data) == {}
+        assert read(program, data) == {"read gpu0": (1, 0, KIB)}
+        meter = Meter(program.pid)
+        assert (meter.coverage("bypass"), meter.coverage()) == ("partial source-off", fallback)
+
+
+def test_a_program_that_was_there_first_counts_from_the_load(data):
+    with Plain(0) as program:
+        load_module()
+        assert read(program, data) == {"read gpu0": (1, 0, KIB)}
+        assert Meter(program.pid).coverage("bypass") == "partial late-start"

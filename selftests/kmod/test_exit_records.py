@@ -7,9 +7,9 @@ import socket
 import time
 
 import pytest
-from guest import wait_for
+from guest import load_module, wait_for
 from identities import ALICE
-from tasks import BLOCK, PATH, Listener, exec_from_thread, load_module, losses, moved
+from tasks import BLOCK, PATH, Listener, exec_from_thread, losses, moved
 
 pytest_plugins = ["tasks"]
 

@@ -132,7 +132,6 @@ def test_the_command_line_gives_the_same_figures():
 
 
 @pytest.mark.stock
-@pytest.mark.slow
 @pytest.mark.two_cpus
 def test_unloading_under_load_harms_nothing():
     """fio verifies what it reads back. The machine fails the run if the kernel warns or leaks."""

@@ -50,7 +50,7 @@ def test_perf_stat_counts_by_gpu_size_and_direction(family, worker):
         f"{PATH}_read_ops,gpu={ALL_GPUS},min_size={BLOCK + 1},max_size={64 * KIB - 1}": 0,
         f"{PATH}_read_errors,gpu={ALL_GPUS}": 0,
         f"{PATH}_write_bytes,gpu={ALL_GPUS}": 2 * 512,
-        f"call_read_ops,gpu={ALL_GPUS}": 0 if P2P else 8,
+        f"call_read_ops,gpu={ALL_GPUS}": 0,
         f"unclassified_read_bytes,gpu={ALL_GPUS}": 0,
     }
     latencies = [f"{PATH}_{direction}_latency,gpu={ALL_GPUS}" for direction in ("read", "write")]

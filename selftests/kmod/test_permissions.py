@@ -89,7 +89,8 @@ def test_who_may_do_what(alices, parameter, caller):
 
         for name, request, outcome in [
             ("library-add", {"fd": 999, "api": "cufile", "path": "none",
-                             "probe": [{"function": "read", "offset": BLOCK}]}, errno.EBADF),
+                             "probe": [{"function": "read", "offset": BLOCK, "ending": "unknown"}]},
+             errno.EBADF),
             ("library-del", {"id": 999}, errno.ENOENT),
             ("library-skip", {"fd": 999, "pid": 1}, errno.EBADF),
             ("gpu-set", {"gpu": 0}, None),

@@ -10,7 +10,7 @@ from tasks import BLOCK, P2P, PATH, Cgroup, coverage, moved
 
 pytest_plugins = ["tasks"]
 
-SOURCE = "p2pdma" if P2P else "library"
+SOURCE, SWITCH = ("p2pdma", "p2pdma") if P2P else ("file", "file_io")
 
 
 def states(family):
@@ -23,12 +23,12 @@ def test_io_is_not_counted_while_its_source_is_off(family, worker, parameter):
     assert coverage(family.do("task-get", pid=witness.pid), PATH) == ("complete", None)
 
     before = time.monotonic_ns()
-    parameter(**{SOURCE: "N"})
+    parameter(**{SWITCH: "N"})
     assert states(family)[SOURCE]["since"] > before
     assert coverage(family.do("status-get"), PATH)[1] == "source-off"
     witness.read(2)
 
-    parameter(**{SOURCE: "Y"})
+    parameter(**{SWITCH: "Y"})
     newcomer = worker()
     witness.read(4)
     newcomer.read(8)
@@ -43,10 +43,10 @@ def test_a_switch_changes_its_own_source_alone(family, parameter, source):
     def now():
         return {name: source["state"] for name, source in states(family).items()}
 
-    before = now()
-    parameter(**{source: "N"})
+    before, switch = now(), "file_io" if source == "file" else source
+    parameter(**{switch: "N"})
     assert now() == before | {source: "off"}
-    parameter(**{source: "Y"})
+    parameter(**{switch: "Y"})
     assert now() == before
 
 
@@ -76,9 +76,9 @@ def test_cgroups_that_are_made_after_a_gap_do_not_have_it(family, parameter):
 
     groups = [Cgroup("before")]
     try:
-        parameter(**{SOURCE: "N"})
+        parameter(**{SWITCH: "N"})
         groups.append(Cgroup("during"))
-        parameter(**{SOURCE: "Y"})
+        parameter(**{SWITCH: "Y"})
         for number in range(1100):
             groups.append(Cgroup(f"after{number}"))
         assert Counter(map(state, groups[:2])) == {("partial", "source-off"): 2}

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 from guest import MIB, drive, make_filesystem, run
-from libraries import fallback, watched
+from libraries import watched
+from meter import probed_bytes
 from vendors import Library, attach
 from volumes import call_once, install, is_free, remount_read_only, unmount
 
@@ -33,7 +34,7 @@ def use(library):
     attach(library)
     with Library(library) as program:
         call_once(program)
-        assert fallback(program.pid) == (1000, "complete")
+        assert probed_bytes(program.pid) == (1000, "complete")
 
 
 @pytest.mark.stock
@@ -89,7 +90,7 @@ def test_a_lazy_unmount_ends_with_the_last_program(mount):
     with Library(volume / "libhipfile.so") as program:
         run("umount", "--lazy", volume)
         call_once(program)
-        assert fallback(program.pid) == (1000, "complete")
+        assert probed_bytes(program.pid) == (1000, "complete")
         assert program.finish() == 0
         assert is_free(drive("near"))
 
@@ -108,7 +109,7 @@ def test_a_library_that_is_gone_does_not_keep_it_writable(mount, fate, mapped):
         os.replace(new, library) if fate == "replaced" else library.unlink()
         if mapped:
             call_once(program)
-            assert fallback(program.pid) == (1000, "complete")
+            assert probed_bytes(program.pid) == (1000, "complete")
             program.finish()
         remount_read_only(volume)
 
@@ -123,7 +124,7 @@ def test_a_library_that_has_lost_all_its_names_counts_on_and_holds_nothing(mount
         library.unlink()
         other.unlink()
         call_once(program)
-        assert fallback(program.pid) == (1000, "complete")
+        assert probed_bytes(program.pid) == (1000, "complete")
         program.finish()
         unmount(volume)
         assert is_free(drive("near"))

@@ -6,9 +6,9 @@ import os
 import signal
 
 import pytest
-from guest import wait_for
+from guest import load_module, wait_for
 from netlink import Family
-from tasks import BLOCK, exec_from_thread, load_module, memory_used, moved, refusal
+from tasks import BLOCK, exec_from_thread, memory_used, moved, refusal
 
 pytest_plugins = ["tasks"]
 

@@ -11,19 +11,19 @@ import os
 import re
 import signal
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import vendors
 from guest import GPU1, MIB, drive, run
+from injection import failing_once
 from netlink import Family
 from perf_stat import open_event
 from tasks import BLOCK, Listener, attach, losses, moved, unbound
 
 pytest_plugins = ["tasks"]
 
-FAILSLAB = Path("/sys/kernel/debug/failslab")
 # The PMU's alloc_percpu() is beyond failslab.
 ALLOCATORS = ("gpuio_(cache_)?alloc|__kv?malloc[a-z_]*|kmem_cache_alloc[a-z_]*|kmemdup[a-z_]*|"
               "kstrn?dup|kasprintf|nla_strdup|__alloc_skb|pskb_expand_head")
@@ -36,22 +36,6 @@ def allocation_sites():
     [text] = (part for part in listing.split("Relocation") if "'.rela.text'" in part)
     return {int(offset, 16) + 4: name
             for offset, name in re.findall(r"^([0-9a-f]+) .* (\w+) - 4$", text, re.M)}
-
-
-def failslab(**settings):
-    for name, value in settings.items():
-        (FAILSLAB / name.replace("_", "-")).write_text(str(value))
-
-
-@contextmanager
-def failing_once(address):
-    """Fail the next allocation that has this address on its stack. Yields: whether one has."""
-    failslab(verbose=0, ignore_gfp_wait="N", stacktrace_depth=10, require_start=address,
-             require_end=address + 1, times=1, probability=100)
-    try:
-        yield lambda: int((FAILSLAB / "times").read_text()) == 0
-    finally:
-        failslab(probability=0)
 
 
 class Activities:
@@ -112,7 +96,7 @@ class Activities:
         with tempfile.TemporaryFile(buffering=0) as file, Family() as family:
             file.write(bytes(BLOCK))
             family.do("library-add", fd=file.fileno(), api="cufile", path="scratch",
-                      probe=[{"function": "read", "offset": 0}])
+                      probe=[{"function": "read", "offset": 0, "ending": "unknown"}])
 
     def gpu(self):
         with unbound(GPU1):

@@ -9,9 +9,8 @@ from pathlib import Path
 import guest
 import pytest
 import vendors
-from guest import GPU1, MIB, drive, wait_for
-from tasks import (BLOCK, DRIVE, P2P, SCALE, Listener, Worker, attach, load_module, losses, moved,
-                   unbound)
+from guest import GPU1, MIB, drive, load_module, wait_for
+from tasks import BLOCK, DRIVE, SCALE, Listener, Worker, attach, losses, moved, unbound
 
 pytest_plugins = ["tasks"]
 
@@ -183,7 +182,8 @@ def test_loads_and_unloads(accounting):
             listener = stack.enter_context(Listener())
             listener.do("watch-add", pid=processes[0].pid, tree=True)
             progress(listener, processes[0])
-            if P2P and number % 10 == 0:
+            progress(listener, processes[1])
+            if number % 10 == 0:
                 attach()
                 progress(listener, processes[1])
     assert not any(tally.errors for tally in tallies)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 from guest import KIB, drive, make_filesystem, run, wait_for
-from libraries import fallback
+from meter import probed_bytes
 from netlink import Family, total
 from tasks import SCALE, SEED, memory_used
 from vendors import Library, Unwinding, attach, shape
@@ -63,18 +63,17 @@ def test_unwinding_and_fibers(tmp_path):
     attach(library)
     with Family() as family:
         with Unwinding(library, shape("plain"), SIZE) as program:
-            assert unwind(program, dice, 100 * SCALE) == fallback(program.pid)[0]
+            assert unwind(program, dice, 100 * SCALE) == probed_bytes(program.pid)[0]
             with meanwhile(detach_and_attach):
                 unwind(program, dice, 100 * SCALE)
-            before = fallback(program.pid)[0]
-            assert unwind(program, dice, 20) == fallback(program.pid)[0] - before
+            before = probed_bytes(program.pid)[0]
+            assert unwind(program, dice, 20) == probed_bytes(program.pid)[0] - before
             busy = memory_used(family)
             assert program.finish() == 0
         wait_for(lambda: memory_used(family) < busy, "the process's memory")
         assert not total(family.do("system-get")["stats"], "in-flight")
 
 
-@pytest.mark.slow
 def test_mount_cycles_lose_no_data(tmp_path):
     device, dice, sums = drive("md1"), random.Random(SEED), {}
     make_filesystem("ext4", device)
@@ -91,7 +90,7 @@ def test_mount_cycles_lose_no_data(tmp_path):
                 call_once(program)
                 if dice.randrange(2):
                     library.unlink()
-                assert fallback(program.pid) == (1000, "complete")
+                assert probed_bytes(program.pid) == (1000, "complete")
             name, data = f"data{cycle % 4}", dice.randbytes(64 * KIB)
             (tmp_path / name).write_bytes(data)
             sums[name] = hashlib.sha256(data).digest()

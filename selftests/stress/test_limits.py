@@ -5,10 +5,10 @@ import errno
 import os
 
 import pytest
-from guest import KIB, PATIENCE_S, run, wait_for
+from guest import KIB, PATIENCE_S, load_module, run, wait_for
 from identities import ALICE, BOB
 from netlink import OPERATIONS, REQUESTS, encode, sample
-from tasks import BLOCK, PATH, SCALE, SEED, coverage, load_module, losses, memory_used, moved
+from tasks import BLOCK, PATH, SCALE, SEED, coverage, losses, memory_used, moved
 
 pytest_plugins = ["tasks"]
 

@@ -7,7 +7,7 @@ import pytest
 from guest import KIB, MIB, load_module, unload_module, wait_for
 from meter import Meter, coverage, name_device, source, status
 from netlink import Family, total
-from vendors import NVFS_DISK, NvidiaFs, nvidia, nvidia_fs, setting, wait_until_held
+from vendors import NVFS_DISK, NvidiaFs, nvidia, nvidia_fs, parameter, setting, wait_until_held
 
 READ = "fastpath nvfs read gpu0"
 SIZE = 64 * KIB
@@ -85,6 +85,20 @@ class TestTransfers:
             program("io", "read", "async", *target, SIZE)
             assert program("wait", target[1]) == [result]
         assert meter.take().paths == {READ: counts}
+
+    @pytest.mark.smoke
+    @pytest.mark.kernels("debug", "newest", "6.12", "6.1")
+    def test_async_that_ends_in_an_interrupt_during_a_kprobe(self, program, target, meter):
+        """The kernel would drop a second kprobe's hit. Elsewhere handlers have interrupts off."""
+        before = int(parameter("nvfs_disk", "nested").read_text())
+        with setting("nvfs_disk", amid_kprobe=1):
+            for _ in range(3):
+                with setting("nvfs_disk", hold=1):
+                    assert program("io", "read", "async", *target, SIZE) == [0]
+                    wait_until_held("nvfs_disk")
+                assert program("wait", target[1]) == [SIZE]
+        assert int(parameter("nvfs_disk", "nested").read_text()) >= before + 3
+        assert meter.take().paths == {READ: (3, 0, 3 * SIZE)}
 
     def test_async_that_fails_at_once(self, program, target, meter):
         [result] = program("io", "write", "async", *target, SIZE, 1024 * MIB)

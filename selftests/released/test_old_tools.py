@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A container may hold the old tools."""
+
+import json
+
+from guest import run
+from libraries import watched
+from vendors import Library
+from volumes import call_once, install
+
+OLD_TOOL = "/opt/released/gpuio-getstats"
+
+
+def test_they_read_the_counters(module, tmp_path):
+    with Library(install(tmp_path)) as program:
+        call_once(program)
+        report = json.loads(run(OLD_TOOL, "--json", "-p", program.pid).stdout)
+    assert report["fallback"]["read"]["bytes"] == 1000
+
+
+def test_their_return_probes_are_refused(module, tmp_path):
+    assert run(OLD_TOOL, "--attach", install(tmp_path), check=False).returncode
+    assert not watched()
