@@ -11,34 +11,40 @@
 enum gpuio_acct_path {
 	/* Peer-to-peer DMA between storage and GPU memory. */
 	GPUIO_ACCT_PATH_FASTPATH,
-	/* Copied through host memory. */
+	/* File I/O with host memory that libcufile or libhipfile issued. */
 	GPUIO_ACCT_PATH_FALLBACK,
-	/* Moved by a library call while some fastpath was not observed. */
+	/*
+	 * Returned by a probed call, although the kernel moved nothing for
+	 * it.
+	 */
 	GPUIO_ACCT_PATH_UNCLASSIFIED,
 	/* The libraries' synchronous calls, whichever path they took. */
 	GPUIO_ACCT_PATH_CALL,
 	/* Entries of the libraries' batches, whichever path they took. */
 	GPUIO_ACCT_PATH_BATCH,
 	/*
-	 * In bypass rows. Storage moved it into or out of host memory, for a
-	 * process with a GPU open and outside the libraries. With the reason
-	 * buffered, that memory was the page cache.
+	 * All other file I/O with host memory of a GPU program or of a
+	 * watched process. Bypass rows leave out the bytes that are on the
+	 * path cache.
 	 */
 	GPUIO_ACCT_PATH_BYPASS,
 	/*
-	 * In bypass rows. Such a process took it from the page cache,
-	 * whether or not it had to be read first. Counted only after cache-
-	 * add.
+	 * In bypass rows. The bytes of such reads that were in the page
+	 * cache already.
 	 */
 	GPUIO_ACCT_PATH_CACHE,
 };
 
-/* The hook that saw a transfer. */
+/*
+ * A kind of hook. Rows of the fallback have the source library,
+ * which issued the I/O, although it is the source file that sees it.
+ */
 enum gpuio_acct_source {
 	GPUIO_ACCT_SOURCE_P2PDMA,
 	GPUIO_ACCT_SOURCE_AIS,
 	GPUIO_ACCT_SOURCE_NVFS,
 	GPUIO_ACCT_SOURCE_LIBRARY,
+	GPUIO_ACCT_SOURCE_FILE,
 };
 
 /* A read moves data from storage to the GPU. */
@@ -81,7 +87,10 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_SOURCE_FAILED,
 	/* The process is in a cgroup that takes no library probes. */
 	GPUIO_ACCT_CAUSE_OPTED_OUT,
-	/* The process is older than the module's load or the attach. */
+	/*
+	 * The process ran before the module's load, the attach, or its first
+	 * GPU.
+	 */
 	GPUIO_ACCT_CAUSE_LATE_START,
 	/* A library was detached while it was mapped. */
 	GPUIO_ACCT_CAUSE_DETACHED,
@@ -91,23 +100,45 @@ enum gpuio_acct_cause {
 	GPUIO_ACCT_CAUSE_NOT_PERMITTED,
 	/* A kernel worker submitted I/O for this cgroup, as under io.max. */
 	GPUIO_ACCT_CAUSE_DEFERRED,
-	/* I/O may have used coherent memory, RDMA or dma-buf. */
+	/*
+	 * I/O went a way whose result no hook sees, such as RDMA in user
+	 * space.
+	 */
 	GPUIO_ACCT_CAUSE_UNOBSERVABLE,
-	/* The bytes of some stream-ordered calls were not seen. */
+	/* Not sent. Saved reports may name it. */
 	GPUIO_ACCT_CAUSE_ASYNC,
 	/* A call never returned, or a batch's results were not collected. */
 	GPUIO_ACCT_CAUSE_INTERRUPTED,
-	/*
-	 * Calls on both paths overlapped, and may have had each other's
-	 * bytes.
-	 */
+	/* Not sent. Saved reports may name it. */
 	GPUIO_ACCT_CAUSE_OVERLAP,
 	/* The process called a function whose return cannot be probed. */
 	GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION,
-	/* A library claimed more bytes than the process read or wrote. */
+	/* A library claimed more bytes than it can have moved in the time. */
 	GPUIO_ACCT_CAUSE_IMPLAUSIBLE,
 	/* The process maps a library that has no probes. */
 	GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY,
+	/* The probes have left the process, because a debugger or CRIU came. */
+	GPUIO_ACCT_CAUSE_DEBUGGED,
+	/*
+	 * The process has a library that is linked statically or has another
+	 * name, and has no probes. Its fallback is counted as bypass.
+	 */
+	GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY,
+	/*
+	 * The process's mappings were locked when the module looked for
+	 * libraries.
+	 */
+	GPUIO_ACCT_CAUSE_UNEXAMINED,
+	/*
+	 * Of a GPU. There was I/O of no known GPU, which may have been this
+	 * one's.
+	 */
+	GPUIO_ACCT_CAUSE_UNKNOWN_GPU,
+	/*
+	 * The cgroup was removed too long ago, or is outside the caller's
+	 * namespace.
+	 */
+	GPUIO_ACCT_CAUSE_FORGOTTEN,
 };
 
 /*
@@ -211,7 +242,10 @@ enum gpuio_acct_want {
 	 * privilege.
 	 */
 	GPUIO_ACCT_WANT_STARTS = 16,
-	/* Bypass rows, and the processes and cgroups that have no others. */
+	/*
+	 * Bypass and bypass-stats rows, and the processes and files that
+	 * have no others.
+	 */
 	GPUIO_ACCT_WANT_BYPASS = 32,
 	/*
 	 * For cgroup-get. Send the uid of a cgroup's one user, and let that
@@ -238,7 +272,7 @@ enum gpuio_acct_gpu_flags {
 	GPUIO_ACCT_GPU_FLAGS_PRESENT = 1,
 	/* Its driver has registered peer-to-peer memory. */
 	GPUIO_ACCT_GPU_FLAGS_P2P = 2,
-	/* Its memory is system memory, so direct I/O to it is not seen. */
+	/* Its memory is system memory, in a node that has no CPUs. */
 	GPUIO_ACCT_GPU_FLAGS_COHERENT = 4,
 };
 
@@ -268,16 +302,13 @@ enum gpuio_acct_function {
 	GPUIO_ACCT_FUNCTION_DRIVER_OPEN,
 	GPUIO_ACCT_FUNCTION_READV,
 	GPUIO_ACCT_FUNCTION_WRITEV,
-	/* The library's own call of it. Its exit is the next instruction. */
-	GPUIO_ACCT_FUNCTION_PREAD,
-	GPUIO_ACCT_FUNCTION_PWRITE,
 };
 
 /* How the module learns that a library's function has returned. */
 enum gpuio_acct_ending {
 	/*
-	 * By rewriting the return address. This breaks thread cancellation,
-	 * exceptions and fibers.
+	 * Refused. It would break thread cancellation, exceptions and
+	 * fibers.
 	 */
 	GPUIO_ACCT_ENDING_RETURN_PROBE,
 	/* It always returns through one of the exits that were sent. */
@@ -301,16 +332,21 @@ enum gpuio_acct_features {
 	 * open.
 	 */
 	GPUIO_ACCT_FEATURES_FILES = 2,
-	/* A library that is mapped without probes is noticed by its name. */
+	/* A library is noticed by its name when it is mapped. */
 	GPUIO_ACCT_FEATURES_MAPPINGS = 4,
-	/* cache-add, and the want bypass. */
+	/* The want bypass. */
 	GPUIO_ACCT_FEATURES_BYPASS = 8,
-	/* The functions readv, writev, pread and pwrite. */
+	/* Not sent. */
 	GPUIO_ACCT_FEATURES_SLICES = 16,
 	/* watch-add takes descendants. */
 	GPUIO_ACCT_FEATURES_DESCENDANTS = 32,
 	/* The want cgroup-user. */
 	GPUIO_ACCT_FEATURES_CGROUP_USERS = 64,
+	/*
+	 * The source file, the coverage of calls and bypass, and probes for
+	 * one job.
+	 */
+	GPUIO_ACCT_FEATURES_FILE_IO = 128,
 };
 
 /* What a file's record stands for. */
@@ -321,7 +357,7 @@ enum gpuio_acct_file_flags {
 	GPUIO_ACCT_FILE_FLAGS_HIDDEN = 2,
 };
 
-/* What held when a program registered its first file. */
+/* What held when a program was first seen to use a library. */
 enum gpuio_acct_setup_flags {
 	/* The receiver may not inspect the process, so text is left out. */
 	GPUIO_ACCT_SETUP_FLAGS_HIDDEN = 1,
@@ -360,7 +396,7 @@ enum {
 	GPUIO_ACCT_A_STATUS_FEATURES,
 	/* Absent while bypass is not counted. */
 	GPUIO_ACCT_A_STATUS_BYPASS_SINCE,
-	/* The same for the path cache. */
+	/* The same. */
 	GPUIO_ACCT_A_STATUS_CACHE_SINCE,
 	/* A probe for the GPUs of buffers that could not be placed, if any. */
 	GPUIO_ACCT_A_STATUS_BINDING_FAULT,
@@ -438,7 +474,10 @@ enum {
 	GPUIO_ACCT_A_RECORD_EXIT_CODE,
 	GPUIO_ACCT_A_RECORD_CGROUP_ID,
 	GPUIO_ACCT_A_RECORD_CGROUP_PARENT_ID,
-	/* From the root of the initial cgroup namespace. Any bytes but NUL. */
+	/*
+	 * From the root of the receiver's cgroup namespace. Any bytes but
+	 * NUL.
+	 */
 	GPUIO_ACCT_A_RECORD_CGROUP_PATH,
 	/* 1 keeps library probes out. */
 	GPUIO_ACCT_A_RECORD_OPT_OUT,
@@ -459,7 +498,10 @@ enum {
 	GPUIO_ACCT_A_RECORD_LOST,
 	/* Watched processes still running. */
 	GPUIO_ACCT_A_RECORD_MEMBERS,
-	/* One for the fastpath and one for the fallback. */
+	/*
+	 * One each for the paths fastpath, fallback, call and bypass. Call
+	 * speaks for batch too.
+	 */
 	GPUIO_ACCT_A_RECORD_COVERAGE,
 	/* Transfers by path, source, direction and GPU. */
 	GPUIO_ACCT_A_RECORD_STATS,
@@ -472,12 +514,24 @@ enum {
 	/* One for each path and cause, the gravest first. */
 	GPUIO_ACCT_A_RECORD_GAP,
 	/*
-	 * Ops and bytes on the paths bypass and cache, by direction, GPU and
-	 * storage.
+	 * The paths bypass and cache, by direction, GPU, storage and errno.
+	 * Ops and errors are all on the first.
 	 */
 	GPUIO_ACCT_A_RECORD_BYPASS,
 	/* Also watch those that it has now. */
 	GPUIO_ACCT_A_RECORD_DESCENDANTS,
+	/*
+	 * Like stats, for the path bypass. Its bytes include those from the
+	 * cache.
+	 */
+	GPUIO_ACCT_A_RECORD_BYPASS_STATS,
+	/*
+	 * Let library-add probe this watch's processes alone. Needs
+	 * CAP_SYS_ADMIN.
+	 */
+	GPUIO_ACCT_A_RECORD_PROBES,
+	/* Of a watch with probes. For library-add. */
+	GPUIO_ACCT_A_RECORD_JOB,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -535,7 +589,10 @@ enum {
 	/* The sender's descriptor of the file. */
 	GPUIO_ACCT_A_LIBRARY_FD,
 	GPUIO_ACCT_A_LIBRARY_API,
-	/* A label. Not sent to other users. */
+	/*
+	 * A label. Unless it is public, only its user and CAP_SYS_PTRACE get
+	 * it.
+	 */
 	GPUIO_ACCT_A_LIBRARY_PATH,
 	GPUIO_ACCT_A_LIBRARY_PROBE,
 	/* The user on whose behalf it is watched; by default, its owner. */
@@ -545,15 +602,22 @@ enum {
 	GPUIO_ACCT_A_LIBRARY_MAPPED,
 	/* It was watched already. */
 	GPUIO_ACCT_A_LIBRARY_EXISTING,
-	/* A process that maps the file but is known to have made no call. */
+	/* Not accepted. */
 	GPUIO_ACCT_A_LIBRARY_HELD,
 	GPUIO_ACCT_A_LIBRARY_EXIT,
-	/* Some probe is a return probe. */
+	/* Not sent. */
 	GPUIO_ACCT_A_LIBRARY_RETURN_PROBES,
 	/* A bit for each function whose ending is unknown. */
 	GPUIO_ACCT_A_LIBRARY_UNWATCHED,
 	/* A process that maps the file. */
 	GPUIO_ACCT_A_LIBRARY_PID,
+	/*
+	 * From watch-get. Only that watch's processes get the probes, which
+	 * end with it.
+	 */
+	GPUIO_ACCT_A_LIBRARY_JOB,
+	/* Every user could find the path. */
+	GPUIO_ACCT_A_LIBRARY_PUBLIC,
 
 	__GPUIO_ACCT_A_LIBRARY_MAX,
 	GPUIO_ACCT_A_LIBRARY_MAX = (__GPUIO_ACCT_A_LIBRARY_MAX - 1)
@@ -564,7 +628,7 @@ enum {
 	GPUIO_ACCT_A_PROBE_FUNCTION,
 	/* Of its first instruction in the file. */
 	GPUIO_ACCT_A_PROBE_OFFSET,
-	/* By default a return probe. */
+	/* Required. */
 	GPUIO_ACCT_A_PROBE_ENDING,
 
 	__GPUIO_ACCT_A_PROBE_MAX,
@@ -597,7 +661,7 @@ enum {
 	GPUIO_ACCT_A_FILE_INODE,
 	/* As st_mode. */
 	GPUIO_ACCT_A_FILE_MODE,
-	/* When it was first registered. */
+	/* When it was first used. */
 	GPUIO_ACCT_A_FILE_OPEN_FLAGS,
 
 	__GPUIO_ACCT_A_FILE_MAX,
@@ -630,7 +694,10 @@ enum {
 	GPUIO_ACCT_A_GAP_CAUSE,
 	/* When the last one ended. Absent while one is open. */
 	GPUIO_ACCT_A_GAP_UNTIL,
-	/* The most that they hid. Absent if unknown. */
+	/*
+	 * Of a late start of the fallback or of bypass, what it may hide.
+	 * Absent if unknown.
+	 */
 	GPUIO_ACCT_A_GAP_BYTES_MAX,
 
 	__GPUIO_ACCT_A_GAP_MAX,
@@ -652,16 +719,18 @@ enum {
 	GPUIO_ACCT_CMD_TASK_GET,
 	/*
 	 * Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no
-	 * GPU I/O is known gives a record without a path or rows. A dump
-	 * gives live and lately removed cgroups, parents first. With the
-	 * want cgroup-user, anyone may read a subtree in which no user but
-	 * the sender and root has done I/O, unless root alone has; a dump
-	 * gives those in which the sender has.
+	 * GPU I/O is known gives a record without a path or rows. So does
+	 * one outside the sender's cgroup namespace, with the cause
+	 * forgotten. A dump gives live and lately removed cgroups, parents
+	 * first. With the want cgroup-user, anyone may read a subtree in
+	 * which no user but the sender and root has done I/O, unless root
+	 * alone has; a dump gives those in which the sender has.
 	 */
 	GPUIO_ACCT_CMD_CGROUP_GET,
 	/*
 	 * Keep the totals of a process that the sender may see until this
-	 * socket is closed. A socket has one watch; a second gets EBUSY.
+	 * socket is closed. Its bypass is counted meanwhile, with or without
+	 * a GPU. A socket has one watch; a second gets EBUSY.
 	 */
 	GPUIO_ACCT_CMD_WATCH_ADD,
 	/* The totals of this socket's watch. ENOENT if it has none. */
@@ -676,13 +745,21 @@ enum {
 	GPUIO_ACCT_CMD_EXIT_NTF,
 	/* A cgroup was removed. These are its subtree's final totals. */
 	GPUIO_ACCT_CMD_CGROUP_NTF,
-	/* Place probes in a file opened for reading. Needs CAP_SYS_ADMIN. */
+	/*
+	 * Place probes in a file opened for reading. EBUSY while a process
+	 * that maps it is stuck; try again. Needs CAP_SYS_ADMIN.
+	 */
 	GPUIO_ACCT_CMD_LIBRARY_ADD,
-	/* Remove a library's probes. Needs CAP_SYS_ADMIN. */
+	/*
+	 * Remove a library's probes. EINPROGRESS if a process that maps it
+	 * is stuck; they count nothing more then, and go when it has moved
+	 * on. Needs CAP_SYS_ADMIN.
+	 */
 	GPUIO_ACCT_CMD_LIBRARY_DEL,
 	/*
 	 * The watched libraries, or the one that fd is; ENOENT if it is
-	 * none.
+	 * none. One that is watched for all comes before one that is watched
+	 * for a job.
 	 */
 	GPUIO_ACCT_CMD_LIBRARY_GET,
 	/*
@@ -694,18 +771,18 @@ enum {
 	/* Keep library probes out of a subtree, or not. Needs CAP_SYS_ADMIN. */
 	GPUIO_ACCT_CMD_CGROUP_SET,
 	/*
-	 * The files that the process with a thread pid has registered with a
-	 * library or, without pid, those of this socket's watch; worst
-	 * first. Rows count library calls and batch entries by the path that
-	 * their bytes took. The identity and setup are those of the process
-	 * that fared worst.
+	 * The files of the process with a thread pid or, without pid, those
+	 * of this socket's watch; worst first. Rows count transfers by path,
+	 * and on the path call the errors that only a library saw. The
+	 * identity is that of the process that fared worst, and the setup
+	 * comes if it used a library.
 	 */
 	GPUIO_ACCT_CMD_FILE_GET,
 	/* A file of the process whose exit-ntf follows. */
 	GPUIO_ACCT_CMD_FILE_NTF,
 	/*
-	 * A process that the listener may see has begun its first library
-	 * call.
+	 * A process that the listener may see was first seen to use a
+	 * library.
 	 */
 	GPUIO_ACCT_CMD_START_NTF,
 	/*
@@ -715,9 +792,8 @@ enum {
 	 */
 	GPUIO_ACCT_CMD_LIBRARY_SKIP,
 	/*
-	 * Count the path cache, for all processes, until this socket is
-	 * closed. That places probes which every read and file fault of the
-	 * machine hits.
+	 * Succeeds if the path cache is counted, which it is whenever bypass
+	 * is.
 	 */
 	GPUIO_ACCT_CMD_CACHE_ADD,
 

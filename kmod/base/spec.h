@@ -5,17 +5,17 @@
 #define GPUIO_SPEC_H
 
 #define GPUIO_NR_PATHS 7
-#define GPUIO_NR_SOURCES 4
+#define GPUIO_NR_SOURCES 5
 #define GPUIO_NR_DIRECTIONS 2
 #define GPUIO_NR_SOURCE_STATES 5
 #define GPUIO_NR_COVERAGE_STATES 3
-#define GPUIO_NR_CAUSES 16
+#define GPUIO_NR_CAUSES 21
 #define GPUIO_NR_REASONS 16
 #define GPUIO_NR_EVENTS 18
 #define GPUIO_NR_LOSS_KINDS 7
 #define GPUIO_NR_SHARES 3
 #define GPUIO_NR_APIS 2
-#define GPUIO_NR_FUNCTIONS 19
+#define GPUIO_NR_FUNCTIONS 17
 #define GPUIO_NR_ENDINGS 4
 
 /* Bounds on a set's attributes, less their nests' contents and unlimited data. */
@@ -23,9 +23,9 @@
 #define GPUIO_SOURCE_SIZE 48
 #define GPUIO_LOSS_SIZE 24
 #define GPUIO_COVERAGE_SIZE 40
-#define GPUIO_RECORD_SIZE 292
+#define GPUIO_RECORD_SIZE 312
 #define GPUIO_ROW_SIZE 260
-#define GPUIO_LIBRARY_SIZE 4160
+#define GPUIO_LIBRARY_SIZE 4172
 #define GPUIO_FILE_SIZE 92
 #define GPUIO_SETUP_SIZE 48
 #define GPUIO_GAP_SIZE 48
@@ -34,7 +34,7 @@
 	{ "fastpath", "fallback", "unclassified", "call", "batch", "bypass", "cache", }
 
 #define GPUIO_SOURCE_NAMES \
-	{ "p2pdma", "ais", "nvfs", "library", }
+	{ "p2pdma", "ais", "nvfs", "library", "file", }
 
 #define GPUIO_DIRECTION_NAMES \
 	{ "read", "write", }

@@ -38,6 +38,7 @@ static const struct nla_policy watch_add_policy[] = {
 	[GPUIO_ACCT_A_RECORD_TREE] = { .type = NLA_FLAG },
 	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
 	[GPUIO_ACCT_A_RECORD_DESCENDANTS] = { .type = NLA_FLAG },
+	[GPUIO_ACCT_A_RECORD_PROBES] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy watch_get_policy[] = {
@@ -49,13 +50,13 @@ static const struct nla_policy listen_policy[] = {
 };
 
 static const struct nla_policy probe_policy[] = {
-	[GPUIO_ACCT_A_PROBE_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 18),
+	[GPUIO_ACCT_A_PROBE_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 16),
 	[GPUIO_ACCT_A_PROBE_OFFSET] = { .type = NLA_U64 },
 	[GPUIO_ACCT_A_PROBE_ENDING] = NLA_POLICY_MAX(NLA_U32, 3),
 };
 
 static const struct nla_policy exit_policy[] = {
-	[GPUIO_ACCT_A_EXIT_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 18),
+	[GPUIO_ACCT_A_EXIT_FUNCTION] = NLA_POLICY_MAX(NLA_U32, 16),
 	[GPUIO_ACCT_A_EXIT_OFFSET] = { .type = NLA_U64 },
 };
 
@@ -65,8 +66,9 @@ static const struct nla_policy library_add_policy[] = {
 	[GPUIO_ACCT_A_LIBRARY_PATH] = { .type = NLA_NUL_STRING, .len = 4095 },
 	[GPUIO_ACCT_A_LIBRARY_PROBE] = NLA_POLICY_NESTED(probe_policy),
 	[GPUIO_ACCT_A_LIBRARY_UID] = { .type = NLA_U32 },
-	[GPUIO_ACCT_A_LIBRARY_HELD] = { .type = NLA_U32 },
 	[GPUIO_ACCT_A_LIBRARY_EXIT] = NLA_POLICY_NESTED(exit_policy),
+	[GPUIO_ACCT_A_LIBRARY_JOB] = { .type = NLA_U64 },
+	[GPUIO_ACCT_A_LIBRARY_PUBLIC] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy library_del_policy[] = {

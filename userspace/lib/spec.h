@@ -8,7 +8,7 @@
 	{ "fastpath", "fallback", "unclassified", "call", "batch", "bypass", "cache", }
 
 #define GPUIO_SOURCE_NAMES \
-	{ "p2pdma", "ais", "nvfs", "library", }
+	{ "p2pdma", "ais", "nvfs", "library", "file", }
 
 #define GPUIO_DIRECTION_NAMES \
 	{ "read", "write", }
@@ -23,7 +23,8 @@
 	{ "no-library", "source-off", "source-failed", "opted-out", "late-start", \
 	"detached", "lost", "not-permitted", "deferred", "unobservable", "async", \
 	"interrupted", "overlap", "unwatched-function", "implausible", \
-	"unwatched-library", }
+	"unwatched-library", "debugged", "unnamed-library", "unexamined", "unknown-gpu", \
+	"forgotten", }
 
 #define GPUIO_REASON_NAMES \
 	{ "host-buffer", "refused", "buffered", "no-driver", "filesystem", "device", \
@@ -47,7 +48,7 @@
 	{ "read", "write", "handle-register", "handle-deregister", "buf-register", \
 	"buf-deregister", "batch-setup", "batch-submit", "batch-status", "batch-cancel", \
 	"batch-destroy", "read-async", "write-async", "other-io", "driver-open", \
-	"readv", "writev", "pread", "pwrite", }
+	"readv", "writev", }
 
 #define GPUIO_COUNTERS_MERGE(to, from) \
 	do { \
@@ -179,6 +180,9 @@
 	[GPUIO_ACCT_A_RECORD_SETUP] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_GAP] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_BYPASS] = { .kind = SPECIAL }, \
+	[GPUIO_ACCT_A_RECORD_BYPASS_STATS] = { .kind = SPECIAL }, \
+	[GPUIO_ACCT_A_RECORD_JOB] = \
+		FIELD(U64, owned_record, public.job), \
 	}
 
 #define GPUIO_ROW_FIELDS \
@@ -243,10 +247,10 @@
 		FIELD(FLAG, labelled_library, public.mapped), \
 	[GPUIO_ACCT_A_LIBRARY_EXISTING] = \
 		FIELD(FLAG, labelled_library, public.existing), \
-	[GPUIO_ACCT_A_LIBRARY_RETURN_PROBES] = \
-		FIELD(FLAG, labelled_library, public.return_probes), \
 	[GPUIO_ACCT_A_LIBRARY_UNWATCHED] = \
 		FIELD(U32, labelled_library, public.unwatched), \
+	[GPUIO_ACCT_A_LIBRARY_JOB] = \
+		FIELD(U64, labelled_library, public.job), \
 	}
 
 #define GPUIO_FILE_FIELDS \

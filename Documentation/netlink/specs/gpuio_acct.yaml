@@ -17,26 +17,25 @@ definitions:
       - name: fastpath
         doc: Peer-to-peer DMA between storage and GPU memory.
       - name: fallback
-        doc: Copied through host memory.
+        doc: File I/O with host memory that libcufile or libhipfile issued.
       - name: unclassified
-        doc: Moved by a library call while some fastpath was not observed.
+        doc: Returned by a probed call, although the kernel moved nothing for it.
       - name: call
         doc: The libraries' synchronous calls, whichever path they took.
       - name: batch
         doc: Entries of the libraries' batches, whichever path they took.
       - name: bypass
         doc: |
-          In bypass rows. Storage moved it into or out of host memory, for a
-          process with a GPU open and outside the libraries. With the reason
-          buffered, that memory was the page cache.
+          All other file I/O with host memory of a GPU program or of a watched
+          process. Bypass rows leave out the bytes that are on the path cache.
       - name: cache
-        doc: |
-          In bypass rows. Such a process took it from the page cache, whether
-          or not it had to be read first. Counted only after cache-add.
+        doc: In bypass rows. The bytes of such reads that were in the page cache already.
   - name: source
     type: enum
-    doc: The hook that saw a transfer.
-    entries: [p2pdma, ais, nvfs, library]
+    doc: |
+      A kind of hook. Rows of the fallback have the source library, which issued
+      the I/O, although it is the source file that sees it.
+    entries: [p2pdma, ais, nvfs, library, file]
   - name: direction
     type: enum
     doc: A read moves data from storage to the GPU.
@@ -74,7 +73,7 @@ definitions:
       - name: opted-out
         doc: The process is in a cgroup that takes no library probes.
       - name: late-start
-        doc: The process is older than the module's load or the attach.
+        doc: The process ran before the module's load, the attach, or its first GPU.
       - name: detached
         doc: A library was detached while it was mapped.
       - name: lost
@@ -84,19 +83,31 @@ definitions:
       - name: deferred
         doc: A kernel worker submitted I/O for this cgroup, as under io.max.
       - name: unobservable
-        doc: I/O may have used coherent memory, RDMA or dma-buf.
+        doc: I/O went a way whose result no hook sees, such as RDMA in user space.
       - name: async
-        doc: The bytes of some stream-ordered calls were not seen.
+        doc: Not sent. Saved reports may name it.
       - name: interrupted
         doc: A call never returned, or a batch's results were not collected.
       - name: overlap
-        doc: Calls on both paths overlapped, and may have had each other's bytes.
+        doc: Not sent. Saved reports may name it.
       - name: unwatched-function
         doc: The process called a function whose return cannot be probed.
       - name: implausible
-        doc: A library claimed more bytes than the process read or wrote.
+        doc: A library claimed more bytes than it can have moved in the time.
       - name: unwatched-library
         doc: The process maps a library that has no probes.
+      - name: debugged
+        doc: The probes have left the process, because a debugger or CRIU came.
+      - name: unnamed-library
+        doc: |
+          The process has a library that is linked statically or has another
+          name, and has no probes. Its fallback is counted as bypass.
+      - name: unexamined
+        doc: The process's mappings were locked when the module looked for libraries.
+      - name: unknown-gpu
+        doc: Of a GPU. There was I/O of no known GPU, which may have been this one's.
+      - name: forgotten
+        doc: The cgroup was removed too long ago, or is outside the caller's namespace.
   - name: reason
     type: enum
     doc: Why bytes took the fallback. Of several, the deciding one is counted.
@@ -192,7 +203,7 @@ definitions:
       - name: starts
         doc: For listen. Send start-ntf. Alone, send nothing else and need no privilege.
       - name: bypass
-        doc: Bypass rows, and the processes and cgroups that have no others.
+        doc: Bypass and bypass-stats rows, and the processes and files that have no others.
       - name: cgroup-user
         doc: For cgroup-get. Send the uid of a cgroup's one user, and let that user read it.
   - name: share
@@ -215,7 +226,7 @@ definitions:
       - name: p2p
         doc: Its driver has registered peer-to-peer memory.
       - name: coherent
-        doc: Its memory is system memory, so direct I/O to it is not seen.
+        doc: Its memory is system memory, in a node that has no CPUs.
   - name: api
     type: enum
     doc: The interface that a library implements.
@@ -242,17 +253,12 @@ definitions:
       - name: driver-open
       - name: readv
       - name: writev
-      - name: pread
-        doc: The library's own call of it. Its exit is the next instruction.
-      - name: pwrite
   - name: ending
     type: enum
     doc: How the module learns that a library's function has returned.
     entries:
       - name: return-probe
-        doc: |
-          By rewriting the return address. This breaks thread cancellation,
-          exceptions and fibers.
+        doc: Refused. It would break thread cancellation, exceptions and fibers.
       - name: exits
         doc: It always returns through one of the exits that were sent.
       - name: jumps
@@ -270,15 +276,17 @@ definitions:
       - name: files
         doc: file-get, the wants files and starts, and the function driver-open.
       - name: mappings
-        doc: A library that is mapped without probes is noticed by its name.
+        doc: A library is noticed by its name when it is mapped.
       - name: bypass
-        doc: cache-add, and the want bypass.
+        doc: The want bypass.
       - name: slices
-        doc: The functions readv, writev, pread and pwrite.
+        doc: Not sent.
       - name: descendants
         doc: watch-add takes descendants.
       - name: cgroup-users
         doc: The want cgroup-user.
+      - name: file-io
+        doc: The source file, the coverage of calls and bypass, and probes for one job.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -289,7 +297,7 @@ definitions:
         doc: The receiver may not inspect the process, so names are left out.
   - name: setup-flags
     type: flags
-    doc: What held when a program registered its first file.
+    doc: What held when a program was first seen to use a library.
     entries:
       - name: hidden
         doc: The receiver may not inspect the process, so text is left out.
@@ -333,7 +341,7 @@ attribute-sets:
       - {name: memory-limit, type: u64}
       - {name: features, type: u32, enum: features}
       - {name: bypass-since, type: u64, doc: Absent while bypass is not counted.}
-      - {name: cache-since, type: u64, doc: The same for the path cache.}
+      - {name: cache-since, type: u64, doc: The same.}
       - name: binding-fault
         type: string
         doc: A probe for the GPUs of buffers that could not be placed, if any.
@@ -386,7 +394,7 @@ attribute-sets:
       - {name: cgroup-parent-id, type: u64}
       - name: cgroup-path
         type: string
-        doc: From the root of the initial cgroup namespace. Any bytes but NUL.
+        doc: From the root of the receiver's cgroup namespace. Any bytes but NUL.
       - {name: opt-out, type: u8, checks: {max: 1}, doc: 1 keeps library probes out.}
       - {name: fd, type: u32, doc: The sender's descriptor of a cgroup.}
       - {name: gpu, type: u32}
@@ -409,7 +417,7 @@ attribute-sets:
         type: nest
         nested-attributes: coverage
         multi-attr: true
-        doc: One for the fastpath and one for the fallback.
+        doc: One each for the paths fastpath, fallback, call and bypass. Call speaks for batch too.
       - name: stats
         type: nest
         nested-attributes: row
@@ -436,8 +444,19 @@ attribute-sets:
         type: nest
         nested-attributes: row
         multi-attr: true
-        doc: Ops and bytes on the paths bypass and cache, by direction, GPU and storage.
+        doc: |
+          The paths bypass and cache, by direction, GPU, storage and errno. Ops
+          and errors are all on the first.
       - {name: descendants, type: flag, doc: Also watch those that it has now.}
+      - name: bypass-stats
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Like stats, for the path bypass. Its bytes include those from the cache.
+      - name: probes
+        type: flag
+        doc: Let library-add probe this watch's processes alone. Needs CAP_SYS_ADMIN.
+      - {name: job, type: u64, doc: Of a watch with probes. For library-add.}
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -485,7 +504,7 @@ attribute-sets:
       - name: path
         type: string
         checks: {max-len: 4095}
-        doc: A label. Not sent to other users.
+        doc: A label. Unless it is public, only its user and CAP_SYS_PTRACE get it.
       - {name: probe, type: nest, nested-attributes: probe, multi-attr: true}
       - name: uid
         type: u32
@@ -495,19 +514,23 @@ attribute-sets:
       - {name: existing, type: flag, doc: It was watched already.}
       - name: held
         type: u32
-        doc: A process that maps the file but is known to have made no call.
+        doc: Not accepted.
       - {name: exit, type: nest, nested-attributes: exit, multi-attr: true}
-      - {name: return-probes, type: flag, doc: Some probe is a return probe.}
+      - {name: return-probes, type: flag, doc: Not sent.}
       - name: unwatched
         type: u32
         doc: A bit for each function whose ending is unknown.
       - {name: pid, type: u32, doc: A process that maps the file.}
+      - name: job
+        type: u64
+        doc: From watch-get. Only that watch's processes get the probes, which end with it.
+      - {name: public, type: flag, doc: Every user could find the path.}
   - name: probe
     attributes:
       - {name: pad, type: pad}
       - {name: function, type: u32, enum: function}
       - {name: offset, type: u64, doc: Of its first instruction in the file.}
-      - {name: ending, type: u32, enum: ending, doc: By default a return probe.}
+      - {name: ending, type: u32, enum: ending, doc: Required.}
   - name: exit
     attributes:
       - {name: pad, type: pad}
@@ -524,7 +547,7 @@ attribute-sets:
       - {name: filesystem, type: string, checks: {max-len: 15}}
       - {name: inode, type: u64}
       - {name: mode, type: u32, doc: As st_mode.}
-      - {name: open-flags, type: u32, doc: When it was first registered.}
+      - {name: open-flags, type: u32, doc: When it was first used.}
   - name: setup
     attributes:
       - {name: pad, type: pad}
@@ -544,7 +567,9 @@ attribute-sets:
       - {name: path, type: u32, enum: path}
       - {name: cause, type: u32, enum: cause}
       - {name: until, type: u64, doc: When the last one ended. Absent while one is open.}
-      - {name: bytes-max, type: u64, doc: The most that they hid. Absent if unknown.}
+      - name: bytes-max
+        type: u64
+        doc: Of a late start of the fallback or of bypass, what it may hide. Absent if unknown.
 
 operations:
   list:
@@ -565,7 +590,7 @@ operations:
           attributes: [want, unowned]
         reply:
           attributes: [load-id, time, start-time, coverage, stats, route, event,
-                       gap, bypass]
+                       gap, bypass, bypass-stats]
     - name: gpu-get
       doc: One GPU or all. ENODEV if there is no such GPU.
       attribute-set: record
@@ -575,7 +600,7 @@ operations:
         reply: &gpu-reply
           attributes: [load-id, time, start-time, gpu, pci, pci-vendor,
                        pci-device, gpu-flags, uuid, coverage, stats, route,
-                       event, more, gap, bypass]
+                       event, more, gap, bypass, bypass-stats]
       dump:
         request:
           attributes: [want]
@@ -592,7 +617,7 @@ operations:
         reply: &task-reply
           attributes: [load-id, time, pid, tid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, coverage, stats, route, event, more,
-                       gap, bypass]
+                       gap, bypass, bypass-stats]
       dump:
         request:
           attributes: [want, pid, since]
@@ -600,7 +625,8 @@ operations:
     - name: cgroup-get
       doc: |
         Needs CAP_NET_ADMIN or the reader group. An ID in whose subtree no GPU
-        I/O is known gives a record without a path or rows. A dump gives live
+        I/O is known gives a record without a path or rows. So does one outside
+        the sender's cgroup namespace, with the cause forgotten. A dump gives live
         and lately removed cgroups, parents first. With the want cgroup-user,
         anyone may read a subtree in which no user but the sender and root has
         done I/O, unless root alone has; a dump gives those in which the sender has.
@@ -611,7 +637,7 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more, gap, bypass, uid]
+                       event, more, gap, bypass, bypass-stats, uid]
       dump:
         request:
           attributes: [want, share]
@@ -619,11 +645,12 @@ operations:
     - name: watch-add
       doc: |
         Keep the totals of a process that the sender may see until this socket
-        is closed. A socket has one watch; a second gets EBUSY.
+        is closed. Its bypass is counted meanwhile, with or without a GPU. A
+        socket has one watch; a second gets EBUSY.
       attribute-set: record
       do:
         request:
-          attributes: [pid, tree, descendants]
+          attributes: [pid, tree, descendants, probes]
     - name: watch-get
       doc: The totals of this socket's watch. ENOENT if it has none.
       attribute-set: record
@@ -633,7 +660,7 @@ operations:
         reply:
           attributes: [load-id, time, pid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, members, coverage, stats, route,
-                       event, gap, bypass]
+                       event, gap, bypass, bypass-stats, job]
     - name: listen
       doc: |
         Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
@@ -650,31 +677,37 @@ operations:
       event:
         attributes: [load-id, time, lost, pid, start-time, end-time, uid, comm,
                      exit-code, cgroup-id, cgroup-path, coverage, stats, route,
-                     event, gap, bypass]
+                     event, gap, bypass, bypass-stats]
     - name: cgroup-ntf
       doc: A cgroup was removed. These are its subtree's final totals.
       attribute-set: record
       event:
         attributes: [load-id, time, lost, start-time, end-time, cgroup-id,
                      cgroup-parent-id, cgroup-path, coverage, stats, route,
-                     event, gap, bypass]
+                     event, gap, bypass, bypass-stats]
     - name: library-add
-      doc: Place probes in a file opened for reading. Needs CAP_SYS_ADMIN.
+      doc: |
+        Place probes in a file opened for reading. EBUSY while a process that
+        maps it is stuck; try again. Needs CAP_SYS_ADMIN.
       attribute-set: library
       do:
         request:
-          attributes: [fd, api, path, probe, uid, held, exit]
+          attributes: [fd, api, path, probe, uid, exit, job, public]
         reply: &library-reply
           attributes: [id, api, path, uid, attach-time, mapped, existing,
-                       return-probes, unwatched]
+                       unwatched, job]
     - name: library-del
-      doc: Remove a library's probes. Needs CAP_SYS_ADMIN.
+      doc: |
+        Remove a library's probes. EINPROGRESS if a process that maps it is stuck;
+        they count nothing more then, and go when it has moved on. Needs CAP_SYS_ADMIN.
       attribute-set: library
       do:
         request:
           attributes: [id]
     - name: library-get
-      doc: The watched libraries, or the one that fd is; ENOENT if it is none.
+      doc: |
+        The watched libraries, or the one that fd is; ENOENT if it is none. One
+        that is watched for all comes before one that is watched for a job.
       attribute-set: library
       do:
         request:
@@ -699,23 +732,23 @@ operations:
           attributes: [fd, opt-out]
     - name: file-get
       doc: |
-        The files that the process with a thread pid has registered with a
-        library or, without pid, those of this socket's watch; worst first. Rows
-        count library calls and batch entries by the path that their bytes took.
-        The identity and setup are those of the process that fared worst.
+        The files of the process with a thread pid or, without pid, those of
+        this socket's watch; worst first. Rows count transfers by path, and on
+        the path call the errors that only a library saw. The identity is that of
+        the process that fared worst, and the setup comes if it used a library.
       attribute-set: record
       dump:
         request:
           attributes: [want, pid]
         reply: &file-reply
           attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
-                       file, setup, stats, route, event, more]
+                       file, setup, stats, route, event, more, bypass]
     - name: file-ntf
       doc: A file of the process whose exit-ntf follows.
       attribute-set: record
       event: *file-reply
     - name: start-ntf
-      doc: A process that the listener may see has begun its first library call.
+      doc: A process that the listener may see was first seen to use a library.
       attribute-set: record
       event:
         attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
@@ -730,9 +763,7 @@ operations:
         request:
           attributes: [fd, pid]
     - name: cache-add
-      doc: |
-        Count the path cache, for all processes, until this socket is closed.
-        That places probes which every read and file fault of the machine hits.
+      doc: Succeeds if the path cache is counted, which it is whenever bypass is.
       attribute-set: record
       do:
         request:
