@@ -48,9 +48,11 @@ static int use_record(struct gpuio_record *record, void *status)
 	use_rows(record->stats, latest);
 	use_rows(record->routes, latest);
 	use_rows(record->events, latest);
+	use_rows(record->bypass, latest);
+	use_rows(record->bypass_stats, latest);
 	for (const struct gpuio_row *row = record->stats; row; row = row->next)
 		use_text(gpuio_name(GPUIO_NAMES_CAUSE, gpuio_coverage(record, row->path)->cause));
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
+	for (int path = 0; path <= GPUIO_ACCT_PATH_CACHE; path++)
 		use_text(gpuio_name(GPUIO_NAMES_CAUSE,
 				    gpuio_coverage_since(record, path, record->time).cause));
 	if (record->pid & 1)

@@ -12,7 +12,7 @@
 
 #include <gpuio.h>
 
-static void print_path(const struct gpuio_record *record, int path)
+static void print_path(const struct gpuio_record *record, const struct gpuio_row *rows, int path)
 {
 	struct gpuio_filter filter = GPUIO_FILTER_ANY;
 
@@ -21,7 +21,7 @@ static void print_path(const struct gpuio_record *record, int path)
 	if (gpuio_coverage(record, path)->state == GPUIO_ACCT_COVERAGE_STATE_NONE)
 		printf("unmeasured");
 	else
-		printf("%" PRIu64, gpuio_sum(record->stats, &filter).bytes);
+		printf("%" PRIu64, gpuio_sum(rows, &filter).bytes);
 }
 
 static int print_process(struct gpuio_record *record, void *arg)
@@ -30,8 +30,9 @@ static int print_process(struct gpuio_record *record, void *arg)
 
 	(void)arg;
 	printf("pid=%d", record->pid);
-	print_path(record, GPUIO_ACCT_PATH_FASTPATH);
-	print_path(record, GPUIO_ACCT_PATH_FALLBACK);
+	print_path(record, record->bypass_stats, GPUIO_ACCT_PATH_BYPASS);
+	print_path(record, record->stats, GPUIO_ACCT_PATH_FASTPATH);
+	print_path(record, record->stats, GPUIO_ACCT_PATH_FALLBACK);
 	printf(" %s %s\n", record->end_time ? "ended" : "running",
 	       gpuio_escape(record->comm, comm, sizeof(comm)));
 	return 0;
@@ -49,7 +50,7 @@ int main(int argc, char **argv)
 		return 1;
 	}
 	for (;;) {
-		err = gpuio_dump_since(conn, &since, 0, print_process, NULL);
+		err = gpuio_dump_since(conn, &since, GPUIO_ACCT_WANT_BYPASS, print_process, NULL);
 		fflush(stdout);
 		if (err == -ESTALE)
 			since = 0;

@@ -80,8 +80,8 @@ static int live_id(const char *path, uint64_t *id)
 }
 
 /*
- * The module's paths start at another root than those of a cgroup namespace or
- * a bind mount, so a removed cgroup is sought below its nearest live ancestor.
+ * The module's paths start at the root of our cgroup namespace, which need not be that
+ * of the mount, so a removed cgroup is sought below its nearest live ancestor.
  */
 struct search {
 	uint64_t ancestor;

@@ -84,7 +84,7 @@ struct gpuio_coverage {
 /**
  * struct gpuio_gap - The times in which one cause may have hidden I/O on one path
  * @next: a less grave one, one of the next path, or NULL
- * @path: GPUIO_ACCT_PATH_FASTPATH or _FALLBACK
+ * @path: GPUIO_ACCT_PATH_FASTPATH, _FALLBACK, _CALL or _BYPASS
  * @cause: GPUIO_ACCT_CAUSE_*
  * @until: when the last of them ended; UINT64_MAX while one lasts
  * @bytes_max: the most that they hid; UINT64_MAX if that is not known
@@ -157,8 +157,10 @@ struct gpuio_buckets {
  * @losses: a list; a kind that is not in it is zero
  * @features: GPUIO_ACCT_FEATURES_*
  * @bypass_since: since when GPUIO_ACCT_PATH_BYPASS has been counted, or 0 if it is not
- * @cache_since: likewise for GPUIO_ACCT_PATH_CACHE
+ * @cache_since: the same
  * @binding_fault: why the GPUs of buffers may stay unknown, or ""
+ * @call_coverage: as @coverage, for GPUIO_ACCT_PATH_CALL
+ * @bypass_coverage: as @coverage, for GPUIO_ACCT_PATH_BYPASS
  */
 struct gpuio_status {
 	uint64_t load_id;
@@ -176,6 +178,8 @@ struct gpuio_status {
 	uint64_t bypass_since;
 	uint64_t cache_since;
 	char binding_fault[128];
+	struct gpuio_coverage call_coverage;
+	struct gpuio_coverage bypass_coverage;
 };
 
 /**
@@ -183,7 +187,7 @@ struct gpuio_status {
  * @conn: the connection
  * @status: receives it, for gpuio_status_free()
  *
- * Return: 0 or a negative errno.
+ * Return: 0, -EPROTO if the module is older than this library, or another negative errno.
  */
 int gpuio_status_get(struct gpuio *conn, struct gpuio_status **status);
 
@@ -225,14 +229,14 @@ struct gpuio_row {
 };
 
 /**
- * struct gpuio_file - A file that was registered with a library. Text is any bytes, or NULL.
+ * struct gpuio_file - A file that a process has used. Text is any bytes, or NULL.
  * @path: from the root of its process
  * @mount: its mount point, likewise
  * @options: those of ext4, as /proc/mounts showed them; NULL for other types
  * @inode: its number
  * @device: as st_dev, or as st_rdev of a block device
  * @mode: as st_mode; 0 if the descriptor was not open
- * @open_flags: as from F_GETFL, at its first registration
+ * @open_flags: as from F_GETFL, when it was first used
  * @flags: GPUIO_ACCT_FILE_FLAGS_*
  * @filesystem: its type, or ""
  */
@@ -249,7 +253,7 @@ struct gpuio_file {
 };
 
 /**
- * struct gpuio_setup - How a program was set up when it called a library. Text may be NULL.
+ * struct gpuio_setup - How a program was set up when it used a library. Text may be NULL.
  * @environment: lines of NAME=VALUE: what it was started with of CUFILE_* and HIPFILE_*
  * @directory: its working directory, from its root
  * @api: GPUIO_ACCT_API_*
@@ -293,9 +297,14 @@ struct gpuio_setup {
  * @pci: of a GPU, as in "0000:03:00.0"
  * @comm: of a task; any bytes
  * @file: in a file's record; otherwise NULL
- * @setup: in a file's record or a notification of a start; otherwise NULL
- * @gaps: why @coverage is not complete; an older module sends none
- * @bypass: rows of file I/O outside the libraries, by storage; needs GPUIO_ACCT_WANT_BYPASS
+ * @setup: in a notification of a start, or the record of a file that a library used; or NULL
+ * @gaps: why a coverage is not complete
+ * @bypass: file I/O outside the libraries, by storage and errno; needs GPUIO_ACCT_WANT_BYPASS.
+ *          Bytes that were in the page cache are on GPUIO_ACCT_PATH_CACHE, and all else on _BYPASS.
+ * @bypass_stats: the same I/O in the manner of @stats, all on GPUIO_ACCT_PATH_BYPASS
+ * @call_coverage: of calls, batches and the libraries' events; see gpuio_coverage()
+ * @bypass_coverage: of @bypass and @bypass_stats
+ * @job: the module's number for a watch that has probes of its own, or 0
  */
 struct gpuio_record {
 	struct gpuio_row *stats;
@@ -326,6 +335,10 @@ struct gpuio_record {
 	const struct gpuio_setup *setup;
 	struct gpuio_gap *gaps;
 	struct gpuio_row *bypass;
+	struct gpuio_row *bypass_stats;
+	struct gpuio_coverage call_coverage;
+	struct gpuio_coverage bypass_coverage;
+	uint64_t job;
 };
 
 /**
@@ -426,13 +439,15 @@ int gpuio_dump_since(struct gpuio *conn, uint64_t *since, unsigned int want,
  * @pid: a process that the caller may see
  * @tree: also count all that it forks from now on
  *
+ * While a process is watched, its bypass is counted even if it has no GPU.
+ *
  * Return: 0, -ESRCH, -EPERM, -EBUSY or another negative errno.
  */
 int gpuio_watch(struct gpuio *conn, pid_t pid, bool tree);
 
 /**
  * gpuio_watch_descendants() - Watch a tree that runs already
- * @conn: the connection, to a module with GPUIO_ACCT_FEATURES_DESCENDANTS
+ * @conn: the connection
  * @pid: its root. The descendants that it has now count with all that they have done.
  *
  * Return: as gpuio_watch().
@@ -464,6 +479,8 @@ int gpuio_receive(struct gpuio *conn, gpuio_record_fn *fn, void *arg, uint64_t *
  * gpuio_coverage() - Say how much of a path a record holds
  * @record: the record
  * @path: any GPUIO_ACCT_PATH_*
+ *
+ * Only calls and batches need probes in a library, so theirs is none unless one was attached.
  *
  * Return: the coverage. Where its state is none, zeros mean "not measured".
  */
@@ -519,7 +536,7 @@ void gpuio_add(struct gpuio_counters *sum, const struct gpuio_counters *part);
 
 /**
  * gpuio_sum() - Total the selected rows of a list
- * @rows: a record's stats, routes or events
+ * @rows: one of a record's lists
  * @filter: which rows
  *
  * Return: their totals.
@@ -558,6 +575,7 @@ uint64_t gpuio_percentile(const struct gpuio_buckets *edges, const uint64_t *cou
  * @path: its label; "" if the caller may not see it
  * @return_probes: always false
  * @unwatched: a bit for each GPUIO_ACCT_FUNCTION_* whose calls cannot be counted
+ * @job: the &gpuio_record.job whose processes alone have the probes, or 0
  */
 struct gpuio_library {
 	unsigned int id;
@@ -569,6 +587,7 @@ struct gpuio_library {
 	const char *path;
 	bool return_probes;
 	unsigned int unwatched;
+	uint64_t job;
 };
 
 /**

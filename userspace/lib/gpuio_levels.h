@@ -41,7 +41,7 @@ struct gpuio_op_counter {
 
 /**
  * struct gpuio_stats_l1 - Totals
- * @read_ops: synchronous library calls or, if the process made no calls or batches, transfers
+ * @read_ops: synchronous library calls or, if no calls or batches were probed, transfers
  * @write_ops: likewise
  * @hdl_register_ops: calls of HandleRegister
  * @hdl_deregister_ops: calls of HandleDeregister
@@ -153,7 +153,7 @@ struct gpuio_stats_l2 {
  * @n_total_reads: the sum of the next three
  * @n_p2p_reads: bios of peer-to-peer DMA
  * @n_nvfs_reads: transfers by nvidia-fs or, as in hipFile, by AMD's AIS
- * @n_posix_reads: calls and entries that took the fallback
+ * @n_posix_reads: the library's own reads into host memory
  * @n_unaligned_reads: not aligned to 4 KiB
  * @n_dr_reads: never valid
  * @n_sparse_regions: never valid

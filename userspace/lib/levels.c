@@ -13,13 +13,15 @@
  * @stats: the values
  * @valid: their validity, at the same offsets
  * @fast: that of the fastpath's figures
- * @library: that of all that the libraries' probes see
+ * @slow: that of the fallback's
+ * @library: that of all that only the libraries' probes see
  */
 struct fill {
 	const struct gpuio_record *record;
 	struct gpuio_stats_l3 stats;
 	struct gpuio_stats_l3 valid;
 	enum gpuio_validity fast;
+	enum gpuio_validity slow;
 	enum gpuio_validity library;
 };
 
@@ -93,12 +95,26 @@ static bool happened(struct gpuio_counters sum)
 	return sum.ops || sum.errors || sum.bytes;
 }
 
+static bool has_calls(const struct fill *fill)
+{
+	return happened(transfers(fill, GPUIO_ACCT_PATH_CALL, GPUIO_ANY, GPUIO_ANY)) ||
+	       happened(transfers(fill, GPUIO_ACCT_PATH_BATCH, GPUIO_ANY, GPUIO_ANY));
+}
+
+/* Probes in some other copy of the library tell nothing of this process. */
+static enum gpuio_validity validity_of_calls(const struct fill *fill)
+{
+	if (fill->record->call_coverage.cause == GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY &&
+	    !has_calls(fill))
+		return GPUIO_INVALID;
+	return validity_of(fill->record, GPUIO_ACCT_PATH_CALL);
+}
+
 static void fill_direction(struct fill *fill, int direction)
 {
-	bool calls = happened(transfers(fill, GPUIO_ACCT_PATH_CALL, GPUIO_ANY, GPUIO_ANY)) ||
-		     happened(transfers(fill, GPUIO_ACCT_PATH_BATCH, GPUIO_ANY, GPUIO_ANY));
-	enum gpuio_validity validity = calls ? fill->library : of_sum(fill->fast, fill->library);
-	/* Without calls there is neither fallback nor anything unclassified. */
+	bool calls = has_calls(fill);
+	enum gpuio_validity validity = calls ? fill->library : of_sum(fill->fast, fill->slow);
+	/* Without calls, the rows are those of the fastpath and the fallback. */
 	int path = calls ? GPUIO_ACCT_PATH_CALL : GPUIO_ANY;
 	struct gpuio_counters sum = transfers(fill, path, direction, GPUIO_ANY);
 	struct gpuio_filter filter = rows_on(path, direction, GPUIO_ANY);
@@ -202,7 +218,7 @@ static void fill_gpu_direction(struct fill *fill, int gpu, int direction)
 	uint64_t p2p;
 
 	fast = lowered(fill->fast, unplaced(fill, GPUIO_ACCT_PATH_FASTPATH, direction, gpu));
-	slow = lowered(fill->library, unplaced(fill, GPUIO_ACCT_PATH_FALLBACK, direction, gpu));
+	slow = lowered(fill->slow, unplaced(fill, GPUIO_ACCT_PATH_FALLBACK, direction, gpu));
 	both = of_sum(fast, slow);
 	filter.source = GPUIO_ACCT_SOURCE_P2PDMA;
 	p2p = gpuio_sum(fill->record->stats, &filter).ops;
@@ -276,13 +292,14 @@ static int get_stats(struct gpuio *conn, pid_t pid, void *stats, void *valid, si
 		return err;
 	fill.record = record;
 	fill.fast = validity_of(record, GPUIO_ACCT_PATH_FASTPATH);
-	fill.library = validity_of(record, GPUIO_ACCT_PATH_FALLBACK);
+	fill.slow = validity_of(record, GPUIO_ACCT_PATH_FALLBACK);
+	fill.library = validity_of_calls(&fill);
 	fill_direction(&fill, GPUIO_ACCT_DIRECTION_READ);
 	fill_direction(&fill, GPUIO_ACCT_DIRECTION_WRITE);
 	fill_operations(&fill);
 	if (size == sizeof(struct gpuio_stats_l3)) {
 		fill.valid.num_gpus =
-			lowered(of_sum(fill.fast, fill.library),
+			lowered(of_sum(fill.fast, fill.slow),
 				happened(transfers(&fill, GPUIO_ANY, GPUIO_ANY, GPUIO_NONE)));
 		err = gpuio_dump(conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, fill_gpu, &fill);
 	}

@@ -41,7 +41,7 @@ struct span {
 
 struct owned_record {
 	struct gpuio_record public;
-	struct gpuio_row **ends[4];	/* of stats, routes, events and bypass */
+	struct gpuio_row **ends[5];	/* of stats, routes, events, bypass and bypass_stats */
 	struct owned_record **holder;	/* the parser's pointer, until the record is kept */
 	char *path;
 	bool more;
@@ -201,13 +201,19 @@ static int payload(const struct nlmsghdr *message, size_t skip, struct span *att
 	return 0;
 }
 
-static __always_inline int parse_coverage(struct gpuio_coverage *coverage, struct span nest)
+/* A record and a status each have the first two in an array, and the others apart. */
+static __always_inline int parse_coverage(struct gpuio_coverage *first, struct gpuio_coverage *call,
+					  struct gpuio_coverage *bypass, struct span nest)
 {
 	struct path_coverage found = { not_measured, UINT32_MAX };
 	int err = store(&nest, coverage_fields, ARRAY_SIZE(coverage_fields), &found, NULL);
 
 	if (found.path <= GPUIO_ACCT_PATH_FALLBACK)
-		coverage[found.path] = found.public;
+		first[found.path] = found.public;
+	else if (found.path == GPUIO_ACCT_PATH_CALL)
+		*call = found.public;
+	else if (found.path == GPUIO_ACCT_PATH_BYPASS)
+		*bypass = found.public;
 	return err;
 }
 
@@ -294,6 +300,7 @@ static void empty_record(struct owned_record *record, struct gpuio_row **spare)
 	spare_rows(record->public.routes, spare);
 	spare_rows(record->public.events, spare);
 	spare_rows(record->public.bypass, spare);
+	spare_rows(record->public.bypass_stats, spare);
 	free(record->path);
 	if (record->public.file) {
 		free((char *)record->file.path);
@@ -320,10 +327,13 @@ static int begin_record(struct gpuio_parser *parser)
 	memcpy(record, &empty, offsetof(struct owned_record, file));
 	record->public.coverage[GPUIO_ACCT_PATH_FASTPATH] = not_measured;
 	record->public.coverage[GPUIO_ACCT_PATH_FALLBACK] = not_measured;
+	record->public.call_coverage = not_measured;
+	record->public.bypass_coverage = not_measured;
 	record->ends[0] = &record->public.stats;
 	record->ends[1] = &record->public.routes;
 	record->ends[2] = &record->public.events;
 	record->ends[3] = &record->public.bypass;
+	record->ends[4] = &record->public.bypass_stats;
 	parser->record = record;
 	return 0;
 }
@@ -349,7 +359,8 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 
 	switch (type) {
 	case GPUIO_ACCT_A_RECORD_COVERAGE:
-		return parse_coverage(record->public.coverage, value);
+		return parse_coverage(record->public.coverage, &record->public.call_coverage,
+				      &record->public.bypass_coverage, value);
 	case GPUIO_ACCT_A_RECORD_GAP:
 		return parse_gap(parser, value);
 	case GPUIO_ACCT_A_RECORD_FILE:
@@ -358,6 +369,8 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 		return parse_setup(record, value);
 	case GPUIO_ACCT_A_RECORD_BYPASS:
 		return parse_row(parser, &record->ends[3], value);
+	case GPUIO_ACCT_A_RECORD_BYPASS_STATS:
+		return parse_row(parser, &record->ends[4], value);
 	case GPUIO_ACCT_A_RECORD_CGROUP_PATH:
 		err = store_string(&record->path, value);
 		record->public.cgroup_path = record->path;
@@ -455,6 +468,8 @@ int gpuio_parse_status(const struct nlmsghdr *message, struct gpuio_status **res
 		return -ENOMEM;
 	status->coverage[GPUIO_ACCT_PATH_FASTPATH] = not_measured;
 	status->coverage[GPUIO_ACCT_PATH_FALLBACK] = not_measured;
+	status->call_coverage = not_measured;
+	status->bypass_coverage = not_measured;
 	err = payload(message, GENL_HDRLEN, &attributes);
 	while (!err && (type = store(&attributes, status_fields, ARRAY_SIZE(status_fields), status,
 				     &value))) {
@@ -463,7 +478,8 @@ int gpuio_parse_status(const struct nlmsghdr *message, struct gpuio_status **res
 		else if (type == GPUIO_ACCT_A_STATUS_LOSS)
 			err = parse_loss(&status->losses, value);
 		else if (type == GPUIO_ACCT_A_STATUS_COVERAGE)
-			err = parse_coverage(status->coverage, value);
+			err = parse_coverage(status->coverage, &status->call_coverage,
+					     &status->bypass_coverage, value);
 		else
 			err = type;
 	}

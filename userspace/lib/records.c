@@ -29,8 +29,14 @@ static int take_status(const struct nlmsghdr *message, void *status)
 int gpuio_status_get(struct gpuio *conn, struct gpuio_status **status)
 {
 	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_STATUS_GET, 0);
+	int err = gpuio_send(&request, take_status, status);
 
-	return gpuio_send(&request, take_status, status);
+	if (err || (*status)->features & GPUIO_ACCT_FEATURES_FILE_IO)
+		return err;
+	gpuio_status_free(*status);
+	*status = NULL;
+	return gpuio_fail(conn, -EPROTO,
+			  "the loaded module is older than these tools; reload it: sudo modprobe -r gpuio_acct && sudo modprobe gpuio_acct");
 }
 
 static int take_record(const struct nlmsghdr *message, void *parser)

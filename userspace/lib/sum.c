@@ -5,12 +5,29 @@
 #include "gpuio.h"
 #include "spec.h"
 
+/* The path whose coverage and gaps speak for @path. */
+static int covered_by(int path)
+{
+	switch (path) {
+	case GPUIO_ACCT_PATH_FASTPATH:
+		return path;
+	case GPUIO_ACCT_PATH_CALL:
+	case GPUIO_ACCT_PATH_BATCH:
+		return GPUIO_ACCT_PATH_CALL;
+	case GPUIO_ACCT_PATH_BYPASS:
+	case GPUIO_ACCT_PATH_CACHE:
+		return GPUIO_ACCT_PATH_BYPASS;
+	default:
+		return GPUIO_ACCT_PATH_FALLBACK;
+	}
+}
+
 const struct gpuio_coverage *gpuio_coverage(const struct gpuio_record *record, int path)
 {
-	/* All paths but the fastpath are seen through the libraries' probes. */
-	if (path != GPUIO_ACCT_PATH_FASTPATH)
-		path = GPUIO_ACCT_PATH_FALLBACK;
-	return &record->coverage[path];
+	path = covered_by(path);
+	if (path == GPUIO_ACCT_PATH_CALL)
+		return &record->call_coverage;
+	return path == GPUIO_ACCT_PATH_BYPASS ? &record->bypass_coverage : &record->coverage[path];
 }
 
 struct gpuio_coverage gpuio_coverage_since(const struct gpuio_record *record, int path,
@@ -23,7 +40,7 @@ struct gpuio_coverage gpuio_coverage_since(const struct gpuio_record *record, in
 	if (lifetime->state != GPUIO_ACCT_COVERAGE_STATE_PARTIAL)
 		return coverage;
 	for (const struct gpuio_gap *gap = record->gaps; gap; gap = gap->next) {
-		if (gap->path != lifetime - record->coverage)
+		if (gap->path != covered_by(path))
 			continue;
 		if (gap->until >= time) {
 			coverage.cause = gap->cause;
