@@ -136,14 +136,18 @@ def test_asking_for_more_than_was_saved_gets_a_warning():
 
 
 def test_a_saved_verdict_stands_until_a_new_one_is_asked_for():
-    report = load(AFTER) | {"verdict": {"result": "no-io", "required_percent": 5, "detail": "why"}}
+    after = load(AFTER)
+    done = shown(after, options=["--require-fastpath"])
+    assert done.returncode == 1 and "did not count all reads from the page cache" in done.stderr
+    after["bypass"]["cache_coverage"]["state"] = "complete"
+    report = after | {"verdict": {"result": "no-io", "required_percent": 5, "detail": "why"}}
     done = shown(report)
     assert done.returncode == 1 and done.stderr.endswith("--require-fastpath failed: why\n")
     assert shown(report, options=["--require-fastpath"]).returncode == 0
-    done = shown(load(AFTER), load(BEFORE), load(AFTER), options=["--require-fastpath=90"])
+    done = shown(after, load(BEFORE), after, options=["--require-fastpath=90"])
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "line 2: " in done.stderr
     lost = {"schema": 1, "scope": "lost", "lost": 3}
-    assert shown(load(AFTER), lost, options=["--require-fastpath"]).returncode == 1
+    assert shown(after, lost, options=["--require-fastpath"]).returncode == 1
 
 
 def interval(fast, slow):
@@ -177,12 +181,12 @@ def test_compare_shows_share_throughput_p99_reasons_causes_and_files():
     said = words(text("--compare", BEFORE, AFTER))
     p99 = [f"{load(path)['latency_p99_ns'] / 1e6:.3g} ms" for path in (BEFORE, AFTER)]
     speed = load(AFTER)["fastpath"]["read"]["bytes_per_sec"] / MIB
-    assert "Fastpath share 75.3% 100% +24.7 points" in said
+    assert "Fastpath share ~75.3% ~100% ~+24.7 points" in said
     assert re.search(rf"throughput \S+ MiB/s {speed:.3g} MiB/s", said)
     assert f"p99 latency {p99[0]} {p99[1]}" in said
     assert "refused 1.00 MiB 0 B gone unaligned-size 4.89 KiB 0 B gone" in said
     assert "Causes that are no longer found Inferred: Between the GPU" in said
-    assert re.search(r"0% of 1000 B 100% of 4.00 KiB \S+/shard0", said)
+    assert re.search(r"~0% of 1000 B ~100% of 4.00 KiB \S+/shard0", said)
     assert "New causes Inferred" in words(text("--compare", AFTER, BEFORE))
     assert "Causes that remain" in text("--compare", BEFORE, BEFORE)
 
@@ -191,7 +195,7 @@ def test_compare_does_not_take_what_was_not_saved_for_a_change():
     said = words(text("--compare", BEFORE, INTERVALS))
     assert re.search(r"p99 latency \S+ ms not saved Errors", said)
     assert "no longer found" not in said and "0% of 1000 B not saved" in said
-    assert "Fastpath share 75.3% 75.3% same" in said
+    assert "Fastpath share ~75.3% 75.3% same" in said
     two = lines(load(BEFORE), load(AFTER))
     assert "line 2: another run begins" in refusal("--compare", "-", AFTER, input=two)[1]
 

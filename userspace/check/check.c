@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "common/coverage.h"
 #include "machine.h"
 
 /* Keeps the text to one screen. */
@@ -241,8 +242,8 @@ static void describe_library(struct list *libraries, const struct finding *findi
 	json_object_array_add(libraries->array, finding_json(finding));
 	if (json_object_array_length(libraries->array) > LIBRARY_LINES)
 		return;
-	check_line(libraries->check, "Libraries", "%-12s %s",
-		   finding->verdict == VERDICT_ATTACHED ? "watched" : "NOT watched",
+	check_line(libraries->check, "Libraries", "%-10s %s",
+		   finding->verdict == VERDICT_ATTACHED ? "probed" : "no probes",
 		   *finding->path ? safe(finding->path) : "(hidden)");
 	if (*finding->reason)
 		check_line(libraries->check, "Libraries", "  %s", finding->reason);
@@ -266,7 +267,6 @@ static void describe_unattached(const struct finding *finding, void *arg)
 	if (finding->verdict != VERDICT_ATTACHED)
 		describe_library(libraries, finding);
 	libraries->count += finding->verdict == VERDICT_UNATTACHED;
-	libraries->check->unwatched |= finding->verdict != VERDICT_ATTACHED;
 }
 
 static int describe_libraries(struct check *check, struct gpuio *conn)
@@ -294,7 +294,8 @@ static int describe_libraries(struct check *check, struct gpuio *conn)
 		check_line(check, "Libraries", "and %zu more; --json has them all",
 			   total - LIBRARY_LINES);
 	if (libraries.count && conn)
-		check_line(check, "Libraries", "to watch all: sudo gpuio-getstats --attach");
+		check_line(check, "Libraries",
+			   "their bytes count without probes; --attach adds calls");
 	return err;
 }
 
@@ -320,41 +321,41 @@ static void describe_sources(struct check *check, const struct gpuio_status *sta
 }
 
 void check_coverage(struct check *check, struct json_object *parent,
-		    const struct gpuio_coverage coverage[2])
+		    const struct gpuio_record *record)
 {
 	struct json_object *paths = put_object(parent, "coverage");
 	char text[256] = "";
 
-	for (int path = GPUIO_ACCT_PATH_FASTPATH; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		const char *name = gpuio_name(GPUIO_NAMES_PATH, path);
-		const char *state = gpuio_name(GPUIO_NAMES_COVERAGE_STATE, coverage[path].state);
-		const char *cause = gpuio_name(GPUIO_NAMES_CAUSE, coverage[path].cause);
+	for (int i = 0; i < COVERAGES; i++) {
+		const struct gpuio_coverage *coverage = gpuio_coverage(record, covered_path(i));
+		const char *name = gpuio_name(GPUIO_NAMES_PATH, covered_path(i));
+		const char *state = gpuio_name(GPUIO_NAMES_COVERAGE_STATE, coverage->state);
+		const char *cause = gpuio_name(GPUIO_NAMES_CAUSE, coverage->cause);
 		struct json_object *object = put_object(paths, name);
 
 		put_text(object, "state", state);
-		if (coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_NONE)
+		if (coverage->cause != GPUIO_NONE)
+			put_text(object, "cause", cause);
+		if (coverage->state == GPUIO_ACCT_COVERAGE_STATE_NONE)
 			state = "not measured";
-		if (coverage[path].cause == GPUIO_NONE) {
+		/* Calls are counted only on request. */
+		if (coverage->cause == GPUIO_NONE && i < BYTE_COVERAGES)
 			append(text, sizeof(text), "%s %s", name, state);
-			continue;
-		}
-		put_text(object, "cause", cause);
-		append(text, sizeof(text), "%s %s (%s)", name, state, cause);
+		else if (i < BYTE_COVERAGES)
+			check_line(check, "Coverage", "%s %s (%s)", name, state, cause);
 	}
-	check_line(check, "Coverage", "%s", text);
+	if (*text)
+		check_line(check, "Coverage", "%s", text);
 }
 
-/* The module knows only of the libraries that it was given. */
-static void describe_coverage(struct check *check, const struct gpuio_status *status)
+static void describe_coverage(struct check *check, struct gpuio_status *status)
 {
-	struct gpuio_coverage coverage[2] = { status->coverage[0], status->coverage[1] };
-	struct gpuio_coverage *fallback = &coverage[GPUIO_ACCT_PATH_FALLBACK];
+	struct gpuio_record newcomer = { };
 
-	if (check->unwatched && fallback->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE) {
-		fallback->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
-		fallback->cause = GPUIO_ACCT_CAUSE_NO_LIBRARY;
-	}
-	check_coverage(check, check->report, coverage);
+	for (int i = 0; i < COVERAGES; i++)
+		*record_coverage(&newcomer, covered_path(i)) =
+			*status_coverage(status, covered_path(i));
+	check_coverage(check, check->report, &newcomer);
 }
 
 static void describe_losses(struct check *check, const struct gpuio_status *status)
@@ -372,7 +373,7 @@ static void describe_losses(struct check *check, const struct gpuio_status *stat
 	check_line(check, "Losses", "%s", *text ? text : "none");
 }
 
-static int describe(struct check *check, struct gpuio *conn, const struct gpuio_status *status)
+static int describe(struct check *check, struct gpuio *conn, struct gpuio_status *status)
 {
 	struct list gpus = { .check = check };
 	int err = 0;

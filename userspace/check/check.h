@@ -18,13 +18,11 @@ int check_paths(const struct attach_options *options, char **paths, pid_t pid, c
  * @options: from the command line
  * @report: the JSON
  * @title: of the last line, which the next does not repeat
- * @unwatched: it lists a library that is not watched
  */
 struct check {
 	const struct attach_options *options;
 	struct json_object *report;
 	const char *title;
-	bool unwatched;
 };
 
 /* Print a line of the text report, with @title in the left column. */
@@ -37,8 +35,8 @@ void check_line(struct check *check, const char *title, const char *format, ...)
  */
 int check_machine(struct check *check);
 
-/* Describe the coverage of both paths, and add it to @parent. */
+/* Describe the coverage of each path, and add it to @parent. */
 void check_coverage(struct check *check, struct json_object *parent,
-		    const struct gpuio_coverage coverage[2]);
+		    const struct gpuio_record *record);
 
 #endif

@@ -195,7 +195,7 @@ static int judge(struct self_check *self)
 	check_line(&self->check, "Read", "%s", safe(self->file));
 	check_line(&self->check, "Read", "with %s", safe(workload->library));
 	describe_routes(&self->check, put_array(result, "routes"), record);
-	check_coverage(&self->check, result, record->coverage);
+	check_coverage(&self->check, result, record);
 	self->comparisons = put_array(result, "comparisons");
 	self->agree = true;
 	compare_all(self, record);

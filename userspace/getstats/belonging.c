@@ -22,7 +22,8 @@ static void look_up(const struct view *view, const struct gpuio_record *record, 
 	char path[PATH_MAX] = "";
 
 	if (!*known && !gpuio_get(view->conn, GPUIO_CGROUP_OWN, record->cgroup_id,
-				  GPUIO_ACCT_WANT_NO_COUNTERS | view_want_user(view), &cgroup))
+				  GPUIO_ACCT_WANT_NO_COUNTERS | GPUIO_ACCT_WANT_CGROUP_USER,
+				  &cgroup))
 		known = cgroup->cgroup_path;
 	if (!*known && record->pid && proc_is_ours())
 		cgroup_of_process(view->options->mode == MODE_LAUNCH ? getpid() : record->pid,

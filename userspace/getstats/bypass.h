@@ -3,15 +3,12 @@
 #ifndef GETSTATS_BYPASS_H
 #define GETSTATS_BYPASS_H
 
-#include "derive.h"
-
-/* Any program reads some settings and writes a log. */
-#define ODDS_AND_ENDS	(256 << 10)
+#include "gaps.h"
 
 /**
  * struct bypass - Some such I/O
- * @moved: by storage, in each direction
- * @cached: bytes that were read from the page cache, and that storage did not move for that
+ * @moved: in each direction; the bytes that were read are only those that came from storage
+ * @cached: the other bytes that were read
  */
 struct bypass {
 	struct gpuio_counters moved[DIRECTIONS];
@@ -34,14 +31,7 @@ struct gpuio_row *report_bypassed_storage(const struct report *report);
 /* On the storage of such a row; or with NULL, on all. */
 struct bypass report_bypass(const struct report *report, const struct gpuio_row *storage);
 
-/* Whether more went past the libraries than through them, and more than odds and ends. */
-bool report_is_mostly_bypass(const struct report *report);
-
-/* Whether a list has nothing to say of it. */
-static inline bool report_is_blank(const struct report *report)
-{
-	return report_is_idle(report) && !report_refusals(report) &&
-	       !report_is_mostly_bypass(report);
-}
+/* Whether a list has nothing to say of it: only the settings and logs that any program has. */
+bool report_is_blank(const struct report *report);
 
 #endif

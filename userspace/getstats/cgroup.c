@@ -5,12 +5,6 @@
 
 #include "collect.h"
 
-unsigned int view_want_user(const struct view *view)
-{
-	return view->status->features & GPUIO_ACCT_FEATURES_CGROUP_USERS ?
-	       GPUIO_ACCT_WANT_CGROUP_USER : 0;
-}
-
 int view_find_cgroup(struct view *view)
 {
 	const struct options *options = view->options;
@@ -20,8 +14,7 @@ int view_find_cgroup(struct view *view)
 	if (options->naming == BY_CGROUP)
 		result = gpuio_cgroup_find(view->conn, options->argument, &view->id);
 	if (result == -ENOENT)
-		result = target_find(&view->target, view->conn, options,
-				     view_want(view) & GPUIO_ACCT_WANT_CGROUP_USER);
+		result = target_find(&view->target, view->conn, options);
 	if (result)
 		return result < 0 ? view_fail(view, result) : result;
 	if (view->target.count) {
@@ -32,6 +25,34 @@ int view_find_cgroup(struct view *view)
 	return STATUS_FINE;
 }
 
+static void add_gap(struct gpuio_record *record, struct gpuio_gap gap)
+{
+	struct gpuio_gap **end = &record->gaps;
+
+	while (*end)
+		end = &(*end)->next;
+	gap.next = NULL;
+	*end = must(malloc(sizeof(gap)));
+	**end = gap;
+}
+
+static void widen_coverage(struct gpuio_record *whole, const struct gpuio_record *part, int path)
+{
+	const struct gpuio_coverage *theirs = gpuio_coverage(part, path), *blind;
+	struct gpuio_coverage *ours = record_coverage(whole, path);
+
+	if (ours->state == theirs->state)
+		return;
+	blind = ours->state == GPUIO_ACCT_COVERAGE_STATE_NONE ? ours : theirs;
+	if (blind->state == GPUIO_ACCT_COVERAGE_STATE_NONE)
+		add_gap(whole, (struct gpuio_gap){
+			NULL, path, blind->cause, UINT64_MAX, UINT64_MAX
+		});
+	if (ours->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		*ours = *theirs;
+	ours->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
+}
+
 static void widen(struct gpuio_record *whole, const struct gpuio_record *part)
 {
 	if (part->start_time < whole->start_time)
@@ -39,16 +60,10 @@ static void widen(struct gpuio_record *whole, const struct gpuio_record *part)
 	if (!part->end_time)
 		whole->end_time = 0;
 	whole->uid = whole->uid ?: part->uid;
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		struct gpuio_coverage *ours = &whole->coverage[path];
-		const struct gpuio_coverage *theirs = &part->coverage[path];
-
-		if (ours->state == theirs->state)
-			continue;
-		if (ours->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-			*ours = *theirs;
-		ours->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
-	}
+	for (const struct gpuio_gap *gap = part->gaps; gap; gap = gap->next)
+		add_gap(whole, *gap);
+	for (int i = 0; i < COVERAGES; i++)
+		widen_coverage(whole, part, covered_path(i));
 }
 
 int view_read_others(struct view *view, struct gpuio_record *whole)

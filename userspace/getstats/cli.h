@@ -38,6 +38,19 @@ enum mode {
 enum naming { BY_CGROUP, BY_JOB, BY_CONTAINER, BY_POD };
 
 /**
+ * struct requirement - What --require-fastpath asks for
+ * @millionths: the fastpath's share of all bytes
+ * @no_fallback: none of the rest may be fallback
+ */
+struct requirement {
+	uint32_t millionths;
+	bool no_fallback;
+};
+
+/* Without a number. Any program reads some settings and writes a log. */
+#define DEFAULT_REQUIREMENT ((struct requirement){ 990000, true })
+
+/**
  * struct options - The parsed command line
  * @mode: what to do
  * @argument: of the option that chose @mode
@@ -50,7 +63,7 @@ enum naming { BY_CGROUP, BY_JOB, BY_CONTAINER, BY_POD };
  * @level: 1 to 3; with --from, 0 for that which was saved
  * @interval: in ns, or 0
  * @count: of intervals or records, or 0 for no limit
- * @required: the fastpath's share in millionths, if @require
+ * @required: if @require
  * @require: give a verdict
  * @json: print JSON
  * @csv: print CSV
@@ -73,7 +86,7 @@ struct options {
 	int level;
 	uint64_t interval;
 	uint64_t count;
-	uint32_t required;
+	struct requirement required;
 	bool require;
 	bool json;
 	bool csv;

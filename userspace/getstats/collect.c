@@ -34,9 +34,8 @@ int view_fail(const struct view *view, int err)
 
 unsigned int view_want(const struct view *view)
 {
-	return GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_HISTOGRAMS |
-	       (view->options->naming == BY_CGROUP ? 0 : view_want_user(view)) |
-	       (view->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0);
+	return GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_BYPASS |
+	       (view->options->naming == BY_CGROUP ? 0 : GPUIO_ACCT_WANT_CGROUP_USER);
 }
 
 const struct gpu *view_gpu(const struct view *view, int number)
@@ -88,7 +87,7 @@ static void sample_free(struct sample *sample)
 
 static bool has_parts(const struct view *view)
 {
-	return view->storage || view->chosen.numbers || view->other_count;
+	return view->storage || view->chosen.numbers || view->other_count || view->system;
 }
 
 static struct rows part_of(const struct view *view, const struct gpuio_record *record)
@@ -98,6 +97,8 @@ static struct rows part_of(const struct view *view, const struct gpuio_record *r
 	rows_gather(&sum, rows_of(record), view->chosen);
 	for (size_t i = 0; i < view->other_count; i++)
 		rows_gather(&sum, rows_of(view->others[i].record), view->chosen);
+	if (view->system && record->gpu >= 0)
+		rows_gather_unassigned(&sum, rows_of(view->system));
 	if (!view->storage)
 		return sum;
 	part = rows_on_storage(sum, view->storage);
@@ -219,12 +220,21 @@ static int update_members(struct view *view)
 	return err;
 }
 
+static int read_system(struct view *view)
+{
+	gpuio_record_free(view->system);
+	view->system = NULL;
+	if (view->scope != GPUIO_GPU)
+		return 0;
+	return gpuio_get(view->conn, GPUIO_SYSTEM, 0, view_want(view), &view->system);
+}
+
 static int read_counters(struct view *view)
 {
 	enum mode mode = view->options->mode;
 	struct sample sample = { };
 	int err = gpuio_get(view->conn, view->scope, view->id, view_want(view), &sample.record) ?:
-		  view_read_others(view, sample.record);
+		  view_read_others(view, sample.record) ?: read_system(view);
 
 	if (err) {
 		sample_free(&sample);
@@ -246,7 +256,6 @@ static int read_counters(struct view *view)
 		err = update_members(view);
 	else if (mode == MODE_SYSTEM && !view->rates && !view->chosen.numbers)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
-	view_amend_coverage(view);
 	view_heed_children(view);
 	return err ? view_fail(view, err) : STATUS_FINE;
 }
@@ -287,7 +296,6 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 		.scope = GPUIO_SYSTEM,
 		.rates = options->interval || options->mode == MODE_TOP,
 		.io_fd = -1,
-		.next_search = NEVER,
 		.jobs = must(calloc(1, sizeof(*view->jobs))),
 		.starts = -1,
 	};
@@ -296,7 +304,6 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 		return view_fail(view, err);
 	status = view_find_storage(view) ?: view_update_machine(view) ?: view_find_gpus(view) ?:
 		 find_scope(view, child) ?: read_counters(view);
-	view->opened = view->read_at;
 	if (!status)
 		view_inspect_task(view);
 	return status;
@@ -327,49 +334,39 @@ void view_close(struct view *view)
 	target_free(&view->target);
 	free(view->gpus);
 	free(view->members);
-	free(view->unattached);
 	jobs_free(view->jobs);
 	free(view->jobs);
 	sample_free(&view->whole);
+	gpuio_record_free(view->system);
 	gpuio_record_free(view->unowned);
 	gpuio_status_free(view->status);
-	gpuio_close(view->family);
 	gpuio_close(view->conn);
 	if (view->io_fd >= 0)
 		close(view->io_fd);
 }
 
-/* The module may not know of the library that was found, and so cannot tell when that ends. */
-uint64_t view_horizon(const struct view *view, uint64_t time)
-{
-	return view->unattached ? 0 : time;
-}
-
 struct gpuio_coverage view_present_coverage(const struct view *view, int path)
 {
-	if (view->saved || view->status->coverage[path].state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-		return view->status->coverage[path];
+	const struct gpuio_coverage *machine = status_coverage(view->status, path);
+
+	if (view->saved || machine->state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		return *machine;
 	return gpuio_coverage_since(view->whole.record, path, view->read_at);
 }
 
 static struct report report_on(const struct view *view, const struct sample *sample,
 			       enum gpuio_scope scope, bool change)
 {
-	struct report report = {
+	return (struct report){
 		.scope = scope,
 		.record = sample->record,
 		.rows = change ? sample->change : totals_of(view, sample),
 		.gpu = view->gpu,
 		.interval = change ? view->interval : 0,
-		.from = change ? view_horizon(view, view->read_before) : 0,
+		.from = change ? view->read_before : 0,
 		.storage = view->storage,
 		.gpus = view->chosen,
 	};
-
-	view_rate_bypass(view, &report, change ? view->read_before :
-			 view->options->mode == MODE_LAUNCH ? view->opened :
-			 sample->record->start_time);
-	return report;
 }
 
 /* Only a launched tree is shown as a watch; that of -p is still one process. */
@@ -420,5 +417,5 @@ bool view_next_gpu(const struct view *view, const struct report *report, size_t 
 	if ((*cursor)++ != view->gpu_count || report->gpu >= 0)
 		return false;
 	return report->gpu == GPUIO_NONE || report->gpus.unknown || !report_is_idle(part) ||
-	       report_is_mostly_bypass(part);
+	       report_sum(part, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY).bytes;
 }

@@ -52,7 +52,6 @@ extern const char *const io_names[IO_COUNTERS];
  * @gpu: the one of -d, which may be GPUIO_NONE; or GPUIO_ANY
  * @chosen: those of -d, if it names several
  * @storage: the device of --storage, or 0
- * @opened: a time before a launched command began
  * @rates: keep the changes between updates
  * @whole: the scope itself
  * @interval: between its last two readings
@@ -61,17 +60,13 @@ extern const char *const io_names[IO_COUNTERS];
  * @members: the processes of --all and --top, or the threads of --threads, by ID
  * @member_count: how many
  * @since: for gpuio_dump_since()
+ * @system: in a report on one GPU, for the I/O of no known GPU; or NULL
  * @unowned: the system's I/O that has no known process, or NULL
  * @io_fd: /proc/PID/io or -1; once open, it can be read even of a zombie
  * @io: its counters, if @has_io
  * @has_io: it could be read
- * @unattached: a library that the process maps and nobody watches, or NULL
- * @searched: a library under any name would have been found, or watched
- * @first_search: for one, on the clock of now()
- * @next_search: or NEVER
  * @jobs: the programs that were examined
- * @family: a second connection, which watches an idle process's descendants; or NULL
- * @children_bytes: what they have moved, while the process itself is idle
+ * @children_bytes: what the descendants of an idle process have moved
  * @starts: a descriptor that is readable when a program has begun to call a library, or -1
  * @saved: the report, if the view was read from a file and so has no samples; or else NULL
  */
@@ -91,7 +86,6 @@ struct view {
 	int gpu;
 	struct gpu_set chosen;
 	uint32_t storage;
-	uint64_t opened;
 	bool rates;
 	struct sample whole;
 	uint64_t interval;
@@ -100,16 +94,12 @@ struct view {
 	struct sample *members;
 	size_t member_count;
 	uint64_t since;
+	struct gpuio_record *system;
 	struct gpuio_record *unowned;
 	int io_fd;
 	uint64_t io[IO_COUNTERS];
 	bool has_io;
-	char *unattached;
-	bool searched;
-	uint64_t first_search;
-	uint64_t next_search;
 	struct jobs *jobs;
-	struct gpuio *family;
 	uint64_t children_bytes;
 	int starts;
 	const struct report *saved;
@@ -132,14 +122,7 @@ int view_find_cgroup(struct view *view);
 /* Read @others, and widen the life and coverage of @whole by them. Returns as libgpuio does. */
 int view_read_others(struct view *view, struct gpuio_record *whole);
 
-/* GPUIO_ACCT_WANT_CGROUP_USER, if the module knows it. */
-unsigned int view_want_user(const struct view *view);
-
-/* Look --storage up, and have reads from the page cache counted if we will see them happen. */
 int view_find_storage(struct view *view);
-
-/* Say in @report, which began at @time, how much of its bypass was counted. */
-void view_rate_bypass(const struct view *view, struct report *report, uint64_t time);
 
 /* Watch the process of -p --children. */
 int view_watch_children(struct view *view);
@@ -149,14 +132,8 @@ void view_heed_children(struct view *view);
 /* Begin to read /proc, if the view is of a task. */
 void view_inspect_task(struct view *view);
 void view_read_io(struct view *view);
-/* Look again for an unwatched library, if that is due. */
-void view_search(struct view *view);
-/* Correct the fallback's coverage in the last reading by what the search has found. */
-void view_amend_coverage(struct view *view);
 
-/* The @from of a report on what happened since @time. */
-uint64_t view_horizon(const struct view *view, uint64_t time);
-/* What is being measured now, of the fastpath or the fallback. */
+/* What is being measured now, of a covered_path(). */
 struct gpuio_coverage view_present_coverage(const struct view *view, int path);
 
 /* Begin to gather evidence on a watch's programs, which may be gone when the report is due. */

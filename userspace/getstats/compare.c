@@ -86,7 +86,7 @@ static void print_line(const struct side *sides, const char *label, figure_fn *f
 		print_cells(label, cells[BEFORE].s, cells[AFTER].s, change.s);
 }
 
-/* The path may be GPUIO_ANY, for all that never overlap. */
+/* The path may be GPUIO_ANY, for all of the libraries' that never overlap. */
 static struct gpuio_counters sum_of(const struct report *report, struct subject subject)
 {
 	struct gpuio_counters sum = { };
@@ -122,7 +122,8 @@ static struct figure bytes_of(const struct side *side, struct subject subject)
 
 static struct figure errors_of(const struct side *side, struct subject subject)
 {
-	return measured(&side->report, subject.which, sum_of(&side->report, subject).errors);
+	return measured(&side->report, subject.which, sum_of(&side->report, subject).errors +
+			report_sum(&side->report, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY).errors);
 }
 
 static struct figure speed_of(const struct side *side, struct subject subject)
@@ -155,21 +156,40 @@ static struct figure p99_of(const struct side *side, struct subject subject)
 	return measured(&side->report, subject.which, p99);
 }
 
-static struct figure bypass_of(const struct side *side,
-			       __attribute__((unused)) struct subject subject)
+static struct figure past_library(const struct report *report, double value)
 {
-	const struct report *report = &side->report;
+	int state = report_coverage(report, GPUIO_ACCT_PATH_BYPASS).state;
 
 	return (struct figure){
-		bypass_bytes(report_bypass(report, NULL)),
-		report->bypass ? NULL : "not counted",
-		report->bypass != COUNTED_ALWAYS || report->cache != COUNTED_ALWAYS,
+		value, state == GPUIO_ACCT_COVERAGE_STATE_NONE ? "not counted" : NULL,
+		state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE,
 	};
+}
+
+static struct figure bypass_of(const struct side *side, struct subject subject)
+{
+	return past_library(&side->report,
+			    report_sum(&side->report, subject.which, subject.direction).bytes);
+}
+
+static struct figure all_bytes_of(const struct side *side, struct subject subject)
+{
+	struct figure figure = bytes_of(side, subject), bypass;
+
+	subject.which = GPUIO_ACCT_PATH_BYPASS;
+	bypass = bypass_of(side, subject);
+	figure.value += bypass.value;
+	return figure;
 }
 
 static struct figure refusals_of(const struct side *side, struct subject subject)
 {
-	return measured(&side->report, subject.which, report_refusals(&side->report));
+	struct figure figure = { report_refusals(&side->report) };
+	int state = report_coverage(&side->report, subject.which).state;
+
+	figure.lack = state == GPUIO_ACCT_COVERAGE_STATE_NONE ? NOT_MEASURED : NULL;
+	figure.partial = state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE;
+	return figure;
 }
 
 static struct figure reason_of(const struct side *side, struct subject subject)
@@ -186,22 +206,24 @@ static void print_share(const struct side *sides)
 {
 	struct text cells[SIDES], change = { };
 	double percent[SIDES];
-	bool exact = true;
+	bool known = true, exact = true;
 
 	for (int i = 0; i < SIDES; i++) {
 		struct share share = report_share(&sides[i].report);
 
-		if (share.certainty == SHARE_UNKNOWN || !share.total)
-			cells[i] = text_of(share.certainty == SHARE_UNKNOWN ? "unknown" : "-");
+		if (share.unknown || !share.total)
+			cells[i] = text_of(share.unknown ? "unknown" : "-");
 		else
-			cells[i] = text_of("%s%s", share.certainty == SHARE_EXACT ? "" : "~",
+			cells[i] = text_of("%s%s", share_is_exact(share) ? "" : "~",
 					   human_percent(share.fast, share.total).s);
-		exact &= share.total && share.certainty == SHARE_EXACT;
+		known &= share.total && !share.unknown;
+		exact &= share_is_exact(share);
 		percent[i] = share.total ? 100.0 * share.fast / share.total : 0;
 	}
-	if (exact)
+	if (known)
 		change = percent[AFTER] == percent[BEFORE] ? text_of("same") :
-			 text_of("%+.1f points", percent[AFTER] - percent[BEFORE]);
+			 text_of("%s%+.1f points", exact ? "" : "~",
+				 percent[AFTER] - percent[BEFORE]);
 	print_cells("Fastpath share", cells[BEFORE].s, cells[AFTER].s, change.s);
 }
 
@@ -209,10 +231,12 @@ static void print_transfers(const struct side *sides, int direction)
 {
 	struct subject all = { GPUIO_ANY, direction };
 
-	print_line(sides, direction ? "Written" : "Read", bytes_of, all, human_bytes);
+	print_line(sides, direction ? "Written" : "Read", all_bytes_of, all, human_bytes);
 	for (int path = 0; path < PATHS; path++)
 		print_line(sides, text_of("  %s", gpuio_name(GPUIO_NAMES_PATH, path)).s, bytes_of,
 			   (struct subject){ path, direction }, human_bytes);
+	print_line(sides, "  bypass", bypass_of,
+		   (struct subject){ GPUIO_ACCT_PATH_BYPASS, direction }, human_bytes);
 	print_line(sides, "  throughput", speed_of, all, as_speed);
 	print_line(sides, "  mean latency", latency_of, all, as_time);
 }
@@ -232,8 +256,7 @@ static void print_figures(const struct side *sides)
 	print_line(sides, "p99 latency", p99_of, all, as_time);
 	print_line(sides, "Errors", errors_of, all, human_count);
 	print_line(sides, "Refused by the library", refusals_of,
-		   (struct subject){ GPUIO_ACCT_PATH_FALLBACK }, human_count);
-	print_line(sides, "Did not use the library", bypass_of, all, human_bytes);
+		   (struct subject){ GPUIO_ACCT_PATH_CALL }, human_count);
 }
 
 static void print_reasons(const struct side *sides)

@@ -94,7 +94,7 @@ static struct text fate_of(const struct side *side, const char *path)
 {
 	size_t first = first_with(side, path);
 	struct share sum = { };
-	bool refused = false;
+	bool refused = false, exact = true;
 
 	if (first == file_count(side))
 		return text_of("%s", absence(side));
@@ -107,14 +107,15 @@ static struct text fate_of(const struct side *side, const char *path)
 		share = report_share(&part);
 		sum.fast += share.fast;
 		sum.total += share.total;
-		sum.certainty = share.certainty > sum.certainty ? share.certainty : sum.certainty;
+		sum.unknown |= share.unknown;
+		exact &= share_is_exact(share);
 		refused |= report_refusals(&part);
 	}
-	if (sum.certainty == SHARE_UNKNOWN)
+	if (sum.unknown)
 		return text_of("unknown");
 	if (!sum.total)
 		return text_of(refused ? "refused" : "no I/O");
-	return text_of("%s%s of %s", sum.certainty == SHARE_EXACT ? "" : "~",
+	return text_of("%s%s of %s", exact ? "" : "~",
 		       human_percent(sum.fast, sum.total).s, human_bytes(sum.total).s);
 }
 

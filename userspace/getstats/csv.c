@@ -76,6 +76,12 @@ static const struct field fields[] = {
 	{ "reason", "/reasons/0/reason" },
 	{ "refused_files", "/refused/files" },
 	{ "verdict", "/verdict/result" },
+	{ "share_percent", "/share_percent" },
+	{ "bypass_coverage", "/bypass/coverage/state", true },
+	{ "bypass_read_ops", "/bypass/read/ops" },
+	{ "bypass_read_errors", "/bypass/read/errors" },
+	{ "bypass_write_ops", "/bypass/write/ops" },
+	{ "bypass_write_errors", "/bypass/write/errors" },
 };
 
 /* A row's JSON, and that of the reports around it. */

@@ -22,8 +22,6 @@ const struct counter counters[] = {
 	{ }
 };
 
-const char *const counted_names[] = { "none", "partial", "complete" };
-
 const char *const scope_names[] = {
 	[GPUIO_SYSTEM] = "system", [GPUIO_GPU] = "gpu", [GPUIO_PROCESS] = "process",
 	[GPUIO_THREAD] = "thread", [GPUIO_CGROUP] = "cgroup", [GPUIO_WATCH] = "command",
@@ -143,7 +141,9 @@ void rows_free(struct gpuio_row *rows)
 
 struct rows rows_of(const struct gpuio_record *record)
 {
-	return (struct rows){ record->stats, record->routes, record->events, record->bypass };
+	return (struct rows){
+		record->stats, record->routes, record->events, record->bypass, record->bypass_stats
+	};
 }
 
 bool is_gauge(int event)
@@ -191,6 +191,8 @@ struct rows change_between(struct rows before, struct rows after)
 		difference(before.routes, after.routes),
 		difference(before.events, after.events),
 		difference(before.bypass, after.bypass),
+		difference(before.bypass_stats, after.bypass_stats),
+		difference(before.unassigned, after.unassigned),
 		difference(before.unplaced, after.unplaced),
 	};
 }
@@ -201,6 +203,8 @@ void change_free(struct rows change)
 	rows_free(change.routes);
 	rows_free(change.events);
 	rows_free(change.bypass);
+	rows_free(change.bypass_stats);
+	rows_free(change.unassigned);
 	rows_free(change.unplaced);
 }
 
@@ -214,15 +218,35 @@ static struct gpuio_row *on_device(const struct gpuio_row *rows, uint32_t device
 	return kept;
 }
 
+struct gpuio_row *bypass_as_stats(const struct gpuio_row *rows)
+{
+	struct gpuio_row *stats = NULL;
+
+	for (; rows; rows = rows->next) {
+		struct gpuio_row row = *rows;
+
+		row.path = GPUIO_ACCT_PATH_BYPASS;
+		add_to_group(&stats, &row, BY_PATH | BY_DIRECTION | BY_GPU);
+	}
+	return stats;
+}
+
 struct rows rows_on_storage(struct rows rows, uint32_t device)
 {
-	return (struct rows){
+	struct rows part = {
 		.stats = on_device(rows.routes, device),
 		.routes = on_device(rows.routes, device),
 		.events = rows_group(rows.events, (struct gpuio_filter)GPUIO_FILTER_ANY, BY_ALL),
 		.bypass = on_device(rows.bypass, device),
+		.unassigned = on_device(rows.unassigned, device),
 		.unplaced = on_device(rows.routes, 0),
 	};
+
+	part.bypass_stats = bypass_as_stats(part.bypass);
+	for (const struct gpuio_row *row = rows.bypass; row; row = row->next)
+		if (!row->device)
+			rows_add(&part.unplaced, row);
+	return part;
 }
 
 static void gather(struct gpuio_row **sum, const struct gpuio_row *rows, struct gpu_set gpus)
@@ -232,12 +256,25 @@ static void gather(struct gpuio_row **sum, const struct gpuio_row *rows, struct 
 			rows_add(sum, rows);
 }
 
+void rows_gather_unassigned(struct rows *sum, struct rows rows)
+{
+	const struct gpuio_row *lists[] = { rows.routes, rows.bypass };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct gpuio_row *row = lists[i]; row; row = row->next)
+			if (row->gpu == GPUIO_NONE && row->path != GPUIO_ACCT_PATH_CALL)
+				rows_add(&sum->unassigned, row);
+}
+
 void rows_gather(struct rows *sum, struct rows rows, struct gpu_set gpus)
 {
 	gather(&sum->stats, rows.stats, gpus);
 	gather(&sum->routes, rows.routes, gpus);
 	gather(&sum->events, rows.events, (struct gpu_set){ gpus.numbers, true });
 	gather(&sum->bypass, rows.bypass, gpus);
+	gather(&sum->bypass_stats, rows.bypass_stats, gpus);
+	if (!gpu_set_has(gpus, GPUIO_NONE))
+		rows_gather_unassigned(sum, rows);
 }
 
 struct gpuio_filter report_filter(const struct report *report, int path, int direction)
@@ -254,7 +291,16 @@ struct gpuio_counters report_sum(const struct report *report, int path, int dire
 {
 	struct gpuio_filter filter = report_filter(report, path, direction);
 
-	return gpuio_sum(report->rows.stats, &filter);
+	return gpuio_sum(report_stats(report, path), &filter);
+}
+
+struct gpuio_counters report_sum_all(const struct report *report)
+{
+	struct gpuio_counters bypass = report_sum(report, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY);
+	struct gpuio_counters sum = report_sum(report, GPUIO_ANY, GPUIO_ANY);
+
+	gpuio_add(&sum, &bypass);
+	return sum;
 }
 
 struct report report_of_gpu(const struct report *report, int gpu)
@@ -263,33 +309,6 @@ struct report report_of_gpu(const struct report *report, int gpu)
 
 	part.gpu = gpu;
 	return part;
-}
-
-bool report_measures(const struct report *report, int path)
-{
-	return gpuio_coverage(report->record, path)->state != GPUIO_ACCT_COVERAGE_STATE_NONE;
-}
-
-struct gpuio_coverage report_coverage(const struct report *report, int path)
-{
-	return gpuio_coverage_since(report->record, path, report->from);
-}
-
-struct gpuio_gap report_gaps(const struct report *report, int path)
-{
-	struct gpuio_gap sum = { }, unknown = { .until = UINT64_MAX, .bytes_max = UINT64_MAX };
-	int cause = report_coverage(report, path).cause;
-	bool explained = false;
-
-	for (const struct gpuio_gap *gap = report->record->gaps; gap; gap = gap->next) {
-		if (gap->path != path || gap->until < report->from)
-			continue;
-		explained |= gap->cause == cause;
-		sum.until = gap->until > sum.until ? gap->until : sum.until;
-		if (__builtin_add_overflow(sum.bytes_max, gap->bytes_max, &sum.bytes_max))
-			sum.bytes_max = UINT64_MAX;
-	}
-	return explained ? sum : unknown;
 }
 
 bool counters_are_idle(const struct gpuio_counters *sum)
@@ -327,6 +346,19 @@ struct gpuio_row *report_events(const struct report *report)
 struct gpuio_row *report_routes(const struct report *report, int by)
 {
 	return rows_group(report->rows.routes, report_filter(report, GPUIO_ANY, GPUIO_ANY), by);
+}
+
+struct gpuio_row *report_failed_routes(const struct report *report, int by)
+{
+	const struct gpuio_row *lists[] = { report->rows.routes, report->rows.bypass };
+	struct gpuio_filter filter = report_filter(report, GPUIO_ANY, GPUIO_ANY);
+	struct gpuio_row *groups = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (const struct gpuio_row *row = lists[i]; row; row = row->next)
+			if (row->counters.errors && gpuio_match(row, &filter))
+				add_to_group(&groups, row, by);
+	return ranked(groups);
 }
 
 struct gpuio_row *report_reasons(const struct report *report, int by)

@@ -30,6 +30,9 @@ struct rows {
 	struct gpuio_row *routes;
 	struct gpuio_row *events;
 	struct gpuio_row *bypass;
+	struct gpuio_row *bypass_stats;
+	/* In a report on some GPUs: routes and bypass of no known GPU that the above lack. */
+	struct gpuio_row *unassigned;
 	/* After rows_on_storage(): the routes whose storage is not known. */
 	struct gpuio_row *unplaced;
 };
@@ -48,11 +51,7 @@ static inline bool gpu_set_has(struct gpu_set set, int gpu)
 	       (gpu < 0 ? set.unknown : gpu < GPU_SET_SIZE && set.numbers >> gpu & 1);
 }
 
-/* Whether something was counted: not at all, for a part of a report's time, or for all of it. */
-enum counted { COUNTED_NEVER, COUNTED_PARTLY, COUNTED_ALWAYS };
-
 /* In JSON. */
-extern const char *const counted_names[COUNTED_ALWAYS + 1];
 extern const char *const scope_names[GPUIO_WATCH + 1];
 
 static inline bool scope_is_task(enum gpuio_scope scope)
@@ -70,8 +69,6 @@ static inline bool scope_is_task(enum gpuio_scope scope)
  * @inquiry: into its causes, or NULL
  * @from: gaps that ended before this time did not touch @rows
  * @storage: the device that @rows were narrowed to, which leaves them without times; or 0
- * @bypass: whether it was counted
- * @cache: likewise for reads from the page cache
  * @made_good: refusals of files that the library served after all
  * @saved: if it was read from a file; or else NULL
  * @p99: of latency as it was saved, for want of histograms; or 0
@@ -86,17 +83,21 @@ struct report {
 	const struct inquiry *inquiry;
 	uint64_t from;
 	uint32_t storage;
-	enum counted bypass;
-	enum counted cache;
 	uint64_t made_good;
 	const struct saved *saved;
 	uint64_t p99;
 	struct gpu_set gpus;
 };
 
-/* The paths that never overlap. */
+/* The paths in &rows.stats that never overlap. With bypass, they hold every byte once. */
 #define PATHS		(GPUIO_ACCT_PATH_UNCLASSIFIED + 1)
 #define DIRECTIONS	(GPUIO_ACCT_DIRECTION_WRITE + 1)
+
+/* A read from the page cache is bypass like any other. */
+static inline int path_of_bytes(const struct gpuio_row *row)
+{
+	return row->path == GPUIO_ACCT_PATH_CACHE ? GPUIO_ACCT_PATH_BYPASS : row->path;
+}
 
 /* Members of a row that rows_group() can tell apart. */
 enum {
@@ -146,17 +147,28 @@ struct rows rows_on_storage(struct rows rows, uint32_t device);
 /* Add the part of @rows that is of @gpus, and the events of no GPU, to rows for change_free(). */
 void rows_gather(struct rows *sum, struct rows rows, struct gpu_set gpus);
 
+/* Add the routes and the bypass in @rows that are of no known GPU to @sum->unassigned. */
+void rows_gather_unassigned(struct rows *sum, struct rows rows);
+
+/* Rows of &rows.bypass in the manner of &rows.bypass_stats, without times; for rows_free(). */
+struct gpuio_row *bypass_as_stats(const struct gpuio_row *rows);
+
 bool is_gauge(int event);
+
+/* The list that has a path's totals. That for GPUIO_ANY has all paths but bypass. */
+static inline const struct gpuio_row *report_stats(const struct report *report, int path)
+{
+	return path == GPUIO_ACCT_PATH_BYPASS ? report->rows.bypass_stats : report->rows.stats;
+}
 
 /* The rows of a report on a path and in a direction. Either may be GPUIO_ANY. */
 struct gpuio_filter report_filter(const struct report *report, int path, int direction);
 struct gpuio_counters report_sum(const struct report *report, int path, int direction);
+/* Every row of both lists. */
+struct gpuio_counters report_sum_all(const struct report *report);
 struct report report_of_gpu(const struct report *report, int gpu);
-bool report_measures(const struct report *report, int path);
-struct gpuio_coverage report_coverage(const struct report *report, int path);
 
-/* The gaps of the fastpath or the fallback as one: only @until and @bytes_max are set. */
-struct gpuio_gap report_gaps(const struct report *report, int path);
+/* Whether it has nothing but bypass. */
 bool report_is_idle(const struct report *report);
 
 /* How often a call failed, whichever GPU the report is on. */
@@ -176,6 +188,8 @@ struct gpuio_row *report_reasons(const struct report *report, int by);
 
 /* These too are as rows_group(). */
 struct gpuio_row *report_routes(const struct report *report, int by);
+/* The routes and the bypass that have errors. */
+struct gpuio_row *report_failed_routes(const struct report *report, int by);
 struct gpuio_row *report_events(const struct report *report);
 
 bool counters_are_idle(const struct gpuio_counters *sum);

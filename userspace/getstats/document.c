@@ -72,9 +72,10 @@ static struct gpuio_status *restore_status(struct reader *reader, struct json_ob
 	}
 	restore_sources(reader, get_table(reader, json, "sources"), &status->sources);
 	restore_losses(reader, get_table(reader, json, "losses"), &status->losses);
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
-		status->coverage[path] = restore_coverage(reader, member(json, "coverage_now") ?:
-							  member(json, "coverage"), path);
+	for (int i = 0; i < COVERAGES; i++)
+		*status_coverage(status, covered_path(i)) =
+			restore_coverage(reader, member(json, "coverage_now") ?:
+					 member(json, "coverage"), covered_path(i));
 	return status;
 }
 
@@ -171,7 +172,6 @@ static void restore_view(struct document *document)
 	view->options = &document->options;
 	view->saved = &document->report;
 	view->gpu = document->report.gpu;
-	view->unattached = get_text(reader, json, "unwatched_library");
 	view->children_bytes = get_figure_or(reader, json, "children_bytes", 0);
 	view->elsewhere = dispatcher_named(get_text(reader, json, "ran_elsewhere") ?: "");
 	view->has_io = io;
@@ -217,7 +217,10 @@ static void restore_document(struct document *document)
 		document->verdict = get_safe(reader, verdict, "detail");
 		document->met = get_choice(reader, verdict, "result", outcome_names,
 					   ARRAY_SIZE(outcome_names)) == OUTCOME_MET;
-		document->options.required = get_percent(reader, verdict, "required_percent");
+		document->options.required = (struct requirement){
+			get_percent(reader, verdict, "required_percent"),
+			get_flag(verdict, "no_fallback"),
+		};
 	}
 }
 

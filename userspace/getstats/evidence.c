@@ -5,11 +5,6 @@
 
 #include "collect.h"
 
-static bool knows_files(const struct view *view)
-{
-	return view->status->features & GPUIO_ACCT_FEATURES_FILES;
-}
-
 static int examine_early(struct gpuio_record *record, void *arg)
 {
 	struct view *view = arg;
@@ -30,8 +25,6 @@ static int examine_once(struct gpuio_record *record, void *arg)
 /* A report can do without this, so failures are left for that to meet. */
 void view_expect_starts(struct view *view)
 {
-	if (!knows_files(view))
-		return;
 	view->starts = gpuio_listen(view->conn, GPUIO_ACCT_WANT_STARTS);
 	gpuio_dump(view->conn, GPUIO_FILE, 0, GPUIO_ACCT_WANT_NO_COUNTERS, examine_once, view);
 }
@@ -57,10 +50,12 @@ static void keep_files_on(struct inquiry *inquiry, uint32_t device)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < inquiry->file_count; i++) {
-		if (inquiry->files[i].record->file->device == device)
+		if (inquiry->files[i].record->file->device == device) {
 			inquiry->files[kept++] = inquiry->files[i];
-		else
+		} else {
 			gpuio_record_free(inquiry->files[i].record);
+			rows_free(inquiry->files[i].bypass_stats);
+		}
 	}
 	inquiry->file_count = kept;
 }
@@ -68,8 +63,9 @@ static void keep_files_on(struct inquiry *inquiry, uint32_t device)
 static int read_files(const struct view *view, const struct report *report, struct inquiry *inquiry)
 {
 	pid_t pid = view->scope == GPUIO_WATCH ? 0 : report->record->pid;
-	int err = gpuio_dump(view->conn, GPUIO_FILE, pid, GPUIO_ACCT_WANT_DETAILS,
-			     inquiry_take_file, inquiry);
+	int err = gpuio_dump(view->conn, GPUIO_FILE, pid,
+			     GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS, inquiry_take_file,
+			     inquiry);
 
 	if (view->storage)
 		keep_files_on(inquiry, view->storage);
@@ -84,11 +80,10 @@ int view_inquire(const struct view *view, struct report *report, struct inquiry 
 
 	if (report->saved)
 		return STATUS_FINE;
-	if (view->options->files && !knows_files(view))
-		return complain(STATUS_OTHER, "--files needs a newer module than the loaded one");
-	if (!view->options->files && !report_has_trouble(report))
+	if (!view->options->files && !view->options->require && !report_has_trouble(report) &&
+	    !share_has_much_bypass(report_share(report)))
 		return STATUS_FINE;
-	if (task && knows_files(view) && view->options->mode != MODE_LISTEN)
+	if (task && view->options->mode != MODE_LISTEN)
 		status = read_files(view, report, inquiry);
 	inquiry_conclude(inquiry, report, view->jobs, address_of, view);
 	return status;

@@ -15,19 +15,19 @@ static const struct explanation newer = {
 static const struct explanation causes[] = {
 	[GPUIO_ACCT_CAUSE_NO_LIBRARY] = {
 		"libcufile or libhipfile was not being watched",
-		"Run: sudo " PROGRAM " --attach" },
+		"Only calls need probes. To count them, run: sudo " PROGRAM " --attach" },
 	[GPUIO_ACCT_CAUSE_SOURCE_OFF] = {
 		"a source was switched off",
 		"Write Y to its file in /sys/module/gpuio_acct/parameters." },
 	[GPUIO_ACCT_CAUSE_SOURCE_FAILED] = {
-		"a source could not place its probes",
+		"a source could not place its hooks",
 		"Run " PROGRAM " --check to see which, and why." },
 	[GPUIO_ACCT_CAUSE_OPTED_OUT] = {
 		"the cgroup takes no library probes",
 		"Run: sudo " PROGRAM " --opt-in CGROUP" },
 	[GPUIO_ACCT_CAUSE_LATE_START] = {
-		"I/O may have begun before the module or the probes were there",
-		"Restart the program to count all of its I/O." },
+		"I/O may have begun before it was counted",
+		"To count all of it, start the program with: " PROGRAM " -- COMMAND" },
 	[GPUIO_ACCT_CAUSE_DETACHED] = {
 		"a library was detached while it was in use",
 		"Run: sudo " PROGRAM " --attach" },
@@ -41,7 +41,7 @@ static const struct explanation causes[] = {
 		"a kernel worker submitted some of the I/O, as under io.max",
 		"Use -C: the cgroup's totals include it." },
 	[GPUIO_ACCT_CAUSE_UNOBSERVABLE] = {
-		"I/O may have gone a way that no hook sees, such as coherent memory, RDMA or dma-buf",
+		"I/O may have gone a way that no hook sees, such as RDMA in user space",
 		"Use the vendor's own statistics for that part." },
 	[GPUIO_ACCT_CAUSE_ASYNC] = {
 		"the bytes of some stream-ordered calls were not seen",
@@ -56,11 +56,26 @@ static const struct explanation causes[] = {
 		"the program called a function whose return cannot be probed safely",
 		"See --libraries; if the call goes on to another library, attach that too." },
 	[GPUIO_ACCT_CAUSE_IMPLAUSIBLE] = {
-		"a library claimed more bytes than the process read or wrote",
+		"a library claimed more bytes than it can have moved",
 		"Those were left out. Check which libcufile or libhipfile it loads." },
 	[GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY] = {
 		"a process mapped a libcufile or libhipfile that was not being watched",
 		"Run: sudo " PROGRAM " --attach (on NFS or FUSE, with --allow-remote)" },
+	[GPUIO_ACCT_CAUSE_DEBUGGED] = {
+		"the probes left a process when a debugger or CRIU attached to it",
+		"Its bytes are still counted. For its calls, run it without a debugger." },
+	[GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY] = {
+		"a library is linked statically or has another name, so its fallback counts as bypass",
+		"Run this, and then the job again: sudo " PROGRAM " --attach FILE" },
+	[GPUIO_ACCT_CAUSE_UNEXAMINED] = {
+		"a process was stuck when the module looked for its libraries",
+		"Restart the program to tell its fallback from its bypass." },
+	[GPUIO_ACCT_CAUSE_UNKNOWN_GPU] = {
+		"some I/O is of no known GPU, and may have been for this one",
+		"Leave out -d, or add to it as in -d 0,unknown." },
+	[GPUIO_ACCT_CAUSE_FORGOTTEN] = {
+		"the cgroup was removed too long ago, or is outside our cgroup namespace",
+		"Ask from the host, and within the module's linger_secs of the removal." },
 };
 
 static const struct explanation reasons[] = {
@@ -116,6 +131,11 @@ static const struct explanation reasons[] = {
 
 struct explanation explain_cause(int cause)
 {
+	if (cause == CAUSE_CACHE_UNCOUNTED)
+		return (struct explanation){
+			"the version that saved this did not count all reads from the page cache",
+			"Measure the job again.",
+		};
 	return (size_t)cause < ARRAY_SIZE(causes) ? causes[cause] : newer;
 }
 
@@ -135,54 +155,58 @@ struct explanation explain_reason(int reason, int error)
 	return words;
 }
 
-static struct text why_bypass_matters(const struct report *report)
+/* The path whose gaps leave the verdict open. */
+static int doubted_path(const struct report *report, struct share share, bool reached)
 {
-	const char *missed = report->bypass != COUNTED_ALWAYS ? "I/O outside the libraries was" :
-			     "reads from the page cache were";
+	bool slow = report_coverage(report, GPUIO_ACCT_PATH_FALLBACK).state !=
+		    GPUIO_ACCT_COVERAGE_STATE_COMPLETE;
 
-	if (!report->storage)
-		return text_of("the share cannot be known: the library refused a file");
-	return text_of("the share cannot be known: %s not counted all the time; %s", missed,
-		       report->bypass != COUNTED_ALWAYS ? "see the module's bypass parameter" :
-		       "give the command after --, or use --interval");
+	if (!report_measures(report, GPUIO_ACCT_PATH_FASTPATH))
+		return GPUIO_ACCT_PATH_FASTPATH;
+	if (share.unknown)
+		return GPUIO_ACCT_PATH_FALLBACK;
+	if (!share.unseen || (share.may_be_higher && !reached))
+		return GPUIO_ACCT_PATH_FASTPATH;
+	return slow ? GPUIO_ACCT_PATH_FALLBACK : GPUIO_ACCT_PATH_BYPASS;
 }
 
-static struct text why_unknown(const struct report *report, struct share share)
+static struct text why_unknown(const struct report *report, struct share share,
+			       struct requirement required)
 {
-	int path = GPUIO_ACCT_PATH_FASTPATH;
-	struct gpuio_coverage coverage;
+	bool reached = share.total && share_millionths(share) >= required.millionths;
+	int path = doubted_path(report, share, reached);
+	struct gpuio_coverage coverage = report_coverage(report, path);
+	struct text most = { };
 
-	if (share.certainty == SHARE_EXACT)
-		return why_bypass_matters(report);
-	if (share.certainty != SHARE_AT_LEAST && report_measures(report, path))
-		path = GPUIO_ACCT_PATH_FALLBACK;
-	coverage = report_coverage(report, path);
 	if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 		return text_of("the share cannot be known: some bytes are %s",
 			       report->rows.unplaced ? "on storage that is not known" :
 						       "unclassified");
-	return text_of("the share cannot be known: the %s is %s measured, as %s",
+	if (path != GPUIO_ACCT_PATH_FASTPATH && share.unseen != UINT64_MAX)
+		most = text_of("; up to %s is missing", human_bytes(share.unseen).s);
+	return text_of("the share cannot be known: the %s is %s measured, as %s%s",
 		       gpuio_name(GPUIO_NAMES_PATH, path),
 		       report_measures(report, path) ? "only partly" : "not",
-		       explain_cause(coverage.cause).meaning);
+		       explain_cause(coverage.cause).meaning, most.s);
 }
 
-struct text explain_verdict(const struct report *report, uint32_t millionths)
+struct text explain_verdict(const struct report *report, struct requirement required)
 {
-	struct share share = report_judged_share(report);
-	uint64_t bypass = share.total - report_share(report).total;
-	struct text past = text_of("; %s did not use the library", human_bytes(bypass).s);
-	enum outcome verdict = report_verdict(report, millionths);
+	struct share share = report_share(report);
+	enum outcome verdict = verdict_on(share, required);
+	struct text past = { };
 
 	if (verdict == OUTCOME_UNKNOWN)
-		return why_unknown(report, share);
+		return why_unknown(report, share, required);
 	if (verdict == OUTCOME_NO_IO)
 		return text_of("there was no GPU I/O%s",
 			       report_is_idle(report) ? "" : " that moved any bytes");
-	return text_of("%s of %s took the fastpath, and %g%% is required%s",
+	if (share.bypass && verdict != OUTCOME_MET)
+		past = text_of("; %s did not use the library", human_bytes(share.bypass).s);
+	return text_of("%s of %s took the fastpath, and %g%% is required%s%s",
 		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
-		       millionths / 1e4,
-		       bypass ? past.s : "");
+		       required.millionths / 1e4, required.no_fallback ? " with no fallback" : "",
+		       past.s);
 }
 
 struct text gpu_name(int gpu)

@@ -22,7 +22,7 @@ struct explanation explain_cause(int cause);
 struct explanation explain_reason(int reason, int error);
 
 /* A clause on how a report fares under --require-fastpath. */
-struct text explain_verdict(const struct report *report, uint32_t millionths);
+struct text explain_verdict(const struct report *report, struct requirement required);
 
 /* "gpu0" or "unknown" */
 struct text gpu_name(int gpu);

@@ -26,26 +26,18 @@ struct replay {
 	bool warned;
 };
 
-static bool knows_bypass(const struct document *document)
-{
-	return json_object_object_get_ex(document->json, "bypass", NULL);
-}
-
 /* A saved verdict stands, though today's rules may differ. That on intervals was never saved. */
 static void judge_run(struct replay *replay)
 {
 	const struct document *last = replay->run.last;
 	const struct options *options = replay->options;
-	uint32_t required = options->require ? options->required : last->options.required;
+	struct requirement required = (options->require ? options : &last->options)->required;
 	struct report whole = run_whole(&replay->run);
 	struct text words;
 	bool met;
 
 	if (!options->require && !last->verdict)
 		return;
-	/* The first release held no refusal against a run. */
-	if (!options->require && !knows_bypass(last))
-		whole.made_good = report_refusals(&whole);
 	words = explain_verdict(&whole, required);
 	met = report_verdict(&whole, required) == OUTCOME_MET;
 	if (!options->require && last->kind != DOCUMENT_RATES) {
@@ -102,7 +94,7 @@ static void print_totals(const struct replay *replay, const struct document *doc
 	text_printer.totals(&document->view, &document->report);
 	fputc('\n', out);
 	print_origin(document, "Saved");
-	if (!knows_bypass(document))
+	if (report_predates_bypass(&document->report))
 		fputs("The version that saved it did not count I/O outside the libraries.\n", out);
 }
 

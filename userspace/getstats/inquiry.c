@@ -33,7 +33,9 @@ int inquiry_take_file(struct gpuio_record *record, void *arg)
 		return 0;
 	inquiry->files = must(reallocarray(inquiry->files, inquiry->file_count + 1,
 					   sizeof(*inquiry->files)));
-	inquiry->files[inquiry->file_count++] = (struct file){ gpuio_record_keep(record) };
+	inquiry->files[inquiry->file_count++] = (struct file){
+		gpuio_record_keep(record), NULL, bypass_as_stats(record->bypass)
+	};
 	return 0;
 }
 
@@ -130,7 +132,6 @@ static struct gpuio_counters take_share(struct hearing *hearing, const struct gp
 	return share;
 }
 
-/* A file's fastpath rows are of calls, so they have no source that the totals would know. */
 static void hear_route(struct hearing *hearing, const struct surroundings *job, struct file *file,
 		       const struct gpuio_row *route)
 {
@@ -195,30 +196,6 @@ static void hear_remainder(struct hearing *hearing, const struct surroundings *j
 	}
 }
 
-/* The module knows a transfer's file from its library call. Those without one join the rest. */
-static void complete_rest(struct inquiry *inquiry, const struct report *report, int direction)
-{
-	struct gpuio_row missing = {
-		.path = GPUIO_ACCT_PATH_FASTPATH,
-		.direction = direction,
-		.gpu = report->gpu == GPUIO_ANY ? GPUIO_NONE : report->gpu,
-		.reason = GPUIO_NONE,
-	};
-	struct gpuio_counters left = report_sum(report, missing.path, direction);
-	struct file *rest = &inquiry->files[inquiry->file_count - 1];
-
-	for (struct file *file = inquiry->files; file <= rest; file++) {
-		struct report part = report_of_file(report, file);
-		struct gpuio_counters known = report_sum(&part, missing.path, direction);
-
-		take(&left.ops, known.ops);
-		take(&left.bytes, known.bytes);
-	}
-	missing.counters = (struct gpuio_counters){ .ops = left.ops, .bytes = left.bytes };
-	if (left.bytes && file_is_rest(rest))
-		rows_add(&rest->routes, &missing);
-}
-
 static bool decided_more(const struct cause *a, const struct cause *b)
 {
 	return counters_outrank(&a->decided, &b->decided);
@@ -240,6 +217,43 @@ static void rank_causes(struct inquiry *inquiry)
 	}
 }
 
+static bool was_refused(const struct file *file)
+{
+	struct gpuio_filter filter = GPUIO_FILTER_ANY;
+
+	filter.event = GPUIO_ACCT_EVENT_HANDLE_REGISTER;
+	return gpuio_sum(file->record->events, &filter).errors;
+}
+
+static void drop_other_gpus(struct gpuio_row *rows, struct gpu_set gpus)
+{
+	for (; rows; rows = rows->next)
+		if (!gpu_set_has(gpus, rows->gpu))
+			rows->counters = (struct gpuio_counters){ };
+}
+
+/* The module puts any fallback before all bypass, but to a job both are as slow. */
+static void rank_files(struct inquiry *inquiry, const struct report *report)
+{
+	uint64_t *weights = must(calloc(inquiry->file_count + 1, sizeof(*weights)));
+
+	for (size_t i = 0; i < inquiry->file_count && !file_is_rest(&inquiry->files[i]); i++) {
+		struct file file = inquiry->files[i], unheard = file;
+		uint64_t weight;
+		size_t at = i;
+
+		unheard.routes = file.record->routes;
+		weight = was_refused(&file) ? UINT64_MAX : file_slow_bytes(report, &unheard);
+		for (; at && weights[at - 1] < weight; at--) {
+			inquiry->files[at] = inquiry->files[at - 1];
+			weights[at] = weights[at - 1];
+		}
+		inquiry->files[at] = file;
+		weights[at] = weight;
+	}
+	free(weights);
+}
+
 void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct jobs *jobs,
 		      gpu_address_t address, const void *arg)
 {
@@ -249,15 +263,21 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 
 	hearing.unexplained = rows_group(report->rows.routes, (struct gpuio_filter)GPUIO_FILTER_ANY,
 					 BY_ALL);
+	for (size_t i = 0; i < inquiry->file_count; i++) {
+		drop_other_gpus(inquiry->files[i].record->routes, report->gpus);
+		drop_other_gpus(inquiry->files[i].record->bypass, report->gpus);
+		drop_other_gpus(inquiry->files[i].bypass_stats, report->gpus);
+	}
+	rank_files(inquiry, report);
 	for (struct file *file = inquiry->files; file < inquiry->files + inquiry->file_count;
 	     file++) {
 		struct report part = report_of_file(report, file);
 
 		part.rows.stats = file->record->routes;
-		if (report_has_trouble(&part))
+		if (file->record->setup && report_has_trouble(&part))
 			job = jobs_examine(jobs, file->record, true);
 		for (const struct gpuio_row *row = file->record->routes; row; row = row->next)
-			if (gpuio_match(row, &filter) && gpu_set_has(report->gpus, row->gpu))
+			if (gpuio_match(row, &filter) && !counters_are_idle(&row->counters))
 				hear_route(&hearing, job, file, row);
 		for (const struct gpuio_row *row = file->record->events; row; row = row->next)
 			if (row->counters.errors)
@@ -269,8 +289,6 @@ void inquiry_conclude(struct inquiry *inquiry, struct report *report, struct job
 				 NULL : job);
 	rows_free(hearing.unexplained);
 
-	for (int direction = 0; inquiry->file_count && direction < DIRECTIONS; direction++)
-		complete_rest(inquiry, report, direction);
 	rank_causes(inquiry);
 	report->rows.routes = inquiry->routes;
 	report->inquiry = inquiry;
@@ -281,6 +299,7 @@ void inquiry_clear(struct inquiry *inquiry)
 	for (size_t i = 0; i < inquiry->file_count; i++) {
 		gpuio_record_free(inquiry->files[i].record);
 		rows_free(inquiry->files[i].routes);
+		rows_free(inquiry->files[i].bypass_stats);
 	}
 	free(inquiry->files);
 	rows_free(inquiry->routes);
@@ -301,29 +320,71 @@ struct report report_of_file(const struct report *report, const struct file *fil
 	return (struct report){
 		.scope = GPUIO_FILE,
 		.record = report->record,
-		.rows = { file->routes, file->routes, file->record->events },
+		.rows = {
+			file->routes, file->routes, file->record->events, file->record->bypass,
+			file->bypass_stats
+		},
 		.gpu = report->gpu,
+		.saved = report->saved,
 	};
+}
+
+const char *file_name(const struct file *file)
+{
+	return file_is_rest(file) ? REST_OF_FILES : file->record->file->path ?: "(hidden)";
+}
+
+uint64_t file_slow_bytes(const struct report *report, const struct file *file)
+{
+	struct report part = report_of_file(report, file);
+
+	return report_sum(&part, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY).bytes +
+	       report_sum(&part, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY).bytes;
+}
+
+size_t report_slowest_files(const struct report *report, const struct file *found[WORST_FILES])
+{
+	const struct inquiry *inquiry = report->inquiry;
+	size_t count = 0;
+
+	for (size_t i = 0; inquiry && i < inquiry->file_count; i++) {
+		const struct file *file = &inquiry->files[i];
+		uint64_t bytes = file_slow_bytes(report, file);
+		size_t at = count;
+
+		if (!bytes || file_is_rest(file))
+			continue;
+		for (; at && file_slow_bytes(report, found[at - 1]) < bytes; at--)
+			if (at < WORST_FILES)
+				found[at] = found[at - 1];
+		if (at < WORST_FILES)
+			found[at] = file;
+		count += count < WORST_FILES;
+	}
+	return count;
 }
 
 bool report_has_trouble(const struct report *report)
 {
 	struct gpuio_counters slow = report_sum(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY);
 
-	return !counters_are_idle(&slow) || report_sum(report, GPUIO_ANY, GPUIO_ANY).errors ||
+	return !counters_are_idle(&slow) || report_sum_all(report).errors ||
 	       report_refusals(report) || report_failures(report, GPUIO_ACCT_EVENT_BUF_REGISTER);
 }
 
 bool file_is_listed(const struct report *report, const struct file *file, bool all)
 {
 	struct report part = report_of_file(report, file);
+	struct gpuio_counters sum = report_sum_all(&part);
 
-	if (!file_is_rest(file))
-		return all ? report->gpu == GPUIO_ANY || !report_is_blank(&part) :
-			     report_has_trouble(&part);
-	/* It also holds the refusals that concern no file. */
-	return all && (!report_is_idle(&part) ||
-		       report_failures(&part, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
+	if (!all)
+		return !file_is_rest(file) &&
+		       (report_has_trouble(&part) ||
+			(file_slow_bytes(report, file) &&
+			 share_has_much_bypass(report_share(report))));
+	/* The rest also holds the refusals that concern no file. */
+	return !counters_are_idle(&sum) || was_refused(file) ||
+	       (!file_is_rest(file) && report->gpu == GPUIO_ANY);
 }
 
 const char *report_refused_file(const struct report *report)

@@ -40,10 +40,12 @@ struct cause {
  * struct file - A file, or the rest
  * @record: the module's
  * @routes: those of @record, with the reasons that the diagnosis found
+ * @bypass_stats: the bypass of @record, as &rows.bypass_stats
  */
 struct file {
 	struct gpuio_record *record;
 	struct gpuio_row *routes;
+	struct gpuio_row *bypass_stats;
 };
 
 /**
@@ -118,11 +120,23 @@ static inline bool file_is_rest(const struct file *file)
 
 #define REST_OF_FILES "(other files)"
 
+/* How many files a report names without --files. */
+#define WORST_FILES 3
+
+/* It must be escaped. */
+const char *file_name(const struct file *file);
+
 /* Whether it belongs in the list of @all files, or else of those that fared badly. */
 bool file_is_listed(const struct report *report, const struct file *file, bool all);
 
 /* A file's part of @report. */
 struct report report_of_file(const struct report *report, const struct file *file);
+
+/* A file's bytes that went through host memory. */
+uint64_t file_slow_bytes(const struct report *report, const struct file *file);
+
+/* Find the files that have most of those, in that order. Returns how many. */
+size_t report_slowest_files(const struct report *report, const struct file *found[WORST_FILES]);
 
 /* Whether anything fell back, failed or was refused. */
 bool report_has_trouble(const struct report *report);

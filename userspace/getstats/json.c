@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "advice.h"
 #include "belonging.h"
 #include "explain.h"
 #include "json_figures.h"
@@ -36,7 +37,8 @@ static struct json_object *put_state(struct json_object *parent, int path,
 
 static void put_coverage(struct json_object *parent, const struct report *report)
 {
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+	for (int i = 0; i < COVERAGES; i++) {
+		int path = covered_path(i);
 		struct gpuio_coverage coverage = report_coverage(report, path);
 		struct json_object *json = put_state(parent, path, coverage);
 		struct gpuio_gap gaps = report_gaps(report, path);
@@ -86,9 +88,9 @@ static void put_gpu_totals(struct json_object *array, const struct view *view,
 		put_gpu_identity(json, view, part.gpu);
 		put_coverage(put_object(json, "coverage"), &part);
 		put_share(json, &part);
-		for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
+		for (int path = 0; path <= GPUIO_ACCT_PATH_BYPASS; path++)
 			put_path_briefly(json, &part, path);
-		json_bypass(json, view, &part);
+		json_bypass(json, &part);
 		put_p99(json, view, &part);
 	}
 }
@@ -157,8 +159,10 @@ static void put_report(struct json_object *json, const struct view *view,
 	put_counters(json, view, report);
 	put_routes(put_array(json, "routes"), view, report, false);
 	put_refused(put_object(json, "refused"), report);
-	if (!report->interval)
+	if (!report->interval) {
 		put_inquiry(json, view, report);
+		json_advice(json, view, report);
+	}
 	if (view->options->level >= 3)
 		put_gpus(put_array(json, "gpus"), view, report);
 	else if (report->scope == GPUIO_SYSTEM)
@@ -183,10 +187,12 @@ static void put_module(struct json_object *json, const struct view *view)
 		put_number(losses, gpuio_name(GPUIO_NAMES_LOSS_KIND, at->kind), at->count);
 }
 
-static void put_verdict(struct json_object *json, const struct report *report, uint32_t required)
+static void put_verdict(struct json_object *json, const struct report *report,
+			struct requirement required)
 {
 	put_text(json, "result", outcome_names[report_verdict(report, required)]);
-	put_percent(json, "required_percent", required);
+	put_percent(json, "required_percent", required.millionths);
+	put_flag(json, "no_fallback", required.no_fallback);
 	put_text(json, "detail", explain_verdict(report, required).s);
 }
 
@@ -196,7 +202,7 @@ static void put_members(struct json_object *array, const struct view *view)
 		struct report member = view_member(view, i);
 		struct inquiry inquiry = { };
 
-		if (report_is_idle(&member) && !report_is_mostly_bypass(&member) &&
+		if (report_is_blank(&member) &&
 		    (view->rates || view->options->gpu || view->storage ||
 		     (member.record->bypass && !member.record->stats && !member.record->events)))
 			continue;
@@ -262,8 +268,9 @@ struct json_object *json_of_view(const struct view *view, const struct report *r
 		put_members(put_array(json, options->threads ? "threads" : "processes"), view);
 	if (options->mode == MODE_ALL && !report->interval) {
 		part = put_object(json, "coverage_now");
-		for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
-			put_state(part, path, view_present_coverage(view, path));
+		for (int i = 0; i < COVERAGES; i++)
+			put_state(part, covered_path(i),
+				  view_present_coverage(view, covered_path(i)));
 	}
 	if (view->unowned) {
 		struct report unowned = { GPUIO_UNOWNED, view->unowned, rows_of(view->unowned),
@@ -280,8 +287,6 @@ struct json_object *json_of_view(const struct view *view, const struct report *r
 		put_number(json, "children_bytes", view->children_bytes);
 	if (view->elsewhere)
 		put_text(json, "ran_elsewhere", view->elsewhere->program);
-	if (view->unattached)
-		put_text(json, "unwatched_library", view->unattached);
 	if (options->require)
 		put_verdict(put_object(json, "verdict"), report, options->required);
 	put_module(json, view);

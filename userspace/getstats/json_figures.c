@@ -31,7 +31,7 @@ void put_numbers(struct json_object *parent, const char *key, const uint64_t *va
 		json_object_array_add(array, json_object_new_uint64(values[i]));
 }
 
-static void put_amounts(struct json_object *json, const struct gpuio_counters *sum)
+void put_amounts(struct json_object *json, const struct gpuio_counters *sum)
 {
 	put_number(json, "ops", sum->ops);
 	put_number(json, "errors", sum->errors);
@@ -41,7 +41,8 @@ static void put_amounts(struct json_object *json, const struct gpuio_counters *s
 static void put_transfers(struct json_object *json, const struct view *view,
 			  const struct report *report, const struct gpuio_filter *filter)
 {
-	struct gpuio_counters sum = gpuio_sum(report->rows.stats, filter);
+	const struct gpuio_row *rows = report_stats(report, filter->path);
+	struct gpuio_counters sum = gpuio_sum(rows, filter);
 	const struct gpuio_buckets *edges = view->status->edges;
 	uint64_t counts[GPUIO_MAX_BUCKETS];
 
@@ -57,9 +58,9 @@ static void put_transfers(struct json_object *json, const struct view *view,
 	put_number(json, "bytes_per_latency_sec", bytes_per_latency(&sum) + 0.5);
 	if (view->options->level < 2 || report->scope == GPUIO_FILE)
 		return;
-	gpuio_sum_hist(report->rows.stats, filter, GPUIO_HIST_SIZE, counts);
+	gpuio_sum_hist(rows, filter, GPUIO_HIST_SIZE, counts);
 	put_numbers(json, "size_hist", counts, edges[GPUIO_HIST_SIZE].count);
-	gpuio_sum_hist(report->rows.stats, filter, GPUIO_HIST_LATENCY, counts);
+	gpuio_sum_hist(rows, filter, GPUIO_HIST_LATENCY, counts);
 	put_numbers(json, "latency_hist", counts, edges[GPUIO_HIST_LATENCY].count);
 	put_number(json, "latency_p50_ns", latency_percentile(view->status, counts, &sum, 50));
 	put_number(json, "latency_p99_ns", latency_percentile(view->status, counts, &sum, 99));
@@ -129,11 +130,11 @@ static void put_route(struct json_object *json, const struct view *view,
 void put_routes(struct json_object *array, const struct view *view,
 		const struct report *report, bool only_errors)
 {
-	struct gpuio_row *routes = report_routes(report, BY_ALL);
+	struct gpuio_row *routes = only_errors ? report_failed_routes(report, BY_ALL) :
+						 report_routes(report, BY_ALL);
 
 	for (const struct gpuio_row *route = routes; route; route = route->next)
-		if (route->counters.errors || !only_errors)
-			put_route(push_object(array), view, report, route);
+		put_route(push_object(array), view, report, route);
 	rows_free(routes);
 }
 
@@ -184,14 +185,22 @@ static void put_events(struct json_object *parent, const struct report *report)
 	rows_free(events);
 }
 
+static void put_fraction(struct json_object *json, const char *key, struct share share, bool known)
+{
+	if (known && share.total)
+		put_percent(json, key, share_millionths(share));
+	else
+		put_null(json, key);
+}
+
 void put_share(struct json_object *json, const struct report *report)
 {
 	struct share share = report_share(report);
 
-	if (share.total && share.certainty != SHARE_UNKNOWN)
-		put_percent(json, "fastpath_percent", share_millionths(share));
-	else
-		put_null(json, "fastpath_percent");
+	put_fraction(json, "share_percent", share,
+		     !share.unknown && report_measures(report, GPUIO_ACCT_PATH_BYPASS));
+	share.total -= share.bypass;
+	put_fraction(json, "fastpath_percent", share, !share.unknown);
 }
 
 void put_p99(struct json_object *json, const struct view *view, const struct report *report)
@@ -210,9 +219,9 @@ void put_counters(struct json_object *json, const struct view *view,
 	struct json_object *by_source;
 
 	put_share(json, report);
-	for (int path = 0; path <= GPUIO_ACCT_PATH_BATCH; path++)
+	for (int path = 0; path <= GPUIO_ACCT_PATH_BYPASS; path++)
 		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, report, path, GPUIO_ANY);
-	json_bypass(json, view, report);
+	json_bypass(json, report);
 	put_p99(json, view, report);
 
 	by_source = put_object(json, "fastpath_sources");
@@ -243,23 +252,36 @@ static void put_file(struct json_object *json, const struct view *view, const st
 	put_share(json, &part);
 	for (int path = 0; path < PATHS; path++)
 		put_path(json, gpuio_name(GPUIO_NAMES_PATH, path), view, &part, path, GPUIO_ANY);
+	put_path(json, "bypass", view, &part, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY);
+	json_bypass(json, &part);
 	put_reasons(put_array(json, "reasons"), &part);
-	put_number(json, "errors", report_sum(&part, GPUIO_ANY, GPUIO_ANY).errors);
+	put_number(json, "errors", report_sum_all(&part).errors);
 	put_number(json, "refusals", report_failures(&part, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
 }
 
-/* Returns how many there was no room for. */
+/* Returns how many there was no room for. Those that a failed verdict names are always there. */
 static size_t put_files(struct json_object *array, const struct view *view,
 			const struct report *report, bool all)
 {
+	const struct options *options = view->options;
 	const struct inquiry *inquiry = report->inquiry;
-	size_t listed = 0;
+	const struct file *slowest[WORST_FILES];
+	size_t listed = 0, left_out = 0, named = 0;
 
-	for (size_t i = 0; inquiry && i < inquiry->file_count; i++)
-		if (file_is_listed(report, &inquiry->files[i], all) &&
-		    (listed++ < WORST_FILES || all))
-			put_file(push_object(array), view, report, &inquiry->files[i]);
-	return listed - json_object_array_length(array);
+	if (options->require && report_verdict(report, options->required) != OUTCOME_MET)
+		named = report_slowest_files(report, slowest);
+	for (size_t i = 0; inquiry && i < inquiry->file_count; i++) {
+		const struct file *file = &inquiry->files[i];
+		bool due = file_is_listed(report, file, all);
+		bool put = due && (listed++ < WORST_FILES || all);
+
+		for (size_t j = 0; j < named; j++)
+			put |= slowest[j] == file;
+		if (put)
+			put_file(push_object(array), view, report, file);
+		left_out += due && !put;
+	}
+	return left_out;
 }
 
 static void put_refusal(struct json_object *json, const struct refusal *refusal)

@@ -10,6 +10,7 @@ void put_percent(struct json_object *parent, const char *key, uint32_t millionth
 void put_name(struct json_object *parent, const char *key, enum gpuio_names names, int value);
 void put_numbers(struct json_object *parent, const char *key, const uint64_t *values,
 		 size_t count);
+void put_amounts(struct json_object *json, const struct gpuio_counters *sum);
 
 void put_path_briefly(struct json_object *parent, const struct report *report, int path);
 void put_routes(struct json_object *array, const struct view *view,

@@ -149,13 +149,9 @@ static int account(struct job *job, struct view *view)
 	char byte;
 
 	while (job->running && !status) {
-		uint64_t due = ticker.due < view->next_search ? ticker.due : view->next_search;
-
-		job_await(job, view, due < lookout.due ? due : lookout.due);
-		if (job->running) {
-			view_search(view);
+		job_await(job, view, ticker.due < lookout.due ? ticker.due : lookout.due);
+		if (job->running)
 			lookout_look(&lookout);
-		}
 		view->elsewhere = lookout.found;
 		status = ticker_tick(&ticker, view, false);
 	}
@@ -181,10 +177,8 @@ int run_launch(const struct options *options)
 		complain(0, "the report will go to standard error");
 
 	status = view_open(&view, options, job.pid);
-	if (!status && attach_launch_start(&attach, job.pid, &helpers)) {
-		view.next_search = NEVER;
-		view.searched = true;
-	}
+	if (!status)
+		attach_launch_start(&attach, job.pid, &helpers);
 	if (!status)
 		view_expect_starts(&view);
 	close(job.gate);

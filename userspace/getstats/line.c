@@ -8,14 +8,12 @@
 
 static double read_key(const struct summary *summary)
 {
-	return (summary->sum[GPUIO_ACCT_DIRECTION_READ].bytes + bypass_read(summary->bypass)) /
-	       summary->seconds;
+	return summary->sum[GPUIO_ACCT_DIRECTION_READ].bytes / summary->seconds;
 }
 
 static double write_key(const struct summary *summary)
 {
-	return (summary->sum[GPUIO_ACCT_DIRECTION_WRITE].bytes +
-		summary->bypass.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes) / summary->seconds;
+	return summary->sum[GPUIO_ACCT_DIRECTION_WRITE].bytes / summary->seconds;
 }
 
 static double ops_key(const struct summary *summary)
@@ -32,7 +30,7 @@ static double share_key(const struct summary *summary)
 {
 	const struct share *share = &summary->share;
 
-	if (!share->total || share->certainty == SHARE_UNKNOWN)
+	if (!share->total || share->unknown)
 		return -1;
 	return (double)share->fast / share->total;
 }
@@ -73,7 +71,7 @@ static struct text share_cell(const struct summary *summary)
 
 	if (share_key(summary) < 0)
 		return text_of(share->total ? "?" : "-");
-	if (share->certainty == SHARE_EXACT)
+	if (share_is_exact(*share))
 		return human_percent(share->fast, share->total);
 	return text_of("~%d%%", (int)(100 * share_key(summary)));
 }
@@ -94,9 +92,13 @@ static struct text reason_cell(const struct summary *summary)
 	};
 	int reason = summary->reason;
 
+	if (reason == GPUIO_NONE && summary->refused)
+		return text_of("file refused");
+	if (share_has_much_bypass(summary->share) &&
+	    summary->share.bypass > summary->share.fallback)
+		return text_of("bypass");
 	if (reason == GPUIO_NONE)
-		return text_of(summary->refused ? "file refused" :
-			       bypass_bytes(summary->bypass) ? "more bypass" : "-");
+		return text_of("-");
 	if (is_unaligned(reason))
 		return text_of("unaligned");
 	if ((size_t)reason < ARRAY_SIZE(short_names) && short_names[reason])
@@ -128,25 +130,10 @@ struct text line_heading(const char *label, int width, bool rates)
 	return line;
 }
 
-struct text bypass_line(const struct view *view, const char *label, int width,
-			const struct summary *summary)
-{
-	uint64_t written = summary->bypass.moved[GPUIO_ACCT_DIRECTION_WRITE].bytes;
-	struct text line = fitted(label, width);
-
-	line = with_cell(line, &columns[0],
-			 human_bytes(bypass_read(summary->bypass) / summary->seconds).s);
-	line = with_cell(line, &columns[1], human_bytes(written / summary->seconds).s);
-	return text_of("%s  did not use %s", line.s, library_name(view));
-}
-
-struct text line_of(const struct view *view, const char *label, int width,
-		    const struct summary *summary)
+struct text line_of(const char *label, int width, const struct summary *summary)
 {
 	struct text line = fitted(label, width);
 
-	if (bypass_bytes(summary->bypass) && counters_are_idle(&summary->both) && !summary->refused)
-		return bypass_line(view, label, width, summary);
 	if (!summary->measured)
 		return text_of("%s not measured", line.s);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)

@@ -34,7 +34,6 @@ static void print_end(struct listener *listener, struct gpuio_record *record,
 	/* A program that only read its settings is no news. */
 	if (!record->stats && !record->events && record->bypass && report_is_blank(&report))
 		return;
-	view_rate_bypass(&listener->view, &report, record->start_time);
 	forget_others_files(&listener->inquiry, record);
 	view_inquire(&listener->view, &report, &listener->inquiry);
 	printer_of(&listener->view)->ended(&listener->view, &report);
@@ -89,12 +88,10 @@ static int receive(struct listener *listener, int socket, int signals)
 static int listen_until_signal(struct listener *listener)
 {
 	struct view *view = &listener->view;
-	unsigned int want = view_want(view);
+	unsigned int want = view_want(view) | GPUIO_ACCT_WANT_FILES | GPUIO_ACCT_WANT_STARTS;
 	int socket, fd, status;
 	sigset_t signals;
 
-	if (view->status->features & GPUIO_ACCT_FEATURES_FILES)
-		want |= GPUIO_ACCT_WANT_FILES | GPUIO_ACCT_WANT_STARTS;
 	socket = gpuio_listen(view->conn, want);
 	status = socket < 0 ? view_fail(view, socket) : output_open(view->options, 0);
 	if (status)

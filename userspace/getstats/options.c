@@ -30,8 +30,7 @@ static const char help[] =
 "  -- COMMAND...            run COMMAND; report on it and all its descendants\n"
 "  -d, --gpu GPU[,GPU]...   only these GPUs: gpu0, 0, a PCI address, the start of\n"
 "                           a UUID, or unknown\n"
-"      --storage PATH       only the filesystem that holds PATH; I/O that does\n"
-"                           not use the library then counts against the share\n"
+"      --storage PATH       only the filesystem that holds PATH\n"
 "\n"
 "When:\n"
 "  -i, --immediate          now (the default)\n"
@@ -54,7 +53,8 @@ static const char help[] =
 "  -o, --output FILE        write the report to FILE; in its name %r is the rank,\n"
 "                           %h the host, %p the PID and %j the Slurm job\n"
 "      --require-fastpath[=PERCENT]\n"
-"                           exit with 1 unless that share (100) took the fastpath\n"
+"                           exit with 1 unless that share of all bytes took the\n"
+"                           fastpath; by default 99, and none fell back\n"
 "\n"
 "Libraries (the fallback is measured only in a watched libcufile or libhipfile):\n"
 "      --attach [PATH]...   watch these, or all that are installed or mapped\n"
@@ -199,14 +199,14 @@ static uint64_t number(const char *text, int decimals, const char *unit, uint64_
 	return value;
 }
 
-static uint32_t percentage(const char *text)
+static struct requirement percentage(const char *text)
 {
 	uint32_t share = number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
 
 	if (share && share <= 10000 && !strchr(text, '%'))
 		complain(0, "warning: --require-fastpath=%g asks for only %g%%; for %g%% write %g",
 			 share / 1e4, share / 1e4, share / 1e2, share / 1e2);
-	return share;
+	return (struct requirement){ share };
 }
 
 static uint64_t interval(const char *text)
@@ -301,7 +301,7 @@ static void take(struct parser *parser, int option, int previous)
 		options->count = number(optarg, 0, "", 1, INT64_MAX, "a count of 1 or more");
 		break;
 	case OPT_REQUIRE:
-		options->required = percentage(optarg ?: "100");
+		options->required = optarg ? percentage(optarg) : DEFAULT_REQUIREMENT;
 		break;
 	case 'h':
 		fputs(help, out);

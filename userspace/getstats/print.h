@@ -36,13 +36,18 @@ struct json_object *json_of_end(const struct view *view, const struct report *re
 /* Print the rows of such an object, and before the first ones the heading. */
 void csv_print(struct json_object *json);
 
-void json_bypass(struct json_object *parent, const struct view *view, const struct report *report);
+/* Complete @parent's "bypass", which has been put as any other path is. */
+void json_bypass(struct json_object *parent, const struct report *report);
 
 /* Parts of the text report. */
 struct text text_share(const struct view *view, const struct report *report);
 void text_subject(const struct view *view, const struct report *report);
 void text_transfers(const struct report *report);
 void text_bypass(const struct view *view, const struct report *report);
+void text_coverage(const struct view *view, const struct report *report);
+void text_present_coverage(const struct view *view);
+/* Tell of a gap in the first interval that it touches. Returns whether there was one. */
+bool text_new_gaps(const struct view *view, const struct report *report);
 void text_histograms(const struct view *view, const struct report *report);
 void text_routes(const struct view *view, const struct report *report);
 void text_events(const struct report *report);
@@ -53,9 +58,6 @@ void text_files(const struct report *report, bool all);
 
 /* The gist of those last four, for an exit record. */
 void text_causes(const struct report *report);
-
-/* How many files a report names without --files. */
-#define WORST_FILES 3
 
 static inline const char *plural(uint64_t count)
 {
@@ -83,10 +85,7 @@ extern const struct column columns[COLUMN_COUNT];
 
 /* The lines of those tables. A label is cut or padded to @width. */
 struct text line_heading(const char *label, int width, bool rates);
-struct text line_of(const struct view *view, const char *label, int width,
-		    const struct summary *summary);
-struct text bypass_line(const struct view *view, const char *label, int width,
-			const struct summary *summary);
+struct text line_of(const char *label, int width, const struct summary *summary);
 struct text label_of_task(const struct gpuio_record *task);
 struct text label_of_gpu(const struct view *view, int gpu);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reports on what runs already: now, at intervals, or at its exit. */
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <time.h>
 
@@ -70,9 +71,25 @@ uint64_t next_poll(const struct ticker *ticker, uint64_t waiting_since)
 	return time < ticker->due ? time : ticker->due;
 }
 
+/* For free(). */
+static char *slowest_files(const struct report *report)
+{
+	const struct file *files[WORST_FILES];
+	size_t count = report_slowest_files(report, files), size;
+	char *text;
+	FILE *list = must(open_memstream(&text, &size));
+
+	for (size_t i = 0; i < count; i++)
+		fprintf(list, "%s %s (%s)", i ? "," : "; the slow way:", file_name(files[i]),
+			human_bytes(file_slow_bytes(report, files[i])).s);
+	fclose(list);
+	return must(text);
+}
+
 int report_fails(const struct report *report, const char *cause)
 {
 	const char *refused = report_refused_file(report);
+	char *files = slowest_files(report);
 	struct text why = { };
 	struct gpuio_row *reasons = report_reasons(report, 0);
 
@@ -81,8 +98,10 @@ int report_fails(const struct report *report, const char *cause)
 			      gpuio_name(GPUIO_NAMES_REASON, row->reason),
 			      human_bytes(row->counters.bytes).s);
 	rows_free(reasons);
-	return complain(STATUS_CHECK_FAILED, "--require-fastpath failed: %s%s%s%s", cause, why.s,
-			refused ? "; the library refused " : "", refused ?: "");
+	complain(0, "--require-fastpath failed: %s%s%s%s%s", cause, why.s, files,
+		 refused ? "; the library refused " : "", refused ?: "");
+	free(files);
+	return STATUS_CHECK_FAILED;
 }
 
 static int judge(const struct view *view, const struct report *report)
@@ -131,7 +150,6 @@ static int follow(struct view *view, int *signal)
 				       NULL);
 		if (*signal)
 			break;
-		view_search(view);
 		view_examine_starts(view);
 		if (watch)
 			status = view_progress(view, &ended, &running);
@@ -163,9 +181,8 @@ static int report_rates(struct view *view)
 	int signal, status = follow(view, &signal);
 	struct report observed = view_totals(view);
 
-	observed.from = view_horizon(view, began);
+	observed.from = began;
 	observed.rows = change_between(first, observed.rows);
-	view_rate_bypass(view, &observed, began);
 	status = status ?: judge(view, &observed);
 	change_free(observed.rows);
 	change_free(first);

@@ -9,6 +9,11 @@ struct gpuio_coverage restore_coverage(struct reader *reader, struct json_object
 	const char *name = gpuio_name(GPUIO_NAMES_PATH, path);
 	struct gpuio_coverage coverage = { .cause = GPUIO_NONE };
 
+	/* Before these two had their own, the fallback was seen through the calls. */
+	if (path == GPUIO_ACCT_PATH_CALL && !member(json, name))
+		return restore_coverage(reader, json, GPUIO_ACCT_PATH_FALLBACK);
+	if (path == GPUIO_ACCT_PATH_BYPASS && !member(json, name))
+		return (struct gpuio_coverage){ GPUIO_ACCT_COVERAGE_STATE_NONE, GPUIO_NONE };
 	json = get_object(reader, json, name);
 	if (!json)
 		reader_fault(reader, text_of("coverage.%s", name).s, "is missing");
@@ -26,17 +31,41 @@ static void restore_gaps(struct reader *reader, struct json_object *coverage,
 	struct json_object *json = member(coverage, gpuio_name(GPUIO_NAMES_PATH, path));
 	struct gpuio_gap *gap;
 
-	if (record->coverage[path].state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+	if (gpuio_coverage(record, path)->state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 		return;
 	gap = reader_new(reader, struct gpuio_gap);
 	*gap = (struct gpuio_gap){
 		.next = record->gaps,
 		.path = path,
-		.cause = record->coverage[path].cause,
+		.cause = gpuio_coverage(record, path)->cause,
 		.until = get_figure_or(reader, json, "until_ns", UINT64_MAX),
 		.bytes_max = get_figure_or(reader, json, "missed_bytes_max", UINT64_MAX),
 	};
 	record->gaps = gap;
+}
+
+/* Version 0.2.0 kept it with the figures, apart for reads from the page cache. */
+static struct gpuio_coverage older_bypass_coverage(struct reader *reader, struct json_object *json)
+{
+	struct json_object *bypass = get_object(reader, json, "bypass");
+	struct gpuio_coverage coverage = {
+		GPUIO_ACCT_COVERAGE_STATE_NONE, GPUIO_ACCT_CAUSE_SOURCE_OFF
+	};
+
+	if (!bypass)
+		return coverage;
+	coverage.state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
+	coverage.since = get_figure_or(reader, member(bypass, "coverage"), "since_ns", 0);
+	if (get_name(reader, member(bypass, "coverage"), "state", GPUIO_NAMES_COVERAGE_STATE))
+		coverage.cause = GPUIO_ACCT_CAUSE_LATE_START;
+	else if (get_name(reader, member(bypass, "cache_coverage"), "state",
+			  GPUIO_NAMES_COVERAGE_STATE))
+		coverage.cause = CAUSE_CACHE_UNCOUNTED;
+	else
+		coverage = (struct gpuio_coverage){
+			GPUIO_ACCT_COVERAGE_STATE_COMPLETE, GPUIO_NONE, coverage.since
+		};
+	return coverage;
 }
 
 static void restore_coverages(struct reader *reader, struct json_object *json,
@@ -45,8 +74,13 @@ static void restore_coverages(struct reader *reader, struct json_object *json,
 	struct json_object *coverage = get_object(reader, json, "coverage");
 
 	record->gaps = NULL;
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		record->coverage[path] = restore_coverage(reader, coverage, path);
+	for (int i = 0; i < COVERAGES; i++) {
+		int path = covered_path(i);
+
+		*record_coverage(record, path) = restore_coverage(reader, coverage, path);
+		if (path == GPUIO_ACCT_PATH_BYPASS && !member(coverage, "bypass") &&
+		    json_object_object_get_ex(json, "bypass", NULL))
+			record->bypass_coverage = older_bypass_coverage(reader, json);
 		restore_gaps(reader, coverage, record, path);
 	}
 }
@@ -125,8 +159,9 @@ static void restore_gpus(const struct restoration *from, struct json_object *jso
 		}
 		part->rows.stats = NULL;
 		part->rows.bypass = NULL;
+		part->rows.bypass_stats = NULL;
 		restore_stats(from, entry, part, !member(json, "gpus"));
-		restore_bypass(from, entry, part);
+		restore_bypass(from, entry, part, !member(json, "gpus"));
 		part->rows.events = restore_events(from->reader, entry, part->gpu,
 						   whole->rows.events);
 	}
@@ -148,6 +183,19 @@ static struct gpu_set restore_gpu_set(struct reader *reader, struct json_object 
 	return set;
 }
 
+static struct need restore_need(struct reader *reader, struct json_object *json)
+{
+	struct json_object *saved = get_object(reader, json, "needs_probes");
+	struct need need = { .library = get_text(reader, json, "unwatched_library") };
+
+	if (saved) {
+		need.topic = as_text(reader, member(saved, "for"), "for");
+		need.detail = text_of("%s", as_text(reader, member(saved, "detail"), "detail"));
+		need.command = as_text(reader, member(saved, "command"), "command");
+	}
+	return need;
+}
+
 struct report restore_report(struct reader *reader, struct gpuio_status *status, int level,
 			     struct json_object *json)
 {
@@ -162,11 +210,12 @@ struct report restore_report(struct reader *reader, struct gpuio_status *status,
 	report.interval = get_figure_or(reader, json, "interval_ns", 0);
 	report.storage = get_device(reader, get_object(reader, json, "storage"));
 	restore_stats(&from, json, &report, false);
-	restore_bypass(&from, json, &report);
+	restore_bypass(&from, json, &report, false);
 	restore_routes(&from, json, &report);
 	report.rows.events = restore_events(reader, json, own_gpu(&report), NULL);
 	restore_refused(&from, json, &report);
 	report.inquiry = restore_inquiry(&from, json, &report);
 	restore_gpus(&from, json, &report);
+	from.saved->need = restore_need(reader, json);
 	return report;
 }

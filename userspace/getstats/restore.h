@@ -15,7 +15,7 @@
 /**
  * struct restoration - One report that is being restored
  * @reader: of its document
- * @status: the document's; the times since which bypass was counted are filled in
+ * @status: the document's
  * @saved: the report's
  * @level: the document's
  */
@@ -40,11 +40,19 @@ struct gpuio_row *append_row(struct reader *reader, struct gpuio_row ***tail, in
 /* Only "ops", "errors" and "bytes". */
 struct gpuio_counters restore_amounts(struct reader *reader, struct json_object *json);
 
+/* Add the rows of &rows.bypass for the "read" and "write" of @json, on the storage of @like. */
+void restore_bypass_amounts(struct reader *reader, struct json_object *json,
+			    const struct gpuio_row *like, struct gpuio_row ***tail);
+
+/* Such rows as &rows.bypass_stats. */
+struct gpuio_row *restored_bypass_stats(struct reader *reader, const struct gpuio_row *rows,
+					int gpu);
+
 /* These fill in @report's rows. Its record, GPU, interval and storage are set already. */
 void restore_stats(const struct restoration *from, struct json_object *json, struct report *report,
 		   bool brief);
 void restore_bypass(const struct restoration *from, struct json_object *json,
-		    struct report *report);
+		    struct report *report, bool brief);
 void restore_routes(const struct restoration *from, struct json_object *json,
 		    struct report *report);
 void restore_refused(const struct restoration *from, struct json_object *json,

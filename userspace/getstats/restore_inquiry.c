@@ -101,6 +101,16 @@ static struct gpuio_counters both_directions(struct reader *reader, struct json_
 	return sum;
 }
 
+static void restore_file_bypass(struct reader *reader, struct json_object *json, struct file *file,
+				int gpu)
+{
+	struct gpuio_row **tail = &file->record->bypass;
+
+	restore_bypass_amounts(reader, json, &(struct gpuio_row){ .gpu = gpu }, &tail);
+	file->record->bypass->counters.errors = both_directions(reader, json).errors;
+	file->bypass_stats = restored_bypass_stats(reader, file->record->bypass, gpu);
+}
+
 /* A file's reasons have no direction, and so its rows have none. */
 static struct file restore_file(struct reader *reader, struct json_object *json,
 				const struct report *report)
@@ -131,6 +141,8 @@ static struct file restore_file(struct reader *reader, struct json_object *json,
 			row->counters.bytes = get_figure(reader, reason, "bytes");
 		}
 	}
+	if (member(json, "bypass"))
+		restore_file_bypass(reader, member(json, "bypass"), &file, own_gpu(report));
 	row = append_row(reader, &events, GPUIO_NONE, GPUIO_NONE);
 	row->event = GPUIO_ACCT_EVENT_HANDLE_REGISTER;
 	row->counters.errors = get_figure(reader, json, "refusals");

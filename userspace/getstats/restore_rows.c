@@ -158,53 +158,6 @@ static void restore_place(const struct restoration *from, struct json_object *js
 	from->saved->places = place;
 }
 
-static enum counted restore_counted(struct reader *reader, struct json_object *bypass,
-				    const char *key, uint64_t *since)
-{
-	struct json_object *json = get_object(reader, bypass, key);
-
-	*since = get_figure_or(reader, json, "since_ns", 0);
-	return get_choice(reader, json, "state", counted_names, ARRAY_SIZE(counted_names));
-}
-
-void restore_bypass(const struct restoration *from, struct json_object *json,
-		    struct report *report)
-{
-	struct reader *reader = from->reader;
-	struct json_object *bypass = get_object(reader, json, "bypass");
-	struct json_object *storages = get_array(reader, bypass, "storage", MAX_STORAGES);
-	struct gpuio_row **tail = &report->rows.bypass;
-
-	if (!bypass)
-		return;
-	if (!storages)
-		reader_fault(reader, "bypass.storage", "is missing");
-	report->bypass = restore_counted(reader, bypass, "coverage", &from->status->bypass_since);
-	report->cache = restore_counted(reader, bypass, "cache_coverage",
-					&from->status->cache_since);
-	for (size_t i = 0; i < length_of(storages); i++) {
-		struct json_object *storage = json_object_array_get_idx(storages, i);
-		struct gpuio_row *cache = append_row(reader, &tail, GPUIO_ACCT_PATH_CACHE,
-						     own_gpu(report));
-
-		restore_place(from, storage, cache);
-		if (report->cache)
-			cache->counters.bytes = get_figure(reader, member(storage, "read"),
-							   "cached_bytes");
-		for (int direction = 0; direction < DIRECTIONS; direction++) {
-			struct json_object *moved =
-				member(storage, gpuio_name(GPUIO_NAMES_DIRECTION, direction));
-			struct gpuio_row *row = append_row(reader, &tail, GPUIO_ACCT_PATH_BYPASS,
-							   cache->gpu);
-
-			row->direction = direction;
-			row->device = cache->device;
-			row->counters.ops = get_figure(reader, moved, "ops");
-			row->counters.bytes = get_figure(reader, moved, "bytes");
-		}
-	}
-}
-
 /* Returns the number of routes, which may be at most @room. */
 static size_t append_routes(const struct restoration *from, struct json_object *parent,
 			    const char *key, size_t room, struct gpuio_row ***tail)
@@ -227,6 +180,92 @@ static size_t append_routes(const struct restoration *from, struct json_object *
 		restore_place(from, json, row);
 	}
 	return length_of(array);
+}
+
+void restore_bypass_amounts(struct reader *reader, struct json_object *json,
+			    const struct gpuio_row *like, struct gpuio_row ***tail)
+{
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
+		struct json_object *moved =
+			member(json, gpuio_name(GPUIO_NAMES_DIRECTION, direction));
+		struct gpuio_row *rows[] = {
+			append_row(reader, tail, GPUIO_ACCT_PATH_BYPASS, like->gpu),
+			append_row(reader, tail, GPUIO_ACCT_PATH_CACHE, like->gpu),
+		};
+
+		for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+			rows[i]->direction = direction;
+			rows[i]->device = like->device;
+			memcpy(rows[i]->filesystem, like->filesystem, sizeof(like->filesystem));
+		}
+		rows[0]->counters.ops = get_figure(reader, moved, "ops");
+		rows[0]->counters.bytes = get_figure(reader, moved, "bytes");
+		rows[1]->counters.bytes = get_figure_or(reader, moved, "cached_bytes", 0);
+	}
+}
+
+struct gpuio_row *restored_bypass_stats(struct reader *reader, const struct gpuio_row *rows,
+					int gpu)
+{
+	struct gpuio_filter filter = GPUIO_FILTER_ANY;
+	struct gpuio_row *stats, **tail = &stats;
+
+	for (filter.direction = 0; filter.direction < DIRECTIONS; filter.direction++) {
+		struct gpuio_row *row = append_row(reader, &tail, GPUIO_ACCT_PATH_BYPASS, gpu);
+
+		row->direction = filter.direction;
+		row->counters = gpuio_sum(rows, &filter);
+	}
+	return stats;
+}
+
+/* Its errnos are in "failures" alone. */
+static void restore_bypass_errors(const struct restoration *from, struct json_object *json,
+				  struct gpuio_row ***tail)
+{
+	struct gpuio_row *failures = NULL, **end = &failures;
+
+	append_routes(from, json, "failures", MAX_ROWS, &end);
+	for (struct gpuio_row *row = failures, *next; row; row = next) {
+		next = row->next;
+		if (row->path != GPUIO_ACCT_PATH_BYPASS)
+			continue;
+		row->counters = (struct gpuio_counters){ .errors = row->counters.errors };
+		row->next = NULL;
+		**tail = row;
+		*tail = &row->next;
+	}
+}
+
+void restore_bypass(const struct restoration *from, struct json_object *json,
+		    struct report *report, bool brief)
+{
+	struct reader *reader = from->reader;
+	struct json_object *bypass = get_object(reader, json, "bypass");
+	struct json_object *storages = get_array(reader, bypass, "storage", MAX_STORAGES);
+	struct gpuio_row **tail = &report->rows.bypass, **stats = &report->rows.bypass_stats;
+	struct json_object *read = member(bypass, "read");
+
+	if (!report_measures(report, GPUIO_ACCT_PATH_BYPASS))
+		return;
+	if (!storages)
+		reader_fault(reader, "bypass.storage", "is missing");
+	for (size_t i = 0; i < length_of(storages); i++) {
+		struct json_object *storage = json_object_array_get_idx(storages, i);
+		struct gpuio_row like = { .gpu = own_gpu(report) };
+
+		restore_place(from, storage, &like);
+		restore_bypass_amounts(reader, storage, &like, &tail);
+	}
+	restore_bypass_errors(from, json, &tail);
+	/* Version 0.2.0 had only the amounts. */
+	if (!member(read, "errors")) {
+		*stats = restored_bypass_stats(reader, report->rows.bypass, own_gpu(report));
+		return;
+	}
+	restore_path(from, json, "bypass", report, brief || report->storage,
+		     (struct gpuio_filter){ GPUIO_ACCT_PATH_BYPASS, GPUIO_NONE }, &stats);
+	report->rows.bypass_stats->counters.bytes += get_figure(reader, read, "cached_bytes");
 }
 
 /* The first release saved routes only at level 3. Below that, these two lists are all there is. */

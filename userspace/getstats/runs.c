@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "restore.h"
 #include "runs.h"
 
@@ -40,36 +38,44 @@ static void add_coverage(struct gpuio_coverage *sum, struct gpuio_coverage part)
 		sum->state = GPUIO_ACCT_COVERAGE_STATE_PARTIAL;
 }
 
-static enum counted counted_in_both(enum counted a, enum counted b)
+static void add_gaps(struct run *run, const struct report *part, int index)
 {
-	return a == b ? a : COUNTED_PARTLY;
+	int path = covered_path(index);
+	struct gpuio_coverage coverage = report_coverage(part, path);
+	struct gpuio_coverage *sum = record_coverage(&run->record, path);
+	struct gpuio_gap *gap = &run->gaps[index];
+
+	if (run->intervals == 1) {
+		*sum = coverage;
+		*gap = (struct gpuio_gap){ run->record.gaps, path, .until = UINT64_MAX };
+		run->record.gaps = gap;
+	}
+	add_coverage(sum, coverage);
+	gap->cause = sum->cause;
+	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		gap->bytes_max = add_limits(gap->bytes_max, report_gaps(part, path).bytes_max);
 }
 
 static int add_interval(struct run *run, const struct report *part)
 {
 	struct report *sum = &run->sum;
 
-	if (!run->intervals++) {
+	if (!run->intervals++)
 		*sum = (struct report){
 			.scope = part->scope,
 			.gpu = part->gpu,
 			.storage = part->storage,
-			.bypass = part->bypass,
-			.cache = part->cache,
 		};
-		memcpy(run->record.coverage, part->record->coverage, sizeof(run->record.coverage));
-	}
 	sum->interval += part->interval;
-	sum->bypass = counted_in_both(sum->bypass, part->bypass);
-	sum->cache = counted_in_both(sum->cache, part->cache);
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
-		add_coverage(&run->record.coverage[path], part->record->coverage[path]);
+	for (int i = 0; i < COVERAGES; i++)
+		add_gaps(run, part, i);
 	add_rows(&sum->rows.stats, part->rows.stats, own_gpu(sum));
 	add_rows(&sum->rows.routes, part->rows.routes, own_gpu(sum));
 	add_rows(&sum->rows.events, part->rows.events, own_gpu(sum));
 	add_rows(&sum->rows.bypass, part->rows.bypass, own_gpu(sum));
+	add_rows(&sum->rows.bypass_stats, part->rows.bypass_stats, own_gpu(sum));
 	add_rows(&sum->rows.unplaced, part->rows.unplaced, own_gpu(sum));
-	if (sum->interval > MAX_FIGURE || report_sum(sum, GPUIO_ANY, GPUIO_ANY).bytes > MAX_FIGURE)
+	if (sum->interval > MAX_FIGURE || report_sum_all(sum).bytes > MAX_FIGURE)
 		return complain(STATUS_OTHER, "%s: the intervals add up to too much to count",
 				run->last->where);
 	return STATUS_FINE;

@@ -11,6 +11,7 @@
  * @intervals: how many it has
  * @sum: of those; for run_whole()
  * @record: the identity and coverage of @sum
+ * @gaps: of @record, one for each covered_path()
  *
  * It starts out as zeros.
  */
@@ -19,6 +20,7 @@ struct run {
 	uint64_t intervals;
 	struct report sum;
 	struct gpuio_record record;
+	struct gpuio_gap gaps[COVERAGES];
 };
 
 /* Whether run_add() may be given @document, which is not DOCUMENT_LOST. */

@@ -3,6 +3,7 @@
 #ifndef GETSTATS_SAVED_H
 #define GETSTATS_SAVED_H
 
+#include "common/format.h"
 #include "derive.h"
 
 /**
@@ -36,6 +37,20 @@ struct remedy {
 };
 
 /**
+ * struct need - Why a report needs probes in the library. Text is any bytes.
+ * @topic: "calls", "gpu" or "rdma"; or NULL if it needs none
+ * @detail: the same in a sentence
+ * @command: for a shell
+ * @library: the file that has no probes, or NULL
+ */
+struct need {
+	const char *topic;
+	struct text detail;
+	char *command;
+	char *library;
+};
+
+/**
  * struct saved - Belongs to a report that was read from a file, and to its parts
  * @user: the name of the task's user, escaped; or the number
  * @library: "cuFile" or "hipFile"
@@ -45,6 +60,7 @@ struct remedy {
  * @gpu_count: how many
  * @members: the processes or threads; &view.member_count says how many
  * @unsaved_files: how many more files fared badly than the inquiry has
+ * @need: for probes
  */
 struct saved {
 	const char *user;
@@ -55,6 +71,7 @@ struct saved {
 	size_t gpu_count;
 	struct report *members;
 	uint64_t unsaved_files;
+	struct need need;
 };
 
 /* @gpu may be GPUIO_ANY. Storage that the report does not name is "unknown". */

@@ -16,6 +16,13 @@ static const char *const path_labels[] = {
 	[GPUIO_ACCT_PATH_UNCLASSIFIED] = "unclassified",
 	[GPUIO_ACCT_PATH_CALL] = "library calls",
 	[GPUIO_ACCT_PATH_BATCH] = "batch entries",
+	[GPUIO_ACCT_PATH_BYPASS] = "bypass",
+};
+
+/* First those that hold each byte once. */
+static const int path_order[] = {
+	GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_PATH_UNCLASSIFIED,
+	GPUIO_ACCT_PATH_BYPASS, GPUIO_ACCT_PATH_CALL, GPUIO_ACCT_PATH_BATCH,
 };
 
 static struct text speed(double bytes)
@@ -26,7 +33,7 @@ static struct text speed(double bytes)
 static void transfer_line(const struct report *report, const char *label,
 			  const struct gpuio_counters *sum)
 {
-	bool timed = sum->ops && !report->storage;
+	bool timed = sum->ops && sum->latency_sum && !report->storage;
 
 	fprintf(out, TRANSFER_LINE, label, human_bytes(sum->bytes).s, human_count(sum->ops).s,
 		human_count(sum->errors).s, speed(per_second(report, sum, sum->bytes)).s,
@@ -68,14 +75,15 @@ static void transfers_of_path(const struct report *report, int path, int directi
 void text_transfers(const struct report *report)
 {
 	for (int direction = 0; direction < DIRECTIONS; direction++) {
+		struct gpuio_counters past = report_sum(report, GPUIO_ACCT_PATH_BYPASS, direction);
 		struct gpuio_counters sum = report_sum(report, GPUIO_ANY, direction);
 
-		if (counters_are_idle(&sum))
+		if (counters_are_idle(&sum) && counters_are_idle(&past))
 			continue;
 		fprintf(out, "\n" TRANSFER_LINE, direction ? "Writes" : "Reads", "Bytes", "Ops",
 			"Errors", "Throughput", "Latency", "Slowest", "Bytes/lat.");
-		for (size_t path = 0; path < ARRAY_SIZE(path_labels); path++)
-			transfers_of_path(report, path, direction);
+		for (size_t i = 0; i < ARRAY_SIZE(path_order); i++)
+			transfers_of_path(report, path_order[i], direction);
 	}
 }
 
@@ -153,14 +161,15 @@ static void histograms_of(const struct view *view, const struct report *report, 
 				   gpuio_name(GPUIO_NAMES_DIRECTION, direction));
 	uint64_t counts[GPUIO_MAX_BUCKETS];
 
-	if (!sum.ops)
+	/* Older saved runs have only the amounts of bypass. */
+	if (!sum.ops || (path == GPUIO_ACCT_PATH_BYPASS && !sum.latency_sum))
 		return;
-	gpuio_sum_hist(report->rows.stats, &filter, GPUIO_HIST_SIZE, counts);
+	gpuio_sum_hist(report_stats(report, path), &filter, GPUIO_HIST_SIZE, counts);
 	fprintf(out, "\nSize of %s: average %s\n", what.s,
 		human_bytes((double)sum.bytes / sum.ops).s);
 	draw(&view->status->edges[GPUIO_HIST_SIZE], GPUIO_HIST_SIZE, counts);
 
-	gpuio_sum_hist(report->rows.stats, &filter, GPUIO_HIST_LATENCY, counts);
+	gpuio_sum_hist(report_stats(report, path), &filter, GPUIO_HIST_LATENCY, counts);
 	fprintf(out, "\nLatency of %s: p50 %s, p99 %s\n", what.s,
 		human_time(latency_percentile(view->status, counts, &sum, 50)).s,
 		human_time(latency_percentile(view->status, counts, &sum, 99)).s);
@@ -170,8 +179,8 @@ static void histograms_of(const struct view *view, const struct report *report, 
 void text_histograms(const struct view *view, const struct report *report)
 {
 	for (int direction = 0; direction < DIRECTIONS; direction++)
-		for (int path = 0; path < PATHS; path++)
-			histograms_of(view, report, path, direction);
+		for (int i = 0; i <= PATHS; i++)
+			histograms_of(view, report, path_order[i], direction);
 }
 
 static enum gpuio_relation relation_of(const struct view *view, const struct report *report,

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli.h"
 #include "share.h"
 
 const char *const outcome_names[] = {
@@ -7,33 +6,65 @@ const char *const outcome_names[] = {
 	[OUTCOME_NO_IO] = "no-io", [OUTCOME_UNKNOWN] = "unknown",
 };
 
-/* Overlap blurs ops, but every byte is still on its path. */
-static bool misses_bytes(const struct report *report, int path)
+/* Saved runs may have overlap, which blurs ops but leaves every byte on its path. */
+static uint64_t missed_bytes(const struct report *report, int path)
 {
 	struct gpuio_coverage coverage = report_coverage(report, path);
-	struct gpuio_filter filter = report_filter(report, path, GPUIO_ANY);
+	struct gpuio_filter filter = report_filter(report, GPUIO_ANY, GPUIO_ANY);
+	uint64_t missed = 0;
 
-	return (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE &&
-		coverage.cause != GPUIO_ACCT_CAUSE_OVERLAP) ||
-	       gpuio_sum(report->rows.unplaced, &filter).bytes;
+	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE &&
+	    coverage.cause != GPUIO_ACCT_CAUSE_OVERLAP)
+		missed = report_gaps(report, path).bytes_max;
+	for (const struct gpuio_row *row = report->rows.unplaced; row; row = row->next)
+		if (path_of_bytes(row) == path && gpuio_match(row, &filter))
+			missed = add_limits(missed, row->counters.bytes);
+	return missed;
+}
+
+static void find_unseen(const struct report *report, struct share *share)
+{
+	int slow_cause = report_coverage(report, GPUIO_ACCT_PATH_FALLBACK).cause;
+	int past_cause = report_coverage(report, GPUIO_ACCT_PATH_BYPASS).cause;
+	uint64_t slow = missed_bytes(report, GPUIO_ACCT_PATH_FALLBACK), past = 0;
+
+	if (!report_predates_bypass(report))
+		past = missed_bytes(report, GPUIO_ACCT_PATH_BYPASS);
+	share->may_hide_fallback |= slow;
+	share->unseen_cause = slow >= past ? slow_cause : past_cause;
+	/* What came before a late start was one or the other, and both limits are on all of it. */
+	if (slow_cause == GPUIO_ACCT_CAUSE_LATE_START && past_cause == slow_cause)
+		share->unseen = slow > past ? slow : past;
+	else
+		share->unseen = add_limits(slow, past);
 }
 
 struct share report_share(const struct report *report)
 {
-	struct share share = { report_sum(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY).bytes };
+	uint64_t unclassified = report_sum(report, GPUIO_ACCT_PATH_UNCLASSIFIED, GPUIO_ANY).bytes;
+	struct share share = {
+		.fast = report_sum(report, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY).bytes,
+		.fallback = report_sum(report, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ANY).bytes,
+		.bypass = bypass_bytes(report_bypass(report, NULL)),
+		.unknown = !report_measures(report, GPUIO_ACCT_PATH_FASTPATH) ||
+			   !report_measures(report, GPUIO_ACCT_PATH_FALLBACK),
+		.may_be_higher = unclassified || missed_bytes(report, GPUIO_ACCT_PATH_FASTPATH),
+		.may_hide_fallback = unclassified,
+	};
 
-	for (int path = 0; path < PATHS; path++)
-		share.total += report_sum(report, path, GPUIO_ANY).bytes;
-
-	if (!report_measures(report, GPUIO_ACCT_PATH_FASTPATH) ||
-	    !report_measures(report, GPUIO_ACCT_PATH_FALLBACK))
-		share.certainty = SHARE_UNKNOWN;
-	else if (misses_bytes(report, GPUIO_ACCT_PATH_FALLBACK))
-		share.certainty = SHARE_PARTIAL;
-	else if (misses_bytes(report, GPUIO_ACCT_PATH_FASTPATH) ||
-		 report_sum(report, GPUIO_ACCT_PATH_UNCLASSIFIED, GPUIO_ANY).bytes)
-		share.certainty = SHARE_AT_LEAST;
+	share.total = share.fast + share.fallback + unclassified + share.bypass;
+	find_unseen(report, &share);
 	return share;
+}
+
+static bool reaches(uint64_t part, __uint128_t whole, uint32_t millionths)
+{
+	return (__uint128_t)part * 1000000 >= whole * millionths;
+}
+
+bool share_has_much_bypass(struct share share)
+{
+	return !reaches(share.total - share.bypass, share.total, DEFAULT_REQUIREMENT.millionths);
 }
 
 uint32_t share_millionths(struct share share)
@@ -41,58 +72,20 @@ uint32_t share_millionths(struct share share)
 	return (__uint128_t)share.fast * 1000000 / share.total;
 }
 
-enum outcome verdict_on(struct share share, uint32_t millionths)
+enum outcome verdict_on(struct share share, struct requirement required)
 {
-	if (share.certainty >= SHARE_PARTIAL)
+	if (required.no_fallback && share.fallback)
+		return OUTCOME_TOO_LOW;
+	if (share.unknown)
 		return OUTCOME_UNKNOWN;
-	if (share.total && share_millionths(share) >= millionths)
-		return OUTCOME_MET;
-	if (share.certainty == SHARE_AT_LEAST)
+	if (!share.total)
+		return share_is_exact(share) ? OUTCOME_NO_IO : OUTCOME_UNKNOWN;
+	if (!reaches(share.fast, share.total, required.millionths))
+		return share.may_be_higher ? OUTCOME_UNKNOWN : OUTCOME_TOO_LOW;
+	if (share.unseen == UINT64_MAX || (required.no_fallback && share.may_hide_fallback) ||
+	    !reaches(share.fast, (__uint128_t)share.total + share.unseen, required.millionths))
 		return OUTCOME_UNKNOWN;
-	return share.total ? OUTCOME_TOO_LOW : OUTCOME_NO_IO;
-}
-
-uint64_t report_lasting_refusals(const struct report *report)
-{
-	uint64_t refusals = report_refusals(report);
-
-	return report->storage || refusals < report->made_good ? 0 : refusals - report->made_good;
-}
-
-static bool counts_bypass(const struct report *report)
-{
-	return report->storage || report_lasting_refusals(report);
-}
-
-bool report_tells_of_bypass(const struct report *report)
-{
-	uint64_t bypass = bypass_bytes(report_bypass(report, NULL));
-
-	return report_is_mostly_bypass(report) || (report->storage && bypass) ||
-	       (report_lasting_refusals(report) && bypass >= ODDS_AND_ENDS);
-}
-
-struct share report_judged_share(const struct report *report)
-{
-	struct share share = report_share(report);
-
-	if (counts_bypass(report))
-		share.total += bypass_bytes(report_bypass(report, NULL));
-	return share;
-}
-
-enum outcome report_verdict(const struct report *report, uint32_t millionths)
-{
-	enum outcome verdict = verdict_on(report_judged_share(report), millionths);
-
-	if (!counts_bypass(report) || verdict == OUTCOME_TOO_LOW)
-		return verdict;
-	/* Bypass that was not seen can only lower the share. */
-	if (millionths && (report->bypass != COUNTED_ALWAYS || report->cache != COUNTED_ALWAYS))
-		return OUTCOME_UNKNOWN;
-	if (verdict == OUTCOME_MET && millionths == 1000000 && report_lasting_refusals(report))
-		return OUTCOME_UNKNOWN;
-	return verdict;
+	return OUTCOME_MET;
 }
 
 struct summary report_summary(const struct report *report, const struct gpuio_status *status)
@@ -107,8 +100,6 @@ struct summary report_summary(const struct report *report, const struct gpuio_st
 	};
 
 	rows_free(reasons);
-	if (report_is_mostly_bypass(report))
-		summary.bypass = report_bypass(report, NULL);
 	for (int path = 0; path < PATHS; path++) {
 		struct gpuio_filter filter = report_filter(report, path, GPUIO_ANY);
 
@@ -124,5 +115,11 @@ struct summary report_summary(const struct report *report, const struct gpuio_st
 			latencies[i] += part[i];
 	}
 	summary.p99 = latency_percentile(status, latencies, &summary.both, 99) ?: report->p99;
+	for (int direction = 0; direction < DIRECTIONS; direction++) {
+		struct gpuio_counters sum = report_sum(report, GPUIO_ACCT_PATH_BYPASS, direction);
+
+		gpuio_add(&summary.sum[direction], &sum);
+		gpuio_add(&summary.both, &sum);
+	}
 	return summary;
 }

@@ -4,25 +4,42 @@
 #define GETSTATS_SHARE_H
 
 #include "bypass.h"
+#include "cli.h"
 
 /**
- * struct share - How much took the fastpath
+ * struct share - How much of all the bytes took the fastpath
  * @fast: in bytes
- * @total: the bytes of all paths
- * @certainty: how @fast over @total relates to the truth
+ * @fallback: likewise
+ * @bypass: likewise
+ * @total: those three and the unclassified bytes
+ * @unseen: the most that the fallback and bypass may lack; UINT64_MAX if there is no limit
+ * @unseen_cause: the GPUIO_ACCT_CAUSE_* of that, unless it is 0
+ * @unknown: the fastpath or the fallback was not measured
+ * @may_be_higher: the fastpath may lack bytes
+ * @may_hide_fallback: so may the fallback
  */
 struct share {
 	uint64_t fast;
+	uint64_t fallback;
+	uint64_t bypass;
 	uint64_t total;
-	enum certainty {
-		SHARE_EXACT,
-		SHARE_AT_LEAST,		/* some of the fastpath was not seen */
-		SHARE_PARTIAL,		/* some of the fallback was not seen */
-		SHARE_UNKNOWN,		/* a path was not measured */
-	} certainty;
+	uint64_t unseen;
+	int unseen_cause;
+	bool unknown;
+	bool may_be_higher;
+	bool may_hide_fallback;
 };
 
 struct share report_share(const struct report *report);
+
+static inline bool share_is_exact(struct share share)
+{
+	return !share.unknown && !share.may_be_higher && !share.unseen;
+}
+
+/* Whether there is more bypass than the default requirement allows. */
+bool share_has_much_bypass(struct share share);
+
 /* Rounded down. There must be some bytes. */
 uint32_t share_millionths(struct share share);
 
@@ -31,29 +48,23 @@ enum outcome { OUTCOME_MET, OUTCOME_TOO_LOW, OUTCOME_NO_IO, OUTCOME_UNKNOWN };
 /* In JSON. */
 extern const char *const outcome_names[OUTCOME_UNKNOWN + 1];
 
-enum outcome verdict_on(struct share share, uint32_t millionths);
+enum outcome verdict_on(struct share share, struct requirement required);
 
-/* Refusals after which the program had to read the file in some other way. */
-uint64_t report_lasting_refusals(const struct report *report);
-
-/* Whether the first line must name the bypass. */
-bool report_tells_of_bypass(const struct report *report);
-
-/* The share that is judged. With --storage or such a refusal, bypass counts against it. */
-struct share report_judged_share(const struct report *report);
-enum outcome report_verdict(const struct report *report, uint32_t millionths);
+static inline enum outcome report_verdict(const struct report *report, struct requirement required)
+{
+	return verdict_on(report_share(report), required);
+}
 
 /**
  * struct summary - A report in one line
- * @sum: of the paths that never overlap, by direction
+ * @sum: of all its bytes, by direction
  * @both: of both directions
  * @share: on the fastpath
- * @p99: of latency, or 0
+ * @p99: of latency without bypass, or 0
  * @reason: the main one for the fallback, or GPUIO_NONE
  * @seconds: the interval, or 1 for totals
  * @measured: some path was
  * @refused: report_refusals() has some
- * @bypass: if there is more of it than of @both; or else zeros
  */
 struct summary {
 	struct gpuio_counters sum[2];
@@ -64,7 +75,6 @@ struct summary {
 	double seconds;
 	bool measured;
 	bool refused;
-	struct bypass bypass;
 };
 
 struct summary report_summary(const struct report *report, const struct gpuio_status *status);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --storage, and the counting of reads from the page cache, which is done only on request. */
+/* --storage: the device that a report is narrowed to. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,7 +8,6 @@
 
 #include "check/machine.h"
 #include "collect.h"
-#include "probes.h"
 
 /* The mount table has the number that the module knows. On btrfs, stat() gives another. */
 static int find_device(const char *path, uint32_t *device)
@@ -34,28 +33,7 @@ static int find_device(const char *path, uint32_t *device)
 
 int view_find_storage(struct view *view)
 {
-	const struct options *options = view->options;
-	int status = options->storage ? find_device(options->storage, &view->storage) : STATUS_FINE;
+	const char *path = view->options->storage;
 
-	/* If that fails, the report says that they were not counted. */
-	if (!status && (options->mode == MODE_LAUNCH || options->wait ||
-			(options->storage && view->rates)))
-		gpuio_cache_add(view->conn);
-	return status;
-}
-
-static enum counted counted(const struct report *report, int path, uint64_t since, uint64_t time)
-{
-	struct gpuio_filter filter = GPUIO_FILTER_ANY;
-
-	filter.path = path;
-	if (since)
-		return since <= time ? COUNTED_ALWAYS : COUNTED_PARTLY;
-	return gpuio_sum(report->rows.bypass, &filter).bytes ? COUNTED_PARTLY : COUNTED_NEVER;
-}
-
-void view_rate_bypass(const struct view *view, struct report *report, uint64_t time)
-{
-	report->bypass = counted(report, GPUIO_ACCT_PATH_BYPASS, view->status->bypass_since, time);
-	report->cache = counted(report, GPUIO_ACCT_PATH_CACHE, view->status->cache_since, time);
+	return path ? find_device(path, &view->storage) : STATUS_FINE;
 }

@@ -56,7 +56,7 @@ static int add_record(struct gpuio_record *record, void *census)
 	return 0;
 }
 
-/* Of one cgroup's two paths the module's is the longer, if we are in a cgroup namespace. */
+/* A cgroup has two paths if its mount is not of our namespace's root. The longer says more. */
 static int newest_first(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -280,12 +280,12 @@ static int find_by_name(struct target *target, struct census *census, enum namin
 			census->unnamed ? "; the names of some cannot be read, so try its ID" : "");
 }
 
-int target_find(struct target *target, struct gpuio *conn, const struct options *options,
-		unsigned int want)
+int target_find(struct target *target, struct gpuio *conn, const struct options *options)
 {
 	char *name = strdupa(options->argument + strspn(options->argument, SPACE));
 	struct census census = { .name = name };
-	int status = take_census(&census, conn, want);
+	int status = take_census(&census, conn,
+				 options->naming == BY_CGROUP ? 0 : GPUIO_ACCT_WANT_CGROUP_USER);
 
 	for (size_t length = strlen(name); length && strchr(SPACE, name[length - 1]);)
 		name[--length] = '\0';

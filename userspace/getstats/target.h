@@ -24,12 +24,8 @@ struct target {
 	size_t count;
 };
 
-/*
- * @want is GPUIO_ACCT_WANT_CGROUP_USER or 0. Returns an exit status after explaining a failure,
- * or a negative errno from libgpuio.
- */
-int target_find(struct target *target, struct gpuio *conn, const struct options *options,
-		unsigned int want);
+/* Returns an exit status after explaining a failure, or a negative errno from libgpuio. */
+int target_find(struct target *target, struct gpuio *conn, const struct options *options);
 void target_free(struct target *target);
 
 #endif

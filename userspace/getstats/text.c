@@ -12,57 +12,61 @@
 static struct text measured_share(const struct report *report)
 {
 	struct share share = report_share(report);
-	bool bound = share.certainty == SHARE_AT_LEAST && share.fast < share.total;
-	bool fast = report_measures(report, GPUIO_ACCT_PATH_FASTPATH);
+	bool bound = share.may_be_higher && !share.unseen && share.fast < share.total;
+	bool exact = share_is_exact(share);
 
-	if (share.certainty == SHARE_UNKNOWN && share.fast)
-		return text_of("unknown; %s took it, but the fallback is not measured",
-			       human_bytes(share.fast).s);
-	if (share.certainty == SHARE_UNKNOWN)
+	if (report_coverage(report, GPUIO_ACCT_PATH_FASTPATH).cause == GPUIO_ACCT_CAUSE_FORGOTTEN &&
+	    share.unknown)
+		return text_of("unknown, as the module has no record of this cgroup for us");
+	if (share.unknown)
 		return text_of("unknown, as the %s is not measured",
-			       fast ? "fallback" : "fastpath");
+			       report_measures(report, GPUIO_ACCT_PATH_FASTPATH) ? "fallback" :
+										   "fastpath");
 	if (!share.total)
 		return text_of("no %s%s", report_is_idle(report) ? "GPU I/O" : "bytes moved",
-			       share.certainty == SHARE_EXACT ? "" : " while it was measured");
+			       exact ? "" : " while it was measured");
 	return text_of("%s%s of %s%s", bound ? "at least " : "",
 		       human_percent(share.fast, share.total).s, human_bytes(share.total).s,
-		       share.certainty == SHARE_EXACT ? "" : " that was measured");
+		       exact ? "" : " that was measured");
 }
 
-static struct text share_and_bypass(const struct view *view, const struct report *report)
-{
-	struct text share = measured_share(report);
-	bool sure = report_coverage(report, GPUIO_ACCT_PATH_FALLBACK).state ==
-		    GPUIO_ACCT_COVERAGE_STATE_COMPLETE;
-	uint64_t bypass = bypass_bytes(report_bypass(report, NULL));
-
-	if (!report_tells_of_bypass(report))
-		return share;
-	if (report_is_idle(report) && report_share(report).certainty == SHARE_EXACT)
-		share = text_of("none");
-	return text_of("%s%s %s did not use %s%s", share.s, report_is_idle(report) ? ";" : ", but",
-		       human_bytes(bypass).s, library_name(view),
-		       sure ? "" : " as far as was seen");
-}
-
-/* A program that is refused reads in some other way, which the share leaves out. */
-struct text text_share(const struct view *view, const struct report *report)
+/* The one thing that a reader of the share most needs to know beside it, or "". */
+static struct text main_remark(const struct view *view, const struct report *report)
 {
 	uint64_t files = report_failures(report, GPUIO_ACCT_EVENT_HANDLE_REGISTER);
-	struct text share = share_and_bypass(view, report);
+	struct share share = report_share(report);
+
+	if (view->elsewhere)
+		return text_of("%s ran more work elsewhere", view->elsewhere->program);
+	if (files)
+		return files == 1 ? text_of("the library refused a file") :
+				    text_of("the library refused %" PRIu64 " files", files);
+	if (report_refusals(report))
+		return text_of("the library did not start");
+	if (share.unknown)
+		return (struct text){ };
+	if (!report_measures(report, GPUIO_ACCT_PATH_BYPASS) && !report_predates_bypass(report))
+		return text_of("I/O outside %s was not", library_name(view));
+	if (share.unseen && share.unseen != UINT64_MAX &&
+	    share.unseen_cause == GPUIO_ACCT_CAUSE_LATE_START)
+		return text_of("up to %s came before", human_bytes(share.unseen).s);
+	if (!share_has_much_bypass(share))
+		return (struct text){ };
+	if (share.bypass == share.total)
+		return text_of("none of it used %s", library_name(view));
+	return text_of("%s did not use %s", human_bytes(share.bypass).s, library_name(view));
+}
+
+struct text text_share(const struct view *view, const struct report *report)
+{
+	struct text remark = main_remark(view, report);
 
 	if (view->children_bytes)
 		return text_of("idle, but its children moved %s; add --children",
 			       human_bytes(view->children_bytes).s);
 	if (view->elsewhere && report_is_blank(report))
 		return text_of("unknown, as %s ran the work elsewhere", view->elsewhere->program);
-	if (view->elsewhere)
-		share = text_of("%s, without what %s ran elsewhere", share.s,
-				view->elsewhere->program);
-	if (files)
-		return text_of("%s; the library refused %s", share.s,
-			       files == 1 ? "a file" : text_of("%" PRIu64 " files", files).s);
-	return report_refusals(report) ? text_of("%s; the library did not start", share.s) : share;
+	return text_of("%s%s%s", measured_share(report).s, *remark.s ? "; " : "", remark.s);
 }
 
 static struct text life_text(const struct gpuio_record *task)
@@ -155,9 +159,7 @@ static void print_line(const struct view *view, const char *label, const struct 
 {
 	struct summary summary = report_summary(report, view->status);
 
-	fprintf(out, "%s\n", line_of(view, label, LABEL_WIDTH, &summary).s);
-	if (bypass_bytes(summary.bypass) && (!counters_are_idle(&summary.both) || summary.refused))
-		fprintf(out, "%s\n", bypass_line(view, "", LABEL_WIDTH, &summary).s);
+	fprintf(out, "%s\n", line_of(label, LABEL_WIDTH, &summary).s);
 }
 
 static void print_heading(const char *label, bool rates)
@@ -200,7 +202,7 @@ static void print_gpu_blocks(const struct view *view, const struct report *repor
 		return;
 	}
 	for (size_t cursor = 0; view_next_gpu(view, report, &cursor, &part);) {
-		if (report_is_idle(&part))
+		if (report_is_idle(&part) && !report_share(&part).total)
 			continue;
 		fputc('\n', out);
 		paragraph(out, 3, "== %s", gpu_text(view, part.gpu).s);
@@ -210,61 +212,6 @@ static void print_gpu_blocks(const struct view *view, const struct report *repor
 		if (part.gpu != GPUIO_NONE)
 			text_events(&part);
 	}
-}
-
-/* @gaps: from report_gaps(), or NULL if they have not ended. */
-static void print_path_coverage(const struct view *view, int path, struct gpuio_coverage coverage,
-				const struct gpuio_gap *gaps)
-{
-	struct explanation cause = explain_cause(coverage.cause);
-	struct text state = text_of("not measured"), since = time_of_day(view, coverage.since);
-
-	if (coverage.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-		return;
-	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE && !gaps)
-		state = text_of("partly measured (since %s)", since.s);
-	else if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE && gaps->until <= coverage.since)
-		state = text_of("partly measured (at %s)", since.s);
-	else if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_NONE)
-		state = text_of("partly measured (within %s from %s)",
-				human_time(gaps->until - coverage.since).s, since.s);
-	fputc('\n', out);
-	paragraph(out, 2, "The %s is %s: %s.", gpuio_name(GPUIO_NAMES_PATH, path), state.s,
-		  cause.meaning);
-	if (gaps && gaps->bytes_max != UINT64_MAX)
-		fprintf(out, "  At most %s can have been missed.\n",
-			human_bytes(gaps->bytes_max).s);
-	if (view->unattached && path == GPUIO_ACCT_PATH_FALLBACK)
-		paragraph(out, 4, "  Mapped but not watched: %s", unbroken(safe(view->unattached)));
-	fprintf(out, "  %s\n", cause.remedy);
-}
-
-static void print_coverage(const struct view *view, const struct report *report)
-{
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		struct gpuio_gap gaps = report_gaps(report, path);
-
-		print_path_coverage(view, path, report_coverage(report, path),
-				    gaps.until == UINT64_MAX ? NULL : &gaps);
-	}
-}
-
-/* Tell of a gap in the first interval that it touches. Returns whether there was one. */
-static bool print_new_gaps(const struct view *view, const struct report *report)
-{
-	static int told[2] = { GPUIO_NONE, GPUIO_NONE };
-	bool any = false;
-
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		struct gpuio_coverage coverage = report_coverage(report, path);
-
-		if (coverage.cause != told[path] && coverage.cause != GPUIO_NONE) {
-			print_path_coverage(view, path, coverage, NULL);
-			any = true;
-		}
-		told[path] = coverage.cause;
-	}
-	return any;
 }
 
 static void print_counters(const struct view *view, const struct report *report)
@@ -345,22 +292,20 @@ static void print_all(const struct view *view)
 			fputs("\n\n", out);
 		view_inquire(view, &process, &inquiry);
 		print_counters(view, &process);
-		print_coverage(view, &process);
+		text_coverage(view, &process);
 		inquiry_clear(&inquiry);
 	}
 	if (!shown)
 		fputs("No running process that you may see has done GPU I/O.\n", out);
-	if (shown && view->options->level > 1)
-		return;
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++)
-		print_path_coverage(view, path, view_present_coverage(view, path), NULL);
+	if (!shown || view->options->level == 1)
+		text_present_coverage(view);
 }
 
 static void print_amounts(const struct view *view, const struct report *report)
 {
 	struct summary summary = report_summary(report, view->status);
 
-	if (summary.measured && !(report_is_idle(report) && bypass_bytes(summary.bypass)))
+	if (summary.measured)
 		paragraph(out, 4, "  Read %s, wrote %s; ops %" PRIu64 ", errors %" PRIu64 "%s%s",
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_READ].bytes).s,
 			  human_bytes(summary.sum[GPUIO_ACCT_DIRECTION_WRITE].bytes).s,
@@ -379,7 +324,7 @@ static void print_brief(const struct view *view, const struct report *report)
 	if (reasons && !cause_of(report_causes(report), topic_of_reason(reasons->reason)))
 		paragraph(out, 4, "  %s", explain_reason(reasons->reason, reasons->error).remedy);
 	text_causes(report);
-	print_coverage(view, report);
+	text_coverage(view, report);
 	rows_free(reasons);
 }
 
@@ -405,7 +350,7 @@ static void print_totals(const struct view *view, const struct report *report)
 		print_ordinary_io(view);
 	if (view->unowned && report->scope == GPUIO_SYSTEM)
 		print_module(view, report);
-	print_coverage(view, report);
+	text_coverage(view, report);
 }
 
 static void print_rates(const struct view *view, uint64_t index)
@@ -424,7 +369,7 @@ static void print_rates(const struct view *view, uint64_t index)
 		fputs("This process is idle, but its children are not; add --children.\n", out);
 		hinted = true;
 	}
-	if (print_new_gaps(view, &report) || !index || members || gpus) {
+	if (text_new_gaps(view, &report) || !index || members || gpus) {
 		fputc('\n', out);
 		print_heading(members || gpus ? now.s : "Time", true);
 	}
@@ -448,7 +393,7 @@ static void print_ended(const struct view *view, const struct report *report)
 			  time_of_day(view, record->start_time).s,
 			  unbroken(safe(record->cgroup_path)));
 	if (view->options->level > 1) {
-		print_coverage(view, report);
+		text_coverage(view, report);
 		fputs("\n\n", out);
 		return;
 	}

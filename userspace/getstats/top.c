@@ -64,7 +64,7 @@ static void put_report(const struct top *top, int y, const char *label, const st
 {
 	struct summary summary = report_summary(report, top->view.status);
 
-	put_line(y, line_of(&top->view, label, top->label_width, &summary).s, A_NORMAL);
+	put_line(y, line_of(label, top->label_width, &summary).s, A_NORMAL);
 }
 
 static int draw_gpus(const struct top *top, int y)
@@ -83,7 +83,8 @@ static int draw_gpus(const struct top *top, int y)
 
 static int draw_coverage(const struct top *top, int y)
 {
-	for (int path = 0; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
+	for (int i = 0; i < BYTE_COVERAGES; i++) {
+		int path = covered_path(i);
 		struct gpuio_coverage coverage = view_present_coverage(&top->view, path);
 
 		if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
@@ -151,7 +152,7 @@ static void draw_processes(struct top *top, int y)
 		const struct gpuio_record *record = entries[i].record;
 		struct text label = process_label(top, record);
 
-		put_line(y++, line_of(view, label.s, top->label_width, &entries[i].summary).s,
+		put_line(y++, line_of(label.s, top->label_width, &entries[i].summary).s,
 			 record->end_time ? A_DIM : A_NORMAL);
 	}
 	if (!count)

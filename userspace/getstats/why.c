@@ -9,7 +9,7 @@
 
 #define MAIN_REASONS	3
 #define CAUSE_INDENT	8
-#define FILE_LINE	"%8s %8s %6s %6s  %-16s "
+#define FILE_LINE	"%8s %8s %8s %5s %6s  %-14s "
 /* Room for a route's GPU, storage and mount point. */
 #define PLACE_SIZE	(SAFE_PATH + 2 * sizeof(struct text))
 
@@ -74,13 +74,11 @@ static struct gpuio_counters print_causes(const struct report *report, struct to
 void text_errors(const struct report *report)
 {
 	struct gpuio_row *routes =
-		report_routes(report, BY_PATH | BY_DIRECTION | BY_GPU | BY_STORAGE | BY_ERROR);
+		report_failed_routes(report, BY_ALL & ~(BY_SOURCE | BY_REASON));
 	const char *title = "\nErrors\n";
 	char place[PLACE_SIZE];
 
 	for (const struct gpuio_row *row = routes; row; row = row->next) {
-		if (!row->counters.errors)
-			continue;
 		fputs(title, out);
 		title = "";
 		paragraph(out, 4, "  %" PRIu64 " %s %s%s%s: %s", row->counters.errors,
@@ -146,12 +144,6 @@ void text_reasons(const struct report *report, bool all)
 	rows_free(reasons);
 }
 
-/* It must be escaped. */
-static const char *name_of(const struct file *file)
-{
-	return file_is_rest(file) ? REST_OF_FILES : file->record->file->path ?: "(hidden)";
-}
-
 static void print_refused(const struct refusal *refusal)
 {
 	const struct gpuio_counters *sum = &refusal->row->counters;
@@ -159,7 +151,7 @@ static void print_refused(const struct refusal *refusal)
 					      (struct text){ };
 
 	if (refusal->topic.event == GPUIO_ACCT_EVENT_HANDLE_REGISTER)
-		fprintf(out, "    %s%s\n", safe(name_of(refusal->file)), times.s);
+		fprintf(out, "    %s%s\n", safe(file_name(refusal->file)), times.s);
 	else if (refusal->topic.event == GPUIO_ACCT_EVENT_BUF_REGISTER)
 		fprintf(out, "    a buffer of %s%s%s\n", human_bytes(sum->bytes / sum->errors).s,
 			sum->errors > 1 ? " on average" : "", times.s);
@@ -215,12 +207,17 @@ static struct text why_not(const struct report *file)
 		text = text_of("%s,%s", text.s, gpuio_name(GPUIO_NAMES_REASON, row->reason));
 	if (report_sum(file, GPUIO_ACCT_PATH_UNCLASSIFIED, GPUIO_ANY).bytes)
 		text = text_of("%s,unclassified", text.s);
+	if (report_sum(file, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY).bytes)
+		text = text_of("%s,bypass", text.s);
 	rows_free(reasons);
 	return text_of("%s", *text.s ? text.s + 1 : "-");
 }
 
 static struct text bytes_on(const struct report *file, int path)
 {
+	/* Older saved runs have no bypass by file. */
+	if (path == GPUIO_ACCT_PATH_BYPASS && file->saved && !file->rows.bypass_stats)
+		return text_of("?");
 	return report_measures(file, path) ? human_bytes(report_sum(file, path, GPUIO_ANY).bytes) :
 					     text_of("?");
 }
@@ -233,23 +230,24 @@ void text_files(const struct report *report, bool all)
 	for (size_t i = 0; inquiry && i < inquiry->file_count; i++) {
 		const struct file *file = &inquiry->files[i];
 		struct report part = report_of_file(report, file);
-		struct gpuio_counters sum = report_sum(&part, GPUIO_ANY, GPUIO_ANY);
+		struct gpuio_counters sum = report_sum_all(&part);
 
 		if (!file_is_listed(report, file, all))
 			continue;
 		if (!shown)
-			fprintf(out, "\n" FILE_LINE "%s\n", "Fastpath", "Fallback", "Ops", "Errors",
-				"Why not", all ? "Files, worst first" : "Worst files");
+			fprintf(out, "\n" FILE_LINE "%s\n", "Fastpath", "Fallback", "Bypass", "Ops",
+				"Errors", "Why not", all ? "Files, worst first" : "Worst files");
 		if (shown++ == WORST_FILES && !all)
 			break;
 		fprintf(out, FILE_LINE "%s\n", bytes_on(&part, GPUIO_ACCT_PATH_FASTPATH).s,
-			bytes_on(&part, GPUIO_ACCT_PATH_FALLBACK).s, human_count(sum.ops).s,
-			human_count(sum.errors).s, why_not(&part).s, safe(name_of(file)));
+			bytes_on(&part, GPUIO_ACCT_PATH_FALLBACK).s,
+			bytes_on(&part, GPUIO_ACCT_PATH_BYPASS).s, human_count(sum.ops).s,
+			human_count(sum.errors).s, why_not(&part).s, safe(file_name(file)));
 	}
 	if (!all && (shown > WORST_FILES || (report->saved && report->saved->unsaved_files)))
 		fputs("More files fared badly; --files lists them.\n", out);
 	if (all && !shown)
-		fputs("\nNo file was seen to be registered with a library.\n", out);
+		fputs("\nNo file was seen to be read or written.\n", out);
 }
 
 void text_causes(const struct report *report)
@@ -261,7 +259,8 @@ void text_causes(const struct report *report)
 		    (cause->topic.reason != GPUIO_NONE ||
 		     !explains_fallback(report, cause->obstacle)))
 			obstacle_print(cause->obstacle, 4);
-	if (inquiry && inquiry->file_count && !inquiry->refusals)
-		fprintf(out, "  Worst file: %s\n", safe(name_of(inquiry->files)));
+	if (inquiry && inquiry->file_count && !inquiry->refusals &&
+	    file_is_listed(report, inquiry->files, false))
+		fprintf(out, "  Worst file: %s\n", safe(file_name(inquiry->files)));
 	print_refusals(report, false);
 }

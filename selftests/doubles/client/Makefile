@@ -3,8 +3,8 @@
 
 TOP := ../../..
 CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SOURCE
-LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c getstats/bypass.c getstats/share.c \
-	common/format.c lib/sum.c lib/names.c)
+LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c getstats/bypass.c getstats/gaps.c \
+	getstats/share.c common/format.c lib/sum.c lib/names.c)
 
 # The example is built as its users would build it, where the library is installed.
 PROGRAMS := gpu-read client-properties diagnosis-properties code-text \

@@ -212,17 +212,19 @@ static void a_change_is_what_was_added_and_groups_add_up(void)
 /* Whatever the unseen and the unclassified bytes were, a verdict must not be proved wrong. */
 static void a_verdict_holds_for_all_that_was_not_seen(void)
 {
+	enum { FAST, FALLBACK, BYPASS };
+	struct requirement required = { below(1000001), !below(4) };
+	struct gpuio_row rows[ROWS], bypass = { .path = GPUIO_ACCT_PATH_BYPASS + below(2) };
 	struct gpuio_record record = { };
-	struct gpuio_row rows[ROWS];
 	struct report report = { .record = &record, .rows = { rows }, .gpu = GPUIO_ANY };
-	uint64_t hist[ROWS][BUCKETS], truth[2] = { 0 };
-	uint32_t required = below(1000001);
+	uint64_t hist[ROWS][BUCKETS], truth[BYTE_COVERAGES] = { 0 }, total;
+	struct gpuio_gap gaps[BYTE_COVERAGES];
 	bool certain = true;
 	enum outcome verdict;
 
 	any_rows(rows, hist, NULL);
-	for (int i = 0, classified = below(2); i < ROWS; i++) {
-		if (rows[i].path == GPUIO_ACCT_PATH_UNCLASSIFIED && classified)
+	for (int i = 0, classified = below(2), all_fast = !below(3); i < ROWS; i++) {
+		if (rows[i].path == GPUIO_ACCT_PATH_UNCLASSIFIED ? classified : all_fast)
 			rows[i].path = GPUIO_ACCT_PATH_FASTPATH;
 		if (rows[i].path == GPUIO_ACCT_PATH_UNCLASSIFIED)
 			certain = false;
@@ -230,21 +232,36 @@ static void a_verdict_holds_for_all_that_was_not_seen(void)
 			truth[rows[i].path < 2 ? rows[i].path : (int)below(2)] +=
 				rows[i].counters.bytes;
 	}
-	for (int path = 0; path < 2; path++) {
+	bypass.counters.bytes = any_number() >> 30;
+	truth[BYPASS] = bypass.counters.bytes;
+	report.rows.bypass = &bypass;
+	for (int i = 0; i < BYTE_COVERAGES; i++) {
+		struct gpuio_coverage *coverage = record_coverage(&record, covered_path(i));
+		uint64_t hidden = any_number() >> 28;
+
 		if (below(3))
 			continue;
-		record.coverage[path].state = 1 + below(2);
-		record.coverage[path].cause = below(GPUIO_ACCT_CAUSE_OVERLAP);
-		truth[path] += any_number() >> 24;
+		*coverage = (struct gpuio_coverage){
+			1 + below(2), i == BYPASS ? GPUIO_ACCT_CAUSE_LATE_START :
+						    below(GPUIO_ACCT_CAUSE_LATE_START)
+		};
+		gaps[i] = (struct gpuio_gap){
+			record.gaps, covered_path(i), coverage->cause, 0,
+			below(2) ? hidden + below(100) : UINT64_MAX
+		};
+		record.gaps = &gaps[i];
+		truth[i] += hidden;
 		certain = false;
 	}
-	verdict = verdict_on(report_share(&report), required);
+	verdict = report_verdict(&report, required);
+	total = truth[FAST] + truth[FALLBACK] + truth[BYPASS];
 	check(!certain || verdict != OUTCOME_UNKNOWN);
 	if (verdict == OUTCOME_NO_IO)
-		check(!truth[0] && !truth[1]);
+		check(!total);
 	else if (verdict != OUTCOME_UNKNOWN)
 		check((verdict == OUTCOME_MET) ==
-		      (truth[0] * 1000000 >= (truth[0] + truth[1]) * required));
+		      (truth[FAST] * 1000000 >= total * required.millionths &&
+		       !(required.no_fallback && truth[FALLBACK])));
 }
 
 int main(int argc, char **argv)
