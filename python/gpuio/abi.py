@@ -23,6 +23,9 @@ GPUIO_NAMES_COVERAGE_STATE = 4
 GPUIO_NAMES_CAUSE = 5
 GPUIO_NAMES_REASON = 6
 GPUIO_NAMES_EVENT = 7
+GPUIO_ACCT_PATH_FASTPATH = 0
+GPUIO_ACCT_PATH_FALLBACK = 1
+GPUIO_ACCT_PATH_BYPASS = 5
 GPUIO_ACCT_WANT_HISTOGRAMS = 1
 GPUIO_ACCT_WANT_DETAILS = 2
 GPUIO_ACCT_WANT_BYPASS = 32
@@ -72,6 +75,7 @@ class gpuio_record(Structure):
         ("gpu_flags", c_uint), ("pci_vendor", c_uint), ("pci_device", c_uint),
         ("pci", c_char * 24), ("comm", c_char * 24), ("file", POINTER(gpuio_file)),
         ("setup", c_void_p), ("gaps", c_void_p), ("bypass", POINTER(gpuio_row)),
+        ("bypass_stats", POINTER(gpuio_row)),
     ]
 
 
@@ -90,6 +94,7 @@ def library() -> ctypes.CDLL:
         ("error", c_char_p, [c_void_p]),
         ("strerror", c_char_p, [c_int]),
         ("watch", c_int, [c_void_p, c_int, c_bool]),
+        ("watch_descendants", c_int, [c_void_p, c_int]),
         ("get", c_int, [c_void_p, c_int, c_uint64, c_uint, POINTER(POINTER(gpuio_record))]),
         ("dump", c_int, [c_void_p, c_int, c_uint64, c_uint, gpuio_record_fn, c_void_p]),
         ("record_keep", POINTER(gpuio_record), [POINTER(gpuio_record)]),

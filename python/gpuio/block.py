@@ -6,12 +6,12 @@ from __future__ import annotations
 import os
 
 from .fields import Fields, Json
-from .figures import DIRECTIONS, PATHS, Usage
+from .figures import ALL_PATHS, DIRECTIONS, Usage
 from .intervals import GAUGES
 from .rows import FileName, Reading, Rows, Tally
 from .inquiry import Inquiry
 
-IDENTITY = ("schema", "load_id", "pid", "comm", "uid")
+IDENTITY = ("schema", "load_id", "pid", "comm", "uid", "library")
 EDGES = {"size_hist": "size_edges", "latency_hist": "latency_edges_ns"}
 
 
@@ -21,35 +21,35 @@ class Block:
     def __init__(self, process: Json, first: Reading, last: Reading, inquiry: Inquiry) -> None:
         self._process, self._inquiry, self._start = process, inquiry, first.time_ns
         self._change = last.since(first)
-        counted = {key.path == "fastpath" for key in self._change.stats}
-        self._coverage = {}
-        for path in "fastpath", "fallback":
-            told = [*inquiry.coverage(path, self._start), *(each[path] for each in last.coverage)]
-            worst = _worst(told, (path == "fastpath") in counted)
-            self._coverage[path] = inquiry.with_remedy(path, worst)
+        self._coverage = {path: inquiry.with_remedy(path, each)
+                          for path, each in last.coverage.items()}
 
     def totals(self) -> Json:
         change, span = self._change, self._change.time_ns - self._start
         files = sorted(change.files.items(), key=_badness)
         document = {
             **self._heading(change), "level": 3, "end_time_ns": change.time_ns,
-            **self._usage(change.stats, change.routes, span, histograms=True),
+            **self._usage(change, span, histograms=True),
             **{edges: self._process[edges] for edges in EDGES.values()},
             "diagnosis": self._inquiry.diagnosis,
             "refusals": [each for file in files for each in self._refusals(*file)],
             "files": [self._file(name, rows, span) for name, rows in files
                       if not name.rest or rows.where(event="unknown")
                       or rows.where(event="handle-register")],
-            "gpus": [self._gpu(gpu, span) for gpu in sorted({key.gpu for key in change.stats})],
+            "gpus": [self._gpu(gpu, span)
+                     for gpu in sorted({key.gpu for key in [*change.stats, *change.bypass]})],
         }
-        if self._inquiry.unwatched_library:
-            document["unwatched_library"] = self._inquiry.unwatched_library
+        # A process's need may come from before the block, or another's I/O may have met it.
+        due = {"rdma": True, "calls": not change.stats,
+               "gpu": bool(change.stats.where(path="fallback", gpu=-1))}
+        if need := next((each for each in self._inquiry.needs_probes if due[each["for"]]), None):
+            document["needs_probes"] = need
         return document
 
     def interval(self, change: Reading, start_ns: int) -> Json:
         span = change.time_ns - start_ns
         return {**self._heading(change), "level": 1, "interval_ns": span,
-                **self._usage(change.stats, change.routes, span)}
+                **self._usage(change, span)}
 
     def _heading(self, change: Reading) -> Json:
         passed_ms = round((change.time_ns - self._process["time_ns"]) / 1e6)
@@ -59,7 +59,6 @@ class Block:
                 "time_ns": change.time_ns, "start_time_ns": self._start,
                 "unix_time_ms": self._process["unix_time_ms"] + passed_ms,
                 "coverage": self._coverage,
-                "bypass": _bypass(change.bypass) if self._process["bypass"] else None,
                 "events": {event: {"ops": each.ops, "errors": each.errors, "bytes": each.bytes,
                                    "latency_ns": each.latency_ns}
                            for event, each in events.items()}}
@@ -73,28 +72,42 @@ class Block:
                 counters[key] = [*counts, *[0] * (len(self._process[edges]) - len(counts))]
         return counters
 
-    def _usage(self, stats: Rows, routes: Rows, span: int, histograms: bool = False) -> Json:
-        usage: Json = dict.fromkeys([*PATHS, "reasons"])
-        for path in PATHS:
+    def _usage(self, change: Reading, span: int, histograms: bool = False) -> Json:
+        usage: Json = dict.fromkeys([*ALL_PATHS, "reasons"])
+        for path in ALL_PATHS:
+            stats = change.bypass_stats if path == "bypass" else change.stats
             if self._coverage.get(path, self._coverage["fallback"])["state"] != "none":
                 usage[path] = {each: self._counters(stats.where(path=path, direction=each).total(),
                                                     span, histograms) for each in DIRECTIONS}
+        if usage["bypass"]:
+            reads = change.bypass.where(direction="read")
+            usage["bypass"]["read"].update(bytes=reads.where(path="bypass").total().bytes,
+                                           cached_bytes=reads.where(path="cache").total().bytes)
         if usage["fallback"]:
-            slow = routes.where(path="fallback")
+            slow = change.routes.where(path="fallback")
             reasons = {key.reason: slow.where(reason=key.reason).total() for key in slow}
             usage["reasons"] = [
                 {"reason": name, "ops": each.ops, "bytes": each.bytes,
                  **self._inquiry.on_reason(name)}
                 for name, each in sorted(reasons.items(), key=lambda item: -item[1].bytes)]
-        return {"fastpath_percent": Usage(Fields(usage)).fastpath_percent, **usage}
+        figures = Usage(Fields(usage))
+        return {"share_percent": figures.share_percent,
+                "fastpath_percent": figures.fastpath_percent, **usage}
 
     def _gpu(self, gpu: int, span: int) -> Json:
-        stats, routes = self._change.stats.where(gpu=gpu), self._change.routes.where(gpu=gpu)
-        return {"name": f"gpu{gpu}" if gpu >= 0 else "unknown", **self._usage(stats, routes, span)}
+        whole = self._change
+        part = Reading(stats=whole.stats.where(gpu=gpu), routes=whole.routes.where(gpu=gpu),
+                       bypass=whole.bypass.where(gpu=gpu),
+                       bypass_stats=whole.bypass_stats.where(gpu=gpu))
+        return {"name": f"gpu{gpu}" if gpu >= 0 else "unknown", **self._usage(part, span)}
 
     def _file(self, name: FileName, rows: Rows, span: int) -> Json:
         device = f"{os.major(name.device)}:{os.minor(name.device)}" if name.device else None
-        return {**name._asdict(), "device": device, **self._usage(rows, rows, span),
+        cached = ((key._replace(path="bypass"), tally)
+                  for key, tally in rows.where(path="cache").items())
+        part = Reading(stats=rows, routes=rows, bypass=rows,
+                       bypass_stats=rows.where(path="bypass").add(cached))
+        return {**name._asdict(), "device": device, **self._usage(part, span),
                 "errors": rows.where(event="unknown").total().errors,
                 "refusals": rows.where(event="handle-register").total().errors}
 
@@ -107,19 +120,6 @@ class Block:
                                  "code": key.error,
                                  **self._inquiry.on_refusal(key.event, key.error, path)})
         return refusals
-
-
-def _bypass(rows: Rows) -> Json:
-    """What storage moved. Reads from the page cache need probes that libgpuio does not offer."""
-    moved = {each: rows.where(path="bypass", direction=each).total() for each in DIRECTIONS}
-    return {each: {"ops": tally.ops, "bytes": tally.bytes} for each, tally in moved.items()}
-
-
-def _worst(coverages: list[Json], counted: bool) -> Json:
-    """One process that was not measured leaves the whole unmeasured, unless others have counts."""
-    worst = max(coverages, key=lambda each: (each["state"] == "none", each["state"] != "complete",
-                                             each.get("cause") != "overlap"))
-    return {**worst, "state": "partial"} if worst["state"] == "none" and counted else worst
 
 
 def _badness(file: tuple[FileName, Rows]) -> tuple[bool, bool, int, int, int, str]:

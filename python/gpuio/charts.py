@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from . import histogram, timeline, units
-from .figures import PATHS
+from .figures import ALL_PATHS
 from .report import Report
 
 # Also in page.css. People who confuse red and green can tell these apart.
@@ -79,7 +79,7 @@ def sizes(runs: Sequence[Report]) -> list[bytes | None]:
 
 def _by_path(run: Report, key: str) -> Histograms:
     totals = {path: histogram.total(getattr(each, key) for each in run.counters(path))
-              for path in PATHS}
+              for path in ALL_PATHS}
     return {path: counts for path, counts in totals.items() if any(counts)}
 
 

@@ -3,12 +3,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .errors import FormatError
 from .fields import Fields
 
 PATHS = ("fastpath", "fallback", "unclassified")
+ALL_PATHS = (*PATHS, "bypass")
 DIRECTIONS = ("read", "write")
 
 
@@ -68,18 +69,29 @@ class Transfers:
 class Bypass:
     """File I/O outside the libraries. It may never have reached a GPU.
 
-    cached_bytes came from the page cache, beyond what storage moved. None if it was not counted.
+    read_bytes came from storage, and cached_bytes from the page cache. In a run that an older
+    version saved, cached_bytes is None if it was not counted, and transfers is None.
     """
 
     read_bytes: int
     write_bytes: int
     cached_bytes: int | None
+    transfers: Transfers | None = field(default=None, repr=False)
 
     @classmethod
-    def parse(cls, json: Fields) -> Bypass:
-        read = json.part("read")
-        return cls(read.count("bytes"), json.part("write").count("bytes"),
-                   read.maybe_count("cached_bytes"))
+    def parse(cls, json: Fields) -> Bypass | None:
+        if not json.has("bypass"):
+            return None
+        read, write = (json.part("bypass").part(each) for each in DIRECTIONS)
+        cached, transfers = read.maybe_count("cached_bytes"), None
+        if read.has("errors"):
+            whole = replace(Counters.parse(read), bytes=read.count("bytes") + (cached or 0))
+            transfers = Transfers(whole, Counters.parse(write))
+        return cls(read.count("bytes"), write.count("bytes"), cached, transfers)
+
+    @property
+    def errors(self) -> int | None:
+        return self.transfers.errors if self.transfers else None
 
     @property
     def bytes(self) -> int:
@@ -93,17 +105,19 @@ class Coverage:
     state: str
     cause: str | None
     remedy: str | None
+    missed_bytes_max: int | None = None
 
     @classmethod
     def parse(cls, json: Fields) -> Coverage:
         state = json.text("state")
         if state not in ("complete", "partial", "none"):
             raise FormatError(f"{state!r} is not a state of coverage")
-        return cls(state, json.maybe_text("cause"), json.maybe_text("remedy"))
+        return cls(state, json.maybe_text("cause"), json.maybe_text("remedy"),
+                   json.maybe_count("missed_bytes_max"))
 
     @property
     def misses_bytes(self) -> bool:
-        """Overlap blurs ops, but every byte is still on its path."""
+        """Saved runs may have overlap, which blurs ops but leaves every byte on its path."""
         return self.state != "complete" and self.cause != "overlap"
 
 
@@ -171,6 +185,7 @@ class Usage:
         self.fastpath = Transfers.parse(json, "fastpath")
         self.fallback = Transfers.parse(json, "fallback")
         self.unclassified = Transfers.parse(json, "unclassified")
+        self.bypass = Bypass.parse(json)
         self.reasons = {each.reason: each for each in map(Reason.parse, json.parts("reasons"))}
 
     @property
@@ -178,27 +193,42 @@ class Usage:
         return dict(zip(PATHS, (self.fastpath, self.fallback, self.unclassified)))
 
     def counters(self, path: str | None = None) -> list[Counters]:
-        """The reads and writes of one path, or of all that were measured."""
-        if path not in (None, *PATHS):
-            raise ValueError(f"{path!r} is not a path; use one of {', '.join(PATHS)}")
+        """The reads and writes of one path, or of all but bypass."""
+        if path not in (None, *ALL_PATHS):
+            raise ValueError(f"{path!r} is not a path; use one of {', '.join(ALL_PATHS)}")
+        if path == "bypass":
+            past = self.bypass.transfers if self.bypass else None
+            return [past.read, past.write] if past else []
         return [counters for name, each in self.paths.items() if each and path in (None, name)
                 for counters in (each.read, each.write)]
 
     @property
     def bytes(self) -> int:
-        """On all paths that were measured."""
+        """On all paths that were measured, without bypass."""
         return sum(path.bytes for path in self.paths.values() if path)
 
     @property
+    def total_bytes(self) -> int:
+        """With bypass."""
+        return self.bytes + (self.bypass.bytes if self.bypass else 0)
+
+    @property
+    def share_percent(self) -> float | None:
+        """Of total_bytes, rounded down. None without bytes, or if a path is not measured."""
+        if not (self.fastpath and self.fallback and self.bypass and self.total_bytes):
+            return None
+        return self.fastpath.bytes * 1_000_000 // self.total_bytes / 10_000
+
+    @property
     def fastpath_percent(self) -> float | None:
-        """Of the bytes measured, rounded down. None without bytes, or if a path is not measured."""
+        """Of bytes, so without bypass; rounded down. None as for share_percent."""
         if not (self.fastpath and self.fallback and self.bytes):
             return None
         return self.fastpath.bytes * 1_000_000 // self.bytes / 10_000
 
 
 class File(Usage):
-    """A file that was registered with a library, or the rest. path is None if it is hidden."""
+    """A file that was read or written, or the rest. path is None if it is hidden."""
 
     def __init__(self, json: Fields) -> None:
         super().__init__(json)
@@ -208,5 +238,10 @@ class File(Usage):
         self.errors = json.count("errors")
         self.refusals = json.count("refusals")
 
+    @property
+    def slow_bytes(self) -> int:
+        """Those that went through host memory."""
+        return sum(each.bytes for each in (self.fallback, self.bypass) if each)
+
     def __repr__(self) -> str:
-        return f"<gpuio.File {self.path!r}: {self.bytes} bytes, {self.fastpath_percent}% fastpath>"
+        return f"<gpuio.File {self.path!r}: {self.total_bytes} bytes, {self.slow_bytes} slow>"

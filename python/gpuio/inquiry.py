@@ -31,13 +31,7 @@ class Inquiry:
         earlier = {(each["pid"], each["start_time_ns"]): each for each in before}
         self._pairs = [(earlier.get((each["pid"], each["start_time_ns"]), {}), each)
                        for each in after]
-        self.unwatched_library = next((each["unwatched_library"] for each in self._reports
-                                       if "unwatched_library" in each), None)
-
-    def coverage(self, path: str, since_ns: int) -> list[Json]:
-        """Each process's, unless its gaps had ended by then."""
-        return [each["coverage"][path] for each in self._reports if "unwatched_library" in each
-                or each["coverage"][path].get("until_ns", since_ns) >= since_ns]
+        self.needs_probes = [each["needs_probes"] for each in after if "needs_probes" in each]
 
     @cached_property
     def diagnosis(self) -> list[Json]:
@@ -58,11 +52,12 @@ class Inquiry:
 
     def with_remedy(self, path: str, coverage: Json) -> Json:
         """A watch's gap that no process tells of is also the system's."""
-        if "cause" not in coverage or "remedy" in coverage:
+        if "cause" not in coverage:
             return coverage
-        system = self._system["coverage"][path]
-        same = system.get("cause") == coverage["cause"]
-        return {**coverage, "remedy": system["remedy"] if same else "Run gpuio-getstats --check."}
+        told = (each["coverage"][path] for each in [*self._reports, self._system])
+        remedy = next((each["remedy"] for each in told if each.get("cause") == coverage["cause"]),
+                      "Run gpuio-getstats --check.")
+        return {**coverage, "remedy": remedy}
 
     def on_reason(self, reason: str) -> Json:
         """The remedy, and the cause if one is known."""

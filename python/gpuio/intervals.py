@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from . import histogram
 from .errors import FormatError
@@ -13,7 +14,7 @@ from .report import Report
 
 IDENTITY = ("schema", "load_id", "level", "time_ns", "unix_time_ms", "scope", "pid", "tid", "comm",
             "uid", "cgroup_id", "cgroup", "command", "gpu", "start_time_ns", "end_time_ns",
-            "size_edges", "latency_edges_ns", "storage", "unwatched_library", "verdict")
+            "size_edges", "latency_edges_ns", "storage", "unwatched_library", "library")
 # A report on one storage has no such counters.
 DETAILS = ("unaligned", "latency_ns")
 GAUGES = ("buf-registered", "nvfs-mapped")
@@ -24,10 +25,12 @@ def total(intervals: Sequence[Report], notes: Sequence[str]) -> Report:
     parts = [Fields(each.document) for each in intervals]
     span = sum(each.interval_ns or 0 for each in intervals)
     document = {key: last[key] for key in IDENTITY if key in last}
-    if "verdict" in document:
-        document["verdict"] = {"required_percent": intervals[-1].required_percent}
+    if intervals[-1].required_percent is not None:
+        document["verdict"] = {key: last["verdict"].get(key)
+                               for key in ("required_percent", "no_fallback")}
     document["interval_ns"] = span
-    document["coverage"] = {path: _coverage(intervals, path) for path in ("fastpath", "fallback")}
+    document["coverage"] = {path: _coverage(intervals, path) for path in intervals[-1].coverage
+                            if all(path in each.coverage for each in intervals)}
     document.update(_usage(parts, span))
     document["events"] = {name: _add(each[-1:] if name in GAUGES else each,
                                      "ops", "errors", "bytes", "latency_ns")
@@ -35,18 +38,19 @@ def total(intervals: Sequence[Report], notes: Sequence[str]) -> Report:
     if any(each.gpus for each in intervals):
         document["gpus"] = [{"name": name, **_usage(each, span)}
                             for name, each in _by(parts, "gpus", "name")]
-    if bypass := [part.part("bypass") for part in parts if part.has("bypass")]:
-        document["bypass"] = _bypass(bypass)
     return Report(document, intervals, notes)
 
 
 def _coverage(intervals: Sequence[Report], path: str) -> Json:
-    """That of the last interval with a gap."""
-    gaps = [each for each in intervals if each.coverage[path].misses_bytes] or intervals
-    coverage: Json = gaps[-1].document["coverage"][path]
-    if coverage["state"] == "none" and intervals[-1].coverage[path].state != "none":
-        return {**coverage, "state": "partial"}
-    return coverage
+    """That of the last interval with a gap, and a limit only if each gap has one."""
+    every = [each.coverage[path] for each in intervals]
+    gaps = [each for each in every if each.misses_bytes]
+    limits = [each.missed_bytes_max for each in gaps if each.missed_bytes_max is not None]
+    coverage = asdict((gaps or every)[-1])
+    coverage["missed_bytes_max"] = sum(limits) if gaps and len(limits) == len(gaps) else None
+    if coverage["state"] == "none" and every[-1].state != "none":
+        coverage["state"] = "partial"
+    return {key: value for key, value in coverage.items() if value is not None}
 
 
 def _add(parts: Sequence[Fields], *keys: str) -> Json:
@@ -87,14 +91,23 @@ def _usage(parts: Sequence[Fields], span: int) -> Json:
                for _, each in _by(parts, "reasons", "reason")]
     reasons.sort(key=lambda reason: -reason["bytes"])
     usage["reasons"] = reasons if usage["fallback"] else None
-    usage["fastpath_percent"] = Usage(Fields(usage)).fastpath_percent
-    return usage
+    if bypass := [part.part("bypass") for part in parts if part.has("bypass")]:
+        usage["bypass"] = _bypass(bypass, span)
+    figures = Usage(Fields(usage))
+    return {**usage, "fastpath_percent": figures.fastpath_percent,
+            "share_percent": figures.share_percent}
 
 
-def _bypass(parts: Sequence[Fields]) -> Json:
-    bypass = {direction: _add([part.part(direction) for part in parts], "bytes", "ops")
-              for direction in DIRECTIONS}
+def _bypass(parts: Sequence[Fields], span: int) -> Json:
+    """Version 0.2.0 had only the amounts."""
+    whole = parts[0].part("read").has("errors")
+    bypass = {}
+    for direction in DIRECTIONS:
+        each = [part.part(direction) for part in parts]
+        bypass[direction] = _counters(each, span) if whole else _add(each, "bytes", "ops")
     cached = [part.part("read").maybe_count("cached_bytes") for part in parts]
     known = [count for count in cached if count is not None]
     bypass["read"]["cached_bytes"] = sum(known) if known else None
+    if whole:
+        bypass["read"]["bytes_per_sec"] += round(sum(known) * 1e9 / span)
     return bypass

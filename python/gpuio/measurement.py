@@ -12,7 +12,7 @@ from .errors import Error
 from .getstats import ask
 from .report import Report
 from .rows import Reading
-from .watch import Tree, descendants
+from .watch import Watch, descendants
 from .inquiry import Inquiry, look_at
 
 
@@ -20,8 +20,8 @@ def measure(*, pid: int | None = None, children: bool = True,
             interval: float | None = None) -> Measurement:
     """Count the I/O that completes during a with block, in all threads of this process or of pid.
 
-    children adds its descendants, whether they run already or start in the block. With interval,
-    in seconds, a thread also records rates over time.
+    children adds its descendants, whether they run already or start in the block. All their file
+    I/O counts, with or without a GPU. With interval, in seconds, a thread also records rates.
     """
     if interval is not None and not 0.01 <= interval <= 86400:
         raise ValueError(f"{interval!r} is not a number of seconds from 0.01 to 86400")
@@ -29,16 +29,16 @@ def measure(*, pid: int | None = None, children: bool = True,
 
 
 class _Sampler(threading.Thread):
-    def __init__(self, tree: Tree, first: Reading, interval: float) -> None:
+    def __init__(self, watch: Watch, first: Reading, interval: float) -> None:
         super().__init__(name="gpuio", daemon=True)
-        self._tree, self._last, self._interval = tree, first, interval
+        self._watch, self._last, self._interval = watch, first, interval
         self._done = threading.Event()
         self._changes: list[tuple[Reading, int]] = []
 
     def run(self) -> None:
         try:
             while not self._done.wait(self._interval):
-                self._take(self._tree.read(whole=False))
+                self._take(self._watch.read(whole=False))
         except Error:
             pass  # The last interval takes in the rest, or its reading meets the same error.
 
@@ -70,15 +70,15 @@ class Measurement(Report):
         self._process = ask(f"--pid={self._owner if self._target is None else self._target}",
                             "--level=2")
         self._before = [self._process, *look_at(self._descendants())]
-        self._tree = Tree(self._process["pid"], self._children, bool(self._process["bypass"]))
+        self._watch = Watch(self._process["pid"], self._children)
         try:
-            self._first = self._tree.read(whole=True)
+            self._first = self._watch.read(whole=True)
             self._sampler = None
             if self._interval:
-                self._sampler = _Sampler(self._tree, self._first, self._interval)
+                self._sampler = _Sampler(self._watch, self._first, self._interval)
                 self._sampler.start()
         except BaseException:
-            self._tree.close()
+            self._watch.close()
             raise
         return self
 
@@ -99,9 +99,9 @@ class Measurement(Report):
         if self._sampler:
             self._sampler.stop()
         try:
-            last = self._tree.read(whole=True)
+            last = self._watch.read(whole=True)
         finally:
-            self._tree.close()
+            self._watch.close()
         inquiry = Inquiry(self._before, look_at([self._process["pid"], *self._descendants()]))
         block = Block(self._process, self._first, last, inquiry)
         changes = self._sampler.changes(last) if self._sampler else []

@@ -10,7 +10,7 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element
 
 from . import charts, units
-from .figures import PATHS, File, Finding, Usage
+from .figures import File, Finding, Usage
 from .markup import Node, document, table, tag
 from .report import Report
 
@@ -68,9 +68,14 @@ def _image(svg: bytes, title: str) -> Element:
 def _share(usage: Usage, whole: bool = True) -> str:
     if not (usage.fastpath and usage.fallback):
         return "unknown"
-    if not usage.bytes:
+    if not usage.total_bytes:
         return NOTHING
-    return ("" if whole else "~") + units.percent(usage.fastpath.bytes, usage.bytes)
+    return ("" if whole else "~") + units.percent(usage.fastpath.bytes, usage.total_bytes)
+
+
+def _percent(run: Report) -> float | None:
+    """A run from before bypass was counted has only the libraries' bytes."""
+    return run.share_percent if run.bypass else run.fastpath_percent
 
 
 def _rate(value: float | None) -> str:
@@ -82,7 +87,7 @@ def _duration(ns: float | None) -> str:
 
 
 def _bar(run: Report) -> Element | None:
-    if run.fastpath_percent is None:
+    if _percent(run) is None:
         return None
     parts = {name: path.bytes for name, path in run.paths.items() if path}
     parts["bypass"] = run.bypass.bytes if run.bypass else 0
@@ -95,8 +100,7 @@ def _verdict(name: str, run: Report) -> Iterator[Node]:
     yield tag("p.run", name)
     yield tag("p.headline", "Fastpath share: ", tag("strong", run.headline))
     yield _bar(run)
-    if run.required_percent is not None:
-        verdict = run.verdict(run.required_percent)
+    if (verdict := run.required_verdict) is not None:
         yield tag("p", tag("strong", "Passed: ") if verdict else tag("strong.bad", "Failed: "),
                   verdict.detail)
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(run.unix_time_ms // 1000))
@@ -109,18 +113,26 @@ def _factor(before: float | None, after: float | None) -> str:
     return f"× {after / before:.3g}" if before and after else NOTHING
 
 
+def _why_not(usage: Usage) -> list[str]:
+    """The largest first."""
+    amounts = {name: each.bytes for name, each in usage.reasons.items()}
+    if usage.bypass and usage.bypass.bytes:
+        amounts["bypass"] = usage.bypass.bytes
+    return sorted(amounts, key=lambda name: -amounts[name])
+
+
 def _comparison(named: Sequence[tuple[str, Report]]) -> Element:
-    rows = [[name, _share(run, run.share_is_whole), units.size(run.bytes),
+    rows = [[name, _share(run, run.share_is_whole), units.size(run.total_bytes),
              _rate(run.bytes_per_sec()), _duration(run.latency_ns(99)),
-             units.duration(run.duration_ns), next(iter(run.reasons), NOTHING)]
+             units.duration(run.duration_ns), next(iter(_why_not(run)), NOTHING)]
             for name, run in named]
     if len(named) == 2:
         (_, before), (_, after) = named
-        points = NOTHING
-        if before.fastpath_percent is not None and after.fastpath_percent is not None:
+        points, was, now = NOTHING, _percent(before), _percent(after)
+        if was is not None and now is not None:
             points = (("" if before.share_is_whole and after.share_is_whole else "~")
-                      + f"{after.fastpath_percent - before.fastpath_percent:+.1f} points")
-        rows.append(["Change", points, _factor(before.bytes, after.bytes),
+                      + f"{now - was:+.1f} points")
+        rows.append(["Change", points, _factor(before.total_bytes, after.total_bytes),
                      _factor(before.bytes_per_sec(), after.bytes_per_sec()),
                      _factor(before.latency_ns(99), after.latency_ns(99)),
                      _factor(before.duration_ns, after.duration_ns), ""])
@@ -156,6 +168,8 @@ def _causes(run: Report) -> list[Node]:
         _cause(f"The {path} is {'not' if each.state == 'none' else 'only partly'} measured: "
                f"{each.cause}", None, each.remedy)
         for path, each in run.coverage.items() if each.state != "complete"]
+    if run.needs_probes:
+        causes.append(_cause("Some figures need probes", None, run.needs_probes))
     if run.unwatched_library:
         causes.append(_cause("A library is not watched", run.unwatched_library, None))
     causes += [told(f"{units.size(each.bytes)} fell back: {each.reason}", each.cause, each.remedy)
@@ -181,9 +195,12 @@ def _paths(run: Report) -> Iterator[Node]:
             f"{path.errors:,}", _rate(run.bytes_per_sec(name)),
             _duration(run.latency_ns(99, name))])
     if run.bypass:
+        past = run.bypass.transfers
         rows.append([tag("span.key.bypass", "bypass"),
                      units.size(run.bypass.bytes - run.bypass.write_bytes),
-                     units.size(run.bypass.write_bytes)])
+                     units.size(run.bypass.write_bytes),
+                     *([f"{past.ops:,}", f"{past.errors:,}", _rate(run.bytes_per_sec("bypass")),
+                        _duration(run.latency_ns(99, "bypass"))] if past else [])])
     yield table(["Path", "Read", "Written", "Ops", "Errors", "Throughput", "p99"], rows)
     if run.bypass:
         yield _note("Bypass is file I/O outside the libraries. It may never have reached a GPU.")
@@ -191,18 +208,18 @@ def _paths(run: Report) -> Iterator[Node]:
 
 def _bytes_by_path(usage: Usage) -> list[str]:
     return [units.size(path.bytes) if path else UNMEASURED
-            for path in map(usage.paths.get, PATHS[:2])]
+            for path in (usage.fastpath, usage.fallback, usage.bypass)]
 
 
 def _file(file: File) -> list[str]:
-    trouble = ["refused by the library"] * bool(file.refusals) + list(file.reasons)
+    trouble = ["refused by the library"] * bool(file.refusals) + _why_not(file)
     if file.errors:
         trouble.append(units.plural(file.errors, "error"))
     return [file.path or "(hidden)", _share(file), *_bytes_by_path(file), ", ".join(trouble)]
 
 
 def _files(run: Report) -> Iterator[Node]:
-    headings = ["File", "Share", "Fastpath", "Fallback", "Why not"]
+    headings = ["File", "Share", "Fastpath", "Fallback", "Bypass", "Why not"]
     rows = list(map(_file, run.files))
     if rows:
         yield table(headings, rows[:OPEN_FILES])
@@ -217,8 +234,8 @@ def _files(run: Report) -> Iterator[Node]:
 
 def _gpus(run: Report) -> Iterator[Node]:
     if not run.gpus:
-        yield _note("Not saved: add -l 3." if run.bytes else "No I/O was measured.")
+        yield _note("Not saved: add -l 3." if run.total_bytes else "No I/O was measured.")
         return
-    yield table(["GPU", "Share", "Fastpath", "Fallback", "Why not"],
+    yield table(["GPU", "Share", "Fastpath", "Fallback", "Bypass", "Why not"],
                 [[name, _share(gpu, run.share_is_whole), *_bytes_by_path(gpu),
-                  ", ".join(gpu.reasons)] for name, gpu in run.gpus.items()])
+                  ", ".join(_why_not(gpu))] for name, gpu in run.gpus.items()])

@@ -6,13 +6,14 @@ from __future__ import annotations
 import json
 import os
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 
 from . import histogram, units
 from .errors import FormatError, GpuioWarning
 from .fields import Fields, Json
-from .figures import Bypass, Coverage, File, Finding, Refusal, Usage
-from .verdict import Evidence, Verdict
+from .figures import ALL_PATHS, Coverage, File, Finding, Refusal, Usage
+from .verdict import DEFAULT_PERCENT, Evidence, Verdict
 
 SCHEMA = 1
 FILES_IN_SUMMARY = 3
@@ -39,9 +40,7 @@ class Report(Usage):
         self.interval_ns = fields.maybe_count("interval_ns") or None
         self.duration_ns = self.interval_ns or max(
             0, (fields.maybe_count("end_time_ns") or self.time_ns) - fields.count("start_time_ns"))
-        self.coverage = {path: Coverage.parse(fields.part("coverage").part(path))
-                         for path in ("fastpath", "fallback")}
-        self.bypass = Bypass.parse(fields.part("bypass")) if fields.has("bypass") else None
+        self.coverage = _coverage(fields)
         self.diagnosis = tuple(map(Finding.parse, fields.parts("diagnosis")))
         self.refusals = tuple(map(Refusal.parse, fields.parts("refusals")))
         self.has_all_files = fields.has("files")
@@ -51,13 +50,16 @@ class Report(Usage):
         self.size_edges = () if self.storage else fields.counts("size_edges")
         self.latency_edges_ns = () if self.storage else fields.counts("latency_edges_ns")
         self.unwatched_library = fields.maybe_text("unwatched_library")
+        self.needs_probes = _advice(fields)
         self.required_percent = (fields.part("verdict").percent("required_percent")
                                  if fields.has("verdict") else None)
+        self._no_fallback = (fields.has("verdict")
+                             and fields.part("verdict").json.get("no_fallback") is True)
         self._saved_verdict = Verdict.saved(fields)
         self._check()
         self._evidence = Evidence(self, self.coverage, self._failures(fields, "handle-register"),
-                                  self._failures(fields, "driver-open"), self.bypass,
-                                  bool(self.storage), _left_out(fields))
+                                  self._failures(fields, "driver-open"), _unplaced(fields),
+                                  fields.maybe_text("library") or "the library", _left_out(fields))
 
     def _check(self) -> None:
         buckets = len(self.size_edges), len(self.latency_edges_ns)
@@ -66,7 +68,8 @@ class Report(Usage):
             if (path is None) != (state == "none"):
                 raise FormatError(f"{name} is {'there' if path else 'missing'}, "
                                   f"although its coverage is {state}")
-            for counters in (path.read, path.write) if path else ():
+        for name in ALL_PATHS:
+            for counters in self.counters(name):
                 if (len(counters.size_hist), len(counters.latency_hist)) != buckets:
                     raise FormatError(f"the histograms of {name} do not fit the buckets' edges")
 
@@ -77,7 +80,7 @@ class Report(Usage):
                    sum(each.count for each in self.refusals if each.event == event))
 
     def bytes_per_sec(self, path: str | None = None) -> float | None:
-        """Of one path or all, from the first transfer to the last. None if nothing was moved.
+        """Of one path or all but bypass, from the first transfer to the last. None if idle.
 
         An interval and a block do not know those times, and take their whole length.
         """
@@ -88,7 +91,7 @@ class Report(Usage):
         return sum(each.bytes for each in busy) * 1e9 / span if busy and span else None
 
     def latency_ns(self, percent: float, path: str | None = None) -> int | None:
-        """A percentile of one path's reads and writes, or of all. None without a histogram."""
+        """A percentile of one path's transfers, or of all but bypass. None without a histogram."""
         busy = [each for each in self.counters(path) if each.ops]
         estimate = histogram.percentile(
             self.latency_edges_ns, histogram.total(each.latency_hist for each in busy), percent)
@@ -97,36 +100,40 @@ class Report(Usage):
 
     @property
     def headline(self) -> str:
-        """The fastpath's share, with whatever keeps it from being the whole truth."""
+        """The fastpath's share of all bytes, with the main thing to know beside it."""
         return self._evidence.headline()
 
     @property
     def share_is_whole(self) -> bool:
-        """No bytes are missing or unclassified, no file was refused, and bypass is the lesser."""
+        """No bytes are missing or unclassified."""
         return self._evidence.is_whole
 
-    def verdict(self, percent: float = 100) -> Verdict:
-        """As --require-fastpath: is at least this share known to have taken the fastpath?"""
-        saved = self._saved_verdict
-        if saved is not None and saved.required_percent == percent:
-            return saved
-        return self._evidence.judge(percent)
+    def verdict(self, percent: float | None = None) -> Verdict:
+        """As --require-fastpath: is this share of all bytes known to have taken the fastpath?
 
-    def assert_fastpath(self, percent: float = 100) -> None:
-        """Raise AssertionError, with the reasons, if verdict() fails or a file was refused.
-
-        A program that the library refuses reads in some other way, which the share leaves out.
+        Without a percentage, 1% may be bypass and nothing may be fallback.
         """
+        asked = (DEFAULT_PERCENT, True) if percent is None else (percent, False)
+        saved = self._saved_verdict
+        if saved is not None and (saved.required_percent, saved.no_fallback) == asked:
+            return saved
+        return self._evidence.judge(*asked)
+
+    @property
+    def required_verdict(self) -> Verdict | None:
+        """On what --require-fastpath asked of this run, if it was given."""
+        if self.required_percent is None:
+            return None
+        return self.verdict(None if self._no_fallback else self.required_percent)
+
+    def assert_fastpath(self, percent: float | None = None) -> None:
+        """Raise AssertionError, with the reasons and the slowest files, if verdict() fails."""
         __tracebackhide__ = True  # pytest then points at the caller.
-        if 0 < percent < 1:
+        if percent is not None and 0 < percent < 1:
             warnings.warn(f"{percent:g} means {percent:g}%; for {100 * percent:g}%, pass "
                           f"{100 * percent:g}", GpuioWarning, stacklevel=2)
-        verdict = self.verdict(percent)
-        if not verdict or self._evidence.refusal():
-            detail = self._evidence.judge(percent).detail if verdict else verdict.detail
-            raise AssertionError("\n".join([detail, *self._explanation()]))
-        if self._evidence.bypassed():
-            warnings.warn(self.headline, GpuioWarning, stacklevel=2)
+        if not (verdict := self.verdict(percent)):
+            raise AssertionError("\n".join([verdict.detail, *self._explanation()]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON Lines for load() and python3 -m gpuio."""
@@ -139,6 +146,8 @@ class Report(Usage):
         lines: list[tuple[str | None, ...]] = [(note,) for note in self.notes]
         lines += [(f"The {path}'s coverage is {each.state}: {each.cause}.", each.remedy)
                   for path, each in self.coverage.items() if each.state != "complete"]
+        if self.needs_probes:
+            lines.append((self.needs_probes,))
         if self.unwatched_library:
             lines.append((f"Mapped but not watched: {self.unwatched_library}",))
         lines += [(f"{units.size(each.bytes)} fell back: {each.reason}.", each.cause, each.remedy)
@@ -149,9 +158,11 @@ class Report(Usage):
         told = {word for line in lines for word in line}
         lines += [(each.finding, each.remedy) for each in self.diagnosis
                   if each.deciding and each.finding not in told]
-        lines += [(f"{units.size(file.fallback.bytes)} of {file.path or '(hidden)'} fell back",)
-                  for file in self.files[:FILES_IN_SUMMARY]
-                  if file.fallback and file.fallback.bytes]
+        for file in sorted(self.files, key=lambda file: -file.slow_bytes)[:FILES_IN_SUMMARY]:
+            lines += [(f"{units.size(part.bytes)} of {file.path or '(hidden)'} {fate}",)
+                      for part, fate in ((file.fallback, "fell back"),
+                                         (file.bypass, "did not use the library"))
+                      if part and part.bytes]
         hedged = {each.finding: f"Possibly: {each.finding}" for each in self.diagnosis
                   if each.basis == "possible"}
         return ["  " + " ".join(hedged.get(part, part) for part in line if part) for line in lines]
@@ -161,6 +172,39 @@ class Report(Usage):
 
     def __repr__(self) -> str:
         return f"<gpuio.Report on {self.subject}: {self.headline}>"
+
+
+def _coverage(fields: Fields) -> dict[str, Coverage]:
+    """Of the paths that hold bytes. Calls only describe those, and need probes."""
+    saved = fields.part("coverage")
+    coverage = {path: Coverage.parse(saved.part(path)) for path in ("fastpath", "fallback")}
+    if saved.has("bypass"):
+        coverage["bypass"] = Coverage.parse(saved.part("bypass"))
+    elif fields.has("bypass"):
+        # Version 0.2.0 kept it with the figures, apart for reads from the page cache.
+        bypass = fields.part("bypass")
+        whole = all(bypass.has(key) and bypass.part(key).text("state") == "complete"
+                    for key in ("coverage", "cache_coverage"))
+        coverage["bypass"] = (Coverage("complete", None, None) if whole else
+                              Coverage("partial", "cache-uncounted", "Measure the job again."))
+    elif "bypass" in fields.json:
+        coverage["bypass"] = Coverage("none", "source-off", None)
+    return coverage
+
+
+def _unplaced(fields: Fields) -> dict[str, int]:
+    """In a report on one storage, the bytes of each path whose storage is not known."""
+    unplaced: Counter[str] = Counter()
+    for route in fields.part("storage").parts("unplaced") if fields.has("storage") else []:
+        unplaced[route.text("path").replace("cache", "bypass")] += route.count("bytes")
+    return unplaced
+
+
+def _advice(fields: Fields) -> str | None:
+    if not fields.has("needs_probes"):
+        return None
+    need = fields.part("needs_probes")
+    return f"{need.text('detail')} To count the calls from now on, run: {need.text('command')}"
 
 
 def _left_out(fields: Fields) -> str | None:

@@ -81,21 +81,23 @@ REST = FileName("(other files)", rest=True)
 
 @dataclass
 class Reading:
-    """Of all watched processes at one time. A file's rows are its routes and its refusals."""
+    """Of a watch at one time. A file's rows are its routes, bypass and refusals."""
 
     time_ns: int = 0
     stats: Rows = field(default_factory=Rows)
     routes: Rows = field(default_factory=Rows)
     events: Rows = field(default_factory=Rows)
     bypass: Rows = field(default_factory=Rows)
+    bypass_stats: Rows = field(default_factory=Rows)
     files: dict[FileName, Rows] = field(default_factory=dict)
     first_used: dict[FileName, int] = field(default_factory=dict)
-    coverage: list[Json] = field(default_factory=list)
+    coverage: dict[str, Json] = field(default_factory=dict)
 
     def since(self, earlier: Reading) -> Reading:
         change = Reading(self.time_ns, self.stats.minus(earlier.stats),
                          self.routes.minus(earlier.routes), self.events.minus(earlier.events),
-                         self.bypass.minus(earlier.bypass))
+                         self.bypass.minus(earlier.bypass),
+                         self.bypass_stats.minus(earlier.bypass_stats), coverage=self.coverage)
         for name, rows in self.files.items():
             # A file that made room for others and came back has started anew.
             if self.first_used.get(name, 0) <= earlier.time_ns:
@@ -109,11 +111,9 @@ class Reading:
     def _rest(self, earlier: Reading, change: Reading) -> Rows:
         """What no file accounts for. The module's rest also gains the past of evicted files."""
         named = Rows().add(row for rows in change.files.values() for row in rows.items())
-        rest = _coarse(change.routes).minus(_coarse(named))
+        rest = _coarse(Rows({**change.routes, **change.bypass})).minus(_coarse(named))
         failed = self._refusals().minus(earlier._refusals()).minus(named)
-        # Fastpath transfers are not calls, so only their bytes can be set against the files'.
-        return Rows().add([*((key, tally) for key, tally in rest.items()
-                             if key.path != "fastpath" or tally.bytes), *failed.items()])
+        return rest.add(failed.items())
 
     def _refusals(self) -> Rows:
         return Rows().add(row for rows in self.files.values() for row in rows.items()

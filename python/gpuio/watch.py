@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Watches of the module on a process and its descendants, through libgpuio."""
+"""A watch of the module on a process and its descendants, through libgpuio."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from .fields import Json
 from .rows import REST, FileName, Key, Reading, Rows, Tally
 
 FAILURES = {errno.ENOPKG: NotLoaded, errno.ESRCH: NotFound, errno.EPERM: NotPermitted}
-ATTEMPTS = 20
+COVERED = {"fastpath": abi.GPUIO_ACCT_PATH_FASTPATH, "fallback": abi.GPUIO_ACCT_PATH_FALLBACK,
+           "bypass": abi.GPUIO_ACCT_PATH_BYPASS}
+WANT = abi.GPUIO_ACCT_WANT_DETAILS | abi.GPUIO_ACCT_WANT_BYPASS
 
 
 def descendants(pid: int) -> set[int]:
-    if not Path("/proc/thread-self/children").exists():
-        raise Error("/proc does not list children (CONFIG_PROC_CHILDREN); pass children=False")
     found: set[int] = set()
     parents = [pid]
     while parents:
@@ -39,11 +39,13 @@ def descendants(pid: int) -> set[int]:
 class Watch:
     """A connection with a watch. It keeps the totals of processes that have exited."""
 
-    def __init__(self, pid: int, tree: bool) -> None:
+    def __init__(self, pid: int, children: bool) -> None:
         self._library, self._conn = abi.library(), c_void_p()
+        self._first_ns = 0
         self._check(self._library.gpuio_open(byref(self._conn)))
         try:
-            self._check(self._library.gpuio_watch(self._conn, pid, tree))
+            self._check(self._library.gpuio_watch_descendants(self._conn, pid) if children
+                        else self._library.gpuio_watch(self._conn, pid, False))
         except Error:
             self.close()
             raise
@@ -58,23 +60,28 @@ class Watch:
                     else self._library.gpuio_strerror(result))
             raise FAILURES.get(-result, Error)(text.decode(errors="replace"))
 
-    def add_totals(self, reading: Reading, want: int, since_ns: int) -> None:
+    def read(self, whole: bool) -> Reading:
+        """whole adds histograms and files. Coverage is of the time since the first reading."""
         pointer = POINTER(abi.gpuio_record)()
-        self._check(self._library.gpuio_get(self._conn, abi.GPUIO_WATCH, 0, want, byref(pointer)))
+        self._check(self._library.gpuio_get(self._conn, abi.GPUIO_WATCH, 0,
+                                            WANT | abi.GPUIO_ACCT_WANT_HISTOGRAMS * whole,
+                                            byref(pointer)))
         try:
             record = pointer.contents
-            reading.time_ns = reading.time_ns or record.time
-            reading.stats.add(map(_convert, _each(record.stats)))
-            reading.routes.add(map(_convert, _each(record.routes)))
-            reading.events.add(map(_convert, _each(record.events)))
-            reading.bypass.add(map(_convert, _each(record.bypass)))
-            reading.coverage.append({
-                name: _coverage(self._library.gpuio_coverage_since(pointer, path, since_ns))
-                for path, name in enumerate(("fastpath", "fallback"))})
+            self._first_ns = self._first_ns or record.time
+            reading = Reading(record.time)
+            for name in "stats", "routes", "events", "bypass", "bypass_stats":
+                getattr(reading, name).add(map(_convert, _each(getattr(record, name))))
+            reading.coverage = {
+                name: _coverage(self._library.gpuio_coverage_since(pointer, path, self._first_ns))
+                for name, path in COVERED.items()}
         finally:
             self._library.gpuio_record_free(pointer)
+        if whole:
+            self._add_files(reading)
+        return reading
 
-    def add_files(self, reading: Reading) -> None:
+    def _add_files(self, reading: Reading) -> None:
         kept: list[Any] = []
 
         # ctypes would swallow an exception in here, so the work is done afterwards.
@@ -83,8 +90,7 @@ class Watch:
             return 0
 
         try:
-            self._check(self._library.gpuio_dump(self._conn, abi.GPUIO_FILE, 0,
-                                                 abi.GPUIO_ACCT_WANT_DETAILS,
+            self._check(self._library.gpuio_dump(self._conn, abi.GPUIO_FILE, 0, WANT,
                                                  abi.gpuio_record_fn(keep), None))
             reading.files.setdefault(REST, Rows())
             for pointer in kept:
@@ -93,57 +99,6 @@ class Watch:
         finally:
             for pointer in kept:
                 self._library.gpuio_record_free(pointer)
-
-
-class Tree:
-    """A watch follows only the forks after it, so each descendant that runs already gets one."""
-
-    def __init__(self, pid: int, children: bool, bypass: bool) -> None:
-        self._want = abi.GPUIO_ACCT_WANT_DETAILS | abi.GPUIO_ACCT_WANT_BYPASS * bypass
-        self._first_ns = 0
-        self._watches: list[Watch] = []
-        self._hidden = False
-        try:
-            for _ in range(ATTEMPTS):
-                if self._begin(pid, children):
-                    return
-                self.close()
-            raise Error(f"process {pid} forks too often to be watched; pass children=False")
-        except BaseException:
-            self.close()
-            raise
-
-    def _begin(self, pid: int, children: bool) -> bool:
-        """Returns False after a fork meanwhile, as that child may be in no watch."""
-        known = descendants(pid) if children else set()
-        self._watches.append(Watch(pid, children))
-        self._hidden = False
-        for child in known:
-            try:
-                self._watches.append(Watch(child, True))
-            except NotFound:
-                pass
-            except NotPermitted:
-                self._hidden = True
-        return not children or descendants(pid) <= known
-
-    def read(self, whole: bool) -> Reading:
-        """whole adds histograms and files. Coverage is of the time since the first reading."""
-        reading = Reading()
-        for watch in self._watches:
-            watch.add_totals(reading, self._want | abi.GPUIO_ACCT_WANT_HISTOGRAMS * whole,
-                             self._first_ns)
-            if whole:
-                watch.add_files(reading)
-        self._first_ns = self._first_ns or reading.time_ns
-        if self._hidden:
-            gap = {"state": "partial", "since_ns": reading.time_ns, "cause": "not-permitted"}
-            reading.coverage.append({"fastpath": gap, "fallback": gap})
-        return reading
-
-    def close(self) -> None:
-        while self._watches:
-            self._watches.pop().close()
 
 
 def _each(pointer: Any) -> Iterator[abi.gpuio_row]:
@@ -176,8 +131,7 @@ def _add_file(reading: Reading, record: abi.gpuio_record) -> None:
     name = REST if file.flags & abi.GPUIO_ACCT_FILE_FLAGS_REST else FileName(
         abi.escape(file.path), abi.escape(file.mount) if file.filesystem else None, file.device,
         abi.escape(file.filesystem))
-    rows = [*_each(record.routes), *_each(record.events)]
+    rows = [*_each(record.routes), *_each(record.bypass), *_each(record.events)]
     reading.files.setdefault(name, Rows()).add(map(_convert, rows))
-    for row in rows:
-        first = row.counters.first_time
+    for first in (row.counters.first_time for row in rows if row.counters.first_time):
         reading.first_used[name] = min(reading.first_used.get(name, first), first)

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """The Python package reads saved runs, and judges them."""
 
+import csv
 import json
 import random
 import re
 
 import gpuio
 import pytest
+from client import tool, words
 from guest import MIB, run
 from saved_runs import AFTER, BEFORE, hostile, intervals, released, write
 
@@ -152,21 +154,42 @@ def test_a_fraction_is_warned_of_and_a_bad_percentage_refused():
             report(6, 4).assert_fastpath(percent)
 
 
-def test_a_share_of_the_lesser_part_says_what_went_past_the_library():
-    document = report(MIB, 0).document
-    document["bypass"] = {"read": {"bytes": 90 * MIB, "cached_bytes": 8 * MIB},
-                          "write": {"bytes": MIB}}
-    run = gpuio.Report(document)
-    assert run.headline == "100% of 1.00 MiB; 99.0 MiB went past the library"
-    with pytest.warns(gpuio.GpuioWarning, match="99.0 MiB went past"):
-        run.assert_fastpath()
+def test_a_saved_verdict_stands_for_the_same_requirement_alone():
+    run = gpuio.Report(released(AFTER) | {"verdict": {"result": "too-low", "required_percent": 99,
+                                                      "detail": "as saved"}})
+    assert (run.verdict(99).detail, run.verdict(80).result, run.verdict().result) == \
+        ("as saved", "met", "met")
 
 
-def test_a_saved_verdict_stands_but_a_refusal_fails_the_assertion():
-    document = released(AFTER) | {"verdict": {"result": "met", "required_percent": 90,
-                                              "detail": "as saved"}}
-    document["events"]["handle-register"]["errors"] = 2
-    run = gpuio.Report(document)
-    assert (run.verdict(90).detail, run.verdict(80).result) == ("as saved", "unknown")
-    with pytest.raises(AssertionError, match="refused 2 files"):
-        run.assert_fastpath(90)
+def with_bypass(chance):
+    """A report with any amounts on each path, and any gaps."""
+    def amount():
+        return chance.choice([0, 0, chance.randrange(MIB), chance.randrange(200 * MIB)])
+
+    [document] = intervals((SECOND, chance.choice([amount(), 100 * MIB]), amount()))
+    document["unclassified"]["read"]["bytes"] = chance.choice([0, 0, amount()])
+    moved = {"read": {"ops": 1, "bytes": amount(), "cached_bytes": amount()},
+             "write": {"ops": 0, "bytes": 0}}
+    document.update(library="cuFile", bypass={**moved, "storage": [moved]})
+    for path in "fastpath", "fallback", "bypass":
+        document["coverage"][path] = coverage = {"state": "complete", "since_ns": 1}
+        if chance.random() < 0.25:
+            coverage.update(state="partial", cause=chance.choice(["late-start", "lost"]))
+            if chance.random() < 0.7:
+                coverage["missed_bytes_max"] = amount()
+    return document
+
+
+def test_the_headline_and_the_verdict_are_those_of_the_tool():
+    chance, results = random.Random(21), set()
+    for _ in range(200):
+        document, percent = with_bypass(chance), chance.choice([None, 0, 50, 99, 100])
+        report, totals = gpuio.Report(document), document | {"interval_ns": None}
+        option = "--require-fastpath" + (f"={percent}" if percent is not None else "")
+        said = tool("--from", "-", option, input=json.dumps(totals))
+        [row] = csv.DictReader(tool("--from", "-", "--csv", option,
+                                    input=json.dumps(totals)).stdout.splitlines())
+        assert row["verdict"] == report.verdict(percent).result, document["coverage"]
+        assert words(said.stdout).startswith(f"Fastpath share: {report.headline} Process")
+        results.add(row["verdict"])
+    assert results == {"met", "too-low", "unknown", "no-io"}
