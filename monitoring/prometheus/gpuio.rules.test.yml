@@ -7,17 +7,15 @@ tests:
   - name: only a share that was high and is known can drop
     interval: 1m
     input_series:
-      - {series: 'gpuio_bytes_total{instance="drops",path="fastpath"}', values: 0+400x10 4100+100x20}
-      - {series: 'gpuio_bytes_total{instance="drops",path="fallback"}', values: 0x10 300+300x20}
-      - {series: 'gpuio_bytes_total{instance="no-fastpath",path="fallback"}', values: 0+400x30}
-      - {series: 'gpuio_bytes_total{instance="unmeasured",path="fastpath"}', values: 0+400x10 4000x20}
-      - {series: 'gpuio_bytes_total{instance="goes-idle",path="fastpath"}', values: 0+400x10 4000x20}
-      - {series: 'gpuio_bytes_total{instance="goes-idle",path="fallback"}', values: 0x30}
-      - {series: 'gpuio_bytes_total{instance="reloads",path="fastpath"}', values: 0+400x10 0+400x20}
-      - {series: 'gpuio_bytes_total{instance="reloads",path="fallback"}', values: 0+4x10 0+4x20}
-      - {series: 'gpuio_bytes_total{instance="unsure",path="fastpath"}', values: 0+400x30}
-      - {series: 'gpuio_bytes_total{instance="unsure",path="fallback"}', values: 0x30}
-      - {series: 'gpuio_bytes_total{instance="unsure",path="unclassified"}', values: 0x10 900+900x20}
+      - {series: 'gpuio_path_bytes_total{instance="drops",path="fastpath"}', values: 0+400x10 4100+100x20}
+      - {series: 'gpuio_path_bytes_total{instance="drops",path="fallback"}', values: 0x10 100+100x20}
+      - {series: 'gpuio_path_bytes_total{instance="drops",path="bypass"}', values: 0x10 200+200x20}
+      - {series: 'gpuio_path_bytes_total{instance="never",path="fastpath"}', values: 0x30}
+      - {series: 'gpuio_path_bytes_total{instance="never",path="fallback"}', values: 0+400x30}
+      - {series: 'gpuio_path_bytes_total{instance="goes-idle",path="fastpath"}', values: 0+400x10 4000x20}
+      - {series: 'gpuio_path_bytes_total{instance="goes-idle",path="fallback"}', values: 0x30}
+      - {series: 'gpuio_path_bytes_total{instance="reloads",path="fastpath"}', values: 0+400x10 0+400x20}
+      - {series: 'gpuio_path_bytes_total{instance="reloads",path="fallback"}', values: 0+4x10 0+4x20}
     alert_rule_test:
       - {eval_time: 14m, alertname: GpuioFastpathShareDropped}
       - eval_time: 25m
@@ -26,6 +24,24 @@ tests:
           - exp_labels: {instance: drops, severity: warning}
             exp_annotations:
               summary: Only 25% of GPU I/O on drops takes the fastpath
+              description: Run gpuio-getstats --all there for the processes and the reasons.
+
+  - name: a fallback that rises behind much bypass alerts
+    interval: 1m
+    input_series:
+      - {series: 'gpuio_bytes_total{instance="a",path="fastpath"}', values: 0+400x10 4100+100x20}
+      - {series: 'gpuio_bytes_total{instance="a",path="fallback"}', values: 0x10 300+300x20}
+      - {series: 'gpuio_path_bytes_total{instance="a",path="fastpath"}', values: 0+400x10 4100+100x20}
+      - {series: 'gpuio_path_bytes_total{instance="a",path="bypass"}', values: 0+4000x30}
+      - {series: 'gpuio_bytes_total{instance="never",path="fallback"}', values: 0+400x30}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: GpuioFastpathShareDropped}
+      - eval_time: 25m
+        alertname: GpuioFallbackRose
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: 75% of the libraries' I/O on a falls back
               description: Run gpuio-getstats --all there for the processes and the reasons.
 
   - name: one error alerts for a while
@@ -114,19 +130,19 @@ tests:
   - name: an unwatched library alerts while it is in use
     interval: 1m
     input_series:
-      - series: gpuio_gap_age_seconds{instance="a",path="fallback",cause="unwatched-library"}
+      - series: gpuio_gap_age_seconds{instance="a",path="fallback",cause="unnamed-library"}
         values: 0x9 60+60x9
-      - series: gpuio_gap_age_seconds{instance="brief",path="fallback",cause="unwatched-library"}
+      - series: gpuio_gap_age_seconds{instance="brief",path="fallback",cause="unnamed-library"}
         values: 10+60x19
-      - series: gpuio_gap_age_seconds{instance="late",path="fallback",cause="late-start"}
-        values: 10x19
+      - series: gpuio_gap_age_seconds{instance="default",path="call",cause="unwatched-library"}
+        values: 0x19
     alert_rule_test:
       - eval_time: 8m
         alertname: GpuioLibraryUnwatched
         exp_alerts:
-          - exp_labels: {instance: a, path: fallback, cause: unwatched-library, severity: warning}
+          - exp_labels: {instance: a, path: fallback, cause: unnamed-library, severity: warning}
             exp_annotations:
               summary: A job on a uses a library that is not watched
               description: >-
-                Its fallback is missing from the totals. Run gpuio-getstats --attach there.
+                Its fallback counts as bypass. Run gpuio-getstats --attach there.
       - {eval_time: 11m, alertname: GpuioLibraryUnwatched}

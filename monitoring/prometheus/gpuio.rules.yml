@@ -2,11 +2,17 @@
 groups:
   - name: gpuio
     rules:
-      # The fallback's series exist only while it is measured, and so does this share.
+      # The share of all bytes, as in a report's first line. It exists only while it is measured.
       - record: instance:gpuio_fastpath_share:ratio_rate5m
         expr: |
-          1 - sum by (job, instance) (rate(gpuio_bytes_total{path="fallback"}[5m]))
-            / (sum by (job, instance) (rate(gpuio_bytes_total{path!="unclassified"}[5m])) > 0)
+          sum by (job, instance) (rate(gpuio_path_bytes_total{path="fastpath"}[5m]))
+            / (sum by (job, instance) (rate(gpuio_path_bytes_total[5m])) > 0)
+
+      # Of what went through libcufile or libhipfile, or took the fastpath without them.
+      - record: instance:gpuio_fallback_share:ratio_rate5m
+        expr: |
+          sum by (job, instance) (rate(gpuio_bytes_total{path="fallback"}[5m]))
+            / (sum by (job, instance) (rate(gpuio_bytes_total[5m])) > 0)
 
       # Machines that have not used the fastpath for a day have nothing to drop from.
       - alert: GpuioFastpathShareDropped
@@ -20,6 +26,21 @@ groups:
           summary: >-
             Only {{ $value | humanizePercentage }} of GPU I/O on {{ $labels.instance }}
             takes the fastpath
+          description: Run gpuio-getstats --all there for the processes and the reasons.
+
+      # On a machine whose jobs mostly bypass the libraries, the share above is never high.
+      - alert: GpuioFallbackRose
+        expr: |
+          instance:gpuio_fallback_share:ratio_rate5m > 0.1
+          and min_over_time(instance:gpuio_fallback_share:ratio_rate5m[1d]) <= 0.1
+          unless max_over_time(instance:gpuio_fastpath_share:ratio_rate5m[1d]) >= 0.9
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $value | humanizePercentage }} of the libraries' I/O on {{ $labels.instance }}
+            falls back
           description: Run gpuio-getstats --all there for the processes and the reasons.
 
       - alert: GpuioErrors
@@ -36,6 +57,7 @@ groups:
         expr: |
           max by (job, instance, gpu) (
             gpuio_oldest_operation_age_seconds or gpuio_library_oldest_call_age_seconds
+            or gpuio_bypass_oldest_operation_age_seconds
           ) > 120
         labels:
           severity: critical
@@ -63,15 +85,15 @@ groups:
           summary: The {{ $labels.source }} source on {{ $labels.instance }} cannot count
           description: Run gpuio-getstats --check there for the cause.
 
-      # A new image's library is without probes only for a moment.
+      # Only a library that is linked statically or renamed needs probes for its bytes.
       - alert: GpuioLibraryUnwatched
-        expr: gpuio_gap_age_seconds{cause="unwatched-library"} < 60
+        expr: gpuio_gap_age_seconds{path="fallback",cause="unnamed-library"} < 60
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: A job on {{ $labels.instance }} uses a library that is not watched
-          description: Its fallback is missing from the totals. Run gpuio-getstats --attach there.
+          description: Its fallback counts as bypass. Run gpuio-getstats --attach there.
 
       - alert: GpuioModuleDown
         expr: gpuio_up == 0

@@ -7,7 +7,7 @@
 #ifndef GPUIO_ADMISSION_H
 #define GPUIO_ADMISSION_H
 
-#include <gpuio.h>
+#include "common/coverage.h"
 
 /* The paths that never overlap. */
 #define NR_PATHS	(GPUIO_ACCT_PATH_UNCLASSIFIED + 1)
@@ -20,9 +20,10 @@ enum quantity {
 	NR_QUANTITIES,
 };
 
-/* After those of the paths come the bytes of bypass, by direction. */
+/* After those of the paths come the bytes of bypass, by direction, and those from the cache. */
 #define BYPASS_CELLS	(NR_PATHS * NR_DIRECTIONS * NR_QUANTITIES)
-#define NR_CELLS	(BYPASS_CELLS + NR_DIRECTIONS)
+#define CACHE_CELL	(BYPASS_CELLS + NR_DIRECTIONS)
+#define NR_CELLS	(CACHE_CELL + 1)
 
 /**
  * struct member - A route, cgroup or process
@@ -43,7 +44,7 @@ struct member {
 	bool seen;
 	bool named;
 	char *labels;
-	struct gpuio_coverage coverage[2];
+	struct gpuio_coverage coverage[COVERAGES];
 	uint64_t cells[NR_CELLS];
 	struct gpuio_record *record;
 };

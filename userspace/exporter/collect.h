@@ -4,6 +4,7 @@
 #define GPUIO_COLLECT_H
 
 #include "admission.h"
+#include "common/coverage.h"
 #include "page.h"
 
 /**
@@ -33,11 +34,6 @@ struct scrape {
  * Return: 0 or a negative errno.
  */
 int collect_status(struct scrape *scrape);
-
-static inline unsigned int want_bypass(const struct scrape *scrape)
-{
-	return scrape->status->features & GPUIO_ACCT_FEATURES_BYPASS ? GPUIO_ACCT_WANT_BYPASS : 0;
-}
 
 /**
  * collect_gpus() - Read the GPUs into @scrape, and add their names
@@ -95,7 +91,7 @@ int collect_processes(struct scrape *scrape, struct admission *admission);
  * add_coverage() - Add a series for each path that says how much of it was measured
  * @page: the page
  * @metric: a gauge
- * @coverage: a record's two
+ * @coverage: one for each covered_path()
  * @base: as for labels()
  */
 void add_coverage(struct page *page, const struct metric *metric,

@@ -14,6 +14,7 @@ struct owner_kind {
 	char *(*labels)(const struct gpuio_record *record, bool *final);
 	struct metric metrics[NR_QUANTITIES];
 	struct metric bypass;
+	struct metric cached;
 	struct metric coverage;
 	struct metric by_gpu;
 	struct metric by_reason;
@@ -36,6 +37,8 @@ struct dump {
 	},										\
 	.bypass = { "gpuio_" who "_bypass_bytes_total", COUNTER,			\
 		    "Bytes that storage moved for a " who " outside the libraries." },	\
+	.cached = { "gpuio_" who "_bypass_cached_bytes_total", COUNTER,			\
+		    "Bytes that a " who " read from the page cache instead." },		\
 	.by_gpu = { "gpuio_" who "_gpu_bytes_total", COUNTER,				\
 		    "Bytes moved by a " who ", for each GPU." },			\
 	.by_reason = { "gpuio_" who "_fallback_reason_bytes_total", COUNTER,		\
@@ -88,17 +91,10 @@ static bool read_cells(const struct gpuio_record *record, uint64_t *cells)
 		cells[BYPASS_CELLS + filter.direction] = gpuio_sum(record->bypass, &filter).bytes;
 		any |= cells[BYPASS_CELLS + filter.direction];
 	}
-	return any;
-}
-
-/* All of its I/O may be hidden. */
-static bool had_unwatched_library(const struct gpuio_record *record)
-{
-	const struct gpuio_gap *gap = record->gaps;
-
-	while (gap && gap->cause != GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY)
-		gap = gap->next;
-	return gap;
+	filter.path = GPUIO_ACCT_PATH_CACHE;
+	filter.direction = GPUIO_ANY;
+	cells[CACHE_CELL] = gpuio_sum(record->bypass, &filter).bytes;
+	return any || cells[CACHE_CELL];
 }
 
 static int take_owner(struct gpuio_record *record, void *arg)
@@ -107,7 +103,7 @@ static int take_owner(struct gpuio_record *record, void *arg)
 	uint64_t cells[NR_CELLS];
 	struct member *member;
 
-	if (!read_cells(record, cells) && !had_unwatched_library(record))
+	if (!read_cells(record, cells))
 		return 0;
 	if (dump->kind == &cgroups)
 		member = admission_see(dump->admission, record->cgroup_id, 0);
@@ -122,7 +118,8 @@ static int take_owner(struct gpuio_record *record, void *arg)
 		member->record = gpuio_record_keep(record);
 	}
 	memcpy(member->cells, cells, sizeof(cells));
-	memcpy(member->coverage, record->coverage, sizeof(member->coverage));
+	for (int i = 0; i < COVERAGES; i++)
+		member->coverage[i] = *gpuio_coverage(record, covered_path(i));
 	return 0;
 }
 
@@ -149,6 +146,8 @@ static void add_cells(struct page *page, const struct owner_kind *kind, const ch
 		if (cells[BYPASS_CELLS + direction])
 			page_add(page, &kind->bypass, cells[BYPASS_CELLS + direction], base,
 				 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, direction), NULL);
+	if (cells[CACHE_CELL])
+		page_add(page, &kind->cached, cells[CACHE_CELL], base, NULL);
 }
 
 static void add_split(struct scrape *scrape, const struct owner_kind *kind,
@@ -184,7 +183,7 @@ static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const
 static int collect_owners(struct scrape *scrape, struct admission *admission,
 			  const struct owner_kind *kind)
 {
-	unsigned int want = want_bypass(scrape) | (scrape->split ? GPUIO_ACCT_WANT_DETAILS : 0);
+	unsigned int want = GPUIO_ACCT_WANT_BYPASS | (scrape->split ? GPUIO_ACCT_WANT_DETAILS : 0);
 	struct dump dump = { kind, admission, scrape->split };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
 	int error = gpuio_dump(scrape->conn, kind->scope, 0, want, take_owner, &dump);

@@ -17,6 +17,11 @@ static const struct metric route_bytes = {
 }, bypass_bytes = {
 	"gpuio_bypass_bytes_total", COUNTER,
 	"Bytes that storage moved to or from host memory for GPU programs, outside the libraries."
+}, cached_bytes = {
+	"gpuio_bypass_cached_bytes_total", COUNTER,
+	"Bytes that GPU programs read from the page cache, outside the libraries."
+}, bypass_errors = {
+	"gpuio_bypass_errors_total", COUNTER, "Failed reads and writes outside the libraries."
 }, reason_bytes = {
 	"gpuio_fallback_reason_bytes_total", COUNTER, "Fallback bytes by their reason."
 }, reason_operations = {
@@ -162,9 +167,18 @@ static void add_share(struct page *page, const struct gpuio_row *row, const stru
 
 static void add_bypass(struct page *page, const struct gpuio_row *row, const struct share *share)
 {
-	page_add(page, &bypass_bytes, share->counts[BYTES],
-		 share->storage->labels ?: "device=\"overflow\"",
-		 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
+	const char *direction = gpuio_name(GPUIO_NAMES_DIRECTION, row->direction);
+	const char *storage = share->storage->labels ?: "device=\"overflow\"";
+
+	if (row->path == GPUIO_ACCT_PATH_CACHE) {
+		page_add(page, &cached_bytes, share->counts[BYTES], storage, NULL);
+		return;
+	}
+	page_add(page, &bypass_bytes, share->counts[BYTES], storage, "direction", direction, NULL);
+	if (share->counts[ERRORS])
+		page_add(page, &bypass_errors, share->counts[ERRORS], storage,
+			 "direction", direction,
+			 "errno", gpuio_name(GPUIO_NAMES_ERRNO, row->error), NULL);
 }
 
 static void add_route(struct scrape *scrape, struct routes *routes, const struct gpuio_row *row)
@@ -173,8 +187,7 @@ static void add_route(struct scrape *scrape, struct routes *routes, const struct
 
 	book_gain(scrape, routes, route, row);
 	for (const struct share *share = route->shares; share; share = share->next)
-		(row->path == GPUIO_ACCT_PATH_BYPASS ? add_bypass : add_share)(&scrape->page, row,
-									       share);
+		(row->path < NR_PATHS ? add_share : add_bypass)(&scrape->page, row, share);
 }
 
 static void add_reason(struct scrape *scrape, const struct gpuio_row *row)
@@ -197,6 +210,5 @@ void collect_routes(struct scrape *scrape, struct routes *routes)
 			add_reason(scrape, row);
 	}
 	for (const struct gpuio_row *row = scrape->system->bypass; row; row = row->next)
-		if (row->path == GPUIO_ACCT_PATH_BYPASS)
-			add_route(scrape, routes, row);
+		add_route(scrape, routes, row);
 }

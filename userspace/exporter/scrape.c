@@ -49,13 +49,13 @@ static void run_collector(struct scrape *scrape, struct collector *collector)
 
 static int read_module(struct scrape *scrape, const struct scrape_options *options)
 {
-	const unsigned int want = GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_DETAILS;
+	const unsigned int want = GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_DETAILS |
+				  GPUIO_ACCT_WANT_BYPASS;
 	static uint64_t load_time;
 	int error;
 
 	error = gpuio_open(&scrape->conn) ?: gpuio_status_get(scrape->conn, &scrape->status) ?:
-		gpuio_get(scrape->conn, GPUIO_SYSTEM, 0, want | want_bypass(scrape),
-			  &scrape->system) ?:
+		gpuio_get(scrape->conn, GPUIO_SYSTEM, 0, want, &scrape->system) ?:
 		collect_gpus(scrape) ?: collect_status(scrape);
 	if (error)
 		return error;

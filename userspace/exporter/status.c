@@ -27,11 +27,11 @@ static const struct metric module_info = {
 void add_coverage(struct page *page, const struct metric *metric,
 		  const struct gpuio_coverage *coverage, const char *base)
 {
-	for (int path = GPUIO_ACCT_PATH_FASTPATH; path <= GPUIO_ACCT_PATH_FALLBACK; path++) {
-		int cause = coverage[path].cause;
+	for (int i = 0; i < COVERAGES; i++) {
+		int path = covered_path(i), cause = coverage[i].cause;
 
 		page_add(page, metric, 1, base, "path", gpuio_name(GPUIO_NAMES_PATH, path),
-			 "state", gpuio_name(GPUIO_NAMES_COVERAGE_STATE, coverage[path].state),
+			 "state", gpuio_name(GPUIO_NAMES_COVERAGE_STATE, coverage[i].state),
 			 "cause", cause == GPUIO_NONE ? "" : gpuio_name(GPUIO_NAMES_CAUSE, cause),
 			 NULL);
 	}
@@ -39,11 +39,13 @@ void add_coverage(struct page *page, const struct metric *metric,
 
 static void add_gaps(struct page *page, const struct gpuio_record *system, uint64_t now)
 {
-	const struct gpuio_coverage present[] = {
-		gpuio_coverage_since(system, GPUIO_ACCT_PATH_FASTPATH, now),
-		gpuio_coverage_since(system, GPUIO_ACCT_PATH_FALLBACK, now),
-	};
+	struct gpuio_coverage ever[COVERAGES], present[COVERAGES];
 
+	for (int i = 0; i < COVERAGES; i++) {
+		ever[i] = *gpuio_coverage(system, covered_path(i));
+		present[i] = gpuio_coverage_since(system, covered_path(i), now);
+	}
+	add_coverage(page, &coverage_info, ever, "");
 	add_coverage(page, &present_coverage_info, present, "");
 	for (const struct gpuio_gap *gap = system->gaps; gap; gap = gap->next)
 		page_add(page, &gap_age, gap->until < now ? now - gap->until : 0, "",
@@ -85,7 +87,6 @@ int collect_status(struct scrape *scrape)
 	page_add(page, &module_info, 1, "", "version", status->version, NULL);
 	page_add(page, &memory, status->memory_used, "", NULL);
 	page_add(page, &memory_limit, status->memory_limit, "", NULL);
-	add_coverage(page, &coverage_info, scrape->system->coverage, "");
 	add_gaps(page, scrape->system, status->time);
 
 	for (const struct gpuio_source *source = status->sources; source; source = source->next) {

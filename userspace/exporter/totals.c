@@ -37,6 +37,16 @@ static const struct row_metric calls[] = {
 	{}
 };
 
+static const struct row_metric bypass[] = {
+	COUNTED(ops, "gpuio_bypass_operations_total", COUNTER,
+		"Successful reads, writes and page faults outside the libraries."),
+	COUNTED(in_flight, "gpuio_bypass_operations_in_flight", GAUGE,
+		"Those that have not ended."),
+	COUNTED(oldest_age, "gpuio_bypass_oldest_operation_age_seconds", GAUGE,
+		"Age of the oldest of them in flight."),
+	{}
+};
+
 static const struct row_metric events[] = {
 	COUNTED(ops, "gpuio_events_total", COUNTER, "Successful operations other than transfers."),
 	COUNTED(errors, "gpuio_event_errors_total", COUNTER,
@@ -54,6 +64,13 @@ static const struct metric sizes = {
 	"gpuio_operation_size_bytes", HISTOGRAM, "Size of successful transfers."
 }, durations = {
 	"gpuio_operation_duration_seconds", HISTOGRAM, "Duration of successful transfers."
+}, bypass_sizes = {
+	"gpuio_bypass_operation_size_bytes", HISTOGRAM, "Size of I/O outside the libraries."
+}, bypass_durations = {
+	"gpuio_bypass_operation_duration_seconds", HISTOGRAM,
+	"Duration of I/O outside the libraries."
+}, path_bytes = {
+	"gpuio_path_bytes_total", COUNTER, "All bytes of GPU programs, each on one path."
 };
 
 static void add_counters(struct page *page, const struct row_metric *table,
@@ -68,11 +85,15 @@ static void add_counters(struct page *page, const struct row_metric *table,
 static void add_histograms(struct scrape *scrape, const struct gpuio_row *row, const char *list)
 {
 	const struct gpuio_buckets *edges = scrape->status->edges;
+	bool past = row->path == GPUIO_ACCT_PATH_BYPASS;
 
-	page_add_histogram(&scrape->page, &sizes, row->counters.bytes, &row->hist[GPUIO_HIST_SIZE],
-			   &edges[GPUIO_HIST_SIZE], list);
-	page_add_histogram(&scrape->page, &durations, row->counters.latency_sum,
-			   &row->hist[GPUIO_HIST_LATENCY], &edges[GPUIO_HIST_LATENCY], list);
+	if (!row->counters.ops)
+		return;
+	page_add_histogram(&scrape->page, past ? &bypass_sizes : &sizes, row->counters.bytes,
+			   &row->hist[GPUIO_HIST_SIZE], &edges[GPUIO_HIST_SIZE], list);
+	page_add_histogram(&scrape->page, past ? &bypass_durations : &durations,
+			   row->counters.latency_sum, &row->hist[GPUIO_HIST_LATENCY],
+			   &edges[GPUIO_HIST_LATENCY], list);
 }
 
 static void add_stats(struct scrape *scrape, const struct gpuio_row *row)
@@ -88,11 +109,14 @@ static void add_stats(struct scrape *scrape, const struct gpuio_row *row)
 		list = labels(gpu, "path", path, "direction", direction,
 			      "source", gpuio_name(GPUIO_NAMES_SOURCE, row->source), NULL);
 		add_counters(&scrape->page, transfers, row, list);
-		if (row->counters.ops)
-			add_histograms(scrape, row, list);
+		add_histograms(scrape, row, list);
 	} else if (row->path <= GPUIO_ACCT_PATH_BATCH) {
 		list = labels(gpu, "kind", path, "direction", direction, NULL);
 		add_counters(&scrape->page, calls, row, list);
+	} else if (row->path == GPUIO_ACCT_PATH_BYPASS) {
+		list = labels(gpu, "direction", direction, NULL);
+		add_counters(&scrape->page, bypass, row, list);
+		add_histograms(scrape, row, list);
 	}
 	free(list);
 	free(gpu);
@@ -102,12 +126,18 @@ static void add_stats(struct scrape *scrape, const struct gpuio_row *row)
 static void add_zeros(struct scrape *scrape, int gpu)
 {
 	for (const struct gpuio_source *from = scrape->status->sources; from; from = from->next) {
-		struct gpuio_row row = { .source = from->id, .gpu = gpu };
+		struct gpuio_row row = {
+			.path = GPUIO_ACCT_PATH_FASTPATH, .source = from->id, .gpu = gpu
+		};
 
-		if (from->state != GPUIO_ACCT_SOURCE_STATE_ACTIVE)
+		if (from->state != GPUIO_ACCT_SOURCE_STATE_ACTIVE ||
+		    from->id == GPUIO_ACCT_SOURCE_LIBRARY)
 			continue;
-		row.path = from->id == GPUIO_ACCT_SOURCE_LIBRARY ? GPUIO_ACCT_PATH_FALLBACK :
-								   GPUIO_ACCT_PATH_FASTPATH;
+		/* That hook sees the fallback, whose rows name the library that issued it. */
+		if (from->id == GPUIO_ACCT_SOURCE_FILE) {
+			row.path = GPUIO_ACCT_PATH_FALLBACK;
+			row.source = GPUIO_ACCT_SOURCE_LIBRARY;
+		}
 		for (row.direction = 0; row.direction < NR_DIRECTIONS; row.direction++)
 			add_stats(scrape, &row);
 	}
@@ -131,6 +161,33 @@ static void add_event(struct scrape *scrape, const struct gpuio_row *row)
 	free(gpu);
 }
 
+/* The terms of the share. With one of them missing, a ratio of the others would mislead. */
+static void add_paths(struct scrape *scrape)
+{
+	static const int paths[] = {
+		GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_PATH_UNCLASSIFIED,
+		GPUIO_ACCT_PATH_BYPASS,
+	};
+	const struct gpuio_record *system = scrape->system;
+	struct gpuio_filter filter = GPUIO_FILTER_ANY;
+
+	for (int i = 0; i < BYTE_COVERAGES; i++)
+		if (gpuio_coverage(system, covered_path(i))->state ==
+		    GPUIO_ACCT_COVERAGE_STATE_NONE)
+			return;
+	for (size_t i = 0; i < sizeof(paths) / sizeof(*paths); i++) {
+		const struct gpuio_row *rows = paths[i] == GPUIO_ACCT_PATH_BYPASS ?
+					       system->bypass_stats : system->stats;
+
+		filter.path = paths[i];
+		for (filter.direction = 0; filter.direction < NR_DIRECTIONS; filter.direction++)
+			page_add(&scrape->page, &path_bytes, gpuio_sum(rows, &filter).bytes, "",
+				 "path", gpuio_name(GPUIO_NAMES_PATH, filter.path),
+				 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, filter.direction),
+				 NULL);
+	}
+}
+
 void collect_totals(struct scrape *scrape)
 {
 	const struct gpuio_row *row;
@@ -140,6 +197,9 @@ void collect_totals(struct scrape *scrape)
 		add_zeros(scrape, scrape->gpus[i]->gpu);
 	for (row = scrape->system->stats; row; row = row->next)
 		add_stats(scrape, row);
+	for (row = scrape->system->bypass_stats; row; row = row->next)
+		add_stats(scrape, row);
+	add_paths(scrape);
 	for (row = scrape->system->events; row; row = row->next)
 		add_event(scrape, row);
 }
