@@ -14,7 +14,7 @@ from client import TOOL, background, moved, words
 from exporter import Exporter, scrape
 from guest import MIB, NOBODY, PATIENCE_S, getstats, run
 from setups import device_mapper, loop_device, nvfs_reads, raid, saved_symbols, unhooked_nvidia_fs
-from vendors import CUFILE, CUFILE_NEW, NVFS_DISK, Library, attach, nvidia
+from vendors import CUFILE, NVFS_DISK, Library, attach, nvidia, setting
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
@@ -22,8 +22,15 @@ pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 @pytest.fixture(scope="module", autouse=True)
 def drivers(shared_module):
     with nvidia():
-        attach(*filter(lambda library: library.exists(), (CUFILE, CUFILE_NEW)))
+        run(TOOL, "--name-gpus")
         yield
+
+
+@pytest.fixture
+def probes():
+    attach(CUFILE)
+    yield
+    run(TOOL, "--detach")
 
 
 def array(level):
@@ -108,9 +115,10 @@ def assert_names(text, names, it):
 @pytest.mark.parametrize("case", FALLBACKS)
 def test_a_fallback_is_foretold_and_explained(case):
     setup, reason, rule, names = FALLBACKS[case]
-    with job(**setup) as it:
+    # Root's launch would probe its job, and a fallback's cause must not depend on that.
+    with job(**setup) as it, setting("gpuio_acct", library="N"):
         report, reads, status, foretold = run_and_check(it)
-    assert (reads, moved(report), status) == (0, (0, SIZE), 1)
+    assert (reads, moved(report), status, report["call"]) == (0, (0, SIZE), 1, None)
     assert [(each["reason"], each["bytes"]) for each in report["reasons"]] == [(reason, SIZE)]
     assert report["diagnosis"][0]["name"] == rule
     assert_names(deciding(report), names, it)
@@ -151,7 +159,7 @@ def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library,
     with job(without="/run/udev", library=library) as it:
         done = run(TOOL, "--", *it.command, input="", check=False)
     own, _, report = done.stderr.partition("Fastpath share: ")
-    assert f"cuFile error {code}" in own and report.startswith("no GPU I/O; the library refused")
+    assert f"cuFile error {code}" in own and report.splitlines()[0].endswith("refused a file")
     for name in it.path, f"failed with {code}, CU_FILE_", "/run/udev", "> ERROR cufio-udev":
         assert str(name) in words(report)
 
@@ -166,7 +174,7 @@ def test_p2pdma_that_was_asked_for_and_not_used_says_what_it_needs():
     assert "nvidia-fs is not loaded" in everything and "RMForceStaticBar1" in everything
 
 
-def test_a_refused_call_is_explained():
+def test_a_refused_call_is_explained(probes):
     with job(), Library(CUFILE) as program:
         buffer = program.alloc(0, MIB)
         assert program("register", buffer, MIB) == [0]

@@ -48,7 +48,8 @@ def test_check_without_the_module():
 @pytest.mark.stock
 def test_check_says_what_is_measured(module):
     text = run("gpuio-getstats", "--check").stdout
-    assert "fallback not measured" in text and "gpuio-getstats --attach" in text
+    assert "fastpath complete, fallback complete, bypass complete" in text
+    assert "not measured" not in text and "NOT" not in text
     assert fits_a_screen(text)
     with amdgpu():
         run("gpuio-getstats", "--attach", CUFILE)
@@ -61,7 +62,7 @@ def test_check_says_what_is_measured(module):
         [(INSTALLED, "watched")]
     sources = {source["name"]: source["state"] for source in report["sources"]}
     assert (sources["ais"], sources["nvfs"], sources["library"]) == ("active", "idle", "active")
-    assert report["coverage"]["fallback"] == {"state": "complete"}
+    assert report["coverage"]["fallback"] == report["coverage"]["call"] == {"state": "complete"}
     assert not any(report["losses"].values())
 
 

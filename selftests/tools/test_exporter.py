@@ -29,7 +29,7 @@ def test_up_follows_the_module_which_is_never_pinned():
             page = scrape()
             assert page.sum("gpuio_up") == 1
             assert page.by("source", "gpuio_source_state") == dict.fromkeys(
-                ["p2pdma", "ais", "nvfs", "library"], 1)
+                ["p2pdma", "ais", "nvfs", "library", "file"], 1)
             assert page.sum("gpuio_lost_events_total") == 0
             unload_module()
     assert exporter.log.count("not loaded") == 2
@@ -74,17 +74,17 @@ def test_fastpath_series_equal_fios_report(module):
     assert sum(routes.values()) == reads["read"]["io_bytes"] + writes["write"]["io_bytes"]
 
 
-def test_the_fallback_has_series_only_once_it_is_measured(module, filesystem):
+def test_calls_have_series_only_once_they_are_measured(module, filesystem):
     path = filesystem() / "data"
     path.write_bytes(bytes(MIB + 1000))
     describe_to_udev(path.parent)
     with Exporter(), nvidia():
         page = scrape()
-        assert page.sum("gpuio_bytes_total", path="fallback") is None
-        assert page.by("cause", "gpuio_coverage_info", path="fallback") == {"no-library": 1}
+        assert page.sum("gpuio_bytes_total", path="fallback") == 0
+        assert page.by("path", "gpuio_coverage_info", state="none") == {"call": 1}
+        assert page.sum("gpuio_library_calls_total") is None
 
         run("gpuio-getstats", "--attach", CUFILE)
-        assert scrape().sum("gpuio_bytes_total", path="fallback") == 0
         with Library(CUFILE) as program:
             handle, buffer = program.open(path), program.alloc(1, MIB)
             assert program("register", buffer, 64 * KIB) == [0]
@@ -97,6 +97,7 @@ def test_the_fallback_has_series_only_once_it_is_measured(module, filesystem):
     assert moved == MIB + 1000
     assert page.by("path", "gpuio_bytes_total") == {"fallback": moved}
     assert page.sum("gpuio_fallback_reason_bytes_total") == moved
+    assert page.sum("gpuio_path_bytes_total", path="fallback") == moved
     assert page.by("fstype", "gpuio_route_bytes_total") == {"ext4": moved}
     assert page.by("kind", "gpuio_library_calls_total") == {"call": 2}
     assert page.sum("gpuio_events_total", event="handle-register") == 1

@@ -36,7 +36,8 @@ def shards():
 
 
 def by_path(report):
-    return {file["path"]: moved(file) for file in report["files"]}
+    """The files that a library or the fastpath was used for."""
+    return {file["path"]: moved(file) for file in report["files"] if any(moved(file))}
 
 
 @pytest.mark.stock
@@ -83,10 +84,8 @@ def test_a_command_keeps_the_files_of_processes_that_have_ended(shards, tmp_path
         read(program, 1000, path=shards[0])
         assert program.finish() == 0
     report = json.loads((tmp_path / "report").read_text())
-    # A child's inherited handle has no known file, and nor has I/O without a library.
-    assert by_path(report) == {str(shards[0]): (4 * KIB, 1000), str(shards[1]): (0, 0),
-                               "(other files)": (8 * KIB, 3000)}
-    assert [file["rest"] for file in report["files"]] == [False, False, True]
+    assert by_path(report) == {str(shards[0]): (4 * KIB, 1000), str(shards[1]): (0, 3000),
+                               os.path.realpath(NEAR): (8 * KIB, 0)}
     assert str(shards[0].parent) in {route["mount"] for route in report["gpus"][0]["routes"]}
 
 

@@ -11,15 +11,14 @@ import libraries
 import pytest
 from client import TOOL, background, gpu_read, moved, read, text, tool, words
 from exporter import Exporter, Page, scrape
-from guest import (GPU0, GPU1, KIB, MIB, fio_command, fio_reports, getstats, load_module, run,
-                   wait_for)
-from libraries import DRIVE, STATIC, TINY, copy, mapper
-from vendors import CUFILE_P2PDMA, HIPFILE, Library, Workload, amdgpu, nvidia, setting
+from guest import GPU0, KIB, MIB, fio_command, fio_reports, getstats, load_module, run
+from libraries import DRIVE, TINY, copy, mapper
+from vendors import HIPFILE, Library, Workload, amdgpu, setting
 
 pytest_plugins = ["tasks"]
 pytestmark = pytest.mark.p2pdma
 
-UNWATCHED = "partial unwatched-library"
+UNWATCHED = "unwatched-library"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -41,9 +40,8 @@ def inside(group):
     return ["sh", "-c", f'echo $$ > {group.path}/cgroup.procs && exec "$@"', "-"]
 
 
-def state(report, path="fallback"):
-    entry = report["coverage"][path]
-    return " ".join(entry[name] for name in ("state", "cause") if name in entry)
+def cause(report, path="call"):
+    return report["coverage"][path].get("cause")
 
 
 def interval(*scope):
@@ -71,8 +69,7 @@ def gate_on_a_fast_read(during=lambda: None):
 @pytest.mark.sample("False")
 @pytest.mark.smoke
 @pytest.mark.parametrize("remote", [False, True])
-def test_a_job_with_an_unwatched_library_is_complete_in_no_scope(here, cgroup, remote):
-    """No tool looks while it runs. FUSE stands for NFS, which the tools skip alike."""
+def test_a_library_without_probes_leaves_a_gap_in_the_calls_alone(here, cgroup, remote):
     job, other = cgroup("job"), cgroup("other")
     with fuse_server.fuse(here / "fuse", HIPFILE.read_bytes()) as mount:
         library = mount / "libhipfile.so.0" if remote else copy(HIPFILE, here / "libhipfile.so.0")
@@ -80,27 +77,19 @@ def test_a_job_with_an_unwatched_library_is_complete_in_no_scope(here, cgroup, r
         with Library(library, prefix=inside(job)) as program:
             read(program, MIB)
             read(program, 1000)
-        ended = time.monotonic_ns()
     run(*inside(other), "sh", "-c", gpu_read(MIB))
 
     for scope in [("-C", job.path), ("-d", 0), ()]:
-        done = tool(*scope, "--json", "--require-fastpath")
+        done = tool(*scope, "--json", "--require-fastpath=99")
         report = json.loads(done.stdout)
-        assert (done.returncode, state(report)) == (1, UNWATCHED), scope
-        gap = report["coverage"]["fallback"]
-        assert began < gap["since_ns"] < gap["until_ns"] < ended
-    assert "that was measured" in text("-C", job.path).splitlines()[0]
-    assert tool("-C", other.path, "--require-fastpath").returncode == 0
-    assert state(getstats("-d", 1)) == "complete"
-    run("sh", "-c", gpu_read(MIB, GPU1))
-    assert [line.endswith("that was measured") for line in text("-l", 3).splitlines()
-            if line.startswith("Fastpath share")] == [True, True, False]
+        assert (done.returncode, moved(report)[1], cause(report, "fallback")) == (0, 1000, None)
+        assert (cause(report), report["call"]) == (UNWATCHED, None)
+    assert "measured" not in text("-C", job.path) and not cause(getstats("-C", other.path))
 
     page = metrics()
-    assert page.by("cause", "gpuio_coverage_info", path="fallback") == {"unwatched-library": 1}
-    assert page.by("cgroup", "gpuio_cgroup_coverage_info", path="fallback",
-                   state="partial") == {"/job": 1}
-    assert page.by("state", "gpuio_present_coverage_info") == {"complete": 2}
+    assert page.by("path", "gpuio_coverage_info", cause=UNWATCHED) == {"call": 1}
+    assert page.by("cgroup", "gpuio_cgroup_coverage_info", state="partial") == {"/job": 1}
+    assert page.by("state", "gpuio_present_coverage_info") == {"complete": 4}
     assert 0 < page.sum("gpuio_gap_age_seconds") < (time.monotonic_ns() - began) / 1e9
 
 
@@ -109,26 +98,23 @@ def test_the_gap_lasts_for_as_long_as_the_library_is_in_use(here, cgroup):
     first, second = cgroup("first"), cgroup("second")
     with Library(copy(HIPFILE, here / "libhipfile-1f2e.so"), prefix=inside(first)) as program:
         read(program, 1000, gpu=1)
-        assert state(interval("-C", first.path)) == state(interval("-d", 1)) == UNWATCHED
-        assert state(interval("-d", 0)) == "complete"
-        assert "--attach" in text("--all")
-        page = metrics()
-        assert page.sum("gpuio_gap_age_seconds", cause="unwatched-library") == 0
-        assert page.by("cgroup", "gpuio_cgroup_coverage_info", cause="unwatched-library") == \
-            {"/first": 1}
+        assert cause(interval("-C", first.path)) == cause(interval("-d", 1)) == UNWATCHED
+        assert metrics().sum("gpuio_gap_age_seconds", cause=UNWATCHED) == 0
 
         second.add(program)
-        assert state(interval("-C", first.path)) == "complete"
-        assert state(getstats("-C", first.path)) == state(interval("-C", second.path)) == UNWATCHED
-        assert gate_on_a_fast_read() == 1
+        assert not cause(interval("-C", first.path))
+        assert cause(getstats("-C", first.path)) == cause(interval("-C", second.path)) == UNWATCHED
+        assert gate_on_a_fast_read() == 0
 
         run(TOOL, "--attach", here / "libhipfile-1f2e.so")
-        assert state(interval("-C", second.path)) == state(interval()) == "complete"
-        assert state(getstats("-C", second.path)) == "partial late-start"
+        assert not cause(interval("-C", second.path)) and not cause(interval())
+        read(program, 4096)
+        assert cause(getstats("-C", second.path)) == "late-start"
+        assert "The count of library calls is partly measured" in words(text("-C", second.path))
 
         run(TOOL, "--detach", here / "libhipfile-1f2e.so")
-        assert state(interval()) == UNWATCHED
-    assert state(interval()) == "complete"
+        assert cause(interval()) == UNWATCHED
+    assert not cause(interval())
 
 
 def test_a_child_carries_the_gap_on_until_it_runs_another_program(here, cgroup):
@@ -138,16 +124,25 @@ def test_a_child_carries_the_gap_on_until_it_runs_another_program(here, cgroup):
               "(echo; read line <&3; exec sh -c 'echo; read line <&3') &")
     with Workload("env", preload, "sh", "-c", script, prefix=inside(job)) as sh:
         assert sh.process.wait() == 0
-        assert state(interval("-C", job.path)) == UNWATCHED
+        assert cause(interval("-C", job.path)) == UNWATCHED
         sh("go on")
-        assert state(interval("-C", job.path)) == "complete"
+        assert not cause(interval("-C", job.path))
 
 
-def test_a_library_that_was_mapped_before_the_load_is_noticed(here):
-    with mapper(copy(TINY, here / "libcufile.so.0")):
+@pytest.mark.stock
+def test_a_process_older_than_the_module_says_how_little_it_can_have_missed(here, cgroup):
+    job, missed = cgroup("job"), 300 * KIB + 1
+    with Library(HIPFILE, prefix=inside(job)) as program:
+        read(program, missed)
+        counters = Path(f"/proc/{program.pid}/io").read_text().split()[1::2]
         load_module()
-        run(TOOL, "--attach", HIPFILE)
-        assert state(interval()) == UNWATCHED
+        read(program, 8 * MIB)
+        assert gate_on_a_fast_read() == 0
+    gap = getstats("-C", job.path)["coverage"]["fallback"]
+    assert missed <= gap["missed_bytes_max"] <= sum(map(int, counters)) < 8 * MIB
+    assert "can have been missed" in words(text("-C", job.path))
+    assert [tool("-C", job.path, f"--require-fastpath={share}").returncode
+            for share in (80, 99)] == [0, 1]
 
 
 @pytest.mark.slow
@@ -155,24 +150,17 @@ def test_a_skipped_library_of_an_unusual_name_is_a_gap_and_a_plugin_is_not(here)
     with fuse_server.fuse(here / "fuse", TINY.read_bytes()) as mount:
         with mapper(mount / "libcufile_rdma.so.1", mount / "cufile.cpython-313.so"):
             run(TOOL, "--attach")
-            assert state(getstats()) == "complete"
+            assert not cause(getstats(), "fallback")
         with mapper(mount / "libsite_cufile.so"):
             run(TOOL, "--attach")
-            assert state(interval()) == UNWATCHED
+            assert cause(getstats(), "fallback") == "unnamed-library"
+            assert "counts as bypass" in words(text())
 
 
 @pytest.mark.stock
-def test_a_late_process_spoils_no_later_interval(here):
-    library = copy(HIPFILE, here / "libhipfile.so")
-    with Library(library) as program:
-        read(program, 1000)
-        run(TOOL, "--attach", library)
-    assert state(getstats()) == state(getstats("-d", 0)) == "partial late-start"
-    assert state(getstats("-d", 1)) == state(interval("-d", 0)) == "complete"
-    assert gate_on_a_fast_read() == 0
-
+def test_a_gap_spoils_only_the_intervals_that_it_touches(here):
     def switch_off_and_on():
-        with setting("gpuio_acct", library="N"):
+        with setting("gpuio_acct", file_io="N"):
             pass
 
     assert gate_on_a_fast_read(during=switch_off_and_on) == 1
@@ -184,78 +172,23 @@ def test_rates_tell_of_a_gap_when_it_begins(here):
     with background(TOOL, "-d", 0, "--interval", 0.1) as rates:
         before = [rates.stdout.readline() for _ in range(4)]
         assert "measured" not in "".join(before)
-        with mapper(copy(TINY, here / "libcufile.so.0")):
-            assert any("The fallback is partly measured" in rates.stdout.readline()
-                       for _ in range(300))
-
-
-@pytest.mark.slow
-def test_a_late_process_spoils_no_gpu_that_it_has_not_open(module):
-    with nvidia(), Library(CUFILE_P2PDMA, env={"CUDA_VISIBLE_DEVICES": "1"}) as program:
-        read(program, 1000)
-        run(TOOL, "--attach", CUFILE_P2PDMA)
-        assert [state(getstats("-d", gpu)) for gpu in (0, 1)] == ["complete", "partial late-start"]
+        with setting("gpuio_acct", bypass="N"):
+            assert any("The bypass is " in rates.stdout.readline() for _ in range(300))
+            assert "a source was switched off" in words(text("--all"))
 
 
 @pytest.mark.stock
-def test_a_late_start_says_how_little_it_can_have_missed(here, cgroup):
-    job, library = cgroup("job"), copy(HIPFILE, here / "libhipfile.so")
-    missed = 300 * KIB + 1
-    with Library(library, prefix=inside(job)) as program:
-        read(program, missed)
-        counters = Path(f"/proc/{program.pid}/io").read_text().split()[1::2]
-        run(TOOL, "--attach", library)
-        read(program, 8 * MIB + 1)
-    gap = getstats("-C", job.path)["coverage"]["fallback"]
-    assert missed <= gap["missed_bytes_max"] <= sum(map(int, counters)) < 8 * MIB
-    assert "can have been missed" in words(text("-C", job.path))
-
-
-def test_a_call_that_is_open_at_the_attach_prolongs_the_gap(here, standin_disk):
-    library = copy(HIPFILE, here / "libhipfile.so")
-    with Library(library) as program:
-        handle, buffer = program.open(standin_disk()), program.alloc(0, MIB)
-        standin_disk(hang=1)
-        program.send("read", handle, buffer, 1000)
-        wait_for(lambda: "State:\tD" in Path(f"/proc/{program.pid}/status").read_text())
-        run(TOOL, "--attach", library)
-        attached = time.monotonic_ns()
-        standin_disk(hang=0)
-        assert program.receive() == [1000]
-        gap = getstats("-p", program.pid)["coverage"]["fallback"]
-    assert gap["until_ns"] > attached and "missed_bytes_max" not in gap
-
-
-@pytest.mark.stock
-def test_a_library_that_is_watched_before_the_gpu_is_opened_leaves_no_gap(here, cgroup):
-    """As when a framework loads the library at its import, and the follower is quick enough."""
-    job, library = cgroup("job"), copy(HIPFILE, here / "libhipfile.so")
-    with Workload("env", f"LD_PRELOAD={library}", "sh", "-c", "echo; read line",
-                  prefix=inside(job)):
-        run(TOOL, "--attach", library)
-    assert state(getstats("-C", job.path)) == state(getstats()) == "complete"
-
-
-@pytest.mark.stock
-def test_a_job_without_a_library_meets_the_gate_where_none_is_watched(module, tmp_path):
+def test_a_job_without_a_library_meets_the_gate(module):
     command = fio_command({"filename": DRIVE, "rw": "read", "bs": "64k", "size": "1m",
                            "memory": GPU0})
     done = run(TOOL, "--json", "--require-fastpath", "--", *command)
     report = json.loads(done.stderr)
-    assert not libraries.watched()
     assert moved(report) == (fio_reports(done.stdout)[0]["read"]["io_bytes"], 0)
-    assert (report["verdict"]["result"], state(report)) == ("met", "complete")
+    assert report["verdict"]["result"] == "met" and "needs_probes" not in report
 
     with Workload("task-workload", DRIVE) as program:
         program("read", 0, 4096, 1)
         assert tool("-p", program.pid, "--require-fastpath").returncode == 0
-    with Workload(STATIC, DRIVE) as program:
-        assert state(getstats("-p", program.pid)) == "none no-library"
-
-    with fuse_server.fuse(tmp_path / "fuse", TINY.read_bytes()) as mount:
-        done = tool("--require-fastpath", "--", "env", f"LD_PRELOAD={mount}/libcufile.so.0",
-                    "sh", "-c", gpu_read(MIB))
-    assert done.returncode == 1 and "cannot be known" in done.stderr
 
 
 @pytest.mark.stock

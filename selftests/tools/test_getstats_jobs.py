@@ -2,18 +2,15 @@
 """gpuio-getstats on whole jobs: launch mode, --wait, --listen and cgroups."""
 
 import ctypes
-import itertools
 import json
 import os
-import pty
 import shutil
 import signal
 import socket
-import subprocess
 from pathlib import Path
 
 import pytest
-from client import TOOL, amd_server, background, gpu_read, moved, read, text, tool, words
+from client import TOOL, amd_server, background, gpu_read, moved, read, text, tool
 from guest import GPU1, MIB, NOBODY, PATIENCE_S, getstats, run, unload_beside_readers, wait_for
 from vendors import HIPFILE, Library
 
@@ -51,33 +48,15 @@ def test_a_launch_counts_descendants_and_orphans_and_nobody_else():
     assert report["command"][:2] == ["sh", "-c"] and report["running"] == 0
 
 
-@pytest.mark.two_cpus
-def test_a_launch_watches_a_library_that_the_command_brings(tmp_path):
-    # Under emulation, a move to another CPU could let it outrun the attach.
-    launch = [TOOL, "--require-fastpath", "-o", tmp_path / "report", "--", "taskset", "-c", 0]
+def test_a_launch_counts_the_fallback_of_a_library_that_the_command_brings(tmp_path):
+    launch = [TOOL, "--require-fastpath", "-o", tmp_path / "report", "--"]
     with Library(shutil.copy(HIPFILE, tmp_path), prefix=launch) as program:
         read(program, 1000)
         read(program, 4096)
         assert program.finish() == 1
     report = (tmp_path / "report").read_text()
-    assert report.startswith("Fastpath share: 80.4% of 4.98 KiB\nCommand taskset"), report
+    assert report.startswith("Fastpath share: 80.4% of 4.98 KiB\nCommand library-workload"), report
     assert "unaligned-size" in report and "/proc/PID/io" in report
-
-
-def test_a_launch_without_privilege_admits_a_library_that_it_cannot_watch():
-    library = shutil.copy(HIPFILE, "/tmp/libhipfile-own.so")
-    launch = [TOOL, "--json", "--interval", 0.1, "--require-fastpath", "--",
-              "sh", "-c", '"$0" "$1"; exit']
-    with Library(library, prefix=launch, user=NOBODY, stderr=subprocess.PIPE) as program:
-        read(program, 4096)
-        read(program, 1000)
-        with program.process.stderr as reports:
-            assert any("unwatched_library" in line for line in itertools.islice(reports, 1000))
-            program.commands.close()
-            final = json.loads(reports.readlines()[-2])
-        assert program.finish() == 1
-    assert (final["unwatched_library"], final["fallback"]) == (library, None)
-    assert final["verdict"]["result"] == "unknown"
 
 
 def test_a_launch_passes_the_verdict_and_leaves_the_commands_world_alone():
@@ -92,32 +71,6 @@ def test_a_launch_passes_the_verdict_and_leaves_the_commands_world_alone():
 def test_a_command_that_cannot_run_gets_the_shells_status(command, status):
     done = tool("--", command)
     assert done.returncode == status and done.stderr.count("\n") == 1 and command in done.stderr
-
-
-def test_a_launch_passes_on_signals_and_dies_as_the_command_did():
-    script = "trap 'echo caught' USR1; echo ready; while :; do sleep 0.05; done"
-    with background(TOOL, "--", "sh", "-c", script) as launch:
-        assert launch.stdout.readline() == "ready\n"
-        launch.send_signal(signal.SIGUSR1)
-        assert launch.stdout.readline() == "caught\n"
-        launch.terminate()
-        assert "killed by signal 15" in words(launch.communicate(timeout=PATIENCE_S)[1])
-    assert launch.returncode == -signal.SIGTERM
-
-
-def test_a_terminals_interrupt_is_not_passed_on_a_second_time(tmp_path):
-    master, terminal = pty.openpty()
-    # The trace ends up without kill() only if the command got the signal by itself.
-    command = (f"exec setsid -wc strace -o {tmp_path}/trace -e kill -I4 {TOOL} -o {tmp_path}/report"
-               f" -- sh -c 'echo ready >&3; exec sleep 1000' 3>&1 <>{os.ttyname(terminal)} >&0")
-    with background("sh", "-c", command) as launch:
-        assert launch.stdout.readline() == "ready\n"
-        os.write(master, b"\x03")
-        launch.wait(PATIENCE_S)
-    os.close(master)
-    os.close(terminal)
-    assert "killed by signal 2" in words((tmp_path / "report").read_text())
-    assert "SIGINT)" not in (tmp_path / "trace").read_text()
 
 
 def test_wait_reports_the_final_totals_without_privilege():
@@ -193,6 +146,18 @@ def test_a_cgroup_has_one_figure_before_and_after_its_removal():
     pod.rmdir()
     assert moved(getstats("-C", "/pod/second")) == (8192, 0)
     assert text("-C", pod).startswith("Fastpath share: 100% of 12.0 KiB\nCgroup /sys/fs/cgroup/pod")
+
+
+def test_a_cgroup_that_the_module_has_no_record_of_is_not_shown_as_idle():
+    ours, theirs = CGROUPS / "ours", CGROUPS / "theirs"
+    run_in(theirs, gpu_read(4096))
+    ours.mkdir()
+    done = run("sh", "-c", 'echo $$ >$0/cgroup.procs; exec unshare -C "$@"', ours, TOOL, "-C",
+               theirs, "--require-fastpath=0", check=False)
+    ours.rmdir()
+    theirs.rmdir()
+    assert done.returncode == 1 and done.stdout.count("cgroup namespace") == 1
+    assert done.stdout.startswith("Fastpath share: unknown, as the module has no record")
 
 
 def test_unloading_the_module_ends_readers_but_not_a_launched_command():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from client import FAR, NEAR, TOOL, amd_server, moved, read, refusal, text, tool, words
 from guest import GPU0, GPU1, KIB, MIB, NOBODY, drive, getstats, run, wait_for
-from vendors import HIPFILE, Library, nvidia, parameter
+from vendors import HIPFILE, Library, nvidia, parameter, setting
 
 # These start many programs, and test the client rather than the kernel.
 pytestmark = pytest.mark.stock
@@ -135,7 +135,7 @@ def test_the_system_report_has_a_line_for_each_gpu_and_source(mixed):
     assert re.findall(r"^(gpu\d \S+) ", report, re.MULTILINE) == [f"gpu0 {GPU0.pci}",
                                                                   f"gpu1 {GPU1.pci}"]
     assert re.search(r"^gpu1 .* 2.00 MiB .* 0% .* refused$", report, re.MULTILINE), report
-    for state in "p2pdma active", "ais active", "nvfs idle", "library active":
+    for state in "p2pdma active", "ais active", "nvfs idle", "library active", "file active":
         assert state in words(report)
 
 
@@ -235,17 +235,18 @@ def test_ordinary_io_is_that_of_proc(mixed):
     assert int(counters["rchar"]) > REFUSED and "/proc/PID/io" in text("-p", mixed)
 
 
-def test_an_unwatched_library_is_pointed_out(mixed, tmp_path):
+def test_a_library_without_probes_lacks_only_its_calls(mixed, tmp_path):
     with Library(shutil.copy(HIPFILE, tmp_path)) as program:
+        idle = getstats("-p", program.pid)
         read(program, 1000)
         read(program, 4096)
-        report = getstats("-p", program.pid)
-        assert report["unwatched_library"] == str(tmp_path / HIPFILE.name)
-        assert report["fallback"] is None
-        report = text("-p", program.pid)
-        assert "not watched" in report and f"{TOOL} --attach" in report
-        assert tool("-p", program.pid, "--require-fastpath=0").returncode == 1
-    assert "unwatched_library" not in getstats("-p", mixed)
+        report, shown = getstats("-p", program.pid), text("-p", program.pid)
+        assert tool("-p", program.pid, "--require-fastpath=80").returncode == 0
+    assert idle["unwatched_library"] == str(tmp_path / HIPFILE.name)
+    assert idle["needs_probes"]["command"] == f"{TOOL} --attach"
+    assert (moved(report), report["call"], report["batch"]) == ((4096, 1000), None, None)
+    assert "measured" not in shown and "--attach" not in shown
+    assert "needs_probes" not in report | getstats("-p", mixed)
 
 
 def test_a_hostile_name_stays_text():
@@ -284,19 +285,15 @@ def test_no_io_fails_the_verdict():
 
 
 def test_what_is_not_measured_is_not_zero():
-    run(TOOL, "--detach")
-    try:
-        with Library(HIPFILE) as program:
-            read(program, MIB)
-            read(program, 1000)
-            report = getstats("-p", program.pid, "-l", 3)
-            assert report["fastpath"]["read"]["bytes"] == MIB
-            assert report["fallback"] is report["gpus"][0]["fallback"] is None
-            assert report["fastpath_percent"] is None
-            assert report["coverage"]["fallback"]["cause"] == "no-library"
-            done = tool("-p", program.pid, "--require-fastpath=1")
-    finally:
-        run(TOOL, "--attach", HIPFILE)
-    assert done.stdout.startswith("Fastpath share: unknown; 1.00 MiB took it")
-    assert "fallback not measured" in words(done.stdout) and f"{TOOL} --attach" in done.stdout
+    with setting("gpuio_acct", file_io="N"), Library(HIPFILE) as program:
+        read(program, MIB)
+        read(program, 1000)
+        report = getstats("-p", program.pid, "-l", 3)
+        done = tool("-p", program.pid, "--require-fastpath=1")
+    assert report["fastpath"]["read"]["bytes"] == MIB
+    assert report["fallback"] is report["bypass"] is report["gpus"][0]["fallback"] is None
+    assert report["fastpath_percent"] is report["share_percent"] is None
+    assert report["coverage"]["fallback"]["cause"] == "source-off"
+    assert done.stdout.startswith("Fastpath share: unknown, as the fallback is not measured")
+    assert "The fallback and the bypass are not measured" in words(done.stdout)
     assert done.returncode == 1 and "cannot be known" in done.stderr

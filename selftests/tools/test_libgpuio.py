@@ -3,14 +3,15 @@
 
 import ctypes
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
-from client import NEAR, TOOL, amd_server, background, read
+from client import NEAR, amd_server, background, read
 from guest import GPU0, GPU1, MIB, TOP, run
 from levels import INVALID, PARTIAL, VALID, get_stats
-from vendors import HIPFILE, Library
+from vendors import HIPFILE, Library, setting
 
 pytestmark = pytest.mark.stock
 
@@ -99,18 +100,27 @@ def test_the_levels_hold_what_a_program_did():
     assert valid["per_gpu_stats"][1]["n_p2p_reads"] == VALID
 
 
+def test_the_levels_have_the_transfers_without_probes_and_admit_the_rest(tmp_path):
+    with Library(shutil.copy(HIPFILE, tmp_path)) as program:
+        read(program, 4096)
+        read(program, 1000, times=2)
+        stats, valid = get_stats(3, program.pid)
+    basic, known = stats["detailed"]["basic"], valid["detailed"]["basic"]
+    assert (basic["read_ops"]["ok"], basic["read_bytes"], known["read_bytes"]) == (3, 6096, VALID)
+    assert known["hdl_register_ops"]["ok"] == known["batch_read_bytes"] == INVALID
+    gpu, known = stats["per_gpu_stats"][0], valid["per_gpu_stats"][0]
+    assert (gpu["n_nvfs_reads"], gpu["n_posix_reads"]) == (1, 2)
+    assert (known["n_posix_reads"], known["n_mmap"]) == (VALID, INVALID)
+
+
 def test_the_levels_serve_a_program_without_a_library_and_admit_what_is_unmeasured():
-    run(TOOL, "--detach")
     script = f"""import mmap, os, sys
 buffer = mmap.mmap(os.open("{GPU0.allocate}", os.O_RDWR), 4096)
 print(os.readv(os.open("{NEAR}", os.O_DIRECT), [buffer]), flush=True)
 sys.stdin.read()"""
-    try:
-        with background("python3", "-S", "-c", script) as program:
-            assert program.stdout.readline() == "4096\n"
-            stats, valid = get_stats(3, program.pid)
-    finally:
-        run(TOOL, "--attach", HIPFILE)
+    with setting("gpuio_acct", file_io="N"), background("python3", "-S", "-c", script) as program:
+        assert program.stdout.readline() == "4096\n"
+        stats, valid = get_stats(3, program.pid)
     assert stats["detailed"]["basic"]["read_bytes"] == 4096
     assert stats["per_gpu_stats"][0]["n_p2p_reads"] == 1
     assert [valid["per_gpu_stats"][0][f"n_{kind}_reads"] for kind in ("p2p", "posix", "total")] == [

@@ -57,7 +57,7 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
         [(path, (fast[path], slow[path])) for path in worst]
     assert sum(io.fallback.read.size_hist) == io.fallback.read.ops == slow.total() // 7777
     io.assert_fastpath(100 * fast.total() // (fast + slow).total())
-    with pytest.raises(AssertionError, match=f"(?s)100% is required.*4 KiB.*{worst[0]}"):
+    with pytest.raises(AssertionError, match=f"(?s)99% is required.*4 KiB.*{worst[0]}"):
         io.assert_fastpath()
 
 
@@ -89,7 +89,7 @@ def test_children_that_have_ended_count_as_fio_says_and_the_run_can_be_saved(tmp
     assert alone.verdict().result == "no-io"
 
 
-def test_a_refused_file_fails_the_assertion_of_its_block_alone():
+def test_a_refused_file_is_told_of_in_its_block_alone():
     with Library(HIPFILE) as program:
         with gpuio.measure(pid=program.pid) as io:
             read(program, 4 * KIB)
@@ -97,26 +97,19 @@ def test_a_refused_file_fails_the_assertion_of_its_block_alone():
         with gpuio.measure(pid=program.pid) as later:
             read(program, 4 * KIB)
     assert code and [(each.code, each.count) for each in io.refusals] == [(code, 1)]
-    with pytest.raises(AssertionError, match="refused 1 file"):
-        io.assert_fastpath()
-    later.assert_fastpath()
+    assert (io.headline, later.headline) == ("100% of 4.00 KiB; the library refused 1 file",
+                                             "100% of 4.00 KiB")
 
 
-def test_reads_past_the_library_are_warned_of_and_a_report_on_their_storage_opens(shards):
-    with Library(HIPFILE) as program, open("/dev/kfd", "rb"), Worker(shards[0], None) as worker:
-        read(program, 4 * KIB)
+def test_a_worker_without_a_gpu_counts_from_the_start_of_the_block(shards):
+    with Library(HIPFILE) as program, Worker(shards[0], None) as worker:
         worker("read", 8 * KIB)
         with gpuio.measure(interval=0.05) as io:
             read(program, 4 * KIB)
             size = worker("read", MIB)
-        said = json.loads(tool("--json", "-l", 3, "-p", os.getpid(), "--storage", shards[0],
-                               "--require-fastpath").stdout)
     assert io.bypass.bytes == sum(each.bypass.bytes for each in io.intervals) == size
-    with pytest.warns(gpuio.GpuioWarning, match="100% of 4.00 KiB; 1.00 MiB went past"):
+    with pytest.raises(AssertionError, match=f"(?s)0.4% of 1.00 MiB.*{shards[0]} did not use"):
         io.assert_fastpath()
-    report = gpuio.Report(said)
-    assert (report.bypass.bytes, report.storage) == (size + 8 * KIB, shards[0])
-    assert report.verdict().detail == said["verdict"]["detail"]
 
 
 def test_each_scope_can_be_read():
@@ -140,18 +133,23 @@ def test_each_scope_can_be_read():
         gpuio.read(gpu="fast")
 
 
-def test_verdicts_rates_and_percentiles_are_those_of_the_tool():
+def test_verdicts_rates_and_percentiles_are_those_of_the_tool(shards):
     with Library(HIPFILE) as program:
-        for size in 0, 12 * KIB, 4095:
+        for size in 0, 12 * KIB, 4095, None:
             if size:
                 read(program, size, times=5)
-            for percent in 75, 75.01:
+            elif size is None:
+                program("pread", program.alloc(0, MIB), 20 * KIB, shards[0])
+            for option, percent in ("", None), ("=75", 75), ("=75.01", 75.01), ("=60", 60):
                 said = json.loads(tool("--json", "-l", 2, "-p", program.pid,
-                                       f"--require-fastpath={percent}").stdout)
+                                       f"--require-fastpath{option}").stdout)
+                # Without the saved verdict, Python must find its own.
+                verdict = said.pop("verdict")
                 report = gpuio.Report(said)
-                assert report.verdict(percent).result == said["verdict"]["result"]
+                assert report.verdict(percent).result == verdict["result"]
+                assert report.share_percent == pytest.approx(said["share_percent"])
                 assert report.fastpath_percent == pytest.approx(said["fastpath_percent"])
-    for path in "fastpath", "fallback":
+    for path in "fastpath", "fallback", "bypass":
         reads = said[path]["read"]
         assert report.bytes_per_sec(path) == pytest.approx(reads["bytes_per_sec"], abs=1)
         for percent in 50, 99:
@@ -177,12 +175,12 @@ def test_a_log_of_the_tool_opens_with_its_totals_and_without(tmp_path):
 
 def test_what_is_not_measured_is_none_and_never_passes():
     try:
-        load_module()
+        load_module("file_io=N")
         with Worker(NEAR) as worker, gpuio.measure() as io:
             size = worker("read", MIB)
         assert (io.fastpath.bytes, io.fallback, io.fastpath_percent) == (size, None, None)
         assert gpuio.read().fallback is getstats()["fallback"] is None
-        with pytest.raises(AssertionError, match="(?s)cannot be known.*--attach"):
+        with pytest.raises(AssertionError, match="(?s)cannot be known.*source-off"):
             io.assert_fastpath(0)
         with pytest.raises(gpuio.NotLoaded), gpuio.measure():
             run("rmmod", "gpuio_acct")

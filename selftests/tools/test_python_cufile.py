@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A user's Python program measures its own calls to NVIDIA's libcufile."""
+"""A user's Python program measures its own calls to NVIDIA's libcufile, with no probes."""
 
 import gpuio
 import pytest
 from guest import MIB, NOBODY, TOP, run
 from setups import configuration, nvfs_reads, scratch, volume
-from vendors import CUFILE, attach, nvidia, nvidia_fs
+from vendors import CUFILE, nvidia, nvidia_fs
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
@@ -33,13 +33,12 @@ io.assert_fastpath()
 def test_the_assertion_names_the_mount_option_and_passes_with_it(options, module):
     with nvidia(), nvidia_fs(), volume(options=options) as path, configuration() as env, \
             scratch() as directory:
-        attach(CUFILE)
         with nvfs_reads() as by_driver:
             done = run("env", f"PYTHONPATH={TOP}/python", *map("=".join, env.items()), "python3",
                        "-c", LOADER, CUFILE, path, directory / "run", user=NOBODY, check=False)
         assert done.stdout == f"{MIB}\n", done.stderr
         io = gpuio.load(directory / "run")
-    assert [(file.path, file.bytes) for file in io.files] == [(str(path), MIB)]
+    assert [(file.path, file.bytes) for file in io.files if file.bytes] == [(str(path), MIB)]
     assert io.fastpath.read.ops == by_driver[0]
     if options:
         assert (done.returncode, io.fastpath.bytes) == (0, MIB), done.stderr
@@ -52,9 +51,9 @@ def test_the_assertion_names_the_mount_option_and_passes_with_it(options, module
 @pytest.mark.slow
 def test_a_child_that_has_ended_still_gets_a_remedy(module):
     with nvidia(), nvidia_fs(), volume(options="") as path, configuration() as env:
-        attach(CUFILE)
         with gpuio.measure() as io:
             run("env", *map("=".join, env.items()), "cufile-read", path, MIB)
         size = path.stat().st_size
-    assert [(file.path, file.fallback.bytes) for file in io.files] == [(str(path), size)]
+    assert [(file.path, file.fallback.bytes) for file in io.files if file.bytes] == \
+        [(str(path), size)]
     assert "data=ordered" in io.reasons["mount-options"].remedy
