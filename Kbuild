@@ -8,15 +8,16 @@ gpuio_acct-y += $(addprefix kmod/netlink/, control.o dump.o encode.o family.o ge
 	libraries.o message.o status.o subscriber.o)
 gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o \
 	system_totals.o task_totals.o watch.o)
-gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o block.o cache_reads.o fault.o \
-	gpu_users.o host_io.o library.o mappings.o nvfs.o p2pdma.o switch.o uprobes.o)
-gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o bypass.o call.o caller.o \
-	control.o evidence.o handle.o lane.o open_gpu.o order.o outcome.o program.o request.o \
-	slice.o stream.o unclaimed.o)
+gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o debugger.o file.o file_async.o \
+	file_faults.o file_op.o library.o mappings.o nvfs.o p2pdma.o programs.o switch.o uprobes.o)
+gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o control.o \
+	handle.o issuer.o order.o program.o request.o stream.o transfer.o)
 gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o files.o fold.o gap.o \
-	ledger.o lock.o op.o pending.o pmu.o registration.o setup.o task.o task_info.o walk.o)
+	ledger.o lock.o op.o open_file.o pending.o pmu.o registration.o role.o setup.o task.o \
+	task_info.o walk.o)
 gpuio_acct-y += $(addprefix kmod/base/, clock.o core.o coverage.o gpu.o inode_pin.o \
 	kprobes.o memory.o mig.o source_state.o storage.o tracepoint.o)
+gpuio_acct-$(CONFIG_X86) += kmod/base/x86_frame.o
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)

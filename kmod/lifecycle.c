@@ -5,12 +5,12 @@
 #include <trace/events/sched.h>
 
 #include "acct/gap.h"
+#include "acct/role.h"
 #include "base/compat.h"
 #include "base/tracepoint.h"
 #include "library/call.h"
 #include "lifecycle.h"
 #include "query/watch.h"
-#include "sources/gpu_users.h"
 
 static void on_exit(void *data, GPUIO_EXIT_ARGS)
 {
@@ -53,7 +53,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		gpuio_program_end(process);
 		gpuio_lasting_exec(process);
 		gpuio_process_exec(process, task);
-		gpuio_gpu_users_exec(process);
+		gpuio_role_exec(process);
 	}
 	rcu_read_unlock();
 }
@@ -62,10 +62,8 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 {
 	rcu_read_lock();
 	gpuio_lasting_fork(child);
-	rcu_read_unlock();
+	gpuio_role_fork(child);
 	gpuio_watches_fork(parent, child);
-	rcu_read_lock();
-	gpuio_gpu_users_fork(child);
 	rcu_read_unlock();
 }
 

@@ -5,7 +5,9 @@
 #include <linux/random.h>
 
 #include "acct/fold.h"
+#include "acct/open_file.h"
 #include "acct/pmu.h"
+#include "acct/role.h"
 #include "base/gpu.h"
 #include "library/call.h"
 #include "lifecycle.h"
@@ -13,7 +15,6 @@
 #include "netlink/subscriber.h"
 #include "query/system_totals.h"
 #include "reaper.h"
-#include "sources/cache_reads.h"
 #include "sources/library.h"
 #include "sources/switch.h"
 
@@ -31,11 +32,12 @@ static const struct {
 	{ NULL, gpuio_system_exit },
 	{ NULL, gpuio_setups_exit },
 	{ gpuio_reaper_init, gpuio_reaper_exit },
-	{ gpuio_calls_init, gpuio_calls_exit },
+	{ gpuio_open_files_init, gpuio_open_files_exit },
+	{ NULL, gpuio_calls_exit },
 	{ gpuio_lifecycle_init, gpuio_lifecycle_exit },
+	{ NULL, gpuio_roles_exit },
 	{ gpuio_pmu_init, gpuio_pmu_exit },
 	{ NULL, gpuio_libraries_exit },
-	{ NULL, gpuio_cache_reads_exit },
 	{ gpuio_sources_init, gpuio_sources_exit },
 	{ NULL, gpuio_subscribers_exit },
 	{ gpuio_family_init, gpuio_family_exit },

@@ -28,10 +28,13 @@ static int read_process(void *process, struct gpuio_record *record)
 	       gpuio_cgroup_read_path(record->who.cgroup_id, record);
 }
 
-static int read_cgroup(void *cgroup, struct gpuio_record *record)
+static int read_cgroup(void *subject, struct gpuio_record *record)
 {
-	return gpuio_cgroup_read(((struct gpuio_cgroup *)cgroup)->id, GPUIO_ACCT_SHARE_SUBTREE,
-				 record);
+	struct gpuio_cgroup *cgroup = subject;
+
+	if (!gpuio_cgroup_is_in_view(cgroup, record->viewer))
+		return -ESRCH;
+	return gpuio_cgroup_read(cgroup->id, GPUIO_ACCT_SHARE_SUBTREE, record);
 }
 
 static int read_file(void *file, struct gpuio_record *record)

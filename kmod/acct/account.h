@@ -28,13 +28,15 @@ enum gpuio_owner {
  * @flight: When it began, and its place in @row's ring. Alone in a ring while idle or in doubt.
  * @row: What it will be counted in.
  * @account: Its submitter's.
- * @call: The serial number of the library call that its thread was in, or 0.
+ * @file: Held, if it is counted for a file too. NULL while idle.
  * @unaligned: Whether size, offset or buffer is off a 4 KiB boundary.
  * @doubt: An enum gpuio_doubt.
  * @error: For the source's use.
  * @size: For the source's use.
  * @left: For the source's use.
  * @moved: For the source's use.
+ * @object: For the source's use.
+ * @tag: For the source's use.
  * @id: See pending.h.
  * @next_pending: See pending.h.
  * @next_idle: In the account's idle ops.
@@ -43,13 +45,15 @@ struct gpuio_op {
 	struct gpuio_flight flight;
 	struct gpuio_row *row;
 	struct gpuio_account *account;
-	u32 call;
+	struct gpuio_file *file;
 	bool unaligned;
 	u8 doubt;
 	u16 error;
 	u64 size;
 	u64 left;
 	u64 moved;
+	void *object;
+	u64 tag;
 	unsigned long id;
 	struct gpuio_op *next_pending;
 	struct gpuio_op *next_idle;

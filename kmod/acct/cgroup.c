@@ -10,6 +10,7 @@ LIST_HEAD(gpuio_cgroups);
 bool gpuio_inherited_in_use __read_mostly;
 struct gpuio_ledger gpuio_system_past = { .payer = GPUIO_PAYER_OVERDRAW };
 struct gpuio_gaps gpuio_system_gaps;
+u64 gpuio_cgroups_forgotten;
 
 static DEFINE_HASHTABLE(by_id, 12);
 static u64 last_serial;

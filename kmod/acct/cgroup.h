@@ -83,6 +83,9 @@ extern bool gpuio_inherited_in_use;
 /* Under gpuio_lock: all that was folded. It leads the ledgers of cgroups. */
 extern struct gpuio_ledger gpuio_system_past;
 
+/* Under gpuio_lock: the greatest ID whose entry was freed although it had counts. */
+extern u64 gpuio_cgroups_forgotten;
+
 /* The gaps of all cgroups, past ones too. */
 extern struct gpuio_gaps gpuio_system_gaps;
 

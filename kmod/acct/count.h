@@ -8,36 +8,12 @@
 #define GPUIO_COUNT_H
 
 #include "acct/account.h"
+#include "acct/file_count.h"
 #include "acct/pmu.h"
-#include "acct/row_add.h"
 #include "base/memory.h"
 
 /* Ops that a row has had in flight beyond this many are freed when they end. */
 #define GPUIO_OPS_KEPT	1024
-
-/*
- * Is told of each transfer that ends in a process which calls a library, with
- * interrupts off and before whoever waits for it is woken. The library layer sets it.
- */
-extern void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct gpuio_op *op,
-				       u64 bytes, unsigned int error);
-
-/* With interrupts off the preemption count can be spared, and spin_lock()'s call with it. */
-static __always_inline void gpuio_account_lock(struct gpuio_account *account)
-{
-	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
-		spin_lock(&account->lock);
-	else
-		do_raw_spin_lock(spinlock_check(&account->lock));
-}
-
-static __always_inline void gpuio_account_unlock(struct gpuio_account *account)
-{
-	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
-		spin_unlock(&account->lock);
-	else
-		do_raw_spin_unlock(spinlock_check(&account->lock));
-}
 
 static __always_inline void gpuio_join_flight(struct gpuio_stats *stats,
 					      struct gpuio_flight *flight)
@@ -99,20 +75,20 @@ static __always_inline struct gpuio_op *gpuio_op_try_begin(struct gpuio_thread *
 {
 	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
 	struct gpuio_op *op = NULL;
+	struct gpuio_row *row = NULL;
 	struct gpuio_stats *stats;
-	struct gpuio_row *row;
 
 	if (unlikely(!account))
 		return NULL;
-	gpuio_account_lock(account);
-	row = gpuio_recent_row(account, key, path, write);
-	if (likely(row) && likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))) &&
-	    likely(account->idle_ops)) {
-		stats = path == GPUIO_ACCT_PATH_FASTPATH ? row->stats : gpuio_stats_of(row);
+	gpuio_lock_quickly(&account->lock);
+	/* A closed account's rows may have been freed. */
+	if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))))
+		row = gpuio_recent_row(account, key, path, write);
+	if (likely(row) && likely(account->idle_ops)) {
+		stats = key.kind == GPUIO_ROW_ROUTE ? row->stats : gpuio_stats_of(row);
 		op = gpuio_open_op(account, row, stats, gpuio_now());
-		op->call = READ_ONCE(thread->call);
 	}
-	gpuio_account_unlock(account);
+	gpuio_unlock_quickly(&account->lock);
 	return op;
 }
 
@@ -128,16 +104,6 @@ static __always_inline void gpuio_close_op(struct gpuio_account *account, struct
 	account->idle_ops = op;
 }
 
-static __always_inline void gpuio_tell_owners(struct gpuio_account *account,
-					      const struct gpuio_op *op, u64 bytes,
-					      unsigned int error)
-{
-	if (unlikely(!account->thread))
-		gpuio_cgroup_defer(account->cgroup);
-	else if (READ_ONCE(account->thread->process->library))
-		gpuio_transfer_observer(account->thread, op, bytes, error);
-}
-
 static __always_inline void gpuio_tell_pmu(const struct gpuio_row *row, const struct gpuio_op *op,
 					   u64 now, u64 bytes)
 {
@@ -146,6 +112,17 @@ static __always_inline void gpuio_tell_pmu(const struct gpuio_row *row, const st
 				now - min(now, op->flight.start), false);
 }
 
+/* The op's account is locked. */
+static __always_inline void gpuio_leave_file(struct gpuio_op *op, struct gpuio_key key,
+					     const struct gpuio_result *result)
+{
+	gpuio_file_count(op->file, key, result);
+	gpuio_file_release(op->file);
+	op->file = NULL;
+}
+
+void gpuio_op_succeed_on_file(struct gpuio_op *op, u64 now, u64 bytes);
+
 /* End a transfer on the fastpath that has succeeded. */
 static __always_inline void gpuio_fast_succeed(struct gpuio_op *op, u64 bytes)
 {
@@ -153,13 +130,16 @@ static __always_inline void gpuio_fast_succeed(struct gpuio_op *op, u64 bytes)
 	struct gpuio_row *route = op->row;
 	u64 now;
 
-	gpuio_account_lock(account);
-	gpuio_tell_owners(account, op, bytes, 0);
+	gpuio_lock_quickly(&account->lock);
+	if (unlikely(!account->thread))
+		gpuio_cgroup_defer(account->cgroup);
 	now = gpuio_now();
 	gpuio_route_add_success(route, op->flight.start, now, bytes, op->unaligned);
 	gpuio_tell_pmu(route, op, now, bytes);
+	if (op->file)
+		gpuio_op_succeed_on_file(op, now, bytes);
 	gpuio_close_op(account, route->stats, op, now);
-	gpuio_account_unlock(account);
+	gpuio_unlock_quickly(&account->lock);
 }
 
 #endif /* GPUIO_COUNT_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/hash.h>
 #include <linux/mm.h>
 #include <linux/sort.h>
 
@@ -35,7 +36,7 @@ static struct gpuio_file *new_file(const struct gpuio_file_name *name, unsigned 
 		return NULL;
 	spin_lock_init(&file->lock);
 	file->ledger = GPUIO_LEDGER(payer);
-	file->holds = 1;
+	atomic_set(&file->holds, 1);
 	file->name = *name;
 	text = copy_text(&file->name.path, file->text);
 	text = copy_text(&file->name.mount, text);
@@ -61,7 +62,7 @@ struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int pay
 	if (!files)
 		return NULL;
 	spin_lock_init(&files->lock);
-	INIT_LIST_HEAD(&files->idle);
+	INIT_LIST_HEAD(&files->turns);
 	files->rest = new_file(&no_name, payer, gfp);
 	if (!files->rest) {
 		gpuio_free(files, sizeof(*files), payer);
@@ -102,13 +103,45 @@ static int compare_fates(const struct gpuio_file *a, const struct gpuio_file *b)
 	return 0;
 }
 
+static void blame(struct gpuio_file *file, struct gpuio_setup *setup)
+{
+	if (!setup)
+		return;
+	gpuio_setup_get(setup);
+	gpuio_setup_put(file->setup);
+	WRITE_ONCE(file->setup, setup);
+}
+
+void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup)
+{
+	unsigned long flags;
+
+	if (likely(READ_ONCE(file->setup) == setup))
+		return;
+	spin_lock_irqsave(&file->lock, flags);
+	blame(file, setup);
+	spin_unlock_irqrestore(&file->lock, flags);
+}
+
+/* Only the setup of a program that has used a library explains anything. */
+static bool explains_more(const struct gpuio_file *a, const struct gpuio_file *b)
+{
+	if (!b->setup)
+		return true;
+	if (a->setup && a->setup->of_library != b->setup->of_library)
+		return a->setup->of_library;
+	return compare_fates(a, b) > 0;
+}
+
 /* Both are still, and @to has the rows. */
 static void add_file(struct gpuio_file *to, const struct gpuio_file *from)
 {
 	unsigned int i;
 
-	if (!to->setup || compare_fates(from, to) > 0)
-		gpuio_file_blame(to, from->setup);
+	if (explains_more(from, to))
+		blame(to, from->setup);
+	if (READ_ONCE(from->registered))
+		WRITE_ONCE(to->registered, true);
 	for (i = 0; i < GPUIO_NR_TALLIES; i++)
 		gpuio_file_tally(to, i, from->tallies[i]);
 	gpuio_ledger_add(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
@@ -116,42 +149,55 @@ static void add_file(struct gpuio_file *to, const struct gpuio_file *from)
 
 static void set_evicted(struct gpuio_file *file, bool evicted)
 {
-	spin_lock(&file->lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&file->lock, flags);
 	file->evicted = evicted;
-	spin_unlock(&file->lock);
+	spin_unlock_irqrestore(&file->lock, flags);
+}
+
+/* Return: the file that fared best among the next few that nobody holds, or NULL. */
+static struct gpuio_file *choose(struct gpuio_files *files)
+{
+	unsigned int left = min(files->nr_files, 4U * CANDIDATES), found = 0;
+	struct gpuio_file *file, *best = NULL;
+
+	while (left-- && found < CANDIDATES) {
+		file = list_first_entry(&files->turns, struct gpuio_file, turn);
+		list_move_tail(&file->turn, &files->turns);
+		/* Pairs with gpuio_file_release(). */
+		if (atomic_read_acquire(&file->holds))
+			continue;
+		if (!found++ || compare_fates(file, best) < 0)
+			best = file;
+	}
+	return found == CANDIDATES ? best : NULL;
 }
 
 /* Under the table's lock. Return: whether a file has made way. */
 static bool evict(struct gpuio_files *files)
 {
-	struct gpuio_file *file, *best = NULL, *rest = files->rest;
-	unsigned int i;
+	struct gpuio_file *best = choose(files), *rest = files->rest;
+	unsigned long flags;
 	int err;
 
-	if (files->nr_idle < CANDIDATES)
+	if (!best)
 		return false;
-	for (i = 0; i < CANDIDATES; i++) {
-		file = list_first_entry(&files->idle, struct gpuio_file, idle);
-		list_move_tail(&file->idle, &files->idle);
-		if (!best || compare_fates(file, best) < 0)
-			best = file;
-	}
-
 	set_evicted(best, true);
-	spin_lock(&rest->lock);
+	spin_lock_irqsave(&rest->lock, flags);
 	err = __gpuio_ledger_reserve(&rest->ledger, &best->ledger, GPUIO_WANT_ALL, GPUIO_GFP_HOOK);
 	if (!err)
 		add_file(rest, best);
-	spin_unlock(&rest->lock);
+	spin_unlock_irqrestore(&rest->lock, flags);
 	if (err) {
 		set_evicted(best, false);
 		return false;
 	}
 
 	rb_erase(&best->node, &files->tree);
-	list_del(&best->idle);
+	list_del(&best->turn);
+	hlist_del_init(&best->hash);
 	files->nr_files--;
-	files->nr_idle--;
 	free_file(best);
 	return true;
 }
@@ -182,15 +228,9 @@ static struct rb_node **find_link(struct gpuio_files *files, const struct gpuio_
 }
 
 /* Under the table's lock. */
-static struct gpuio_file *hold(struct gpuio_files *files, struct rb_node *node)
+static struct gpuio_file *hold(struct rb_node *node)
 {
-	struct gpuio_file *file = rb_entry_safe(node, struct gpuio_file, node);
-
-	if (file && !file->holds++) {
-		list_del(&file->idle);
-		files->nr_idle--;
-	}
-	return file;
+	return gpuio_file_get(rb_entry_safe(node, struct gpuio_file, node));
 }
 
 struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio_file_name *name,
@@ -200,16 +240,17 @@ struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio
 	struct rb_node **link, *parent;
 
 	if (!name || !*name->path)
-		return files->rest;
+		return gpuio_file_get(files->rest);
 	new = new_file(name, files->rest->ledger.payer, gfp);
 
 	spin_lock(&files->lock);
-	file = hold(files, *find_link(files, name, &parent));
+	file = hold(*find_link(files, name, &parent));
 	if (!file && new && (has_room(files) || evict(files))) {
 		new->setup = gpuio_setup_get(setup);
 		link = find_link(files, name, &parent);
 		rb_link_node(&new->node, parent, link);
 		rb_insert_color(&new->node, &files->tree);
+		list_add_tail(&new->turn, &files->turns);
 		files->nr_files++;
 		swap(file, new);
 	}
@@ -217,19 +258,46 @@ struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio
 
 	if (new)
 		free_file(new);
-	return file ?: files->rest;
+	return file ?: gpuio_file_get(files->rest);
 }
 
-void gpuio_file_release(struct gpuio_files *files, struct gpuio_file *file)
+static struct hlist_head *bucket_of(struct gpuio_files *files, const struct gpuio_file_id *id)
 {
+	return &files->by_id[hash_ptr(id->inode, 32) % ARRAY_SIZE(files->by_id)];
+}
+
+void gpuio_file_hold_open(struct gpuio_files *files, const struct gpuio_file_name *name,
+			  struct gpuio_setup *setup, struct gpuio_open_file *open)
+{
+	struct gpuio_file *file = gpuio_file_hold(files, name, setup, GPUIO_GFP_HOOK);
+
+	open->entry = file;
 	if (file == files->rest)
 		return;
 	spin_lock(&files->lock);
-	if (!--file->holds) {
-		list_add_tail(&file->idle, &files->idle);
-		files->nr_idle++;
+	file->id = open->id;
+	file->storage = open->storage;
+	file->is_data = open->is_data;
+	hlist_del_init(&file->hash);
+	hlist_add_head(&file->hash, bucket_of(files, &open->id));
+	spin_unlock(&files->lock);
+}
+
+bool gpuio_file_hold_by_id(struct gpuio_files *files, struct gpuio_open_file *open)
+{
+	struct gpuio_file *file;
+
+	spin_lock(&files->lock);
+	hlist_for_each_entry(file, bucket_of(files, &open->id), hash) {
+		if (gpuio_file_ids_match(&file->id, &open->id)) {
+			open->storage = file->storage;
+			open->is_data = file->is_data;
+			open->entry = gpuio_file_get(file);
+			break;
+		}
 	}
 	spin_unlock(&files->lock);
+	return file;
 }
 
 /* As in gpuio_account_sum(). */
@@ -243,13 +311,13 @@ static int merge_file(struct gpuio_files *files, struct gpuio_file *from)
 	while (!complete && !err) {
 		newest = gpuio_ledger_newest(&from->ledger);
 		err = gpuio_ledger_reserve(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
-		spin_lock(&from->lock);
+		spin_lock_irq(&from->lock);
 		complete = !err && newest == from->ledger.newest;
 		if (complete)
 			add_file(to, from);
-		spin_unlock(&from->lock);
+		spin_unlock_irq(&from->lock);
 	}
-	gpuio_file_release(files, to);
+	gpuio_file_release(to);
 	gpuio_pause(4 * READ_ONCE(from->ledger.nr_rows));
 	return err;
 }
@@ -257,21 +325,21 @@ static int merge_file(struct gpuio_files *files, struct gpuio_file *from)
 /* The rest goes first, so that a file which joins it meanwhile is not met twice. */
 int gpuio_files_merge(struct gpuio_files *to, struct gpuio_files *from)
 {
-	struct gpuio_file *file = from->rest, *next;
+	struct gpuio_file *file = gpuio_file_get(from->rest), *next;
 	unsigned int left = 2 * GPUIO_MAX_FILES;
 	int err;
 
 	for (; file; file = next) {
 		err = merge_file(to, file);
 		next = NULL;
-		/* A program that registers files fast enough could keep a reader here. */
+		/* A program that opens files fast enough could keep a reader here. */
 		if (!err && left--) {
 			spin_lock(&from->lock);
-			next = hold(from, file == from->rest ? rb_first(&from->tree) :
-							       rb_next(&file->node));
+			next = hold(file == from->rest ? rb_first(&from->tree) :
+							 rb_next(&file->node));
 			spin_unlock(&from->lock);
 		}
-		gpuio_file_release(from, file);
+		gpuio_file_release(file);
 	}
 	return err;
 }

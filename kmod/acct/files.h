@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Counts by file: of a process, of a watch, or a reader's sum of those. A table has room
- * for so many. A file that is closed and has fared well makes way, and joins the rest.
+ * for so many. A file that is not in use and has fared well makes way, and joins the rest.
  */
 #ifndef GPUIO_FILES_H
 #define GPUIO_FILES_H
 
 #include "acct/ledger.h"
 #include "acct/setup.h"
+#include "base/storage.h"
 
 #define GPUIO_MAX_FILES		1024
 
@@ -18,7 +19,7 @@
  * @options: Those of ext4, or "".
  * @inode: Its number.
  * @device: As in &struct gpuio_storage.
- * @open_flags: When it was first registered.
+ * @open_flags: When it was first used.
  * @mode: Its type and permissions.
  * @filesystem: As in &struct gpuio_storage.
  */
@@ -42,21 +43,44 @@ static inline size_t gpuio_file_text_size(const struct gpuio_file_name *name)
 enum gpuio_tally {
 	GPUIO_TALLY_REFUSED,
 	GPUIO_TALLY_SLOW_BYTES,
+	GPUIO_TALLY_BYPASS_BYTES,
 	GPUIO_TALLY_ERRORS,
 	GPUIO_TALLY_FAST_BYTES,
 	GPUIO_NR_TALLIES
 };
 
+/* Tells an open file from others without its path. Nothing in it is followed. */
+struct gpuio_file_id {
+	const struct inode *inode;
+	u64 name_hash;
+	u32 number;
+	u32 generation;
+};
+
+static __always_inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
+						 const struct gpuio_file_id *b)
+{
+	return a->inode == b->inode && a->name_hash == b->name_hash && a->number == b->number &&
+	       a->generation == b->generation;
+}
+
 /**
  * struct gpuio_file - One file, or the rest.
- * @lock: Guards the fields down to @setup. It is never taken in an interrupt.
+ * @lock: Guards the fields down to @setup. It is taken with interrupts off.
  * @evicted: Its counts are the rest's now.
+ * @registered: A library has been seen to take it. Set without the lock.
+ * @refusal: The errno of its latest fastpath transfer, if that failed. Read without the lock.
  * @ledger: Routes, and an event row for each code with which it was refused.
- * @tallies: By enum gpuio_tally. They may be read without the lock.
+ * @tallies: By enum gpuio_tally. They may be read without the lock, as may @ahead.
+ * @ahead: Bytes that storage has moved for it, and that no read has returned yet.
  * @setup: Held: that of the program with which it fared worst. May be NULL.
- * @holds: Handles and readers. Under the table's lock, as are the next two.
- * @node: In the table's tree.
- * @idle: In the table's list of those that have no hold.
+ * @holds: Threads, ops, handles and readers. It leaves zero only under the table's lock.
+ * @node: In the table's tree. That lock guards it, and the fields down to @is_data.
+ * @turn: In the order in which the table considers them for eviction.
+ * @hash: In the table by @id, if it was found by one.
+ * @id: How it was last opened.
+ * @storage: Where it was then.
+ * @is_data: It was no part of the installed software then.
  * @rcu: A call may end while its handle is being deregistered.
  * @name: Its text follows.
  * @text: See @name.
@@ -64,12 +88,19 @@ enum gpuio_tally {
 struct gpuio_file {
 	spinlock_t lock; /* the counts */
 	bool evicted;
+	bool registered;
+	u16 refusal;
 	struct gpuio_ledger ledger;
 	u64 tallies[GPUIO_NR_TALLIES];
+	u64 ahead;
 	struct gpuio_setup *setup;
-	unsigned int holds;
+	atomic_t holds;
 	struct rb_node node;
-	struct list_head idle;
+	struct list_head turn;
+	struct hlist_node hash;
+	struct gpuio_file_id id;
+	struct gpuio_storage storage;
+	bool is_data;
 	struct rcu_head rcu;
 	struct gpuio_file_name name;
 	char text[];
@@ -79,28 +110,43 @@ struct gpuio_file {
  * struct gpuio_files - A table.
  * @lock: Guards which files it has. It is never taken in an interrupt.
  * @nr_files: How many, less the rest.
- * @nr_idle: How many of them have no hold.
  * @tree: All of them, by name.
- * @idle: Those without a hold.
+ * @turns: All of them, the next to be considered for eviction first.
  * @rest: All other files, and refusals that concern none.
+ * @by_id: Those of a process.
  */
 struct gpuio_files {
-	spinlock_t lock; /* the tree and the list */
+	spinlock_t lock; /* the tree and the lists */
 	unsigned int nr_files;
-	unsigned int nr_idle;
 	struct rb_root tree;
-	struct list_head idle;
+	struct list_head turns;
 	struct gpuio_file *rest;
+	struct hlist_head by_id[59];
+};
+
+/**
+ * struct gpuio_open_file - What is known of a file that a thread uses.
+ * @id: Which.
+ * @storage: Where.
+ * @is_data: It is no part of the installed software, nor shared memory.
+ * @entry: Held. NULL if it was not needed, or for want of memory.
+ */
+struct gpuio_open_file {
+	struct gpuio_file_id id;
+	struct gpuio_storage storage;
+	bool is_data;
+	struct gpuio_file *entry;
 };
 
 static inline bool gpuio_file_fared_badly(const struct gpuio_file *file)
 {
 	return READ_ONCE(file->tallies[GPUIO_TALLY_REFUSED]) ||
 	       READ_ONCE(file->tallies[GPUIO_TALLY_SLOW_BYTES]) ||
+	       READ_ONCE(file->tallies[GPUIO_TALLY_BYPASS_BYTES]) ||
 	       READ_ONCE(file->tallies[GPUIO_TALLY_ERRORS]);
 }
 
-/* These two need the file's lock. */
+/* Needs the file's lock. */
 static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio_tally which,
 					     u64 amount)
 {
@@ -109,13 +155,8 @@ static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio
 	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
 }
 
-static __always_inline void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup)
-{
-	if (likely(setup == file->setup || !setup))
-		return;
-	gpuio_setup_put(file->setup);
-	file->setup = gpuio_setup_get(setup);
-}
+/* Note whose setup a diagnosis of the file should go by. It takes NULL as well. */
+void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup);
 
 /* Find the table at @where, or make it. Return: NULL for want of memory. */
 struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int payer, gfp_t gfp);
@@ -126,7 +167,30 @@ void gpuio_files_free(struct gpuio_files *files);
 /* Find or add a file, and hold it. Return: the rest, if there is no room or no @name. */
 struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio_file_name *name,
 				   struct gpuio_setup *setup, gfp_t gfp);
-void gpuio_file_release(struct gpuio_files *files, struct gpuio_file *file);
+
+/* The same for @open, by whose ID the next call finds it. Both set its entry. */
+void gpuio_file_hold_open(struct gpuio_files *files, const struct gpuio_file_name *name,
+			  struct gpuio_setup *setup, struct gpuio_open_file *open);
+
+/* Return: false if no file has the ID of @open. Otherwise the rest of that is filled in. */
+bool gpuio_file_hold_by_id(struct gpuio_files *files, struct gpuio_open_file *open);
+
+/* Take a further hold, or give one up. Any context. They take NULL as well. */
+static __always_inline struct gpuio_file *gpuio_file_get(struct gpuio_file *file)
+{
+	if (file)
+		atomic_inc(&file->holds);
+	return file;
+}
+
+static __always_inline void gpuio_file_release(struct gpuio_file *file)
+{
+	if (!file)
+		return;
+	/* Pairs with evict(). */
+	smp_mb__before_atomic();
+	atomic_dec(&file->holds);
+}
 
 /*
  * Add @from, which may be in use, to a table that only the caller writes. It pauses.

@@ -193,6 +193,8 @@ static void expire_cgroup(struct gpuio_cgroup *cgroup)
 	gpuio_ledger_add(&parent->expired, &cgroup->own, GPUIO_WANT_ALL);
 	gpuio_ledger_add(&parent->expired, &cgroup->expired, GPUIO_WANT_ALL);
 	gpuio_gaps_merge(&parent->gaps, &cgroup->gaps);
+	if (cgroup->did_io || gpuio_gaps_exist(&cgroup->gaps))
+		gpuio_cgroups_forgotten = max(gpuio_cgroups_forgotten, cgroup->id);
 	gpuio_cgroup_free(cgroup);
 }
 

@@ -4,10 +4,12 @@
 #include "base/gpu.h"
 #include "base/memory.h"
 
-/* Causes of the fallback that come with an address space, and all that last. */
-#define HERITABLE	(BIT(GPUIO_ACCT_CAUSE_OPTED_OUT) | BIT(GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY))
-#define LASTING \
-	(HERITABLE | BIT(GPUIO_ACCT_CAUSE_ASYNC) | BIT(GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION))
+#define CAUSE(name)	BIT(GPUIO_ACCT_CAUSE_##name)
+
+/* Causes that come with an address space, and all that last. */
+#define HERITABLE	(CAUSE(OPTED_OUT) | CAUSE(UNWATCHED_LIBRARY) | CAUSE(DEBUGGED) | \
+			 CAUSE(UNNAMED_LIBRARY) | CAUSE(UNEXAMINED))
+#define LASTING		(HERITABLE | CAUSE(UNWATCHED_FUNCTION))
 
 /* A gap that recurs is taken to last this long, so that not every op writes what all share. */
 #define GRAIN_NS	NSEC_PER_MSEC
@@ -39,8 +41,7 @@ static u64 gpus_of(const struct gpuio_process *process, unsigned int path, u64 o
 {
 	u64 bound = process ? atomic64_read(&process->bound_gpus) : 0;
 
-	return path == GPUIO_ACCT_PATH_FALLBACK && bound && bound != GPUIO_ALL_GPUS ? bound :
-										      otherwise;
+	return path != GPUIO_FASTPATH && bound && bound != GPUIO_ALL_GPUS ? bound : otherwise;
 }
 
 void gpuio_gpu_gaps(unsigned int gpu, struct gpuio_gaps *gaps)
@@ -64,7 +65,7 @@ static void count_open_on(u64 gpus, unsigned int cause, int change)
 static u64 lasting_gpus(const struct gpuio_process *process)
 {
 	lockdep_assert_held(&gpuio_links);
-	return gpus_of(process, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ALL_GPUS);
+	return gpus_of(process, GPUIO_CALLS, GPUIO_ALL_GPUS);
 }
 
 void gpuio_process_bind_gpus(struct gpuio_process *process, u64 gpus)
@@ -131,7 +132,7 @@ static void close_lasting(struct gpuio_process *process, unsigned int cause)
 
 static struct gpuio_gap until_now(const struct gpuio_lasting *lasting, unsigned int cause)
 {
-	return (struct gpuio_gap){ GPUIO_ACCT_PATH_FALLBACK, cause, lasting->since, gpuio_now() };
+	return (struct gpuio_gap){ gpuio_open_gap_path(cause), cause, lasting->since, gpuio_now() };
 }
 
 static void end_program(struct gpuio_process *process, bool exec)
@@ -238,14 +239,15 @@ static void begin_lasting(struct task_struct *task, unsigned int cause, const st
 	const struct inode **place;
 	struct gpuio_lasting *lasting;
 	struct owners owners;
+	unsigned int path = gpuio_open_gap_path(cause);
 	u64 now = gpuio_now();
 
-	lock_owners(&owners, task, GPUIO_ACCT_PATH_FALLBACK);
+	lock_owners(&owners, task, path);
 	if (owners.process)
 		open_lasting(owners.process, owners.cgroup, cause);
 	else
 		gpuio_gap_add(NULL, owners.cgroup, GPUIO_ALL_GPUS,
-			      &(struct gpuio_gap){ GPUIO_ACCT_PATH_FALLBACK, cause, now, now });
+			      &(struct gpuio_gap){ path, cause, now, now });
 	if (owners.process && file) {
 		lasting = &owners.process->lasting;
 		place = find_file(lasting, file) ?: find_file(lasting, NULL);
@@ -279,7 +281,7 @@ void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acc
 
 	rcu_read_lock();
 	process = gpuio_process_find(task_tgid(task));
-	if (path != GPUIO_ACCT_PATH_FALLBACK || !(BIT(cause) & LASTING))
+	if (!(BIT(cause) & LASTING))
 		mark_moment(task, process, path, cause);
 	else if (!process || !(READ_ONCE(process->lasting.causes) & BIT(cause)))
 		begin_lasting(task, cause, NULL);
@@ -290,7 +292,7 @@ void gpuio_task_mark(struct task_struct *task, unsigned int path, enum gpuio_acc
 void gpuio_task_returns_late(void)
 {
 	struct gpuio_process *process = gpuio_process_find(task_tgid(current));
-	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK, cause = GPUIO_ACCT_CAUSE_LATE_START;
+	const unsigned int path = GPUIO_CALLS, cause = GPUIO_ACCT_CAUSE_LATE_START;
 
 	if (process && gpuio_gaps_have(&process->gaps, path, cause))
 		mark_moment(current, process, path, cause);
@@ -334,6 +336,20 @@ void gpuio_task_maps_watched(struct task_struct *task, const struct inode *file)
 	spin_unlock_irqrestore(&gpuio_links, flags);
 }
 
+void gpuio_lasting_end(struct gpuio_process *process, enum gpuio_acct_cause cause)
+{
+	struct gpuio_gap gap;
+	unsigned long flags;
+
+	spin_lock_irqsave(&gpuio_links, flags);
+	if (gpuio_lasts(process, cause)) {
+		gap = until_now(&process->lasting, cause);
+		gpuio_gap_add(process, process->lasting.cgroup, lasting_gpus(process), &gap);
+		close_lasting(process, cause);
+	}
+	spin_unlock_irqrestore(&gpuio_links, flags);
+}
+
 /* Return: the entry of the task's process if it has one of these gaps open, or else NULL. */
 static struct gpuio_process *with_open(struct task_struct *task, unsigned long causes)
 {
@@ -354,7 +370,7 @@ void gpuio_lasting_fork(struct task_struct *child)
 
 	if (likely(!parent) || !thread_group_leader(child))
 		return;
-	lock_owners(&owners, child, GPUIO_ACCT_PATH_FALLBACK);
+	lock_owners(&owners, child, GPUIO_CALLS);
 	if (owners.process && !owners.process->lasting.causes) {
 		lasting = &owners.process->lasting;
 		for (causes = parent->lasting.causes & HERITABLE; causes; causes &= causes - 1)
@@ -380,7 +396,7 @@ void gpuio_lasting_move(struct task_struct *task, struct cgroup *to)
 	spin_lock_irqsave(&gpuio_links, flags);
 	cgroup = gpuio_cgroup_get(to, process->payer);
 	if (!cgroup)
-		gpuio_coverage_unplaced(GPUIO_ACCT_PATH_FALLBACK, GPUIO_PAYER_NONE);
+		gpuio_coverage_unplaced(GPUIO_CALLS, GPUIO_PAYER_NONE);
 	for (causes = lasting->causes; causes; causes &= causes - 1) {
 		gap = until_now(lasting, __ffs(causes));
 		if (cgroup)

@@ -31,6 +31,14 @@ u64 gpuio_task_unwatched_since(struct task_struct *task, const struct inode *fil
 /* A call of the current task's ends that was not seen to begin. Needs RCU. */
 void gpuio_task_returns_late(void);
 
+static inline bool gpuio_lasts(const struct gpuio_process *process, enum gpuio_acct_cause cause)
+{
+	return process && READ_ONCE(process->lasting.causes) & BIT(cause);
+}
+
+/* A gap that would have lasted until the program's end ends now. */
+void gpuio_lasting_end(struct gpuio_process *process, enum gpuio_acct_cause cause);
+
 /* For the tracepoints. They need RCU. */
 void gpuio_lasting_fork(struct task_struct *child);
 void gpuio_lasting_move(struct task_struct *task, struct cgroup *to);

@@ -19,7 +19,8 @@ u64 gpuio_latency_edge(unsigned int bucket)
 
 static size_t row_size(struct gpuio_key key)
 {
-	return key.kind == GPUIO_ROW_STATS ? sizeof(struct gpuio_stats) : sizeof(struct gpuio_row);
+	return key.kind == GPUIO_ROW_STATS ? sizeof(struct gpuio_stats) :
+					     sizeof(struct gpuio_small_row);
 }
 
 static bool overflows(const struct gpuio_ledger *ledger, struct gpuio_key key)
@@ -110,15 +111,6 @@ struct gpuio_row *gpuio_ledger_get(struct gpuio_ledger *ledger, struct gpuio_key
 	return gpuio_ledger_find(ledger, key) ?: add_row(ledger, key, gfp);
 }
 
-static bool wanted(const struct gpuio_row *row, u32 want)
-{
-	u32 needed = row->key.kind == GPUIO_ROW_BYPASS ? GPUIO_ACCT_WANT_BYPASS :
-							 GPUIO_ACCT_WANT_DETAILS;
-
-	return !(want & GPUIO_ACCT_WANT_NO_COUNTERS) &&
-	       (row->key.kind == GPUIO_ROW_STATS || want & needed);
-}
-
 /* Leaders and followers hold only sums, so their routes need no stats row. */
 static bool reserve_row(struct gpuio_ledger *ledger, struct gpuio_key key, gfp_t gfp)
 {
@@ -136,7 +128,7 @@ int __gpuio_ledger_reserve(struct gpuio_ledger *to, const struct gpuio_ledger *f
 	struct gpuio_row *row;
 
 	gpuio_for_each_row(row, from) {
-		if (wanted(row, want) && !reserve_row(to, row->key, gfp))
+		if (gpuio_row_is_wanted(row, want) && !reserve_row(to, row->key, gfp))
 			return -ENOMEM;
 	}
 	return 0;
@@ -184,7 +176,7 @@ void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, 
 	struct gpuio_row *row, *sum;
 
 	gpuio_for_each_row(row, from) {
-		if (!wanted(row, want))
+		if (!gpuio_row_is_wanted(row, want))
 			continue;
 		sum = gpuio_ledger_find(to, key_in(to, row->key));
 		sum->ops += row->ops;
@@ -194,6 +186,8 @@ void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, 
 			sum->latency_sum = merge_sum(sum->latency_sum, row->latency_sum);
 		if (row->key.kind == GPUIO_ROW_STATS)
 			add_stats(gpuio_stats_of(sum), gpuio_stats_of(row), want, from->live);
+		else
+			gpuio_cached(sum) += gpuio_cached(row);
 	}
 }
 
@@ -234,6 +228,8 @@ void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want)
 			row->latency_sum = 0;
 		if (row->key.kind == GPUIO_ROW_STATS)
 			reset_stats(gpuio_stats_of(row), want);
+		else
+			gpuio_cached(row) = 0;
 	}
 }
 

@@ -29,7 +29,7 @@ enum gpuio_row_kind {
 	GPUIO_ROW_ROUTE,
 	GPUIO_ROW_STATS,
 	GPUIO_ROW_EVENT,
-	/* Keyed like a route, but without a stats row. */
+	/* A file's bypass. It is a route without a stats row, to keep files small. */
 	GPUIO_ROW_BYPASS,
 };
 
@@ -99,6 +99,19 @@ struct gpuio_row {
 		struct gpuio_stats *stats;
 	};
 };
+
+/* Any row but a stats row. @cached is that part of its bytes which was in the page cache. */
+struct gpuio_small_row {
+	struct gpuio_row row;
+	u64 cached;
+};
+
+#define gpuio_cached(pointer)	(container_of(pointer, struct gpuio_small_row, row)->cached)
+
+static inline bool gpuio_key_is_bypass(struct gpuio_key key)
+{
+	return key.kind != GPUIO_ROW_EVENT && key.path == GPUIO_ACCT_PATH_BYPASS;
+}
 
 /* A transfer in the ring of those that a stats row has in flight. */
 struct gpuio_flight {
@@ -170,6 +183,16 @@ static inline struct gpuio_stats *gpuio_stats_of(const struct gpuio_row *row)
 	if (row->key.kind == GPUIO_ROW_ROUTE)
 		return row->stats;
 	return container_of((struct gpuio_row *)row, struct gpuio_stats, row);
+}
+
+/* @want is an enum gpuio_acct_want. */
+static inline bool gpuio_row_is_wanted(const struct gpuio_row *row, u32 want)
+{
+	if (want & GPUIO_ACCT_WANT_NO_COUNTERS)
+		return false;
+	if (gpuio_key_is_bypass(row->key))
+		return want & GPUIO_ACCT_WANT_BYPASS;
+	return row->key.kind == GPUIO_ROW_STATS || want & GPUIO_ACCT_WANT_DETAILS;
 }
 
 static inline bool gpuio_row_is_empty(const struct gpuio_row *row)

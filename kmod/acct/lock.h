@@ -26,6 +26,23 @@ extern spinlock_t gpuio_links;
 /* The reaper's work, which it initializes. */
 extern struct delayed_work gpuio_settle_work;
 
+/* With interrupts off the preemption count can be spared, and spin_lock()'s call with it. */
+static __always_inline void gpuio_lock_quickly(spinlock_t *lock)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
+		spin_lock(lock);
+	else
+		do_raw_spin_lock(spinlock_check(lock));
+}
+
+static __always_inline void gpuio_unlock_quickly(spinlock_t *lock)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
+		spin_unlock(lock);
+	else
+		do_raw_spin_unlock(spinlock_check(lock));
+}
+
 #define gpuio_entries_stay() (lockdep_is_held(&gpuio_lock) || lockdep_is_held(&gpuio_reaper_lock))
 
 /* Walk a list that hooks append to, under either mutex or RCU. */

@@ -4,14 +4,6 @@
 #include "base/gpu.h"
 #include "base/memory.h"
 
-void (*gpuio_transfer_observer)(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
-				unsigned int error) __ro_after_init;
-
-static unsigned int covered_path(unsigned int path)
-{
-	return min_t(unsigned int, path, GPUIO_ACCT_PATH_FALLBACK);
-}
-
 static void count_lost(u64 size)
 {
 	gpuio_lose(GPUIO_ACCT_LOSS_KIND_OPS, 1);
@@ -22,13 +14,13 @@ static void count_lost(u64 size)
 void gpuio_lose_op(enum gpuio_acct_path path, u64 size)
 {
 	count_lost(size);
-	gpuio_task_mark(current, covered_path(path), GPUIO_ACCT_CAUSE_LOST);
+	gpuio_task_mark(current, gpuio_covered_of(path), GPUIO_ACCT_CAUSE_LOST);
 }
 
 void gpuio_lose_unreadable(enum gpuio_acct_path path)
 {
 	gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
-	gpuio_task_mark(current, covered_path(path), GPUIO_ACCT_CAUSE_LOST);
+	gpuio_task_mark(current, gpuio_covered_of(path), GPUIO_ACCT_CAUSE_LOST);
 }
 
 static void mark_owners(struct gpuio_account *account, struct gpuio_key key, unsigned int cause)
@@ -37,7 +29,7 @@ static void mark_owners(struct gpuio_account *account, struct gpuio_key key, uns
 
 	gpuio_gap_add(account->thread ? account->thread->process : NULL, account->cgroup,
 		      gpuio_gpu_bit(key.gpu),
-		      &(struct gpuio_gap){ covered_path(key.path), cause, now, now });
+		      &(struct gpuio_gap){ gpuio_covered_of(key.path), cause, now, now });
 }
 
 static __always_inline void unlock_account(struct gpuio_account *account)
@@ -66,8 +58,8 @@ static noinline struct gpuio_row *add_row(struct gpuio_account *account, struct 
 {
 	struct gpuio_row *row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 
-	if (row && account->thread && key.kind != GPUIO_ROW_BYPASS)
-		gpuio_thread_did_io(account->thread);
+	if (row && account->thread)
+		gpuio_thread_did_io(account->thread, key.path == GPUIO_ACCT_PATH_BYPASS);
 	return row;
 }
 
@@ -99,7 +91,6 @@ static struct gpuio_op *open_op(struct gpuio_account *account, struct gpuio_key 
 	if (unlikely(!row || (!account->idle_ops && !add_idle_op(account))))
 		return NULL;
 	op = gpuio_open_op(account, row, gpuio_stats_of(row), gpuio_now());
-	op->call = account->thread ? READ_ONCE(account->thread->call) : 0;
 	op->unaligned = unaligned;
 	return op;
 }
@@ -141,107 +132,147 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 
 	if (!op) {
 		count_lost(size);
-		gpuio_coverage_blip(key.path, GPUIO_ACCT_CAUSE_LOST);
+		gpuio_coverage_blip(GPUIO_FASTPATH, GPUIO_ACCT_CAUSE_LOST);
 	}
 	return op;
 }
 
-static noinline void count_failure(struct gpuio_row *row, const struct gpuio_op *op, u64 now,
-				   u64 bytes, unsigned int error)
+/* Return: the key under which it was counted. */
+static noinline struct gpuio_key count_failure(struct gpuio_account *account, struct gpuio_row *row,
+					       const struct gpuio_result *result)
 {
 	struct gpuio_key key = row->key;
+	struct gpuio_row *by_errno;
 
 	if (key.kind == GPUIO_ROW_ROUTE) {
-		struct gpuio_row *by_errno;
-
-		key.error = min_t(unsigned int, error, GPUIO_ERRNO_OTHER);
-		by_errno = gpuio_ledger_get(&op->account->ledger, key, GPUIO_GFP_HOOK);
+		key.error = min_t(unsigned int, result->error, GPUIO_ERRNO_OTHER);
+		by_errno = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 		if (by_errno)
 			row = by_errno;
 		else
 			gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 	}
-	gpuio_add_failure(row, op->flight.start, now, bytes);
+	gpuio_add_failure(row, result->start, result->end, result->bytes);
 	if (gpuio_pmu_is_used())
-		gpuio_pmu_count(key.path, key.direction, key.gpu, bytes, 0, true);
+		gpuio_pmu_count(key.path, key.direction, key.gpu, result->bytes, 0, true);
+	return key;
 }
 
-/* @is_route repeats what the row's key says, for when it is known beforehand. */
-static __always_inline void count(struct gpuio_row *row, bool is_route, const struct gpuio_op *op,
-				  u64 now, u64 bytes, unsigned int error)
+static __always_inline void count_success(struct gpuio_row *row, bool is_route,
+					  const struct gpuio_result *result)
 {
-	if (unlikely(error)) {
-		count_failure(row, op, now, bytes, error);
-		return;
+	if (is_route) {
+		gpuio_route_add_success(row, result->start, result->end, result->bytes,
+					result->unaligned);
+		gpuio_cached(row) += result->cached;
+	} else {
+		gpuio_stats_add_success(gpuio_stats_of(row), result->start, result->end,
+					result->bytes, result->unaligned);
 	}
-	if (is_route)
-		gpuio_route_add_success(row, op->flight.start, now, bytes, op->unaligned);
-	else
-		gpuio_stats_add_success(container_of(row, struct gpuio_stats, row),
-					op->flight.start, now, bytes, op->unaligned);
-	gpuio_tell_pmu(row, op, now, bytes);
+	if (gpuio_pmu_is_used())
+		gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, result->bytes,
+				result->end - min(result->end, result->start), false);
+}
+
+void gpuio_op_succeed_on_file(struct gpuio_op *op, u64 now, u64 bytes)
+{
+	gpuio_leave_file(op, op->row->key, &(struct gpuio_result){
+		op->flight.start, now, bytes, .unaligned = op->unaligned,
+	});
+}
+
+/* The thread's next copy through host memory may be the library's answer to a refusal. */
+static void tell_submitter(struct gpuio_thread *thread, const struct gpuio_op *op,
+			   unsigned int error)
+{
+	WRITE_ONCE(thread->attempt.gpu, op->row->key.gpu);
+	if (error)
+		WRITE_ONCE(thread->attempt.error, error);
 }
 
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 {
+	struct gpuio_result result = { op->flight.start, 0, bytes, 0, error, op->unaligned };
 	struct gpuio_account *account = op->account;
+	struct gpuio_key key = op->row->key;
 	unsigned long flags;
-	u64 now;
 
 	local_irq_save(flags);
-	gpuio_account_lock(account);
-	gpuio_tell_owners(account, op, bytes, error);
-	now = gpuio_now();
-	count(op->row, op->row->key.kind == GPUIO_ROW_ROUTE, op, now, bytes, error);
-	gpuio_close_op(account, gpuio_stats_of(op->row), op, now);
-	gpuio_account_unlock(account);
+	gpuio_lock_quickly(&account->lock);
+	if (unlikely(!account->thread))
+		gpuio_cgroup_defer(account->cgroup);
+	else if (key.path == GPUIO_ACCT_PATH_FASTPATH)
+		tell_submitter(account->thread, op, error);
+	result.end = gpuio_now();
+	if (unlikely(error))
+		key = count_failure(account, op->row, &(struct gpuio_result){
+			result.start, result.end, bytes, .error = error,
+		});
+	else
+		count_success(op->row, key.kind == GPUIO_ROW_ROUTE, &result);
+	if (op->file)
+		gpuio_leave_file(op, key, &result);
+	gpuio_close_op(account, gpuio_stats_of(op->row), op, result.end);
+	gpuio_unlock_quickly(&account->lock);
 	local_irq_restore(flags);
 }
 
-void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
-			struct gpuio_key route, u64 remainder)
+void gpuio_op_end_cached(struct gpuio_op *op, u64 bytes, u64 cached)
 {
+	struct gpuio_result result = { op->flight.start, 0, bytes, cached, 0, op->unaligned };
 	struct gpuio_account *account = op->account;
-	struct gpuio_row *row;
+	struct gpuio_row *route = op->row;
 	unsigned long flags;
-	u64 now;
 
 	local_irq_save(flags);
-	gpuio_account_lock(account);
-	row = get_row(account, route);
-	now = gpuio_now();
-	count(op->row, false, op, now, bytes, error);
-	if (likely(row)) {
-		count(row, true, op, now, remainder, error);
+	gpuio_lock_quickly(&account->lock);
+	result.end = gpuio_now();
+	count_success(route, true, &result);
+	if (likely(op->file))
+		gpuio_leave_file(op, route->key, &result);
+	gpuio_close_op(account, route->stats, op, result.end);
+	gpuio_unlock_quickly(&account->lock);
+	local_irq_restore(flags);
+}
+
+static void count_late(struct gpuio_account *account, struct gpuio_row *route,
+		       struct gpuio_file *file, const struct gpuio_result *result)
+{
+	struct gpuio_key key = route->key;
+
+	if (result->error) {
+		key = count_failure(account, route, result);
+	} else if (result->no_op) {
+		route->bytes += result->bytes;
+		gpuio_cached(route) += result->cached;
+		gpuio_count_ends(route->stats, result->start, result->end, result->bytes);
 	} else {
-		count_lost(remainder);
-		mark_owners(account, route, GPUIO_ACCT_CAUSE_LOST);
+		count_success(route, true, result);
 	}
-	gpuio_close_op(account, container_of(op->row, struct gpuio_stats, row), op, now);
-	gpuio_account_unlock(account);
-	local_irq_restore(flags);
+	if (file)
+		gpuio_file_count(file, key, result);
 }
 
-void gpuio_op_count(struct gpuio_key route, u64 start, bool unaligned, u64 bytes,
-		    unsigned int error)
+void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, struct gpuio_result *result)
 {
-	struct gpuio_op op = { .flight.start = start, .unaligned = unaligned };
+	struct gpuio_account *account;
 	struct gpuio_row *row = NULL;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	op.account = lock_own_account();
-	if (op.account) {
-		row = get_row(op.account, route);
-		op.account->changed = gpuio_now();
+	account = lock_own_account();
+	if (account) {
+		row = get_row(account, route);
+		result->end = gpuio_now();
+		result->start = result->start ?: result->end;
+		account->changed = result->end;
 		if (row)
-			count(row, true, &op, op.account->changed, bytes, error);
-		unlock_account(op.account);
+			count_late(account, row, file, result);
+		unlock_account(account);
 	}
 	local_irq_restore(flags);
-
 	if (!row)
-		gpuio_lose_op(route.path, bytes);
+		gpuio_lose_op(route.path, result->bytes);
 }
 
 void gpuio_op_cancel(struct gpuio_op *op)
@@ -250,6 +281,8 @@ void gpuio_op_cancel(struct gpuio_op *op)
 	unsigned long flags;
 
 	gpuio_op_set_doubt(op, GPUIO_DOUBT_NONE);
+	gpuio_file_release(op->file);
+	op->file = NULL;
 	spin_lock_irqsave(&account->lock, flags);
 	gpuio_close_op(account, gpuio_stats_of(op->row), op, gpuio_now());
 	spin_unlock_irqrestore(&account->lock, flags);
@@ -266,7 +299,7 @@ void gpuio_op_cut_short(struct gpuio_op *op)
 {
 	/* A call has not completed. An entry may have, and is then missing from every total. */
 	if (op->row->key.path == GPUIO_ACCT_PATH_CALL)
-		gpuio_gaps_mark(&op->account->thread->process->gaps, GPUIO_ACCT_PATH_FALLBACK,
+		gpuio_gaps_mark(&op->account->thread->process->gaps, GPUIO_CALLS,
 				GPUIO_ACCT_CAUSE_INTERRUPTED, gpuio_now());
 	else
 		mark_owners(op->account, op->row->key, GPUIO_ACCT_CAUSE_INTERRUPTED);
@@ -335,9 +368,11 @@ void gpuio_op_set_gpu(struct gpuio_op *op, unsigned int gpu)
 	spin_unlock_irqrestore(&account->lock, flags);
 }
 
-/* For an event or bypass row. Return: false for want of memory. */
-static __always_inline bool count_plainly(struct gpuio_key key, const struct gpuio_event *event)
+void gpuio_event_count(const struct gpuio_event *event)
 {
+	struct gpuio_key key = {
+		.kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu,
+	};
 	struct gpuio_account *account;
 	struct gpuio_row *row = NULL;
 	unsigned long flags;
@@ -345,8 +380,7 @@ static __always_inline bool count_plainly(struct gpuio_key key, const struct gpu
 	local_irq_save(flags);
 	account = lock_own_account();
 	if (account) {
-		row = key.kind == GPUIO_ROW_BYPASS ? get_row(account, key) :
-		      gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+		row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
 		if (row && !event->failed) {
 			row->ops += event->ops;
 			row->bytes += min(event->bytes, ~row->bytes);
@@ -358,23 +392,6 @@ static __always_inline bool count_plainly(struct gpuio_key key, const struct gpu
 		unlock_account(account);
 	}
 	local_irq_restore(flags);
-	return row;
-}
-
-void gpuio_event_count(const struct gpuio_event *event)
-{
-	struct gpuio_key key = {
-		.kind = GPUIO_ROW_EVENT, .event = event->event, .gpu = event->gpu,
-	};
-
-	if (!count_plainly(key, event))
+	if (!row)
 		count_lost(0);
-}
-
-void gpuio_bypass_count(struct gpuio_key key, u64 bytes)
-{
-	struct gpuio_event event = { .ops = 1, .bytes = bytes };
-
-	if (!count_plainly(key, &event))
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 }

@@ -95,9 +95,8 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
  */
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error);
 
-/* For a library's call or entry: also count @remainder, or the error, on @route. */
-void gpuio_op_end_twice(struct gpuio_op *op, u64 bytes, unsigned int error,
-			struct gpuio_key route, u64 remainder);
+/* For a read on the path bypass, of which @cached bytes were in the page cache. */
+void gpuio_op_end_cached(struct gpuio_op *op, u64 bytes, u64 cached);
 
 /* The transfer did not take place. */
 void gpuio_op_cancel(struct gpuio_op *op);
@@ -108,9 +107,8 @@ void gpuio_op_abandon(struct gpuio_op *op, enum gpuio_acct_cause cause);
 /* A library's call or entry has ended with its program. That is a gap, but no loss. */
 void gpuio_op_cut_short(struct gpuio_op *op);
 
-/* For the current task: a transfer whose route was not known until it had ended. */
-void gpuio_op_count(struct gpuio_key route, u64 start, bool unaligned, u64 bytes,
-		    unsigned int error);
+/* For the current task: a transfer that was not seen to begin. @file is held, or NULL. */
+void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, struct gpuio_result *result);
 
 /*
  * Show a thread's op as a gap instead of as in flight, or again as in flight.
@@ -146,9 +144,6 @@ static inline void gpuio_count_event(enum gpuio_acct_event event, unsigned int g
 {
 	gpuio_event_count(&(struct gpuio_event){ event, gpu, count, !count, bytes, latency });
 }
-
-/* Count one op of the current task's in a bypass row. */
-void gpuio_bypass_count(struct gpuio_key key, u64 bytes);
 
 /* A transfer of the current task, which asks for @size bytes, cannot be counted. */
 void gpuio_lose_op(enum gpuio_acct_path path, u64 size);

@@ -76,6 +76,26 @@ struct gpuio_op *gpuio_pending_take(unsigned long id)
 	return likely(op) ? op : gpuio_pending_advance(id, U64_MAX, 0);
 }
 
+struct gpuio_op *gpuio_pending_take_if(unsigned long id,
+				       bool (*matches)(const struct gpuio_op *, const void *),
+				       const void *arg)
+{
+	unsigned long flags, *bucket = gpuio_pending_bucket(id);
+	struct gpuio_op *list, *op, **link;
+
+	if (!READ_ONCE(*bucket))
+		return NULL;
+	local_irq_save(flags);
+	list = gpuio_pending_lock(bucket);
+	link = find(&list, id);
+	op = *link && matches(*link, arg) ? *link : NULL;
+	if (op)
+		*link = op->next_pending;
+	gpuio_pending_unlock(bucket, list);
+	local_irq_restore(flags);
+	return op;
+}
+
 void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause cause,
 			   bool (*stale)(const struct gpuio_op *op))
 {
@@ -88,7 +108,7 @@ void gpuio_pending_abandon(enum gpuio_acct_source source, enum gpuio_acct_cause 
 		local_irq_disable();
 		list = gpuio_pending_lock(bucket);
 		for (link = &list; (op = *link);) {
-			if (op->row->key.source == source && (!stale || stale(op))) {
+			if (op->id % GPUIO_PENDING_SOURCES == source && (!stale || stale(op))) {
 				*link = op->next_pending;
 				gpuio_op_abandon(op, cause);
 			} else {

@@ -12,6 +12,9 @@
 
 #define GPUIO_PENDING_BITS	14
 #define GPUIO_PENDING_LOCK	1UL
+#define GPUIO_PENDING_SOURCES	8
+
+static_assert(GPUIO_NR_SOURCES <= GPUIO_PENDING_SOURCES);
 
 extern unsigned long gpuio_pending[1 << GPUIO_PENDING_BITS];
 
@@ -79,6 +82,11 @@ struct gpuio_op *gpuio_pending_peek(unsigned long id);
 
 /* Return: the op, which the caller must end or file again; or NULL. */
 struct gpuio_op *gpuio_pending_take(unsigned long id);
+
+/* The same if it @matches, which runs under the bucket's lock. */
+struct gpuio_op *gpuio_pending_take_if(unsigned long id,
+				       bool (*matches)(const struct gpuio_op *, const void *),
+				       const void *arg);
 
 /*
  * A part of a transfer has ended: take @bytes off op->left, and keep the first @error.

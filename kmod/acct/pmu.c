@@ -48,7 +48,7 @@ struct counter {
 	enum metric metric;
 };
 
-/* Bypass has no ops that end, and so no events. */
+/* Bypass has no events. */
 #define NR_PATHS	GPUIO_ACCT_PATH_BYPASS
 
 DEFINE_STATIC_KEY_FALSE(gpuio_pmu_in_use);
@@ -90,6 +90,8 @@ void gpuio_pmu_count(enum gpuio_acct_path path, enum gpuio_acct_direction dir, u
 	};
 	struct counter *counter;
 
+	if (path >= NR_PATHS)
+		return;
 	if (gpu == GPUIO_GPU_UNKNOWN)
 		gpu = FILTER_UNKNOWN_GPU;
 

@@ -337,8 +337,15 @@ int gpuio_registrations_sum_all(struct gpuio_ledger *sum)
 	return 0;
 }
 
+/* Some kernels let two exiting threads both look last, so one may still be discarding. */
 void gpuio_registrations_free(struct gpuio_registrations *table)
 {
+	struct gpuio_ledger gauges;
+
 	gpuio_registrations_discard(table);
-	gpuio_ledger_free(&table->gauges);
+	write_seqlock(&table->lock);
+	gauges = table->gauges;
+	table->gauges = GPUIO_LEDGER(gauges.payer);
+	write_sequnlock(&table->lock);
+	gpuio_ledger_free(&gauges);
 }

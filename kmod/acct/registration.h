@@ -9,7 +9,6 @@
 #include <linux/seqlock.h>
 
 #include "acct/ledger.h"
-#include "base/storage.h"
 
 enum gpuio_registration_kind {
 	/* A library's handle for a file. */
@@ -34,7 +33,8 @@ enum gpuio_registration_kind {
  * @kind: An enum gpuio_registration_kind.
  * @gpu: A GPU's number, GPUIO_GPU_UNKNOWN or, for a binding, GPUIO_HOST_MEMORY.
  * @address: See the kinds.
- * @storage: Of a handle.
+ * @device: Of a handle: its storage.
+ * @filesystem: Likewise.
  * @inode: Of a handle: its file's number there.
  * @file: Of a handle: held in the process's files, or NULL.
  */
@@ -46,7 +46,8 @@ struct gpuio_registration {
 	union {
 		u64 address;
 		struct {
-			struct gpuio_storage storage;
+			dev_t device;
+			u8 filesystem;
 			u64 inode;
 			struct gpuio_file *file;
 		};

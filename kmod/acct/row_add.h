@@ -5,6 +5,26 @@
 
 #include "acct/ledger.h"
 
+/**
+ * struct gpuio_result - What came of a transfer.
+ * @start: When it began.
+ * @end: When it ended.
+ * @bytes: Moved, also before a failure.
+ * @cached: Of a read on the path bypass: how many of them were in the page cache.
+ * @error: Or a positive errno.
+ * @unaligned: Size, offset or buffer is off a 4 KiB boundary.
+ * @no_op: It is a further part of a fault, and adds bytes alone.
+ */
+struct gpuio_result {
+	u64 start;
+	u64 end;
+	u64 bytes;
+	u64 cached;
+	unsigned int error;
+	bool unaligned;
+	bool no_op;
+};
+
 static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,
 					     u64 bytes)
 {

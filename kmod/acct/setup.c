@@ -86,19 +86,20 @@ static bool read_environment(struct scratch *scratch, u8 *forced)
 		/* setproctitle() leaves a long run of zeros. */
 		while (whole && length + 1 < size && !scratch->variable[length + 1])
 			length++;
-		cond_resched();
 	}
 	return complete;
 }
 
+/* Giving a hold up may sleep. A chdir() on another thread can only make the name wrong. */
 static const char *read_directory(struct scratch *scratch)
 {
 	struct path directory;
 	const char *name;
 
-	get_fs_pwd(current->fs, &directory);
+	rcu_read_lock();
+	directory = data_race(current->fs->pwd);
 	name = d_path(&directory, scratch->directory, sizeof(scratch->directory));
-	path_put(&directory);
+	rcu_read_unlock();
 	return IS_ERR(name) ? "" : name;
 }
 
@@ -107,40 +108,76 @@ static size_t size_with(const char *environment, const char *directory)
 	return sizeof(struct gpuio_setup) + strlen(environment) + strlen(directory) + 2;
 }
 
-struct gpuio_setup *gpuio_setup_new(unsigned int payer, enum gpuio_acct_api api)
+static struct gpuio_setup *new_setup(unsigned int payer, const char *environment,
+				     const char *directory)
+{
+	size_t length = strlen(environment) + 1;
+	struct gpuio_setup *setup;
+
+	setup = gpuio_alloc(size_with(environment, directory), payer, GPUIO_GFP_HOOK);
+	if (!setup)
+		return NULL;
+	refcount_set(&setup->users, 1);
+	setup->payer = payer;
+	setup->inner_pid = task_tgid_vnr(current);
+	setup->pid = get_pid(task_tgid(current));
+	setup->mounts = gpuio_current_mounts();
+	rcu_read_lock();
+	gpuio_describe_process(&setup->who, current, gpuio_task_dumpable(current, false));
+	rcu_read_unlock();
+	memcpy(setup->environment, environment, length);
+	setup->directory = memcpy(setup->environment + length, directory, strlen(directory) + 1);
+	return setup;
+}
+
+static struct gpuio_setup *new_for_library(unsigned int payer, enum gpuio_acct_api api)
 {
 	struct scratch *scratch = kzalloc(sizeof(*scratch), GPUIO_GFP_HOOK);
 	struct gpuio_setup *setup;
-	const char *directory;
-	size_t length;
 	bool complete;
 	u8 forced = 0;
 
 	if (!scratch)
 		return NULL;
 	complete = read_environment(scratch, &forced);
-	directory = read_directory(scratch);
-	setup = gpuio_alloc(size_with(scratch->environment, directory), payer, GPUIO_GFP_HOOK);
+	setup = new_setup(payer, scratch->environment, read_directory(scratch));
+	kfree(scratch);
 	if (setup) {
-		refcount_set(&setup->users, 1);
-		setup->payer = payer;
 		setup->flags = complete ? 0 : SETUP(ENVIRONMENT_CUT);
 		setup->api = api;
 		setup->forced = forced;
-		setup->inner_pid = task_tgid_vnr(current);
-		setup->pid = get_pid(task_tgid(current));
-		setup->mounts = gpuio_current_mounts();
-		rcu_read_lock();
-		gpuio_describe_process(&setup->who, current, gpuio_task_dumpable(current, false));
-		rcu_read_unlock();
-
-		length = strlen(scratch->environment) + 1;
-		memcpy(setup->environment, scratch->environment, length);
-		setup->directory = memcpy(setup->environment + length, directory,
-					  strlen(directory) + 1);
+		setup->of_library = true;
 	}
-	kfree(scratch);
 	return setup;
+}
+
+/* Return: @new, or the one that another thread has made meanwhile. */
+static struct gpuio_setup *install(struct gpuio_setup **where, struct gpuio_setup *new)
+{
+	struct gpuio_setup *rival = cmpxchg(where, NULL, new);
+
+	if (rival) {
+		gpuio_setup_put(new);
+		return rival;
+	}
+	if (!new) {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	} else if (new->of_library) {
+		llist_add(&gpuio_setup_get(new)->started, &started);
+		gpuio_settle_soon();
+	}
+	return new;
+}
+
+struct gpuio_setup *gpuio_setup_of_library(struct gpuio_setup **where, unsigned int payer,
+					   enum gpuio_acct_api api)
+{
+	return READ_ONCE(*where) ?: install(where, new_for_library(payer, api));
+}
+
+struct gpuio_setup *gpuio_setup_of_owner(struct gpuio_setup **where, unsigned int payer)
+{
+	return READ_ONCE(*where) ?: install(where, new_setup(payer, "", ""));
 }
 
 void gpuio_setup_put(struct gpuio_setup *setup)
@@ -149,12 +186,6 @@ void gpuio_setup_put(struct gpuio_setup *setup)
 		return;
 	put_pid(setup->pid);
 	gpuio_free(setup, size_with(setup->environment, setup->directory), setup->payer);
-}
-
-void gpuio_setup_announce(struct gpuio_setup *setup)
-{
-	llist_add(&gpuio_setup_get(setup)->started, &started);
-	gpuio_settle_soon();
 }
 
 struct llist_node *gpuio_setups_started(void)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * How a program was set up when it first called a library. A diagnosis needs this, and
- * the program may be gone by then. Nothing here waits for a filesystem or a page.
+ * How a program was set up when it was first seen to use a library. A diagnosis needs this,
+ * and the program may be gone by then. Nothing here sleeps.
  */
 #ifndef GPUIO_SETUP_H
 #define GPUIO_SETUP_H
@@ -26,6 +26,7 @@ struct gpuio_mounts {
  * @api: An enum gpuio_acct_api: that of the innermost library that it has called.
  * @forced: A bit for each API whose compatibility mode @environment forces.
  * @drivers_noted: @flags is final.
+ * @of_library: Without this it only says whose files they are, and has no text or flags.
  * @inner_pid: In its own namespace.
  * @pid: Held.
  * @who: Who it was then.
@@ -41,6 +42,7 @@ struct gpuio_setup {
 	u8 api;
 	u8 forced;
 	bool drivers_noted;
+	bool of_library;
 	pid_t inner_pid;
 	struct pid *pid;
 	struct gpuio_task_info who;
@@ -52,13 +54,15 @@ struct gpuio_setup {
 
 struct gpuio_mounts gpuio_current_mounts(void);
 
-/* Of the current task. Return: it, held; or NULL for want of memory. */
-struct gpuio_setup *gpuio_setup_new(unsigned int payer, enum gpuio_acct_api api);
+/*
+ * Find the current program's at @where, which holds it, or make it. The second is for a program
+ * that has used no library. Return: NULL for want of memory.
+ */
+struct gpuio_setup *gpuio_setup_of_library(struct gpuio_setup **where, unsigned int payer,
+					   enum gpuio_acct_api api);
+struct gpuio_setup *gpuio_setup_of_owner(struct gpuio_setup **where, unsigned int payer);
 
-/* Have the reaper tell those who listen for starts. */
-void gpuio_setup_announce(struct gpuio_setup *setup);
-
-/* Return: those that were announced since the last call, each held. */
+/* Return: those of libraries that were made since the last call, each held. */
 struct llist_node *gpuio_setups_started(void);
 
 /* The library has opened its drivers by now. Only the first call looks. */

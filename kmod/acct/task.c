@@ -49,6 +49,7 @@ struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int p
 	process->payer = payer;
 	/* Until a thread of its own says otherwise, it has no counts to hide. */
 	process->dumpable = true;
+	process->role.gpu = GPUIO_GPU_UNKNOWN;
 	process->serial = ++last_serial;
 	process->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
 	INIT_LIST_HEAD(&process->threads);
@@ -107,7 +108,7 @@ static struct gpuio_thread *new_thread(void)
 	INIT_LIST_HEAD(&thread->accounts);
 
 	list_add_tail_rcu(&thread->in_process, &process->threads);
-	hash_add_rcu(gpuio_threads, &thread->hash, (unsigned long)current);
+	hash_add_rcu(gpuio_threads, &thread->hash, gpuio_task_key(current));
 	return thread;
 }
 
@@ -141,7 +142,7 @@ void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_
 		gpuio_gaps_span(gaps, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_DEFERRED, start,
 				inherited.deferred_at);
 	if (inherited.opt_out)
-		gpuio_gaps_span(gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT, start,
+		gpuio_gaps_span(gaps, GPUIO_CALLS, GPUIO_ACCT_CAUSE_OPTED_OUT, start,
 				GPUIO_ONGOING);
 	gpuio_gaps_add_unplaced(gaps, start, payer);
 }
@@ -166,31 +167,23 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 	gpuio_settle_soon();
 }
 
-void gpuio_task_note_gpus(struct task_struct *task, u64 gpus)
+static void forget_file(struct gpuio_thread *thread)
 {
-	struct gpuio_process *process;
-	unsigned long flags;
+	gpuio_file_release(thread->open.entry);
+	thread->open = (struct gpuio_open_file){};
+}
 
-	spin_lock_irqsave(&gpuio_links, flags);
-	process = gpuio_process_get(task, gpuio_payer(__task_cred(task)));
-	if (process) {
-		atomic64_or(gpus, &process->open_gpus);
-		WRITE_ONCE(process->has_gpu, true);
-	} else {
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-	}
-	spin_unlock_irqrestore(&gpuio_links, flags);
-
-	/* Either the exit hook finds a new entry, or this finds that it has run. */
-	smp_mb();
-	if (process && !atomic_read(&task->signal->live))
-		gpuio_process_end(process, task, gpuio_process_dumpable(process));
+static void forget_setups(struct gpuio_process *process)
+{
+	gpuio_setup_put(xchg(&process->setup, NULL));
+	gpuio_setup_put(xchg(&process->owner, NULL));
 }
 
 void gpuio_thread_end(struct gpuio_thread *thread)
 {
 	unsigned long flags;
 
+	forget_file(thread);
 	spin_lock_irqsave(&gpuio_links, flags);
 	hash_del_rcu(&thread->hash);
 	WRITE_ONCE(thread->task, NULL);
@@ -213,11 +206,17 @@ static void note_user(struct task_struct *task)
 /* The counts stay. What the old program had registered does not. */
 void gpuio_process_exec(struct gpuio_process *process, struct task_struct *task)
 {
+	struct gpuio_thread *thread = gpuio_thread_find(task);
+
 	gpuio_registrations_discard(&process->registrations);
+	forget_setups(process);
+	WRITE_ONCE(process->used_fastpath, false);
 	WRITE_ONCE(process->dumpable, gpuio_task_dumpable(task, false));
 	hold_mm(process, task->mm);
-	if (gpuio_thread_find(task))
+	if (thread) {
+		forget_file(thread);
 		note_user(task);
+	}
 	gpuio_settle_soon();
 }
 
@@ -234,6 +233,7 @@ void gpuio_tasks_forget_registrations(unsigned long kinds)
 void gpuio_process_strip(struct gpuio_process *process)
 {
 	hold_mm(process, NULL);
+	forget_setups(process);
 	gpuio_registrations_free(&process->registrations);
 }
 
@@ -244,6 +244,8 @@ void gpuio_thread_free(struct gpuio_thread *thread)
 	spin_unlock_irq(&gpuio_links);
 
 	gpuio_ledger_free(&thread->past);
+	if (thread->io.frames)
+		gpuio_free(thread->io.frames, GPUIO_FRAMES_SIZE, thread->process->payer);
 	gpuio_uncharge(sizeof(*thread), thread->process->payer);
 	kfree_rcu(thread, rcu);
 }

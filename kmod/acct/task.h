@@ -32,22 +32,66 @@ struct gpuio_lasting {
 	bool inherited;
 };
 
+#define GPUIO_MAX_TEXTS		6
+
+/* Where a process has the code of libcufile or libhipfile. @size is 0 in a free slot. */
+struct gpuio_text {
+	unsigned long start;
+	u32 size;
+	u32 api;
+};
+
+/**
+ * struct gpuio_role - Why a process's file I/O is counted. role.c's, under gpuio_links.
+ * @hooked: It is @counted, or has @texts. Hooks read this and the next four without the lock.
+ * @counted: It is a @gpu_program, or has @watches. Its bypass is counted.
+ * @gpu: Under which its I/O with host memory counts.
+ * @job: Whose probes it takes, beside everybody's; or 0.
+ * @texts: Its libraries.
+ * @gpu_program: It, or an ancestor, has put a GPU to work.
+ * @monitors: It maps a library that opens GPUs only to watch them.
+ * @watches: How many it is a member of.
+ * @open: A bit for each GPU that it is known to have opened.
+ * @memory: The same for those on which it has had memory.
+ * @contexts: The same for those on which it has had a context.
+ * @read_before: The process's rchar when it was last @hooked.
+ * @missed: What it has read while it was not @counted, and no gap tells of yet.
+ */
+struct gpuio_role {
+	bool hooked;
+	bool counted;
+	u8 gpu;
+	u32 job;
+	struct gpuio_text texts[GPUIO_MAX_TEXTS];
+	bool gpu_program;
+	bool monitors;
+	unsigned int watches;
+	u64 open;
+	u64 memory;
+	u64 contexts;
+	u64 read_before;
+	atomic64_t missed;
+};
+
 /**
  * struct gpuio_process - A thread group.
  * @hash: In the table by @pid.
  * @pid: Its thread group ID, held, so that a reused PID is another key.
  * @library: The library layer's own, from the program's first call to its exec or exit.
+ * @role: Which of its file I/O is counted.
+ * @setup: Held from its program's first use of a library, or NULL.
+ * @owner: Held from its first other file, or NULL.
+ * @code_version: Grows when it maps code.
  * @mm: Held until it settles, where only that tells if it was dumpable. Under gpuio_links.
  * @payer: Who pays for it and its threads.
  * @readers: Keep it from being freed while they pause. Under gpuio_lock.
- * @uses_library: It has made a library call.
+ * @uses_library: It has made a probed call.
  * @did_io: It has begun a transfer, or a library has refused it something.
- * @has_gpu: Its program has opened a GPU, or was handed one.
+ * @used_fastpath: Its program has tried one.
  * @bypassed: It has bypass rows.
  * @dumpable: When it was last seen.
  * @ended: Its last thread has exited, and @last is valid.
  * @settled: It has ended, and @past is final.
- * @open_gpus: With @has_gpu: a bit for each GPU that is known to be among them.
  * @serial: Grows along @all.
  * @all: In the list of all processes.
  * @after_end: In the list of those that have ended, or of those that have settled.
@@ -68,17 +112,20 @@ struct gpuio_process {
 	struct hlist_node hash;
 	struct pid *pid;
 	struct gpuio_program *library;
+	struct gpuio_role role;
+	struct gpuio_setup *setup;
+	struct gpuio_setup *owner;
+	unsigned int code_version;
 	struct mm_struct *mm;
 	unsigned int payer;
 	unsigned int readers;
 	bool uses_library;
 	bool did_io;
-	bool has_gpu;
+	bool used_fastpath;
 	bool bypassed;
 	bool dumpable;
 	bool ended;
 	bool settled;
-	atomic64_t open_gpus;
 	u64 serial;
 	struct list_head all;
 	struct list_head after_end;
@@ -96,17 +143,72 @@ struct gpuio_process {
 } ____cacheline_aligned;
 
 /**
+ * struct gpuio_attempt - A thread's latest transfer on a fastpath.
+ * @file: It is only compared.
+ * @offset: In the file.
+ * @size: In bytes.
+ * @error: Its errno, once it has failed. Whoever ends it writes this and @gpu.
+ * @gpu: Its GPU, once it has ended.
+ */
+struct gpuio_attempt {
+	const struct gpuio_file *file;
+	u64 offset;
+	u64 size;
+	u16 error;
+	u8 gpu;
+};
+
+/**
+ * struct gpuio_fetch - The counters that tell what storage has moved since.
+ * @read_bytes: The thread's.
+ * @pages: In the file's cache.
+ */
+struct gpuio_fetch {
+	u64 read_bytes;
+	unsigned long pages;
+};
+
+/**
+ * struct gpuio_thread_io - What the source file keeps between a thread's hooks.
+ * @op: Of the read or write that it is in, or NULL.
+ * @held: That call's file, if only its cache tells what storage moves; or NULL.
+ * @doubtful: That call's buffer, if it could not be told from GPU memory yet.
+ * @aio: The ID of the op that its io_submit() has begun last, or 0.
+ * @served_file: Where storage served its last read. It is only compared.
+ * @served_end: Where that read ended.
+ * @fault_mapping: Of the fault for which it has asked the page cache, or NULL. Likewise.
+ * @fault_start: When it did.
+ * @fault_fetch: The counters then.
+ * @frames: The library layer's own, from gpuio_alloc(); or NULL.
+ */
+struct gpuio_thread_io {
+	struct gpuio_op *op;
+	struct file *held;
+	unsigned long doubtful;
+	unsigned long aio;
+	const struct gpuio_file *served_file;
+	u64 served_end;
+	const struct address_space *fault_mapping;
+	u64 fault_start;
+	struct gpuio_fetch fault_fetch;
+	struct gpuio_frames *frames;
+};
+
+#define GPUIO_FRAMES_SIZE	SZ_512
+
+/**
  * struct gpuio_thread - A thread.
  * @hash: In the table by @task.
  * @task: NULL once it has exited. Follow it only under RCU.
  * @account: The one that it used last, or NULL.
  * @process: Its process.
  * @caller: The library layer's own, from its first call to its exec or exit.
- * @call: The serial number of the library's read or write that it is in, or 0.
+ * @open: The file that it used last. Only the thread touches it.
+ * @io: Its file I/O.
+ * @attempt: For the reason of a fallback.
  * @binding: What a driver's inner function has found; see sources/binding.c.
  * @did_io: It has begun a transfer.
- * @bypassed: A bit for each direction in which it has done I/O of the program's own.
- * @bypass_bytes: Has its bypass reads, so that an outer hook can leave out what an inner one saw.
+ * @bypassed: It has bypass rows.
  * @shadow: For its next transfer through nvidia-fs.
  * @serial: Grows along @in_process.
  * @in_process: In the process's threads.
@@ -121,11 +223,12 @@ struct gpuio_thread {
 	struct gpuio_account *account;
 	struct gpuio_process *process;
 	struct gpuio_caller *caller;
-	u32 call;
+	struct gpuio_open_file open;
+	struct gpuio_thread_io io;
+	struct gpuio_attempt attempt;
 	u8 binding;
 	bool did_io;
-	u8 bypassed;
-	u32 bypass_bytes;
+	bool bypassed;
 	struct gpuio_hint shadow;
 	u64 serial;
 	struct list_head in_process;
@@ -145,12 +248,23 @@ static __always_inline u32 gpuio_pid_key(const struct pid *pid)
 	return lower_32_bits((unsigned long)pid);
 }
 
+static __always_inline u32 gpuio_task_key(const struct task_struct *task)
+{
+	return lower_32_bits((unsigned long)task);
+}
+
 /* False for nearly every process that has no entry, in a few instructions. */
 static __always_inline bool gpuio_current_may_have_entry(void)
 {
 	u32 key = gpuio_pid_key(task_tgid(current));
 
 	return !hlist_empty(&gpuio_processes_by_pid[hash_32(key, GPUIO_TASK_BITS)]);
+}
+
+/* The same for the thread. */
+static __always_inline bool gpuio_current_may_have_thread(void)
+{
+	return !hlist_empty(&gpuio_threads[hash_32(gpuio_task_key(current), GPUIO_TASK_BITS)]);
 }
 
 static inline bool gpuio_process_has_counts(const struct gpuio_process *process)
@@ -169,7 +283,7 @@ static inline struct gpuio_thread *gpuio_thread_find(const struct task_struct *t
 {
 	struct gpuio_thread *thread;
 
-	hash_for_each_possible_rcu(gpuio_threads, thread, hash, (unsigned long)task,
+	hash_for_each_possible_rcu(gpuio_threads, thread, hash, gpuio_task_key(task),
 				   lockdep_is_held(&gpuio_lock)) {
 		if (READ_ONCE(thread->task) == task)
 			return thread;
@@ -188,11 +302,13 @@ static __always_inline struct gpuio_thread *gpuio_own_thread(void)
 	return thread;
 }
 
-static inline void gpuio_thread_did_io(struct gpuio_thread *thread)
+static inline void gpuio_thread_did_io(struct gpuio_thread *thread, bool bypass)
 {
-	WRITE_ONCE(thread->did_io, true);
-	if (!READ_ONCE(thread->process->did_io))
-		WRITE_ONCE(thread->process->did_io, true);
+	bool *of_process = bypass ? &thread->process->bypassed : &thread->process->did_io;
+
+	WRITE_ONCE(*(bypass ? &thread->bypassed : &thread->did_io), true);
+	if (!READ_ONCE(*of_process))
+		WRITE_ONCE(*of_process, true);
 }
 
 /* Note a change for dumps of what has changed. A race can only lose a few nanoseconds. */
@@ -215,9 +331,6 @@ bool gpuio_process_dumpable(const struct gpuio_process *process);
 
 /* Find or make the entry of a task's process. Needs gpuio_links. Return: NULL if that fails. */
 struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int payer);
-
-/* Note that the process of a task that RCU keeps has a GPU open. @gpus: those that are known. */
-void gpuio_task_note_gpus(struct task_struct *task, u64 gpus);
 
 /* Add the gaps that follow from a task's age and place. Needs RCU, as do the next three. */
 void gpuio_task_gaps(struct task_struct *task, unsigned int payer, struct gpuio_gaps *gaps);

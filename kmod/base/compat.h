@@ -9,6 +9,8 @@
 #include <linux/blk-cgroup.h>
 #include <linux/blk-mq.h>
 #include <linux/fsnotify_backend.h>
+#include <linux/ftrace.h>
+#include <linux/huge_mm.h>
 #include <linux/kprobes.h>
 #include <linux/magic.h>
 #include <linux/mm.h>
@@ -79,38 +81,72 @@ static inline bool gpuio_bio_borrows_pages(struct bio *bio)
 #define op_is_dmabuf(opf) ((void)(opf), false)
 #endif
 
-#ifdef HAVE_D_U_ALIAS
-#define gpuio_dentry_of_alias(node)	hlist_entry(node, struct dentry, d_u.d_alias)
+/* What a hook on a function's entry gets. Without ftrace it is a kprobe. */
+#if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && defined(HAVE_FTRACE_ARGUMENTS)
+#define GPUIO_FTRACE_FLAGS		0
+#define gpuio_regs			ftrace_regs
+#define gpuio_argument(regs, n)		ftrace_regs_get_argument(regs, n)
+#elif defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS) && defined(HAVE_FTRACE_REGS)
+#define GPUIO_FTRACE_FLAGS		FTRACE_OPS_FL_SAVE_REGS
+#define gpuio_regs			ftrace_regs
+#define gpuio_argument(regs, n)		regs_get_kernel_argument(ftrace_get_regs(regs), n)
 #else
-#define gpuio_dentry_of_alias(node)	hlist_entry(node, struct dentry, d_alias)
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_REGS
+#define GPUIO_FTRACE_FLAGS		FTRACE_OPS_FL_SAVE_REGS
+#endif
+#define gpuio_regs			pt_regs
+#define gpuio_argument(regs, n)		regs_get_kernel_argument(regs, n)
 #endif
 
-#ifdef HAVE_FILEMAP_READ
-#define GPUIO_FILEMAP_READ	"filemap_read"
+/* The function that enters a file's pages into a page table. It takes the fault first. */
+#if defined(HAVE_SET_PTE_RANGE)
+#define GPUIO_SET_PTES			"set_pte_range"
+#define gpuio_ptes_count(vmf, regs)	((unsigned int)gpuio_argument(regs, 3))
+#define gpuio_ptes_address(vmf, regs)	gpuio_argument(regs, 4)
+#elif defined(HAVE_DO_SET_PTE)
+#define GPUIO_SET_PTES			"do_set_pte"
+#define gpuio_ptes_count(vmf, regs)	1
+#define gpuio_ptes_address(vmf, regs)	gpuio_argument(regs, 2)
 #else
-#define GPUIO_FILEMAP_READ	"generic_file_buffered_read"
+#define GPUIO_SET_PTES			"alloc_set_pte"
+#define gpuio_ptes_count(vmf, regs)	(!(vmf)->pte || pte_none(*(vmf)->pte))
+#define gpuio_ptes_address(vmf, regs)	((vmf)->address)
 #endif
 
-/* A kernel can have folios before its tracepoints do, so its own names must stay as they are. */
-#ifdef HAVE_FOLIO_TRACEPOINTS
-#define gpuio_folio			folio
-#define gpuio_page_folio		page_folio
-#define gpuio_folio_mapped		folio_mapped
-#define gpuio_folio_size		folio_size
-#define gpuio_folio_test_writeback	folio_test_writeback
-#else
-#define gpuio_folio			page
-#define gpuio_page_folio		compound_head
-#define gpuio_folio_mapped		page_mapped
-#define gpuio_folio_size		page_size
-#define gpuio_folio_test_writeback	PageWriteback
-#endif
+/* The same for a huge page. gpuio_pmd_vma() is NULL if it will not be mapped as one. */
+#if defined(CONFIG_TRANSPARENT_HUGEPAGE) && defined(HAVE_FILE_RMAP_PMD)
+#define GPUIO_SET_PMD			"folio_add_file_rmap_pmd"
+#define gpuio_pmd_vma(regs)		((struct vm_area_struct *)gpuio_argument(regs, 2))
+#elif defined(CONFIG_TRANSPARENT_HUGEPAGE) && (defined(HAVE_SET_PTE_RANGE) || \
+					       defined(HAVE_DO_SET_PTE))
+#define GPUIO_SET_PMD			"do_set_pmd"
 
-/* The low bits of the owner are flags, of which the first marks a reader. */
-static inline bool gpuio_inode_is_write_locked_by_current(struct inode *inode)
+static inline struct vm_area_struct *gpuio_pmd_vma(struct gpuio_regs *regs)
 {
-	return (atomic_long_read(&inode->i_rwsem.owner) & ~6L) == (long)current;
+	struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
+	struct page *page = (void *)gpuio_argument(regs, 1);
+
+	return compound_order(compound_head(page)) == HPAGE_PMD_ORDER &&
+	       transhuge_vma_suitable(vmf->vma, vmf->address & HPAGE_PMD_MASK) ? vmf->vma : NULL;
 }
+#endif
+
+#ifndef HAVE_FILE_USER_PATH
+#define file_user_path(file)	(&(file)->f_path)
+#endif
+
+#ifndef HAVE_MM_FLAGS
+#define mm_flags_clear(flag, mm)	clear_bit(flag, &(mm)->flags)
+#endif
+
+/* Before its tracepoint named the request, nothing told which one an io_uring result is for. */
+#ifdef HAVE_URING_CQE
+#define GPUIO_URING_COMPLETE_ARGS	struct io_ring_ctx *ring, void *request, \
+					struct io_uring_cqe *cqe
+#elif defined(HAVE_URING_REQUEST)
+#define GPUIO_URING_COMPLETE_ARGS	void *ring, void *request, u64 user_data, int result, \
+					unsigned int flags, u64 extra1, u64 extra2
+#endif
 
 /* Without the flag, get_user_pages() gives P2PDMA pages to every caller. */
 #ifndef HAVE_FOLL_PCI_P2PDMA

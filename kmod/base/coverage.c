@@ -13,16 +13,18 @@ struct span {
 static DEFINE_SPINLOCK(spans_lock);
 static struct span spans[GPUIO_COVERED_PATHS][GPUIO_MEASURED + 1];
 static unsigned long spans_used[GPUIO_COVERED_PATHS];
-u64 gpuio_fastpath_blind_until __read_mostly;
 
 static u64 unplaced[GPUIO_COVERED_PATHS][GPUIO_PAYER_NONE + 1];
 
-/* Overlap stays last: where it is the cause, readers take the bytes for exact. */
 const u8 gpuio_cause_priority[] = {
+	GPUIO_ACCT_CAUSE_FORGOTTEN,
 	GPUIO_ACCT_CAUSE_NO_LIBRARY,
 	GPUIO_ACCT_CAUSE_SOURCE_OFF,
 	GPUIO_ACCT_CAUSE_SOURCE_FAILED,
 	GPUIO_ACCT_CAUSE_OPTED_OUT,
+	GPUIO_ACCT_CAUSE_DEBUGGED,
+	GPUIO_ACCT_CAUSE_UNEXAMINED,
+	GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY,
 	GPUIO_ACCT_CAUSE_LATE_START,
 	GPUIO_ACCT_CAUSE_DETACHED,
 	GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY,
@@ -35,16 +37,16 @@ const u8 gpuio_cause_priority[] = {
 	GPUIO_ACCT_CAUSE_ASYNC,
 	GPUIO_ACCT_CAUSE_INTERRUPTED,
 	GPUIO_ACCT_CAUSE_OVERLAP,
+	GPUIO_ACCT_CAUSE_UNKNOWN_GPU,
 };
 
 static_assert(ARRAY_SIZE(gpuio_cause_priority) == GPUIO_NR_CAUSES);
 
-static void add_late_bytes(struct gpuio_gaps *gaps, u64 bytes)
+static void add_late_bytes(atomic64_t *sum, u64 bytes)
 {
-	s64 old = atomic64_read(&gaps->late_bytes);
+	s64 old = atomic64_read(sum);
 
-	while (!atomic64_try_cmpxchg(&gaps->late_bytes, &old,
-				     old + min_t(u64, bytes, GPUIO_UNBOUNDED - old)))
+	while (!atomic64_try_cmpxchg(sum, &old, old + min_t(u64, bytes, GPUIO_UNBOUNDED - old)))
 		;
 }
 
@@ -59,7 +61,8 @@ static void widen(struct gpuio_gaps *gaps, const struct gpuio_gap *gap)
 	while (gap->until > old && !atomic64_try_cmpxchg(until, &old, gap->until))
 		;
 	if (gpuio_gap_has_bytes(gap->path, gap->cause))
-		add_late_bytes(gaps, gap->bounded ? gap->bytes : GPUIO_UNBOUNDED);
+		add_late_bytes(&gaps->late_bytes[gap->path],
+			       gap->bounded ? gap->bytes : GPUIO_UNBOUNDED);
 }
 
 void gpuio_gaps_add(struct gpuio_gaps *gaps, const struct gpuio_gap *gap)
@@ -93,7 +96,7 @@ static void merge_open(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 	for (cause = 0; cause < GPUIO_NR_CAUSES; cause++) {
 		/* Likewise. */
 		if (atomic_read_acquire(&from->open[cause]))
-			gpuio_gaps_span(to, GPUIO_ACCT_PATH_FALLBACK, cause,
+			gpuio_gaps_span(to, gpuio_open_gap_path(cause), cause,
 					READ_ONCE(from->open_since), GPUIO_ONGOING);
 	}
 }
@@ -122,9 +125,9 @@ void gpuio_gaps_clear(struct gpuio_gaps *gaps)
 		for (causes = gpuio_gaps_causes(gaps, path); causes; causes &= causes - 1)
 			atomic64_set(&gaps->until[path][__ffs(causes)], 0);
 		atomic64_set(&gaps->since[path], 0);
+		atomic64_set(&gaps->late_bytes[path], 0);
 		gaps->causes[path] = 0;
 	}
-	atomic64_set(&gaps->late_bytes, 0);
 }
 
 void gpuio_gaps_end(struct gpuio_gaps *gaps)
@@ -201,16 +204,11 @@ struct gpuio_coverage gpuio_gaps_judge(const struct gpuio_gaps *gaps, unsigned i
 static void extend_span(unsigned int path, unsigned int cause, u64 last)
 {
 	struct span *span = &spans[path][cause];
-	u64 blind = 0;
 
 	if (!span->first)
 		WRITE_ONCE(span->first, gpuio_now());
 	WRITE_ONCE(span->last, last);
 	set_bit(cause, &spans_used[path]);
-
-	for (cause = 0; cause < GPUIO_MEASURED; cause++)
-		blind = max(blind, spans[GPUIO_ACCT_PATH_FASTPATH][cause].last);
-	WRITE_ONCE(gpuio_fastpath_blind_until, blind);
 }
 
 void gpuio_coverage_set(unsigned int path, unsigned int cause, bool holds)

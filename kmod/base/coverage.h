@@ -5,8 +5,34 @@
 
 #include "base/core.h"
 
-/* The fastpath and the fallback have a coverage. Every @path below is one of the two. */
-#define GPUIO_COVERED_PATHS	(GPUIO_ACCT_PATH_FALLBACK + 1)
+/* What has a coverage. Every @path below is one of these, and the first two are paths too. */
+enum gpuio_covered {
+	GPUIO_FASTPATH = GPUIO_ACCT_PATH_FASTPATH,
+	GPUIO_FALLBACK = GPUIO_ACCT_PATH_FALLBACK,
+	/* All that needs probes. */
+	GPUIO_CALLS,
+	GPUIO_BYPASS,
+	GPUIO_COVERED_PATHS
+};
+
+static inline unsigned int gpuio_covered_of(unsigned int path)
+{
+	return path == GPUIO_ACCT_PATH_BYPASS ? GPUIO_BYPASS :
+						min_t(unsigned int, path, GPUIO_CALLS);
+}
+
+static inline unsigned int gpuio_path_of(unsigned int covered)
+{
+	return covered == GPUIO_BYPASS ? GPUIO_ACCT_PATH_BYPASS :
+	       covered == GPUIO_CALLS ? GPUIO_ACCT_PATH_CALL : covered;
+}
+
+/* Where a gap of this cause is, if it is one that stays open. */
+static inline unsigned int gpuio_open_gap_path(unsigned int cause)
+{
+	return cause == GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY || cause == GPUIO_ACCT_CAUSE_UNEXAMINED ?
+	       GPUIO_FALLBACK : GPUIO_CALLS;
+}
 
 /* Kept like a cause: the path was measured at some time. */
 #define GPUIO_MEASURED		GPUIO_NR_CAUSES
@@ -29,7 +55,7 @@ enum gpuio_doubt {
  * @cause: Why, or GPUIO_MEASURED.
  * @since: When it began.
  * @until: When it ended; in a reader's copy, it may be GPUIO_ONGOING.
- * @bounded: Only for a late start of the fallback: @bytes is the most that it hid.
+ * @bounded: Only for a late start: @bytes is the most that it hid.
  * @bytes: See @bounded.
  */
 struct gpuio_gap {
@@ -46,17 +72,16 @@ struct gpuio_gap {
  * @causes: A bit for each cause, and GPUIO_MEASURED.
  * @since: When the first gap began.
  * @until: When the last gap of each cause ended.
- * @late_bytes: The most that late starts hid of the fallback, or GPUIO_UNBOUNDED.
+ * @late_bytes: The most that late starts hid, or GPUIO_UNBOUNDED.
  * @open_since: When @nr_open last left zero.
  * @nr_open: The sum of @open.
- * @open: Gaps in the fallback that last, by cause. Unless one is added when it closes, it
- *        leaves no trace.
+ * @open: Gaps that last, by cause. Unless one is added when it closes, it leaves no trace.
  */
 struct gpuio_gaps {
 	unsigned long causes[GPUIO_COVERED_PATHS];
 	atomic64_t since[GPUIO_COVERED_PATHS];
 	atomic64_t until[GPUIO_COVERED_PATHS][GPUIO_NR_CAUSES];
-	atomic64_t late_bytes;
+	atomic64_t late_bytes[GPUIO_COVERED_PATHS];
 	u64 open_since;
 	atomic_t nr_open;
 	atomic_t open[GPUIO_NR_CAUSES];
@@ -92,7 +117,7 @@ static inline enum gpuio_acct_cause gpuio_doubt_cause(enum gpuio_doubt doubt)
 					   GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION;
 }
 
-/* Open a gap in the fallback, or with a @change of -1 close it. */
+/* Open a gap, or with a @change of -1 close it. */
 void gpuio_gaps_open(struct gpuio_gaps *gaps, unsigned int cause, int change);
 
 static inline void gpuio_gaps_doubt(struct gpuio_gaps *gaps, enum gpuio_doubt doubt, int change)
@@ -117,7 +142,8 @@ static inline void gpuio_gaps_mark(struct gpuio_gaps *gaps, unsigned int path, u
 
 static inline bool gpuio_gap_has_bytes(unsigned int path, unsigned int cause)
 {
-	return path == GPUIO_ACCT_PATH_FALLBACK && cause == GPUIO_ACCT_CAUSE_LATE_START;
+	return (path == GPUIO_FALLBACK || path == GPUIO_BYPASS) &&
+	       cause == GPUIO_ACCT_CAUSE_LATE_START;
 }
 
 /* All of one cause as one. Only for a cause that @gaps have. */
@@ -132,20 +158,25 @@ static inline struct gpuio_gap gpuio_gaps_get(const struct gpuio_gaps *gaps, uns
 	smp_rmb();
 	gap.since = atomic64_read(&gaps->since[path]);
 	gap.until = atomic64_read(&gaps->until[path][cause]);
-	gap.bytes = atomic64_read(&gaps->late_bytes);
+	gap.bytes = atomic64_read(&gaps->late_bytes[path]);
 	gap.bounded = gpuio_gap_has_bytes(path, cause) && gap.bytes != GPUIO_UNBOUNDED;
 	return gap;
 }
 
 void __gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from);
 
+static inline bool gpuio_gaps_exist(const struct gpuio_gaps *gaps)
+{
+	/* Pairs with gpuio_gaps_open(). */
+	return atomic_read_acquire(&gaps->nr_open) ||
+	       READ_ONCE(gaps->causes[GPUIO_FASTPATH]) | READ_ONCE(gaps->causes[GPUIO_FALLBACK]) |
+	       READ_ONCE(gaps->causes[GPUIO_CALLS]) | READ_ONCE(gaps->causes[GPUIO_BYPASS]);
+}
+
 /* What is open in @from is ongoing in @to. */
 static inline void gpuio_gaps_merge(struct gpuio_gaps *to, const struct gpuio_gaps *from)
 {
-	/* Pairs with gpuio_gaps_open(). */
-	if (atomic_read_acquire(&from->nr_open) ||
-	    READ_ONCE(from->causes[GPUIO_ACCT_PATH_FASTPATH]) ||
-	    READ_ONCE(from->causes[GPUIO_ACCT_PATH_FALLBACK]))
+	if (gpuio_gaps_exist(from))
 		__gpuio_gaps_merge(to, from);
 }
 
@@ -176,13 +207,5 @@ void gpuio_gaps_add_unplaced(struct gpuio_gaps *gaps, u64 start, unsigned int pa
 
 /* When the last of the gaps ended that all cgroups have in common, or 0. */
 u64 gpuio_common_gaps_ended(void);
-
-extern u64 gpuio_fastpath_blind_until;
-
-/* Whether the fastpath has had no global gap since @start. */
-static inline bool gpuio_fastpath_seen_since(u64 start)
-{
-	return READ_ONCE(gpuio_fastpath_blind_until) < start;
-}
 
 #endif /* GPUIO_COVERAGE_H */

@@ -203,8 +203,6 @@ static void add_gpu(struct pci_dev *pdev)
 	gpu->device = pdev->device;
 	strscpy(gpu->pci, pci_name(pdev), sizeof(gpu->pci));
 	gpu->coherent = is_coherent(pdev);
-	if (gpu->coherent)
-		gpuio_coverage_set(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE, true);
 	/* Pairs with gpuio_gpu(). */
 	smp_store_release(&nr_gpus, nr_gpus + 1);
 }

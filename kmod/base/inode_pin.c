@@ -29,6 +29,9 @@ static void on_mark_destroyed(struct fsnotify_mark *mark, struct fsnotify_group 
 	struct gpuio_pin *pin = group->private;
 	bool unmounting = mark == &pin->root_mark;
 
+	/* Until it is whole, its maker holds the lock that the callback would take. */
+	if (!READ_ONCE(pin->going))
+		return;
 	/* Reclaim and a file system's own threads drop names too, and a fork may wait for them. */
 	if (unmounting || !(current->flags & (PF_MEMALLOC | PF_KTHREAD)))
 		pin->going(pin, unmounting);
@@ -66,7 +69,6 @@ struct gpuio_pin *gpuio_pin(struct inode *inode, gpuio_pin_fn *going)
 		return ERR_PTR(err);
 	}
 	pin->group->private = pin;
-	pin->going = going;
 	fsnotify_init_mark(&pin->root_mark, pin->group);
 	fsnotify_init_mark(&pin->file_mark, pin->group);
 	atomic_set(&pin->marks, 2);
@@ -81,6 +83,7 @@ struct gpuio_pin *gpuio_pin(struct inode *inode, gpuio_pin_fn *going)
 	}
 	ihold(inode);
 	pin->inode = inode;
+	WRITE_ONCE(pin->going, going);
 	return pin;
 }
 

@@ -10,6 +10,7 @@
 
 /* Calls that may sleep in one function at once. The kernel's default is twice the CPUs. */
 #define MAX_SLEEPERS	1024
+#define MAX_ENTRIES	16
 
 static DEFINE_MUTEX(sets_lock);
 static LIST_HEAD(armed_sets);
@@ -48,19 +49,6 @@ void gpuio_kprobes_count_missed(void)
 	rcu_read_unlock();
 }
 
-void gpuio_kprobes_count_missed_transfers(void)
-{
-	struct gpuio_kprobe_set *set;
-
-	rcu_read_lock();
-	list_for_each_entry_rcu(set, &armed_sets, armed) {
-		if (set->missed &&
-		    unlikely(misses(set) > atomic_long_read(&set->missed_seen)))
-			count_missed(set);
-	}
-	rcu_read_unlock();
-}
-
 /*
  * On x86 a probe that ftrace does not serve is a breakpoint until the kernel has
  * made a jump of it. A breakpoint's handler runs as an NMI, and may take no lock.
@@ -70,9 +58,12 @@ void gpuio_kprobes_count_missed_transfers(void)
 
 static int on_hit(struct kprobe *kp, struct pt_regs *regs)
 {
-	if (likely(!in_nmi()))
-		return container_of(kp, struct gpuio_kprobe, probe.kp)->hit(kp, regs);
-	kp->nmissed++;
+	if (unlikely(in_nmi()))
+		kp->nmissed++;
+#ifndef GPUIO_FTRACE_FLAGS
+	else
+		container_of(kp, struct gpuio_kprobe, probe.kp)->hit(regs);
+#endif
 	return 0;
 }
 
@@ -87,6 +78,62 @@ static int on_enter(struct kretprobe_instance *instance, struct pt_regs *regs)
 	rp->nmissed++;
 	return 1;
 }
+
+#ifdef GPUIO_FTRACE_FLAGS
+static bool is_traced(const struct gpuio_kprobe *probe)
+{
+	return probe->hit;
+}
+
+static notrace void on_trace(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+			     struct gpuio_regs *regs)
+{
+	gpuio_kprobes_hit(container_of(ops, struct gpuio_kprobe_set, ops)->probes, ip, regs);
+}
+
+/* The kprobe is never enabled. It finds the address, which ftrace would take long to. */
+static int add_to_filter(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
+{
+	unsigned long address = (unsigned long)probe->probe.kp.addr, offset;
+	int err = -ENOENT;
+
+	for (offset = 0; err && offset <= GPUIO_FTRACE_REACH; offset += 4)
+		err = ftrace_set_filter_ip(&set->ops, address + offset, 0, 0);
+	probe->address = err ? 0 : address;
+	return err;
+}
+
+/* An empty filter would trace every function. The flag keeps a sysctl from muting the hooks. */
+static void start_tracing(struct gpuio_kprobe_set *set)
+{
+	struct gpuio_kprobe *probe = set->probes;
+
+	while (probe->function && !probe->address)
+		probe++;
+	if (!probe->function)
+		return;
+	set->ops.func = set->callback ?: on_trace;
+	set->ops.flags |= GPUIO_FTRACE_FLAGS | FTRACE_OPS_FL_PERMANENT;
+	probe->error = register_ftrace_function(&set->ops);
+	if (probe->error) {
+		set->ops.func = NULL;
+		set->lacking = probe;
+	}
+}
+
+static void stop_tracing(struct gpuio_kprobe_set *set)
+{
+	if (set->ops.func)
+		unregister_ftrace_function(&set->ops);
+	ftrace_free_filter(&set->ops);
+	memset(&set->ops, 0, sizeof(set->ops));
+}
+#else
+#define is_traced(probe)		false
+#define add_to_filter(set, probe)	0
+#define start_tracing(set)
+#define stop_tracing(set)
+#endif
 
 static bool stays_a_breakpoint(const struct gpuio_kprobe *probe, unsigned long deadline)
 {
@@ -109,6 +156,7 @@ static int place(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
 	probe->probe.kp.symbol_name = symbol;
 	if (probe->hit) {
 		probe->probe.kp.pre_handler = on_hit;
+		probe->probe.kp.flags = is_traced(probe) ? KPROBE_FLAG_DISABLED : 0;
 		err = register_kprobe(&probe->probe.kp);
 	} else {
 		probe->probe.entry_handler = on_enter;
@@ -117,21 +165,45 @@ static int place(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
 		probe->probe.maxactive = MAX_SLEEPERS + num_possible_cpus();
 		err = register_kretprobe(&probe->probe);
 	}
-	if (err)
+	if (err) {
 		kfree(symbol);
-	return err;
+		probe->probe.kp.symbol_name = NULL;
+		return err;
+	}
+	return is_traced(probe) ? add_to_filter(set, probe) : 0;
 }
 
 /* It waits for the handlers. */
 static void remove_probe(struct gpuio_kprobe *probe)
 {
-	if (probe->error)
+	const char *symbol = probe->probe.kp.symbol_name;
+
+	if (!symbol)
 		return;
 	if (probe->hit)
 		unregister_kprobe(&probe->probe.kp);
 	else
 		unregister_kretprobe(&probe->probe);
-	kfree(probe->probe.kp.symbol_name);
+	kfree(symbol);
+	probe->probe.kp.symbol_name = NULL;
+}
+
+/* Several at once take one grace period. */
+static void remove_entries(struct gpuio_kprobe_set *set)
+{
+	struct kprobe *entries[MAX_ENTRIES];
+	struct gpuio_kprobe *probe;
+	int count = 0;
+
+	for (probe = set->probes; probe->function; probe++) {
+		if (probe->hit && probe->probe.kp.symbol_name && !WARN_ON(count == MAX_ENTRIES))
+			entries[count++] = &probe->probe.kp;
+	}
+	unregister_kprobes(entries, count);
+	while (count--) {
+		kfree(entries[count]->symbol_name);
+		entries[count]->symbol_name = NULL;
+	}
 }
 
 static void remove_probes(struct gpuio_kprobe_set *set)
@@ -140,8 +212,12 @@ static void remove_probes(struct gpuio_kprobe_set *set)
 
 	while (probe->function)
 		probe++;
-	while (probe-- != set->probes)
-		remove_probe(probe);
+	while (probe-- != set->probes) {
+		if (!probe->hit)
+			remove_probe(probe);
+	}
+	stop_tracing(set);
+	remove_entries(set);
 	if (set->removed)
 		set->removed();
 }
@@ -155,6 +231,21 @@ static const struct gpuio_kprobe *first_failed(const struct gpuio_kprobe_set *se
 	return probe->function ? probe : NULL;
 }
 
+static void place_each(struct gpuio_kprobe_set *set, bool entries)
+{
+	struct gpuio_kprobe *probe;
+
+	for (probe = set->probes; probe->function; probe++) {
+		if (!probe->hit == entries)
+			continue;
+		memset(&probe->probe, 0, sizeof(probe->probe));
+		probe->address = 0;
+		probe->error = set->lacking ? -ECANCELED : place(set, probe);
+		if (probe->error && !probe->optional && !set->lacking)
+			set->lacking = probe;
+	}
+}
+
 static void arm(struct gpuio_kprobe_set *set)
 {
 	unsigned long deadline = jiffies + BREAKPOINT_PATIENCE;
@@ -163,14 +254,12 @@ static void arm(struct gpuio_kprobe_set *set)
 	set->loaded = true;
 	atomic_long_set(&set->missed_seen, 0);
 
-	for (probe = set->probes; probe->function; probe++) {
-		memset(&probe->probe, 0, sizeof(probe->probe));
-		probe->error = set->lacking ? -ECANCELED : place(set, probe);
-		if (probe->error && !probe->optional && !set->lacking)
-			set->lacking = probe;
-	}
+	place_each(set, true);
+	if (!set->lacking)
+		start_tracing(set);
+	place_each(set, false);
 	for (probe = set->probes; probe->function && !set->lacking; probe++) {
-		if (probe->error || !stays_a_breakpoint(probe, deadline))
+		if (probe->error || is_traced(probe) || !stays_a_breakpoint(probe, deadline))
 			continue;
 		remove_probe(probe);
 		probe->error = -EOPNOTSUPP;

@@ -8,41 +8,47 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
+#include "base/compat.h"
+
 /**
  * struct gpuio_kprobe - A probe on one function. An empty one ends a table.
  * @function: Its name.
- * @hit: For a probe at its entry alone.
+ * @hit: For a probe at its entry alone. Preemption is off, and an interrupt may hit it again.
  * @enter: For a probe at both ends. Returning 1 skips @leave.
  * @leave: Runs at its return.
  * @data_size: Of what @enter keeps for @leave.
  * @optional: The other probes are of use without it.
  * @error: Why it is not in place, or 0.
+ * @address: Of the function, while ftrace serves @hit.
  * @probe: The kernel's.
  */
 struct gpuio_kprobe {
 	const char *function;
-	kprobe_pre_handler_t hit;
+	void (*hit)(struct gpuio_regs *regs);
 	kretprobe_handler_t enter;
 	kretprobe_handler_t leave;
 	size_t data_size;
 	bool optional;
 	int error;
+	unsigned long address;
 	struct kretprobe probe;
 };
 
 /**
  * struct gpuio_kprobe_set - The probes in one of a vendor's modules.
  * @module: Its name, or NULL for the kernel itself.
- * @probes: Placed in this order, all that are not optional or none; removed in the reverse.
+ * @probes: All that are not optional are placed, or none. Entries go in first and out last.
  * @changed: Optional. Called when following starts and when the module comes or goes.
  * @removed: Optional. Called when the probes have been removed and no handler runs.
  * @missed: Optional. Called, in any context, when the kernel is found to have missed a hit.
+ * @callback: Optional. Takes ftrace's call, and may spare it gpuio_kprobes_hit().
  * @loaded: Whether the module is there.
  * @lacking: The probe that kept the others out, or NULL.
  * @failed: That, or else the first optional one that is out. It may be read without a lock.
  * @armed: In the list of those whose probes are in place.
  * @missed_seen: Misses that have been counted.
  * @notifier: For the module's coming and going.
+ * @ops: For all entries, since ftrace is slow to take one out.
  */
 struct gpuio_kprobe_set {
 	const char *module;
@@ -50,13 +56,34 @@ struct gpuio_kprobe_set {
 	void (*changed)(struct gpuio_kprobe_set *set);
 	void (*removed)(void);
 	void (*missed)(void);
+	void (*callback)(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+			 struct gpuio_regs *regs);
 	bool loaded;
 	const struct gpuio_kprobe *lacking;
 	const struct gpuio_kprobe *failed;
 	struct list_head armed;
 	atomic_long_t missed_seen;
 	struct notifier_block notifier;
+#ifdef GPUIO_FTRACE_FLAGS
+	struct ftrace_ops ops;
+#endif
 };
+
+/* ftrace's call is at most this far into a function. */
+#define GPUIO_FTRACE_REACH	8
+
+/* Run the handler of the function that @ip is in. */
+static __always_inline void gpuio_kprobes_hit(const struct gpuio_kprobe *probe, unsigned long ip,
+					      struct gpuio_regs *regs)
+{
+	while (ip - probe->address > GPUIO_FTRACE_REACH) {
+		if (!(++probe)->function)
+			return;
+	}
+	preempt_disable_notrace();
+	probe->hit(regs);
+	preempt_enable_notrace();
+}
 
 /*
  * Copy what a probed function was given a pointer to. Drivers keep an ioctl's arguments
@@ -76,8 +103,5 @@ void gpuio_kprobes_unfollow(struct gpuio_kprobe_set *set);
 
 /* The kernel only counts missed hits, so ask before a figure depends on them. Any context. */
 void gpuio_kprobes_count_missed(void);
-
-/* The same for only the sets that have @missed, which are those whose probes see transfers. */
-void gpuio_kprobes_count_missed_transfers(void);
 
 #endif /* GPUIO_KPROBES_H */

@@ -42,9 +42,6 @@ u64 gpuio_memory_used(void);
 u64 gpuio_memory_limit(void);
 
 /* Whether there is room for what totals can do without. */
-static inline bool gpuio_memory_is_ample(void)
-{
-	return gpuio_memory_used() < gpuio_memory_limit() / 4;
-}
+bool gpuio_memory_is_ample(void);
 
 #endif /* GPUIO_MEMORY_H */

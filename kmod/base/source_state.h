@@ -26,6 +26,12 @@ void gpuio_source_set_off(enum gpuio_acct_source source, bool off);
 
 void gpuio_source_status(enum gpuio_acct_source source, struct gpuio_source_status *status);
 
+/* Bypass has a switch of its own, within the source file. Sleeps. */
+void gpuio_bypass_set_off(bool off);
+
+/* Since when bypass is counted, or 0. */
+extern u64 gpuio_bypass_since;
+
 extern unsigned long gpuio_active_sources;
 
 /* Any context. */

@@ -3,6 +3,7 @@
 #include <linux/blkdev.h>
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <linux/major.h>
 
 #include "base/compat.h"
@@ -63,7 +64,7 @@ static noinline unsigned int add_filesystem(const struct super_block *sb)
 	return i;
 }
 
-static __always_inline unsigned int filesystem_of(const struct super_block *sb)
+static unsigned int filesystem_of(const struct super_block *sb)
 {
 	/* Pairs with add_filesystem(). */
 	const struct filesystem *known = filesystems + smp_load_acquire(&nr_filesystems);
@@ -73,11 +74,6 @@ static __always_inline unsigned int filesystem_of(const struct super_block *sb)
 			return known - filesystems;
 	}
 	return find_filesystem(sb->s_type->name) ?: add_filesystem(sb);
-}
-
-unsigned int gpuio_filesystem_of(const struct super_block *sb)
-{
-	return filesystem_of(sb);
 }
 
 static void describe_device(struct block_device *bdev, struct gpuio_storage *storage)
@@ -92,40 +88,21 @@ static void describe_device(struct block_device *bdev, struct gpuio_storage *sto
 	storage->memory_align = queue_dma_alignment(queue) + 1;
 }
 
-/* Return: the block device, if there is one. */
-static __always_inline struct block_device *describe(struct file *file,
-						     struct gpuio_storage *storage)
+void gpuio_storage_of(struct dentry *dentry, struct address_space *mapping,
+		      struct gpuio_storage *storage)
 {
-	struct inode *inode = file_inode(file);
+	struct inode *inode = d_inode(dentry);
 
-	*storage = (struct gpuio_storage){ .direct = !!(file->f_flags & O_DIRECT) };
 	if (S_ISBLK(inode->i_mode)) {
-		storage->device = inode->i_rdev;
-		return I_BDEV(file->f_mapping->host);
+		*storage = (struct gpuio_storage){ .device = inode->i_rdev, .makes_bios = true };
+		describe_device(I_BDEV(mapping->host), storage);
+		return;
 	}
-	storage->device = inode->i_sb->s_dev;
-	storage->filesystem = filesystem_of(inode->i_sb);
+	*storage = (struct gpuio_storage){ inode->i_sb->s_dev, filesystem_of(inode->i_sb) };
 	storage->slow_filesystem = filesystems[storage->filesystem].slow;
-	return inode->i_sb->s_bdev;
-}
-
-bool gpuio_storage_of(int fd, struct gpuio_storage *storage)
-{
-	struct file *file = fget(fd);
-
-	if (!file) {
-		*storage = (struct gpuio_storage){};
-		return false;
-	}
-	describe(file, storage);
-	fput(file);
-	return true;
-}
-
-void gpuio_storage_of_file(struct file *file, struct gpuio_storage *storage)
-{
-	struct block_device *bdev = describe(file, storage);
-
-	if (bdev)
-		describe_device(bdev, storage);
+	/* Finding an overlay's real file may sleep. Its layers are nearly always on drives. */
+	storage->makes_bios = inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV ||
+			      inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC;
+	if (inode->i_sb->s_bdev)
+		describe_device(inode->i_sb->s_bdev, storage);
 }

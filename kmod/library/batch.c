@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "library/batch.h"
 #include "library/buffer.h"
-#include "library/outcome.h"
 
 /* Of one call. The libraries allow 256. */
 #define MAX_ENTRIES	1024
@@ -151,16 +150,16 @@ static void add_entry(struct gpuio_program *program, struct gpuio_submission *su
 		gpuio_lose_op(GPUIO_ACCT_PATH_BATCH, asked->size);
 		return;
 	}
-	entry->library = submission->library;
+	entry->library = submission->site.library;
 	entry->request = (struct gpuio_request){
 		.handle = asked->handle,
 		.address = asked->buffer + asked->buffer_offset,
 		.offset = asked->file_offset,
 		.size = asked->size,
 		.direction = asked->opcode != 0,
-		.api = submission->api,
+		.api = submission->site.api,
+		.unnamed = submission->site.unnamed,
 		.location = gpuio_buffer_locate(program, asked->buffer + asked->buffer_offset),
-		.credit = GPUIO_NO_CREDIT,
 	};
 	if (!gpuio_request_begin_entry(program, &entry->request)) {
 		free_entry(program, entry);
@@ -173,7 +172,7 @@ static void add_entry(struct gpuio_program *program, struct gpuio_submission *su
 	spin_lock(&batches->lock);
 	entry->by_cookie.key[KEY_SERIAL] = ++batches->last_serial;
 	insert(&batches->by_cookie, &entry->by_cookie);
-	if (submission->api == GPUIO_ACCT_API_HIPFILE)
+	if (submission->site.api == GPUIO_ACCT_API_HIPFILE)
 		insert(&batches->by_transfer, &entry->by_transfer);
 	list_add_tail(&entry->in_submission, &submission->entries);
 	spin_unlock(&batches->lock);

@@ -8,18 +8,14 @@
 
 #include "library/request.h"
 
-struct gpuio_library;
-
 /**
  * struct gpuio_submission - A call that submits entries.
- * @library: Whose function it is. It is only compared.
- * @api: The library's.
+ * @site: Its entry point.
  * @entries: Those that it opened, until it returns. Under the batches' lock.
  * @unread: Some could not be read.
  */
 struct gpuio_submission {
-	const struct gpuio_library *library;
-	enum gpuio_acct_api api;
+	struct gpuio_site site;
 	struct list_head entries;
 	bool unread;
 };

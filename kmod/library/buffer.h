@@ -1,13 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Whose memory a buffer is. */
+/* Whose memory a buffer of the current task's is. Nothing here sleeps. */
 #ifndef GPUIO_BUFFER_H
 #define GPUIO_BUFFER_H
 
+#include "base/gpu.h"
 #include "library/program.h"
+
+/* Beside a GPU, GPUIO_GPU_UNKNOWN and GPUIO_HOST_MEMORY: nothing can be said at this moment. */
+#define GPUIO_NO_ANSWER	(GPUIO_HOST_MEMORY + 1)
+
+/* By its page or its mapping alone. */
+unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long address);
 
 unsigned int gpuio_buffer_locate_unbound(struct gpuio_program *program, u64 address);
 
-/* For the current task. Does not sleep. Return: a GPU, GPUIO_GPU_UNKNOWN or GPUIO_HOST_MEMORY. */
+/* Return: a GPU, GPUIO_GPU_UNKNOWN or GPUIO_HOST_MEMORY. */
 static __always_inline unsigned int gpuio_buffer_recall(struct gpuio_program *program, u64 address,
 							struct gpuio_hint *hint)
 {

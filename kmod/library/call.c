@@ -11,8 +11,6 @@
 #include "library/buffer.h"
 #include "library/call.h"
 #include "library/control.h"
-#include "library/outcome.h"
-#include "library/slice.h"
 #include "library/stream.h"
 
 /* User space and the kernel pass arguments in the same registers. */
@@ -64,6 +62,7 @@ static void read_arguments(struct gpuio_call *call, struct pt_regs *regs)
 		request->handle = argument(regs, 0);
 		request->offset = argument(regs, 3);
 		request->api = call->site.api;
+		request->unnamed = call->site.unnamed;
 		request->direction = function == GPUIO_ACCT_FUNCTION_WRITE ||
 				     function == GPUIO_ACCT_FUNCTION_WRITEV;
 		request->scattered = false;
@@ -183,13 +182,12 @@ static bool begin_transfer(struct gpuio_caller *caller, struct gpuio_call *call)
 /* Return: whether all that can be known of the call is that it moves data unseen. */
 static bool mark_if_unseen(const struct gpuio_site *site)
 {
-	if (site->function == GPUIO_ACCT_FUNCTION_OTHER_IO)
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
-	else if (site->ending == GPUIO_ACCT_ENDING_UNKNOWN)
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK,
-				GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION);
-	else
+	if (likely(site->function != GPUIO_ACCT_FUNCTION_OTHER_IO &&
+		   site->ending != GPUIO_ACCT_ENDING_UNKNOWN))
 		return false;
+	gpuio_task_mark(current, GPUIO_CALLS, GPUIO_ACCT_CAUSE_UNWATCHED_FUNCTION);
+	if (site->unnamed)
+		gpuio_task_mark(current, GPUIO_FALLBACK, GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY);
 	return true;
 }
 
@@ -207,8 +205,8 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 		gpuio_lose_op(GPUIO_ACCT_PATH_CALL, transfer ? argument(regs, 2) : 0);
 		return;
 	}
-	if (unlikely(!caller->has_called) && !gpuio_is_slice(site->function))
-		caller->has_called = true;
+	if (unlikely(site->unnamed) && !READ_ONCE(caller->program->has_unnamed))
+		WRITE_ONCE(caller->program->has_unnamed, true);
 	call->site = *site;
 	read_arguments(call, regs);
 	if (unlikely(READ_ONCE(caller->nr_calls))) {
@@ -220,10 +218,7 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 	}
 
 	if (unlikely(!transfer)) {
-		if (gpuio_is_slice(site->function))
-			gpuio_slice_enter(caller, call);
-		else
-			gpuio_control_enter(call, wrapped);
+		gpuio_control_enter(call, wrapped);
 	} else if (!begin_transfer(caller, call)) {
 		gpuio_call_free(call, caller);
 		return;
@@ -235,12 +230,10 @@ void gpuio_call_enter(const struct gpuio_site *site, struct pt_regs *regs)
 static noinline struct gpuio_call *find_elsewhere(const struct gpuio_site *site,
 						  unsigned long stack, bool has_caller)
 {
-	struct gpuio_call *call = NULL;
+	struct gpuio_call *call;
 
 	rcu_read_lock();
-	/* No fiber leaves its thread in a system call. */
-	if (!gpuio_is_slice(site->function))
-		call = gpuio_call_take_strayed(site, stack);
+	call = gpuio_call_take_strayed(site, stack);
 	if (!call && !has_caller && gpuio_is_transfer(site->function))
 		gpuio_task_returns_late();
 	rcu_read_unlock();
@@ -264,8 +257,6 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 		if (unlikely(result < 0))
 			error = result == -1 ? GPUIO_ERRNO_UNKNOWN : GPUIO_ERRNO_OTHER;
 		gpuio_request_end(call->program, &call->request, error ? 0 : result, error);
-	} else if (gpuio_is_slice(site->function)) {
-		gpuio_slice_leave(caller, call, result);
 	} else {
 		gpuio_control_leave(call, result);
 	}
@@ -282,11 +273,8 @@ static void abandon_calls(struct gpuio_caller *caller, const struct gpuio_librar
 {
 	struct gpuio_call *call;
 
-	while (caller && (call = gpuio_call_take_if(caller, is_in, library))) {
-		if (gpuio_is_slice(call->site.function))
-			WRITE_ONCE(caller->serves_stream, false);
+	while (caller && (call = gpuio_call_take_if(caller, is_in, library)))
 		abandon(call, cause);
-	}
 }
 
 static bool is_transfer(const struct gpuio_call *call, const void *unused)
@@ -318,7 +306,8 @@ void gpuio_calls_end(struct gpuio_thread *thread)
 	gpuio_caller_free(caller);
 }
 
-void gpuio_calls_abandon(const struct gpuio_library *library, enum gpuio_acct_cause cause)
+void gpuio_calls_abandon(const struct gpuio_library *library, const struct pid *pid,
+			 enum gpuio_acct_cause cause)
 {
 	struct gpuio_program *program;
 	struct gpuio_process *process;
@@ -327,7 +316,7 @@ void gpuio_calls_abandon(const struct gpuio_library *library, enum gpuio_acct_ca
 	mutex_lock(&gpuio_reaper_lock);
 	gpuio_for_each(process, &gpuio_processes, all) {
 		program = READ_ONCE(process->library);
-		if (!program)
+		if (!program || (pid && process->pid != pid))
 			continue;
 		gpuio_for_each(thread, &process->threads, in_process) {
 			rcu_read_lock();
@@ -349,12 +338,6 @@ static void abandon_entries(struct gpuio_program *program)
 void gpuio_calls_reap(void)
 {
 	gpuio_programs_reap(abandon_entries);
-}
-
-int gpuio_calls_init(void)
-{
-	gpuio_transfer_observer = gpuio_caller_credit;
-	return 0;
 }
 
 /* No hook is left. */

@@ -16,13 +16,16 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 /* The thread exits or has called exec. Does not sleep. */
 void gpuio_calls_end(struct gpuio_thread *thread);
 
-/* Give up on the calls and entries of a library whose probes are gone; NULL for all. Sleeps. */
-void gpuio_calls_abandon(const struct gpuio_library *library, enum gpuio_acct_cause cause);
+/*
+ * Give up on the calls and entries of a library whose probes are gone, in the process with this
+ * thread group ID. Either may be NULL, for all. Sleeps.
+ */
+void gpuio_calls_abandon(const struct gpuio_library *library, const struct pid *pid,
+			 enum gpuio_acct_cause cause);
 
 /* Free what programs that have ended left behind. Needs gpuio_reaper_lock alone. */
 void gpuio_calls_reap(void);
 
-int gpuio_calls_init(void);
 void gpuio_calls_exit(void);
 
 #endif /* GPUIO_CALL_H */

@@ -99,12 +99,7 @@ struct gpuio_call *gpuio_call_take_strayed(const struct gpuio_site *site, unsign
 	}
 	hlist_bl_unlock(bucket);
 
-	call = caller ? gpuio_call_take_at(caller, site, stack) : NULL;
-	if (call && gpuio_is_transfer(call->site.function)) {
-		call->request.strayed = true;
-		call->request.own_io = U64_MAX;
-	}
-	return call;
+	return caller ? gpuio_call_take_at(caller, site, stack) : NULL;
 }
 
 /* A library may register a file or a buffer from inside a read, which goes on running then. */
@@ -115,63 +110,9 @@ void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, boo
 	spin_lock(&caller->lock);
 	if (caller->running && (transfer || stack > caller->running->stack)) {
 		request = &caller->running->request;
-		gpuio_caller_stop(caller);
-		request->strayed = true;
-		gpuio_request_withdraw(caller->program, request);
+		caller->running = NULL;
 		if (!request->op->doubt)
 			gpuio_op_set_doubt(request->op, GPUIO_DOUBT_LEFT);
 	}
 	spin_unlock(&caller->lock);
-}
-
-void gpuio_caller_note_buffered(void)
-{
-	struct gpuio_thread *thread = gpuio_thread_find(current);
-
-	if (thread && thread->caller)
-		thread->caller->credit.buffered = true;
-}
-
-/* Its lane gets a transfer, unless it may have served a request that is not in that lane. */
-static struct gpuio_unclaimed *unclaimed_for(struct gpuio_program *program,
-					     const struct gpuio_key *key)
-{
-	if (atomic_read(&program->lanes.laneless[key->direction]))
-		return &program->unclaimed;
-	return gpuio_lane_in_use(&program->lanes, key->device, key->gpu, key->direction) ?:
-	       &program->unclaimed;
-}
-
-void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
-			 unsigned int error)
-{
-	struct gpuio_program *program = READ_ONCE(thread->process->library);
-	struct gpuio_caller *caller = READ_ONCE(thread->caller);
-	const struct gpuio_key *key = &op->row->key;
-	struct gpuio_refusal refusal = { op->flight.start, key->device, error };
-
-	if (key->path != GPUIO_ACCT_PATH_FASTPATH || !program)
-		return;
-	if (unlikely(!READ_ONCE(program->used_fastpath)))
-		WRITE_ONCE(program->used_fastpath, true);
-
-	if (!op->call) {
-		struct gpuio_unclaimed *unclaimed;
-
-		if (caller) {
-			WRITE_ONCE(caller->slice_was_fast, true);
-			if (READ_ONCE(caller->serves_stream))
-				return;
-		}
-		unclaimed = unclaimed_for(program, key);
-		atomic64_add(bytes, &unclaimed->moved[key->direction]);
-		if (error)
-			gpuio_unclaimed_note_refusal(unclaimed, refusal);
-	} else if (caller && op->call == READ_ONCE(thread->call) &&
-		   key->direction == READ_ONCE(caller->direction)) {
-		atomic64_add(bytes, &caller->credit.fast);
-		caller->credit.gpu = key->gpu;
-		if (error)
-			caller->credit.refusal = refusal;
-	}
 }

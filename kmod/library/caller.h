@@ -15,25 +15,6 @@
 
 /* Of one thread. A further call takes the place of the oldest. */
 #define GPUIO_MAX_OPEN_CALLS	64
-/* For a return instruction that several functions may reach. */
-#define GPUIO_ANY_FUNCTION	GPUIO_NR_FUNCTIONS
-
-/**
- * struct gpuio_site - Where a probe is.
- * @library: It is only compared.
- * @api: The library's enum gpuio_acct_api.
- * @function: An enum gpuio_acct_function, or GPUIO_ANY_FUNCTION.
- * @ending: Of an entry point: an enum gpuio_acct_ending.
- * @has_slices: The library's own pread() and pwrite() are probed.
- */
-struct gpuio_site {
-	const struct gpuio_library *library;
-	u8 api;
-	u8 function;
-	u8 ending;
-	bool has_slices;
-};
-
 /**
  * struct gpuio_call - A library call. Whoever takes it from its caller owns it.
  * @hash: In the table by process and @stack, also while it waits to be used again.
@@ -48,7 +29,6 @@ struct gpuio_site {
  * @args: Its first arguments.
  * @submission: Of a submission.
  * @order: Of a stream-ordered call: its number, or 0 if it is not followed.
- * @own_io: Of a slice: gpuio_own_io() when it began.
  */
 struct gpuio_call {
 	struct hlist_bl_node hash;
@@ -64,7 +44,6 @@ struct gpuio_call {
 	union {
 		struct gpuio_submission submission;
 		u64 order;
-		u64 own_io;
 	};
 };
 
@@ -73,17 +52,11 @@ struct gpuio_call {
  * @lock: Guards @calls and @running, against a detach and against other threads' returns.
  * @nr_calls: How many.
  * @calls: The open ones, newest first.
- * @running: The read or write that its transfers are credited to, or NULL.
+ * @running: The read or write that it is taken to be in, or NULL.
  * @spare: A call to be used again. Only the thread touches it.
  * @thread: Its entry in the core.
  * @program: Held.
- * @last_serial: The last one that a running call was given. They are odd.
- * @direction: Of @running.
- * @has_called: It is no mere worker of the library's, which only makes slices.
- * @serves_stream: It is in a slice for a stream-ordered call.
- * @slice_was_fast: A source has seen a transfer of its latest slice.
- * @credit: For @running. It is here because a completion may come late.
- * @rcu: Completions and other threads reach it without a lock.
+ * @rcu: Other threads reach it without a lock.
  */
 struct gpuio_caller {
 	spinlock_t lock; /* the open calls */
@@ -93,12 +66,6 @@ struct gpuio_caller {
 	struct gpuio_call *spare;
 	struct gpuio_thread *thread;
 	struct gpuio_program *program;
-	u32 last_serial;
-	u8 direction;
-	bool has_called;
-	bool serves_stream;
-	bool slice_was_fast;
-	struct gpuio_credit credit;
 	struct rcu_head rcu;
 };
 
@@ -117,11 +84,6 @@ static inline bool gpuio_is_stream_ordered(unsigned int function)
 {
 	return function == GPUIO_ACCT_FUNCTION_READ_ASYNC ||
 	       function == GPUIO_ACCT_FUNCTION_WRITE_ASYNC;
-}
-
-static inline bool gpuio_is_slice(unsigned int function)
-{
-	return function == GPUIO_ACCT_FUNCTION_PREAD || function == GPUIO_ACCT_FUNCTION_PWRITE;
 }
 
 struct gpuio_caller *__gpuio_caller_get(enum gpuio_acct_api api);
@@ -171,23 +133,9 @@ static __always_inline void gpuio_call_open(struct gpuio_caller *caller, struct 
 	hlist_add_head(&call->node, &caller->calls);
 	WRITE_ONCE(caller->nr_calls, caller->nr_calls + 1);
 	WRITE_ONCE(call->caller, caller);
-	if (likely(gpuio_is_transfer(call->site.function))) {
+	if (likely(gpuio_is_transfer(call->site.function)))
 		caller->running = call;
-		caller->credit = GPUIO_NO_CREDIT;
-		WRITE_ONCE(caller->direction, call->request.direction);
-		caller->last_serial = (caller->last_serial + 1) | 1;
-		WRITE_ONCE(caller->thread->call, caller->last_serial);
-	}
 	spin_unlock(&caller->lock);
-}
-
-/* Credit nothing more to the running call. Needs the lock. */
-static __always_inline void gpuio_caller_stop(struct gpuio_caller *caller)
-{
-	WRITE_ONCE(caller->thread->call, 0);
-	/* A completion that comes later than this is too late for the call. */
-	caller->running->request.credit = data_race(caller->credit);
-	caller->running = NULL;
 }
 
 /* Take the newest call that @matches, which runs under the lock. Return: it, or NULL. */
@@ -202,7 +150,7 @@ gpuio_call_take_if(struct gpuio_caller *caller,
 		if (!matches(call, arg))
 			continue;
 		if (call == caller->running)
-			gpuio_caller_stop(caller);
+			caller->running = NULL;
 		hlist_del(&call->node);
 		WRITE_ONCE(caller->nr_calls, caller->nr_calls - 1);
 		WRITE_ONCE(call->caller, NULL);
@@ -241,12 +189,5 @@ struct gpuio_call *gpuio_call_take_strayed(const struct gpuio_site *site, unsign
 
 /* The thread enters a function at @stack, so its running call may not be running. */
 void gpuio_caller_moves_on(struct gpuio_caller *caller, unsigned long stack, bool transfer);
-
-/* The current task has given a driver a file without O_DIRECT. Needs RCU. */
-void gpuio_caller_note_buffered(void);
-
-/* The core's gpuio_transfer_observer. */
-void gpuio_caller_credit(struct gpuio_thread *thread, const struct gpuio_op *op, u64 bytes,
-			 unsigned int error);
 
 #endif /* GPUIO_CALLER_H */

@@ -28,7 +28,7 @@ static void add_time(struct gpuio_call *call, enum gpuio_acct_event event)
 /* By the return of a library's first call, it has opened the drivers that it will use. */
 static void note_library(struct gpuio_call *call)
 {
-	struct gpuio_setup *setup = call->program->setup;
+	struct gpuio_setup *setup = READ_ONCE(call->program->process->setup);
 
 	if (!setup)
 		return;
@@ -86,14 +86,9 @@ static void submitted(struct gpuio_call *call, bool ok)
 /* The stream may come to it before the call returns. */
 static void queue_async(struct gpuio_call *call)
 {
-	bool write = call->site.function == GPUIO_ACCT_FUNCTION_WRITE_ASYNC;
-
-	call->order = 0;
-	if (call->site.has_slices && gpuio_program_needs_slices(call->program))
-		call->order = gpuio_stream_add(call->program, call->site.api, write, call->args);
-	/* Its return may not be seen. */
-	if (!call->order && call->site.ending == GPUIO_ACCT_ENDING_JUMPS)
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
+	call->order = gpuio_stream_add(call->program, &call->site,
+				       call->site.function == GPUIO_ACCT_FUNCTION_WRITE_ASYNC,
+				       call->args);
 }
 
 static void queued_async(struct gpuio_call *call, enum gpuio_acct_event event, bool ok)
@@ -103,8 +98,6 @@ static void queued_async(struct gpuio_call *call, enum gpuio_acct_event event, b
 	gpuio_count_event(event, gpuio_buffer_gpu(location), ok, 0, gpuio_now() - call->start);
 	if (!ok)
 		gpuio_control_retract(call);
-	else if (!call->order)
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
 }
 
 void gpuio_control_retract(struct gpuio_call *call)
@@ -132,8 +125,7 @@ void gpuio_control_enter(struct gpuio_call *call, bool wrapped)
 		gpuio_batch_destroy(call->program, call->args[0]);
 		break;
 	case GPUIO_ACCT_FUNCTION_BATCH_SUBMIT:
-		call->submission.library = call->site.library;
-		call->submission.api = call->site.api;
+		call->submission.site = call->site;
 		gpuio_batch_submit(call->program, &call->submission, call->args[0], call->args[1],
 				   (void __user *)call->args[2]);
 		break;
@@ -159,7 +151,7 @@ void gpuio_control_leave(struct gpuio_call *call, s32 code)
 	case GPUIO_ACCT_FUNCTION_HANDLE_REGISTER:
 		count_call(call, GPUIO_ACCT_EVENT_HANDLE_REGISTER, ok);
 		note_library(call);
-		gpuio_handle_registered(call->program, call->site.api, (void __user *)call->args[0],
+		gpuio_handle_registered(call->program, (void __user *)call->args[0],
 					(void __user *)call->args[1], code);
 		break;
 	case GPUIO_ACCT_FUNCTION_HANDLE_DEREGISTER:

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/file.h>
-#include <linux/magic.h>
-#include <linux/mount.h>
-#include <linux/seq_file.h>
 #include <linux/uaccess.h>
 
 #include "acct/file_count.h"
+#include "acct/open_file.h"
 #include "base/gpu.h"
 #include "base/memory.h"
 #include "library/handle.h"
@@ -18,103 +16,85 @@ struct user_descriptor {
 	s32 fd;
 };
 
-#define HANDLE_USER_SPACE_FS	3
-
-struct scratch {
-	char path[PATH_MAX];
-	char mount[PATH_MAX - 512];
-	char options[512];
-};
-
-/* No path that is cut is of any use. */
-static const char *name_of(const struct path *path, char *buffer, int size)
+/* Return: the file, locked with interrupts off; or the rest, if it has joined that. */
+static struct gpuio_file *lock_file(struct gpuio_program *program, struct gpuio_file *file)
 {
-	const char *name = d_path(path, buffer, size);
+	struct gpuio_file *rest = program->files->rest;
 
-	return IS_ERR(name) ? "" : name;
+	file = file ?: rest;
+	spin_lock_irq(&file->lock);
+	__release(&file->lock);
+	if (likely(!file->evicted))
+		return file;
+	__acquire(&file->lock);
+	spin_unlock(&file->lock);
+	spin_lock(&rest->lock);
+	__release(&rest->lock);
+	return rest;
 }
 
-/* The libraries go by /proc/mounts. Only ext4's options matter, and showing those never waits. */
-static const char *options_of(struct vfsmount *mount, struct scratch *scratch)
+static void unlock_file(struct gpuio_program *program, struct gpuio_file *file)
 {
-	struct seq_file text = { .buf = scratch->options, .size = sizeof(scratch->options) };
-	struct super_block *sb = mount->mnt_sb;
-
-	if (sb->s_magic != EXT4_SUPER_MAGIC || strcmp(sb->s_type->name, "ext4"))
-		return "";
-	seq_puts(&text, sb_rdonly(sb) ? "ro" : "rw");
-	if (sb->s_op->show_options(&text, mount->mnt_root) || seq_has_overflowed(&text))
-		return "";
-	scratch->options[text.count] = '\0';
-	return scratch->options;
+	__acquire(&file->lock);
+	spin_unlock_irq(&file->lock);
+	gpuio_file_blame(file, READ_ONCE(program->process->setup));
 }
 
-/* Both want the journal's ordered mode. It is the default, but cuFile has to see it spelled out. */
-static bool refuses(enum gpuio_acct_api api, const char *options)
+void gpuio_handle_count(struct gpuio_program *program, struct gpuio_file *file,
+			struct gpuio_key route, const struct gpuio_result *result)
 {
-	return *options && !strstr(options, ",data=ordered") &&
-	       (api == GPUIO_ACCT_API_CUFILE || strstr(options, ",data="));
-}
-
-static struct gpuio_file *hold_file(struct gpuio_program *program, enum gpuio_acct_api api,
-				    struct file *file, struct gpuio_storage *storage)
-{
-	struct scratch *scratch = kmalloc(sizeof(*scratch), GPUIO_GFP_HOOK);
-	struct path mount = { .mnt = file->f_path.mnt, .dentry = file->f_path.mnt->mnt_root };
-	struct gpuio_file *held = NULL;
-	struct gpuio_file_name name;
-
-	if (!scratch) {
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-		return NULL;
-	}
-	name = (struct gpuio_file_name){
-		.path = name_of(&file->f_path, scratch->path, sizeof(scratch->path)),
-		.mount = name_of(&mount, scratch->mount, sizeof(scratch->mount)),
-		.options = storage->filesystem ? options_of(mount.mnt, scratch) : "",
-		.inode = file_inode(file)->i_ino,
-		.device = storage->device,
-		.open_flags = file->f_flags,
-		.mode = file_inode(file)->i_mode,
-		.filesystem = storage->filesystem,
-	};
-	storage->bad_options = refuses(api, name.options);
-	if (program->files)
-		held = gpuio_file_hold(program->files, &name, program->setup, GPUIO_GFP_HOOK);
-	kfree(scratch);
-	return held;
+	if (!program->files)
+		return;
+	file = lock_file(program, file);
+	gpuio_file_count_locked(file, route, result);
+	unlock_file(program, file);
 }
 
 void gpuio_refusal_count(struct gpuio_program *program, struct gpuio_file *file,
 			 enum gpuio_acct_event event, s32 code, u64 size)
 {
-	struct gpuio_files *files = program->files;
+	struct gpuio_key key = {
+		.kind = GPUIO_ROW_EVENT,
+		.event = event,
+		.gpu = GPUIO_GPU_UNKNOWN,
+		.error = code == (u16)code ? code : GPUIO_ERRNO_OTHER,
+	};
+	struct gpuio_row *row;
 
 	/* It is listed, and has an exit record, even if it never gets to read. */
 	WRITE_ONCE(program->process->did_io, true);
-	if (!files)
+	if (!program->files)
 		return;
-	gpuio_file_count(files, file ?: files->rest, &(struct gpuio_file_count){
-		.key = {
-			.kind = GPUIO_ROW_EVENT,
-			.event = event,
-			.gpu = GPUIO_GPU_UNKNOWN,
-			.error = code == (u16)code ? code : GPUIO_ERRNO_OTHER,
-		},
-		.bytes = size,
-		.failed = true,
-		.setup = program->setup,
-	});
+	file = lock_file(program, file);
+	row = gpuio_ledger_get(&file->ledger, key, GPUIO_GFP_HOOK);
+	if (row) {
+		row->errors++;
+		row->bytes += min(size, ~row->bytes);
+		gpuio_file_tally(file, GPUIO_TALLY_REFUSED, 1);
+	} else {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	}
+	unlock_file(program, file);
 }
 
-static void release(struct gpuio_program *program, struct gpuio_file *file)
+/* Its file is held. */
+static void describe(struct gpuio_registration *handle, struct file *file)
 {
-	if (file)
-		gpuio_file_release(program->files, file);
+	const struct gpuio_open_file *open;
+
+	preempt_disable();
+	open = gpuio_open_file(gpuio_thread_find(current), file, GPUIO_NAME_ALWAYS);
+	handle->device = open->storage.device;
+	handle->filesystem = open->storage.filesystem;
+	handle->inode = file_inode(file)->i_ino;
+	handle->file = gpuio_file_get(open->entry);
+	preempt_enable();
+	if (handle->file)
+		WRITE_ONCE(handle->file->registered, true);
 }
 
-void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api api,
-			     const void __user *result, const void __user *descriptor, s32 code)
+void gpuio_handle_registered(struct gpuio_program *program, const void __user *result,
+			     const void __user *descriptor, s32 code)
 {
 	struct gpuio_registration handle = { .kind = GPUIO_REG_HANDLE };
 	struct user_descriptor given = { .fd = -1 };
@@ -125,25 +105,23 @@ void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api 
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
 		return;
 	}
-	file = fget(given.fd);
+	/* A fiber may have come to a thread that has no entry. */
+	file = gpuio_thread_get() ? fget(given.fd) : NULL;
 	if (file) {
-		gpuio_storage_of_file(file, &handle.storage);
-		handle.inode = file_inode(file)->i_ino;
-		handle.file = hold_file(program, api, file, &handle.storage);
+		describe(&handle, file);
 		fput(file);
 	}
-	handle.storage.user_space = given.type == HANDLE_USER_SPACE_FS;
 
 	if (code) {
 		gpuio_refusal_count(program, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER, code,
 				    0);
-		release(program, handle.file);
+		gpuio_file_release(handle.file);
 		return;
 	}
 	/* Closing the driver frees handles without a word, and their addresses come back. */
 	gpuio_handle_deregister(program, handle.key);
 	if (!gpuio_registration_add(&program->process->registrations, &handle))
-		release(program, handle.file);
+		gpuio_file_release(handle.file);
 }
 
 void gpuio_handle_deregister(struct gpuio_program *program, u64 key)
@@ -152,5 +130,5 @@ void gpuio_handle_deregister(struct gpuio_program *program, u64 key)
 
 	if (gpuio_registration_take(&program->process->registrations, GPUIO_REG_HANDLE, key,
 				    &handle))
-		release(program, handle.file);
+		gpuio_file_release(handle.file);
 }

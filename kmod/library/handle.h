@@ -3,15 +3,20 @@
 #ifndef GPUIO_HANDLE_H
 #define GPUIO_HANDLE_H
 
+#include "acct/row_add.h"
 #include "library/program.h"
 
 /*
  * The current task's registration of @descriptor has returned @code, and if that is 0, has
  * stored a handle at @result.
  */
-void gpuio_handle_registered(struct gpuio_program *program, enum gpuio_acct_api api,
-			     const void __user *result, const void __user *descriptor, s32 code);
+void gpuio_handle_registered(struct gpuio_program *program, const void __user *result,
+			     const void __user *descriptor, s32 code);
 void gpuio_handle_deregister(struct gpuio_program *program, u64 handle);
+
+/* Count for a handle's file, or for the rest if that is NULL. Needs RCU, or a hold. */
+void gpuio_handle_count(struct gpuio_program *program, struct gpuio_file *file,
+			struct gpuio_key route, const struct gpuio_result *result);
 
 /* Count a refusal of the current task's. @file is held, or NULL. */
 void gpuio_refusal_count(struct gpuio_program *program, struct gpuio_file *file,

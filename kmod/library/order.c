@@ -1,33 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/file.h>
-#include <linux/fs.h>
-
 #include "base/compat.h"
 #include "library/order.h"
 
 /* How many orders of one target are looked at for a transfer. */
-#define MAX_CANDIDATES	16
+#define MAX_CANDIDATES	64
 
 #define order_of(pointer)	rb_entry_safe(pointer, struct gpuio_order, node)
-
-bool gpuio_target_of(int fd, bool write, struct gpuio_target *target, u64 *end)
-{
-	struct file *file = fget(fd);
-	struct inode *inode;
-
-	if (!file)
-		return false;
-	inode = file_inode(file);
-	*target = (struct gpuio_target){
-		.inode = inode->i_ino,
-		.device = S_ISBLK(inode->i_mode) ? inode->i_rdev : inode->i_sb->s_dev,
-		.write = write,
-	};
-	*end = write ? U64_MAX : i_size_read(file->f_mapping->host);
-	fput(file);
-	return true;
-}
 
 u64 gpuio_ranges_overlap(const struct gpuio_range *a, const struct gpuio_range *b)
 {
@@ -36,16 +15,24 @@ u64 gpuio_ranges_overlap(const struct gpuio_range *a, const struct gpuio_range *
 	return from < to ? to - from : 0;
 }
 
+#define ORDER(a, b)	(((a) > (b)) - ((a) < (b)))
+
+static int compare_targets(const struct gpuio_target *a, const struct gpuio_target *b)
+{
+	return ORDER(a->inode, b->inode) ?: ORDER(a->device, b->device) ?: ORDER(a->write, b->write);
+}
+
 static int compare(const struct gpuio_target *target, u64 offset, const struct gpuio_order *order)
 {
-	return memcmp(target, &order->range.target, sizeof(*target)) ?:
-	       (offset > order->range.offset) - (offset < order->range.offset);
+	const struct gpuio_range *range = &order->asked.range;
+
+	return compare_targets(target, &range->target) ?: ORDER(offset, range->offset);
 }
 
 /* Of orders that are alike, the oldest comes last. */
 static bool is_before(struct rb_node *a, const struct rb_node *b)
 {
-	const struct gpuio_range *range = &order_of(a)->range;
+	const struct gpuio_range *range = &order_of(a)->asked.range;
 
 	return compare(&range->target, range->offset, order_of(b)) <= 0;
 }
@@ -53,14 +40,13 @@ static bool is_before(struct rb_node *a, const struct rb_node *b)
 void gpuio_order_add(struct gpuio_orders *orders, struct gpuio_order *order)
 {
 	order->served = 0;
-	order->copied = 0;
-	order->shared = false;
+	order->copied = false;
 	rb_add(&order->node, &orders->tree, is_before);
 }
 
 static struct gpuio_order *if_on(const struct gpuio_target *target, struct gpuio_order *order)
 {
-	return order && !memcmp(target, &order->range.target, sizeof(*target)) ? order : NULL;
+	return order && !compare_targets(target, &order->asked.range.target) ? order : NULL;
 }
 
 /* The last one on @target that begins at @offset or before. */
@@ -80,6 +66,11 @@ static struct gpuio_order *last_until(struct gpuio_orders *orders,
 	return if_on(target, found);
 }
 
+static bool is_served(const struct gpuio_order *order)
+{
+	return order->served >= order->asked.range.size;
+}
+
 /*
  * Where several cover a transfer, each must still get its bytes in the end. So the smallest
  * goes first, which fewer transfers fit; and then a request, which does not wait for them.
@@ -87,13 +78,15 @@ static struct gpuio_order *last_until(struct gpuio_orders *orders,
 static bool fits_better(const struct gpuio_order *a, const struct gpuio_order *b,
 			const struct gpuio_range *range)
 {
-	u64 of_a = gpuio_ranges_overlap(&a->range, range);
-	u64 of_b = gpuio_ranges_overlap(&b->range, range);
+	u64 of_a = gpuio_ranges_overlap(&a->asked.range, range);
+	u64 of_b = gpuio_ranges_overlap(&b->asked.range, range);
 
+	if (is_served(a) != is_served(b))
+		return is_served(b);
 	if (of_a != of_b)
 		return of_a > of_b;
-	if (a->range.size != b->range.size)
-		return a->range.size < b->range.size;
+	if (a->asked.range.size != b->asked.range.size)
+		return a->asked.range.size < b->asked.range.size;
 	return !a->of_stream && b->of_stream;
 }
 
@@ -102,17 +95,16 @@ static struct gpuio_order *best_on(struct gpuio_orders *orders, const struct gpu
 {
 	struct gpuio_order *order = last_until(orders, target, range->offset + range->size - 1);
 	struct gpuio_order *best = NULL;
-	unsigned int left = MAX_CANDIDATES, covering = 0;
+	unsigned int left = MAX_CANDIDATES;
 
 	for (; order && left--; order = if_on(target, order_of(rb_prev(&order->node)))) {
-		if (!gpuio_ranges_overlap(&order->range, range))
+		if (!gpuio_ranges_overlap(&order->asked.range, range))
 			continue;
-		covering++;
-		if (order->served < order->range.size && (!best || fits_better(order, best, range)))
+		if (order->task == current)
+			return order;
+		if (!best || fits_better(order, best, range))
 			best = order;
 	}
-	if (best && covering > 1)
-		best->shared = true;
 	return best;
 }
 
@@ -120,10 +112,4 @@ struct gpuio_order *gpuio_order_find(struct gpuio_orders *orders, const struct g
 {
 	return best_on(orders, &range->target, range) ?:
 	       best_on(orders, &(struct gpuio_target){ .write = range->target.write }, range);
-}
-
-struct gpuio_order *gpuio_order_find_any(struct gpuio_orders *orders,
-					 const struct gpuio_target *target)
-{
-	return last_until(orders, target, U64_MAX);
 }

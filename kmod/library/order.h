@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * An order is a range of a file that a program has asked for, and that a library's
- * other threads may serve. A transfer's file and offset tell which one it serves.
- * Each stream-ordered call is one. So is each request, in a program whose slices are
- * followed. Nothing here sleeps.
+ * An order is a range of a file that a program has asked a probed library for. A transfer's file
+ * and offset tell which one it serves, on whichever thread, and so what only the call knew.
+ * Nothing here sleeps.
  */
 #ifndef GPUIO_ORDER_H
 #define GPUIO_ORDER_H
@@ -28,20 +27,36 @@ struct gpuio_range {
 };
 
 /**
+ * struct gpuio_asked - What a call has asked for.
+ * @range: In the file.
+ * @address: In memory.
+ * @location: From gpuio_buffer_locate().
+ * @api: An enum gpuio_acct_api.
+ * @unnamed: Its library's code is not among the process's texts.
+ */
+struct gpuio_asked {
+	struct gpuio_range range;
+	u64 address;
+	u8 location;
+	u8 api;
+	bool unnamed;
+};
+
+/**
  * struct gpuio_order - One order.
  * @node: In the tree.
- * @range: What was asked for.
- * @served: How much of that transfers have covered.
- * @copied: How much of that went through host memory.
- * @shared: Another order covered one of those transfers too, and it may have been that one's.
+ * @asked: What it is.
+ * @task: That has made a synchronous call, or NULL. It is only compared.
+ * @served: How much of it transfers have covered.
+ * @copied: One of those went through host memory.
  * @of_stream: It is no request.
  */
 struct gpuio_order {
 	struct rb_node node;
-	struct gpuio_range range;
+	struct gpuio_asked asked;
+	const struct task_struct *task;
 	u64 served;
-	u64 copied;
-	bool shared;
+	bool copied;
 	bool of_stream;
 };
 
@@ -55,12 +70,6 @@ struct gpuio_orders {
 	struct rb_root tree;
 };
 
-/*
- * For a transfer of the current task's. @end gets where the file ends for it.
- * Return: false if @fd is not open.
- */
-bool gpuio_target_of(int fd, bool write, struct gpuio_target *target, u64 *end);
-
 /* Return: how many bytes they have in common, if their target is the same. */
 u64 gpuio_ranges_overlap(const struct gpuio_range *a, const struct gpuio_range *b);
 
@@ -73,11 +82,7 @@ static inline void gpuio_order_del(struct gpuio_orders *orders, struct gpuio_ord
 	rb_erase(&order->node, &orders->tree);
 }
 
-/* Return: the one that a transfer of @range fits best, or NULL. */
+/* Return: the one that the current task's transfer of @range fits best, or NULL. */
 struct gpuio_order *gpuio_order_find(struct gpuio_orders *orders, const struct gpuio_range *range);
-
-/* Return: any one with this target, or NULL. */
-struct gpuio_order *gpuio_order_find_any(struct gpuio_orders *orders,
-					 const struct gpuio_target *target);
 
 #endif /* GPUIO_ORDER_H */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "acct/gap.h"
 #include "base/memory.h"
 #include "library/program.h"
 
@@ -16,28 +15,20 @@ static struct gpuio_program *new_program(struct gpuio_process *process, enum gpu
 	refcount_set(&program->users, 1);
 	program->process = process;
 	program->payer = process->payer;
-	gpuio_unclaimed_init(&program->unclaimed);
 	spin_lock_init(&program->batches.lock);
 	spin_lock_init(&program->orders.lock);
 	INIT_LIST_HEAD(&program->streams.by_age);
-	gpuio_open_gpu_init(&program->open_gpu, get_pid(process->pid));
 	program->files = gpuio_files_get(&process->files, process->payer, GPUIO_GFP_HOOK);
-	program->setup = gpuio_setup_new(process->payer, api);
-	if (!program->files || !program->setup)
+	gpuio_setup_of_library(&process->setup, process->payer, api);
+	if (!program->files)
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 
 	rival = cmpxchg(&process->library, NULL, program);
 	if (rival) {
-		gpuio_setup_put(program->setup);
-		put_pid(process->pid);
 		gpuio_free(program, sizeof(*program), process->payer);
 		return rival;
 	}
 	WRITE_ONCE(process->uses_library, true);
-	if (program->setup)
-		gpuio_setup_announce(program->setup);
-	/* A worker can then have the answer by the first read. */
-	gpuio_open_gpu(&program->open_gpu);
 	return program;
 }
 
@@ -59,35 +50,24 @@ void gpuio_program_put(struct gpuio_program *program)
 	gpuio_settle_soon();
 }
 
-bool gpuio_program_needs_slices(struct gpuio_program *program)
+u32 gpuio_program_seen(struct gpuio_program *program, u64 inode)
 {
-	int hits = atomic_read(&program->idle_hits);
+	unsigned int i;
+	u32 sum = 0;
 
-	while (hits >= 0 && hits < GPUIO_MAX_IDLE_HITS &&
-	       !atomic_try_cmpxchg(&program->idle_hits, &hits, -1))
-		;
-	return hits < GPUIO_MAX_IDLE_HITS;
-}
-
-/* If the library's way of serving them is known to be seen, no total lacks their bytes. */
-static void give_up_orders(struct gpuio_program *program, struct gpuio_process *process)
-{
-	if (READ_ONCE(program->streams.any_served) || process->pid != task_tgid(current))
-		gpuio_gaps_mark(&process->gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC,
-				gpuio_now());
-	else
-		gpuio_task_mark(current, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_ASYNC);
+	if (inode)
+		return atomic_read(gpuio_seen_on(program, inode));
+	for (i = 0; i < ARRAY_SIZE(program->seen); i++)
+		sum += atomic_read(&program->seen[i]);
+	return sum;
 }
 
 void gpuio_program_end(struct gpuio_process *process)
 {
 	struct gpuio_program *program = xchg(&process->library, NULL);
 
-	if (!program)
-		return;
-	if (READ_ONCE(program->streams.count))
-		give_up_orders(program, process);
-	gpuio_program_put(program);
+	if (program)
+		gpuio_program_put(program);
 }
 
 void gpuio_programs_reap(void (*close_entries)(struct gpuio_program *program))
@@ -96,10 +76,6 @@ void gpuio_programs_reap(void (*close_entries)(struct gpuio_program *program))
 
 	llist_for_each_entry_safe(program, next, llist_del_all(&ended_programs), ended) {
 		close_entries(program);
-		gpuio_lanes_free(&program->lanes, program->payer);
-		gpuio_open_gpu_exit(&program->open_gpu);
-		put_pid(program->open_gpu.pid);
-		gpuio_setup_put(program->setup);
 		gpuio_uncharge(sizeof(*program), program->payer);
 		kfree_rcu(program, rcu);
 		cond_resched();

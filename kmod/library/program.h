@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the library layer keeps for a process, from its first call until it execs
+ * What the library layer keeps for a process, from its first probed call until it execs
  * or exits. The core holds it without looking inside.
  */
 #ifndef GPUIO_PROGRAM_H
 #define GPUIO_PROGRAM_H
 
+#include <linux/hash.h>
 #include <linux/llist.h>
 #include <linux/refcount.h>
 
 #include "acct/task.h"
-#include "library/lane.h"
-#include "library/open_gpu.h"
 #include "library/order.h"
 
 /**
@@ -33,17 +32,14 @@ struct gpuio_batches {
  * @by_age: The oldest first.
  * @last_number: The last one that an order was given.
  * @count: How many.
- * @any_served: The library has been seen to serve one.
  */
 struct gpuio_streams {
 	struct list_head by_age;
 	u64 last_number;
 	unsigned int count;
-	bool any_served;
 };
 
-/* After so many needless hits, a program is spared the probes on its library's slices. */
-#define GPUIO_MAX_IDLE_HITS	2048
+#define GPUIO_SEEN_BITS	5
 
 /**
  * struct gpuio_program - A program that calls a library.
@@ -51,36 +47,26 @@ struct gpuio_streams {
  * @payer: The process's.
  * @process: For the use of its own threads.
  * @files: The process's, or NULL for want of memory.
- * @setup: Held, or NULL likewise.
  * @returned: A bit for each function that has been seen to return after a jump.
- * @used_fastpath: Some fastpath transfer has ended.
- * @lanes: What threads outside a call moved for the requests of one device and GPU.
- * @unclaimed: The rest of what they moved by a fastpath.
+ * @has_unnamed: It has called a library whose code is not among the process's texts.
+ * @seen: Grows with each transfer, by a hash of its file.
  * @batches: Its open batch entries.
- * @orders: What its library's threads may be serving.
+ * @orders: What its library may be serving.
  * @streams: Its open stream-ordered calls.
- * @idle_hits: Of the probes on slices. Negative once they are needed.
- * @believed: For gpuio_believe(), by direction.
- * @open_gpu: For buffers of which nothing else is known.
  * @ended: In the list of those that the reaper has to free.
- * @rcu: Completions reach it without a lock.
+ * @rcu: Hooks reach it without a lock.
  */
 struct gpuio_program {
 	refcount_t users;
 	unsigned int payer;
 	struct gpuio_process *process;
 	struct gpuio_files *files;
-	struct gpuio_setup *setup;
 	unsigned long returned;
-	bool used_fastpath;
-	struct gpuio_lanes lanes;
-	struct gpuio_unclaimed unclaimed;
+	bool has_unnamed;
+	atomic_t seen[1 << GPUIO_SEEN_BITS];
 	struct gpuio_batches batches;
 	struct gpuio_orders orders;
 	struct gpuio_streams streams;
-	atomic_t idle_hits;
-	atomic64_t believed[GPUIO_NR_DIRECTIONS];
-	struct gpuio_open_gpu open_gpu;
 	struct llist_node ended;
 	struct rcu_head rcu;
 };
@@ -89,8 +75,13 @@ struct gpuio_program {
 struct gpuio_program *gpuio_program_get(struct gpuio_process *process, enum gpuio_acct_api api);
 void gpuio_program_put(struct gpuio_program *program);
 
-/* Have its slices followed from now on. Return: false if it is too late for that. */
-bool gpuio_program_needs_slices(struct gpuio_program *program);
+static inline atomic_t *gpuio_seen_on(struct gpuio_program *program, u64 inode)
+{
+	return &program->seen[hash_64(inode, GPUIO_SEEN_BITS)];
+}
+
+/* Return: a number that grows with each transfer on this file, or on any if @inode is 0. */
+u32 gpuio_program_seen(struct gpuio_program *program, u64 inode);
 
 /* The process has exited or called exec. Does not sleep. Calling it twice does no harm. */
 void gpuio_program_end(struct gpuio_process *process);

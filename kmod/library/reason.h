@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why bytes took the fallback. It is inline, since every such call asks. */
+/* Why bytes took the fallback. It is inline, since every such transfer asks. */
 #ifndef GPUIO_REASON_H
 #define GPUIO_REASON_H
 
@@ -10,9 +10,9 @@
 #include "base/storage.h"
 
 /**
- * struct gpuio_fallback - What is known of a request that fell back.
+ * struct gpuio_fallback - What is known of a transfer on the fallback, or of its call.
  * @storage: Of its file.
- * @address: In memory.
+ * @address: In memory, or 0 without probes.
  * @offset: In the file.
  * @size: In bytes.
  * @gpu: Of its buffer.
@@ -104,7 +104,9 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 		       io->setup & GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED &&
 		       !(io->setup & GPUIO_ACCT_SETUP_FLAGS_NVME_HOOKS);
 	case GPUIO_ACCT_REASON_MOUNT_OPTIONS:
-		return storage->bad_options && !io->file_was_fast;
+		/* Both want ordered mode, the default, but cuFile must see it spelled out. */
+		return (io->hipfile ? storage->other_mode : storage->unordered) &&
+		       !io->file_was_fast;
 	case GPUIO_ACCT_REASON_UNALIGNED_OFFSET:
 		return must_align && !IS_ALIGNED(io->offset, in_file);
 	case GPUIO_ACCT_REASON_UNALIGNED_SIZE:

@@ -1,73 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "base/memory.h"
 #include "library/buffer.h"
-#include "library/evidence.h"
+#include "library/handle.h"
 #include "library/request.h"
 
-/*
- * Where no block device is behind a file, cuFile may use P2PDMA without a bio, or RDMA
- * from user space. hipFile's one fastpath is an ioctl, whatever the storage.
- */
-static bool is_remote(const struct gpuio_request *request, const struct gpuio_storage *storage)
+/* Faster than a server's memory serves one user. Any user can write a library that says more. */
+#define BYTES_PER_NS	256
+
+/* By payer: until when its unclassified bytes would have kept such memory busy. */
+static atomic64_t busy_until[GPUIO_NR_PAYERS];
+
+/* Needs RCU, for as long as the result and its file are used. It is all zeros if unknown. */
+static const struct gpuio_registration *handle_of(struct gpuio_program *program,
+						  struct gpuio_request *request)
 {
-	return request->api == GPUIO_ACCT_API_CUFILE && request->location != GPUIO_HOST_MEMORY &&
-	       !storage->block_size && !storage->slow_filesystem;
+	static const struct gpuio_registration unknown;
+
+	return gpuio_registration_recall(&program->process->registrations, GPUIO_REG_HANDLE,
+					 request->handle, &request->handle_hint) ?: &unknown;
 }
 
-static noinline void add_order(struct gpuio_program *program, struct gpuio_request *request,
-			       const struct gpuio_registration *handle)
+static void add_order(struct gpuio_program *program, struct gpuio_request *request, bool is_call)
 {
-	request->order.range = (struct gpuio_range){
-		{ handle->inode, handle->storage.device, request->direction },
-		request->offset, request->size,
+	const struct gpuio_registration *handle;
+	struct gpuio_order *order = &request->order;
+
+	rcu_read_lock();
+	handle = handle_of(program, request);
+	order->asked = (struct gpuio_asked){
+		{
+			{ handle->inode, handle->device, request->direction },
+			request->offset, request->size,
+		},
+		request->address, request->location, request->api, request->unnamed,
 	};
-	request->order.of_stream = false;
+	rcu_read_unlock();
+	order->task = is_call ? current : NULL;
+	order->of_stream = false;
+	request->seen = gpuio_program_seen(program, order->asked.range.target.inode);
+	request->ordered = true;
 	spin_lock(&program->orders.lock);
-	gpuio_order_add(&program->orders, &request->order);
+	gpuio_order_add(&program->orders, order);
 	spin_unlock(&program->orders.lock);
 }
 
-void gpuio_request_del_order(struct gpuio_program *program, struct gpuio_request *request)
+void gpuio_request_withdraw(struct gpuio_program *program, struct gpuio_request *request)
 {
+	if (!request->ordered)
+		return;
 	spin_lock(&program->orders.lock);
 	gpuio_order_del(&program->orders, &request->order);
 	spin_unlock(&program->orders.lock);
 	request->ordered = false;
-}
-
-static void join_lane(struct gpuio_program *program, struct gpuio_request *request)
-{
-	bool has_rival = gpuio_unclaimed_has_claimants(request->lane, request->direction);
-
-	gpuio_claimant_open(request->lane, &request->in_lane, request->direction);
-	/* Other threads move bytes for several requests here, which claims cannot tell apart. */
-	if (has_rival && request->in_lane.mark)
-		gpuio_program_needs_slices(program);
-}
-
-/* For a request that other threads may serve. */
-static noinline void stake_claims(struct gpuio_program *program, struct gpuio_request *request)
-{
-	const struct gpuio_registration *handle;
-
-	rcu_read_lock();
-	handle = gpuio_find_handle(program, request->handle, &request->handle_hint);
-	if (handle->storage.device && gpuio_buffer_gpu(request->location) != GPUIO_GPU_UNKNOWN)
-		request->lane = gpuio_lane_get(&program->lanes, handle->storage.device,
-					       request->location, program->payer);
-	if (request->lane)
-		join_lane(program, request);
-	request->laneless = !request->lane && request->location != GPUIO_HOST_MEMORY;
-	if (unlikely(request->laneless))
-		atomic_inc(&program->lanes.laneless[request->direction]);
-
-	request->remote = is_remote(request, &handle->storage);
-	if (unlikely(request->remote) && !gpuio_request_is_forced(program, request))
-		gpuio_program_needs_slices(program);
-	request->ordered = atomic_read(&program->idle_hits) < 0;
-	if (unlikely(request->ordered))
-		add_order(program, request, handle);
-	rcu_read_unlock();
 }
 
 static __always_inline bool begin(struct gpuio_program *program, struct gpuio_request *request,
@@ -78,21 +63,14 @@ static __always_inline bool begin(struct gpuio_program *program, struct gpuio_re
 					    gpuio_buffer_gpu(request->location));
 
 	request->size = min(request->size, GPUIO_MAX_REQUEST_SIZE);
-	request->laneless = false;
-	request->remote = false;
-	request->ordered = false;
-	request->strayed = false;
-	request->lane = NULL;
-	request->own_io = path == GPUIO_ACCT_PATH_CALL ? gpuio_own_io(write) : U64_MAX;
 	request->op = gpuio_thread_begin(thread, key, path, write, request->size,
 					 gpuio_unaligned(request->size | request->offset |
 							 request->address));
 	if (unlikely(!request->op))
 		return false;
-	gpuio_claimant_open(&program->unclaimed, &request->claimant, write);
-	/* hipFile serves a synchronous call on the thread that makes it. */
-	if (request->api == GPUIO_ACCT_API_CUFILE || path == GPUIO_ACCT_PATH_BATCH)
-		stake_claims(program, request);
+	if (path == GPUIO_ACCT_PATH_CALL)
+		WRITE_ONCE(thread->attempt.gpu, GPUIO_GPU_UNKNOWN);
+	add_order(program, request, path == GPUIO_ACCT_PATH_CALL);
 	return true;
 }
 
@@ -105,6 +83,85 @@ bool gpuio_request_begin_call(struct gpuio_program *program, struct gpuio_reques
 bool gpuio_request_begin_entry(struct gpuio_program *program, struct gpuio_request *request)
 {
 	return begin(program, request, gpuio_own_thread(), GPUIO_ACCT_PATH_BATCH);
+}
+
+/* One user's requests may overlap by up to a second's worth. */
+static bool user_had_the_time(unsigned int payer, s64 needed, s64 now)
+{
+	atomic64_t *busy = &busy_until[payer];
+	s64 until = atomic64_read(busy);
+
+	do {
+		if (until > now)
+			return false;
+	} while (!atomic64_try_cmpxchg(busy, &until,
+				       max_t(s64, until, now - NSEC_PER_SEC) + needed));
+	return true;
+}
+
+static bool is_plausible(struct gpuio_program *program, const struct gpuio_request *request,
+			 u64 bytes, bool seen)
+{
+	u64 now = gpuio_now(), needed = bytes / BYTES_PER_NS;
+
+	if (likely(request->op->flight.start + needed <= now) &&
+	    (seen || user_had_the_time(program->payer, needed, now)))
+		return true;
+	/* No I/O is missing from the totals that others read, so they get no gap. */
+	gpuio_gaps_mark(&program->process->gaps, GPUIO_CALLS, GPUIO_ACCT_CAUSE_IMPLAUSIBLE, now);
+	return false;
+}
+
+/* The kernel has seen nothing of it: its bytes went by RDMA, or the library refused it. */
+static noinline void count_unseen(struct gpuio_program *program, struct gpuio_request *request,
+				  u64 bytes, unsigned int error)
+{
+	const struct gpuio_op *op = request->op;
+	struct gpuio_result result = {
+		.start = op->flight.start, .bytes = bytes, .error = error,
+		.unaligned = op->unaligned,
+	};
+	const struct gpuio_registration *handle;
+	struct gpuio_key route;
+
+	rcu_read_lock();
+	handle = handle_of(program, request);
+	route = gpuio_route(error ? GPUIO_ACCT_PATH_CALL : GPUIO_ACCT_PATH_UNCLASSIFIED,
+			    GPUIO_ACCT_SOURCE_LIBRARY, request->direction, op->row->key.gpu,
+			    &(struct gpuio_storage){ handle->device, handle->filesystem });
+	route.error = error;
+	result.end = gpuio_now();
+	gpuio_handle_count(program, handle->file, route, &result);
+	rcu_read_unlock();
+	if (error)
+		return;
+	gpuio_op_count(route, NULL, &result);
+	gpuio_task_mark(current, GPUIO_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
+}
+
+bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *request, u64 bytes,
+		       unsigned int error)
+{
+	struct gpuio_order *order = &request->order;
+	bool seen = gpuio_program_seen(program, order->asked.range.target.inode) != request->seen;
+	struct gpuio_op *op = request->op;
+
+	if (unlikely(op->doubt))
+		gpuio_op_set_doubt(op, GPUIO_DOUBT_NONE);
+	if (unlikely(bytes > request->size)) {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
+		bytes = request->size;
+	}
+	gpuio_request_withdraw(program, request);
+	if (request->location == GPUIO_GPU_UNKNOWN && !request->scattered && order->task)
+		gpuio_op_set_gpu(op, READ_ONCE(op->account->thread->attempt.gpu));
+
+	if (!is_plausible(program, request, bytes, seen))
+		bytes = 0;
+	if (unlikely(!seen) && (bytes || error))
+		count_unseen(program, request, bytes, error);
+	gpuio_op_end(op, bytes, error);
+	return order->copied && !error;
 }
 
 void gpuio_request_cancel(struct gpuio_program *program, struct gpuio_request *request)

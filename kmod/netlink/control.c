@@ -3,6 +3,7 @@
 
 #include "acct/cgroup.h"
 #include "netlink/handlers.h"
+#include "sources/programs.h"
 
 #define RECORD(name)	GPUIO_ACCT_A_RECORD_##name
 
@@ -31,6 +32,7 @@ int gpuio_gpu_set_doit(struct sk_buff *request, struct genl_info *info)
 					    "a GPU takes at most 32 nodes and 32 KFD IDs");
 	}
 	gpuio_gpu_set_names(nla_get_u32(gpu), &names);
+	gpuio_programs_find_gpus();
 	return 0;
 }
 

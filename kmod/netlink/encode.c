@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/compat.h>
+
 #include "base/storage.h"
 #include "netlink/encode.h"
 
@@ -83,7 +85,7 @@ static void *put_coverage(void *nest, int type, const struct gpuio_gaps *gaps, u
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
 		coverage = gpuio_gaps_judge(gaps, path, start);
-		at = put_u32(nest + NLA_HDRLEN, GPUIO_ACCT_A_COVERAGE_PATH, path);
+		at = put_u32(nest + NLA_HDRLEN, GPUIO_ACCT_A_COVERAGE_PATH, gpuio_path_of(path));
 		at = put_u32(at, GPUIO_ACCT_A_COVERAGE_STATE, coverage.state);
 		if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
 			at = put_u32(at, GPUIO_ACCT_A_COVERAGE_CAUSE, coverage.cause);
@@ -107,7 +109,7 @@ static void *put_gap(void *nest, const struct gpuio_gaps *gaps, unsigned int pat
 	struct gpuio_gap gap = gpuio_gaps_get(gaps, path, cause);
 	void *at = nest + NLA_HDRLEN;
 
-	at = put_u32(at, GPUIO_ACCT_A_GAP_PATH, path);
+	at = put_u32(at, GPUIO_ACCT_A_GAP_PATH, gpuio_path_of(path));
 	at = put_u32(at, GPUIO_ACCT_A_GAP_CAUSE, cause);
 	if (gap.until != GPUIO_ONGOING)
 		at = put_u64(at, GPUIO_ACCT_A_GAP_UNTIL, gap.until);
@@ -258,11 +260,12 @@ static void *put_identity(void *at, const struct gpuio_record *record, u8 comman
 		at = put_gpu(at, record);
 	if (command == GPUIO_ACCT_CMD_WATCH_GET)
 		at = put_u32(at, RECORD(MEMBERS), record->members);
+	at = put_nonzero(at, RECORD(JOB), record->job);
 	if (command == GPUIO_ACCT_CMD_EXIT_NTF || command == GPUIO_ACCT_CMD_CGROUP_NTF)
 		at = put_u64(at, RECORD(LOST), record->lost);
 	if (record->file)
 		at = put_file(at, record);
-	if (record->setup)
+	if (record->setup && record->setup->of_library)
 		at = put_setup(at, record);
 	if (record->file || record->setup)
 		return at;
@@ -293,11 +296,30 @@ static void *put_route(void *at, const struct gpuio_key *key)
 		at = put_u32(at, ROW(DEVICE), new_encode_dev(key->device));
 	if (key->filesystem)
 		at = put_string(at, ROW(FILESYSTEM), gpuio_filesystem_name(key->filesystem));
-	if (key->path == GPUIO_ACCT_PATH_FALLBACK || key->reason)
+	if (key->path == GPUIO_ACCT_PATH_FALLBACK)
 		at = put_u32(at, ROW(REASON), key->reason);
 	if (key->error && key->error != GPUIO_ERRNO_UNKNOWN)
 		at = put_u32(at, ROW(ERRNO), key->error);
 	return at;
+}
+
+/* A route on the path bypass is sent as two rows, of which the second has the cached bytes. */
+static void *put_bypass(void *nest, const struct gpuio_row *row, enum gpuio_acct_path path)
+{
+	u64 cached = gpuio_cached(row);
+	void *at = nest + NLA_HDRLEN;
+
+	at = put_u32(at, ROW(PATH), path);
+	at = put_u32(at, ROW(DIRECTION), row->key.direction);
+	if (row->key.gpu != GPUIO_GPU_UNKNOWN)
+		at = put_u32(at, ROW(GPU), row->key.gpu);
+	if (path == GPUIO_ACCT_PATH_BYPASS) {
+		at = put_nonzero(at, ROW(OPS), row->ops);
+		at = put_nonzero(at, ROW(ERRORS), row->errors);
+	}
+	at = put_nonzero(at, ROW(BYTES),
+			 path == GPUIO_ACCT_PATH_BYPASS ? row->bytes - cached : cached);
+	return end_nest(nest, RECORD(BYPASS), put_route(at, &row->key));
 }
 
 static void *put_row(void *nest, const struct gpuio_record *record, const struct gpuio_row *row)
@@ -306,19 +328,21 @@ static void *put_row(void *nest, const struct gpuio_record *record, const struct
 		[GPUIO_ROW_ROUTE] = RECORD(ROUTE),
 		[GPUIO_ROW_STATS] = RECORD(STATS),
 		[GPUIO_ROW_EVENT] = RECORD(EVENT),
-		[GPUIO_ROW_BYPASS] = RECORD(BYPASS),
 	};
 	struct gpuio_key key = row->key;
 	void *at = nest + NLA_HDRLEN;
 
+	if (gpuio_key_is_bypass(key) && key.kind != GPUIO_ROW_STATS) {
+		at = put_bypass(nest, row, GPUIO_ACCT_PATH_BYPASS);
+		return gpuio_cached(row) ? put_bypass(at, row, GPUIO_ACCT_PATH_CACHE) : at;
+	}
 	if (key.kind == GPUIO_ROW_EVENT) {
 		at = put_u32(at, ROW(EVENT), key.event);
 		if (key.error)
 			at = put_u32(at, ROW(ERRNO), key.error);
 	} else {
 		at = put_u32(at, ROW(PATH), key.path);
-		if (key.kind != GPUIO_ROW_BYPASS)
-			at = put_u32(at, ROW(SOURCE), key.source);
+		at = put_u32(at, ROW(SOURCE), key.source);
 		at = put_u32(at, ROW(DIRECTION), key.direction);
 	}
 	if (key.gpu != GPUIO_GPU_UNKNOWN)
@@ -327,37 +351,32 @@ static void *put_row(void *nest, const struct gpuio_record *record, const struct
 	at = put_nonzero(at, ROW(ERRORS), row->errors);
 	at = put_nonzero(at, ROW(BYTES), row->bytes);
 
-	if (key.kind == GPUIO_ROW_ROUTE || key.kind == GPUIO_ROW_BYPASS)
+	if (key.kind == GPUIO_ROW_ROUTE)
 		at = put_route(at, &row->key);
 	else
 		at = put_nonzero(at, ROW(LATENCY_SUM), row->latency_sum);
 	if (key.kind == GPUIO_ROW_STATS)
 		at = put_stats(at, record, gpuio_stats_of(row));
-	return end_nest(nest, types[key.kind], at);
+	return end_nest(nest, gpuio_key_is_bypass(key) ? RECORD(BYPASS_STATS) : types[key.kind], at);
 }
 
 /* Return: 0 if the row is not sent. */
 static size_t row_size(const struct gpuio_record *record, const struct gpuio_row *row)
 {
-	if (gpuio_row_is_empty(row) || (record->gpu && row->key.gpu != record->gpu_number))
+	if (gpuio_row_is_empty(row) ||
+	    (record->gpu &&
+	     (row->key.gpu != record->gpu_number || !gpuio_row_is_wanted(row, record->want))))
 		return 0;
 	if (row->key.kind == GPUIO_ROW_STATS && record->want & GPUIO_ACCT_WANT_HISTOGRAMS)
 		return NLA_HDRLEN + GPUIO_ROW_SIZE + HISTOGRAMS_SIZE;
 	return NLA_HDRLEN + GPUIO_ROW_SIZE;
 }
 
-int gpuio_put_record(struct sk_buff *skb, const struct gpuio_record *record, u32 portid, u32 seq,
-		     u8 command, const struct gpuio_row **resume)
+/* Return: the first row from @row on that has not fitted, or NULL. */
+static const struct gpuio_row *put_rows(struct sk_buff *skb, const struct gpuio_record *record,
+					const struct gpuio_row *row)
 {
-	const struct gpuio_row *row = resume ? *resume : record->sum.newest;
-	bool alone = !skb->len;
-	void *header;
 	size_t size;
-
-	if (skb_tailroom(skb) < identity_size(record))
-		return -EMSGSIZE;
-	header = genlmsg_put(skb, portid, seq, &gpuio_family, resume ? NLM_F_MULTI : 0, command);
-	commit(skb, put_identity(skb_tail_pointer(skb), record, command));
 
 	for (; row; row = row->next) {
 		size = row_size(record, row);
@@ -367,34 +386,75 @@ int gpuio_put_record(struct sk_buff *skb, const struct gpuio_record *record, u32
 			break;
 		commit(skb, put_row(skb_tail_pointer(skb), record, row));
 	}
+	return row;
+}
+
+int gpuio_put_record(struct sk_buff *skb, const struct gpuio_record *record, u32 portid, u32 seq,
+		     u8 command, const struct gpuio_row **resume)
+{
+	const struct gpuio_row *row = *resume;
+	bool alone = !skb->len;
+	void *header;
+
+	if (skb_tailroom(skb) < identity_size(record))
+		return -EMSGSIZE;
+	header = genlmsg_put(skb, portid, seq, &gpuio_family, NLM_F_MULTI, command);
+	commit(skb, put_identity(skb_tail_pointer(skb), record, command));
+	row = put_rows(skb, record, row);
 
 	/* A record is cut only if it is too much for a buffer of its own. */
-	if (row && (!resume || !alone)) {
+	if (row && !alone) {
 		genlmsg_cancel(skb, header);
 		return -EMSGSIZE;
 	}
 	if (row)
 		nla_put_flag(skb, RECORD(MORE));
-	if (resume)
-		*resume = row;
+	*resume = row;
 	genlmsg_end(skb, header);
 	return 0;
+}
+
+/* The rest of a large message goes into a chain of pages, which a fragmented host still has. */
+static bool chain_rows(struct sk_buff *head, const struct gpuio_record *record,
+		       const struct gpuio_row *row)
+{
+	struct sk_buff **link = &skb_shinfo(head)->frag_list, *piece;
+
+	for (; row; link = &piece->next) {
+		piece = alloc_skb(NLMSG_GOODSIZE, GFP_KERNEL);
+		if (!piece)
+			return false;
+		row = put_rows(piece, record, row);
+		*link = piece;
+		head->len += piece->len;
+		head->data_len += piece->len;
+		head->truesize += piece->truesize;
+	}
+	return true;
 }
 
 struct sk_buff *gpuio_record_message(const struct gpuio_record *record, u32 portid, u32 seq,
 				     u8 command)
 {
-	size_t size = identity_size(record);
+	size_t identity = identity_size(record), size = identity;
 	const struct gpuio_row *row;
 	struct sk_buff *skb;
 
 	gpuio_for_each_row(row, &record->sum)
 		size += row_size(record, row);
-
+	/* Netlink takes a chain for a 32-bit program's own version of the message. */
+	if (!in_compat_syscall())
+		size = min(size, max_t(size_t, identity, GENLMSG_DEFAULT_SIZE));
 	skb = genlmsg_new(size, GFP_KERNEL | __GFP_NOWARN);
-	if (skb && WARN_ON_ONCE(gpuio_put_record(skb, record, portid, seq, command, NULL))) {
+	if (!skb)
+		return NULL;
+
+	genlmsg_put(skb, portid, seq, &gpuio_family, 0, command);
+	commit(skb, put_identity(skb_tail_pointer(skb), record, command));
+	if (!chain_rows(skb, record, put_rows(skb, record, record->sum.newest))) {
 		nlmsg_free(skb);
 		return NULL;
 	}
+	nlmsg_hdr(skb)->nlmsg_len = skb->len;
 	return skb;
 }

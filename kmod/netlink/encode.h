@@ -6,14 +6,13 @@
 #include "netlink/message.h"
 
 /**
- * gpuio_put_record() - Append a message with a record, or with a part of one.
+ * gpuio_put_record() - Append a dump's message with a record, or with a part of one.
  * @skb: Where.
  * @record: What.
  * @portid: For the header.
  * @seq: For the header.
  * @command: For the header.
- * @resume: In a dump: the next row to send, which is advanced, to NULL after the last.
- *          NULL if the whole record is known to fit.
+ * @resume: The next row to send, which is advanced, to NULL after the last.
  *
  * Return: 0, or -EMSGSIZE with nothing appended.
  */

@@ -4,13 +4,13 @@
 #include <linux/sched/task.h>
 
 #include "base/kprobes.h"
+#include "base/source_state.h"
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
 #include "netlink/subscriber.h"
 #include "query/cgroup_totals.h"
 #include "query/system_totals.h"
 #include "query/task_totals.h"
-#include "sources/cache_reads.h"
 
 #define ATTR(info, name)	((info)->attrs[GPUIO_ACCT_A_RECORD_##name])
 
@@ -130,7 +130,8 @@ static int add_watch(struct sk_buff *request, struct genl_info *info, struct pid
 		return gpuio_refuse(info->extack, -EBUSY, "this socket has a watch already");
 
 	gpuio_viewer_get(&subscriber->watcher, request);
-	watch = gpuio_watch_new(pid, nla_get_flag(ATTR(info, TREE)), &subscriber->watcher);
+	watch = gpuio_watch_new(pid, nla_get_flag(ATTR(info, TREE)),
+				nla_get_flag(ATTR(info, PROBES)), &subscriber->watcher);
 	if (IS_ERR(watch)) {
 		gpuio_viewer_put(&subscriber->watcher);
 		return PTR_ERR(watch);
@@ -149,6 +150,8 @@ int gpuio_watch_add_doit(struct sk_buff *request, struct genl_info *info)
 	if (!ATTR(info, PID))
 		return gpuio_refuse(info->extack, -EINVAL, "pid is missing");
 
+	if (ATTR(info, PROBES) && gpuio_need_admin(request, info->extack))
+		return -EPERM;
 	pid = gpuio_find_process(ATTR(info, PID));
 	if (pid) {
 		mutex_lock(&gpuio_lock);
@@ -209,22 +212,7 @@ int gpuio_listen_doit(struct sk_buff *request, struct genl_info *info)
 
 int gpuio_cache_add_doit(struct sk_buff *request, struct genl_info *info)
 {
-	struct gpuio_subscriber *subscriber;
-
-	mutex_lock(&gpuio_reaper_lock);
-	mutex_lock(&gpuio_lock);
-	subscriber = gpuio_subscriber_get(request);
-	if (subscriber && !subscriber->wants_cache) {
-		subscriber->wants_cache = true;
-		gpuio_cache_reads_get();
-	}
-	mutex_unlock(&gpuio_lock);
-	mutex_unlock(&gpuio_reaper_lock);
-
-	if (!subscriber)
-		return gpuio_explain(info->extack, -ENOMEM);
-	if (!gpuio_cache_reads_update())
-		return gpuio_refuse(info->extack, -EOPNOTSUPP,
-				    "bypass is switched off, or the kernel's reads cannot be probed");
+	if (!READ_ONCE(gpuio_bypass_since))
+		return gpuio_refuse(info->extack, -EOPNOTSUPP, "bypass is not counted");
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <linux/file.h>
 #include <linux/magic.h>
 
+#include "acct/role.h"
 #include "base/compat.h"
 #include "netlink/handlers.h"
 #include "sources/library.h"
@@ -15,11 +16,10 @@
 static_assert(PROBE(FUNCTION) == (int)GPUIO_ACCT_A_EXIT_FUNCTION &&
 	      PROBE(OFFSET) == (int)GPUIO_ACCT_A_EXIT_OFFSET);
 
-/* A path can name a user's project, so it is theirs to see. Root's libraries are public. */
+/* A path can name a user's project. Whoever may inspect any process finds it in /proc. */
 static bool may_see_path(const struct gpuio_viewer *viewer, const struct gpuio_library *library)
 {
-	return viewer->sees_all || uid_eq(library->uid, viewer->uid) ||
-	       uid_eq(library->uid, GLOBAL_ROOT_UID);
+	return library->public || viewer->inspects_all || uid_eq(library->uid, viewer->uid);
 }
 
 /* Return: a bit for each function that has this ending. */
@@ -49,8 +49,8 @@ static int put_library(struct sk_buff *skb, const struct gpuio_viewer *viewer,
 	       (library->path && may_see_path(viewer, library) &&
 		nla_put_string(skb, LIBRARY(PATH), library->path)) ||
 	       (gpuio_library_is_mapped(library) && nla_put_flag(skb, LIBRARY(MAPPED))) ||
-	       (functions_with(library, GPUIO_ACCT_ENDING_RETURN_PROBE) &&
-		nla_put_flag(skb, LIBRARY(RETURN_PROBES))) ||
+	       (library->uprobes.job &&
+		nla_put_u64_64bit(skb, LIBRARY(JOB), library->uprobes.job, LIBRARY(PAD))) ||
 	       (unwatched && nla_put_u32(skb, LIBRARY(UNWATCHED), unwatched)) ? -EMSGSIZE : 0;
 }
 
@@ -97,7 +97,7 @@ static int parse_probe(struct nlattr *nest, struct file *file, struct gpuio_libr
 	struct nlattr *attrs[GPUIO_ACCT_A_PROBE_MAX + 1];
 	loff_t position;
 	u8 code[16];
-	int err;
+	int api, err;
 
 	/* The request's policy has checked the attributes. */
 	err = nla_parse_nested(attrs, GPUIO_ACCT_A_PROBE_MAX, nest, NULL, extack);
@@ -106,12 +106,20 @@ static int parse_probe(struct nlattr *nest, struct file *file, struct gpuio_libr
 	probe->is_exit = nla_type(nest) == LIBRARY(EXIT);
 	if (!attrs[PROBE(OFFSET)] || (!attrs[PROBE(FUNCTION)] && !probe->is_exit))
 		return gpuio_refuse(extack, -EINVAL, "a probe needs a function and an offset");
+	if (!probe->is_exit &&
+	    gpuio_u32_or_0(attrs[PROBE(ENDING)]) == GPUIO_ACCT_ENDING_RETURN_PROBE)
+		return gpuio_refuse(extack, -EOPNOTSUPP,
+				    "a probe needs an ending: return probes break programs");
+	rcu_read_lock();
+	api = gpuio_library_api(file);
+	rcu_read_unlock();
 	probe->site = (struct gpuio_site){
 		.library = library,
 		.api = library->api,
 		.function = attrs[PROBE(FUNCTION)] ? nla_get_u32(attrs[PROBE(FUNCTION)]) :
 						     GPUIO_ANY_FUNCTION,
 		.ending = gpuio_u32_or_0(attrs[PROBE(ENDING)]),
+		.unnamed = api < 0,
 	};
 	probe->offset = nla_get_u64(attrs[PROBE(OFFSET)]);
 	if (probe->offset < 0 || probe->offset >= i_size_read(file_inode(file)))
@@ -121,6 +129,7 @@ static int parse_probe(struct nlattr *nest, struct file *file, struct gpuio_libr
 	position = probe->offset;
 	if (kernel_read(file, code, sizeof(code), &position) <= 0)
 		return gpuio_refuse(extack, -EIO, "cannot read the file at a probe's offset");
+	memcpy(probe->code, code, sizeof(probe->code));
 	return 0;
 }
 
@@ -148,6 +157,12 @@ static int parse_library(struct genl_info *info, struct file *file, struct gpuio
 	if (attrs[LIBRARY(UID)] && !uid_valid(library->uid))
 		return gpuio_refuse(info->extack, -EINVAL, "uid is not a user's");
 
+	if (attrs[LIBRARY(JOB)]) {
+		library->uprobes.job = min_t(u64, nla_get_u64(attrs[LIBRARY(JOB)]), U32_MAX);
+		if (!gpuio_job_is_live(library->uprobes.job))
+			return gpuio_refuse(info->extack, -ESRCH, "no watch has this job");
+	}
+	library->public = nla_get_flag(attrs[LIBRARY(PUBLIC)]);
 	if (attrs[LIBRARY(PATH)]) {
 		library->path = nla_strdup(attrs[LIBRARY(PATH)], GFP_KERNEL);
 		if (!library->path)
@@ -196,21 +211,19 @@ static struct gpuio_library *read_library(struct genl_info *info, struct file *f
 static int add_library(struct sk_buff *request, struct genl_info *info, struct file *file,
 		       struct gpuio_library *new)
 {
-	struct nlattr *held_attr = info->attrs[LIBRARY(HELD)];
 	struct gpuio_library *library;
-	struct pid *held;
 	int err;
 
 	gpuio_libraries_prune();
-	library = gpuio_library_find(file, new->api);
+	library = gpuio_library_find(file, new->api, new->uprobes.job);
 	if (library) {
 		gpuio_library_free(new);
 		return reply_library(request, info, library, true);
 	}
 
-	held = held_attr ? gpuio_find_process(held_attr) : NULL;
-	err = gpuio_library_add(new, file, held);
-	put_pid(held);
+	err = gpuio_library_add(new, file);
+	if (err == -EBUSY)
+		return gpuio_refuse(info->extack, err, "a process that maps this file is stuck");
 	if (err == -ENOSPC)
 		return gpuio_refuse(info->extack, err, "256 libraries are watched already");
 	if (err)
@@ -264,10 +277,11 @@ int gpuio_library_del_doit(struct sk_buff *request, struct genl_info *info)
 
 	mutex_lock(&gpuio_libraries_lock);
 	library = gpuio_library_from(id);
-	if (library && library->id == id)
-		gpuio_library_drop(library);
-	else
+	if (!library || library->id != id)
 		err = gpuio_refuse(info->extack, -ENOENT, "no watched library has this id");
+	else if (!gpuio_library_drop(library))
+		err = gpuio_refuse(info->extack, -EINPROGRESS,
+				   "a process that maps it is stuck, and its probes will go later");
 	mutex_unlock(&gpuio_libraries_lock);
 	if (!err)
 		gpuio_libraries_flush();
@@ -285,12 +299,22 @@ int gpuio_library_get_doit(struct sk_buff *request, struct genl_info *info)
 
 	mutex_lock(&gpuio_libraries_lock);
 	gpuio_libraries_prune();
-	library = gpuio_library_find(file, -1);
+	library = gpuio_library_find(file, -1, 0);
 	err = library ? reply_library(request, info, library, false) :
 			gpuio_refuse(info->extack, -ENOENT, "this file is not watched");
 	mutex_unlock(&gpuio_libraries_lock);
 	fput(file);
 	return err;
+}
+
+static void note_skipped(struct task_struct *task, struct file *file)
+{
+	const struct inode *inode = d_real_inode(file->f_path.dentry);
+
+	rcu_read_lock();
+	if (gpuio_mapping_note(task, inode) && gpuio_library_api(file) < 0)
+		gpuio_task_mark(task, GPUIO_FALLBACK, GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY);
+	rcu_read_unlock();
 }
 
 int gpuio_library_skip_doit(struct sk_buff *request, struct genl_info *info)
@@ -308,7 +332,7 @@ int gpuio_library_skip_doit(struct sk_buff *request, struct genl_info *info)
 
 	task = gpuio_find_task(info->attrs[LIBRARY(PID)]);
 	if (task) {
-		gpuio_mapping_note(task, d_real_inode(file->f_path.dentry));
+		note_skipped(task, file);
 		put_task_struct(task);
 	}
 	fput(file);

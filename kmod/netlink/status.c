@@ -6,9 +6,6 @@
 #include "netlink/encode.h"
 #include "netlink/handlers.h"
 #include "sources/binding.h"
-#include "sources/cache_reads.h"
-#include "sources/mappings.h"
-#include "sources/source.h"
 
 #define STATUS(name)	GPUIO_ACCT_A_STATUS_##name
 
@@ -55,13 +52,9 @@ static int put_loss(struct sk_buff *skb, unsigned int kind)
 	return 0;
 }
 
-static u32 features(void)
-{
-	return GPUIO_ACCT_FEATURES_EXITS | GPUIO_ACCT_FEATURES_FILES | GPUIO_ACCT_FEATURES_BYPASS |
-	       GPUIO_ACCT_FEATURES_SLICES |
-	       GPUIO_ACCT_FEATURES_DESCENDANTS | GPUIO_ACCT_FEATURES_CGROUP_USERS |
-	       (gpuio_mappings_are_seen() ? GPUIO_ACCT_FEATURES_MAPPINGS : 0);
-}
+#define FEATURE(name)	GPUIO_ACCT_FEATURES_##name
+#define FEATURES	(FEATURE(EXITS) | FEATURE(FILES) | FEATURE(MAPPINGS) | FEATURE(BYPASS) | \
+			 FEATURE(DESCENDANTS) | FEATURE(CGROUP_USERS) | FEATURE(FILE_IO))
 
 static int put_since(struct sk_buff *skb, int type, u64 time)
 {
@@ -95,9 +88,9 @@ static int put_status(struct sk_buff *skb)
 	      gpuio_put_coverage(skb, STATUS(COVERAGE), &gaps, now) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_USED), gpuio_memory_used(), STATUS(PAD)) ?:
 	      nla_put_u64_64bit(skb, STATUS(MEMORY_LIMIT), gpuio_memory_limit(), STATUS(PAD)) ?:
-	      nla_put_u32(skb, STATUS(FEATURES), features()) ?:
+	      nla_put_u32(skb, STATUS(FEATURES), FEATURES) ?:
 	      put_since(skb, STATUS(BYPASS_SINCE), READ_ONCE(gpuio_bypass_since)) ?:
-	      put_since(skb, STATUS(CACHE_SINCE), READ_ONCE(gpuio_cache_since)) ?:
+	      put_since(skb, STATUS(CACHE_SINCE), READ_ONCE(gpuio_bypass_since)) ?:
 	      put_binding_fault(skb);
 	for (i = 0; i < GPUIO_NR_SOURCES; i++)
 		err = err ?: put_source(skb, i);

@@ -4,7 +4,6 @@
 
 #include "netlink/encode.h"
 #include "netlink/subscriber.h"
-#include "sources/cache_reads.h"
 
 static DEFINE_HASHTABLE(subscribers, 8);
 static LIST_HEAD(listeners);
@@ -113,7 +112,7 @@ static int deliver(struct gpuio_subscriber *subscriber, u8 command, struct gpuio
 	if (!skb)
 		return -ENOMEM;
 	/* The size was an upper bound, and the socket's buffer is charged for all of it. */
-	if (skb_tailroom(skb) > skb->len)
+	if (!skb_is_nonlinear(skb) && skb_tailroom(skb) > skb->len)
 		pskb_expand_head(skb, 0, -skb_tailroom(skb), GFP_KERNEL | __GFP_NOWARN);
 	err = sock_queue_rcv_skb(subscriber->sk, skb);
 	if (err)
@@ -140,7 +139,7 @@ void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, 
 			     record.want & GPUIO_ACCT_WANT_NO_COUNTERS))
 			err = deliver(subscriber, command, &record);
 		/* Files and starts only add detail, and the loss count is of ends. */
-		if (err && end) {
+		if (err && err != -ESRCH && end) {
 			subscriber->lost++;
 			gpuio_lose(GPUIO_ACCT_LOSS_KIND_RECORDS, 1);
 		}
@@ -153,8 +152,6 @@ static void free_subscriber(struct gpuio_subscriber *subscriber)
 {
 	stop_listening(subscriber);
 	hash_del(&subscriber->node);
-	if (subscriber->wants_cache)
-		gpuio_cache_reads_put();
 	if (subscriber->watch) {
 		gpuio_watch_free(subscriber->watch);
 		gpuio_viewer_put(&subscriber->watcher);

@@ -12,7 +12,6 @@
  * @node: In the table by @sk.
  * @sk: The socket, held.
  * @payer: Who pays for it.
- * @wants_cache: It has a request for the probes on reads.
  * @watch: Its watch, or NULL.
  * @watcher: Who added @watch.
  * @listening: In the list of listeners; empty if it is not one.
@@ -24,7 +23,6 @@ struct gpuio_subscriber {
 	struct hlist_node node;
 	struct sock *sk;
 	unsigned int payer;
-	bool wants_cache;
 	struct gpuio_watch *watch;
 	struct gpuio_viewer watcher;
 	struct list_head listening;

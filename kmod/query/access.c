@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/cgroup.h>
 #include <linux/moduleparam.h>
 #include <linux/netlink.h>
 #include <linux/user_namespace.h>
@@ -34,6 +35,8 @@ void gpuio_viewer_get(struct gpuio_viewer *viewer, const struct sk_buff *request
 
 	viewer->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	viewer->user_ns = get_user_ns(sender->user_ns);
+	viewer->cgroup_ns = current->nsproxy->cgroup_ns;
+	get_cgroup_ns(viewer->cgroup_ns);
 	viewer->uid = uid_eq(sender->euid, opener->euid) ? sender->euid : INVALID_UID;
 	viewer->gid = gid_eq(sender->egid, opener->egid) ? sender->egid : INVALID_GID;
 	viewer->sees_all = is_reader(sender) || ns_capable_noaudit(&init_user_ns, CAP_NET_ADMIN);
@@ -48,4 +51,5 @@ void gpuio_viewer_put(struct gpuio_viewer *viewer)
 {
 	put_pid_ns(viewer->pid_ns);
 	put_user_ns(viewer->user_ns);
+	put_cgroup_ns(viewer->cgroup_ns);
 }

@@ -12,6 +12,7 @@
  * struct gpuio_viewer - The sender of a request.
  * @pid_ns: Its PID namespace.
  * @user_ns: Its user namespace.
+ * @cgroup_ns: Its cgroup namespace.
  * @uid: Invalid if the socket was opened by another user.
  * @gid: Likewise.
  * @sees_all: It has CAP_NET_ADMIN or the reader group, and so had the socket's opener.
@@ -21,6 +22,7 @@
 struct gpuio_viewer {
 	struct pid_namespace *pid_ns;
 	struct user_namespace *user_ns;
+	struct cgroup_namespace *cgroup_ns;
 	kuid_t uid;
 	kgid_t gid;
 	bool sees_all;

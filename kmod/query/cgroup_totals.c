@@ -3,15 +3,66 @@
 #include "acct/fold.h"
 #include "query/cgroup_totals.h"
 
+static struct cgroup *root_of(const struct gpuio_viewer *viewer)
+{
+	return viewer->cgroup_ns->root_cset->dfl_cgrp;
+}
+
+/* Return: the entry of the root of the viewer's namespace, if @cgroup is in that; or NULL. */
+static struct gpuio_cgroup *top_for(struct gpuio_cgroup *cgroup, const struct gpuio_viewer *viewer)
+{
+	while (cgroup && cgroup->id != cgroup_id(root_of(viewer)))
+		cgroup = cgroup->parent;
+	return cgroup;
+}
+
+bool gpuio_cgroup_is_in_view(struct gpuio_cgroup *cgroup, const struct gpuio_viewer *viewer)
+{
+	return top_for(cgroup, viewer);
+}
+
 int gpuio_cgroup_read_path(u64 id, struct gpuio_record *record)
 {
-	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(id);
+	struct gpuio_cgroup *cgroup = gpuio_cgroup_find(id), *top = top_for(cgroup, record->viewer);
+	const char *path;
 
-	if (!cgroup)
+	if (!top)
 		return 0;
-	if (!gpuio_cgroup_name(cgroup))
-		record->cgroup_path = kstrdup(cgroup->path, GFP_KERNEL);
+	if (gpuio_cgroup_name(cgroup) || gpuio_cgroup_name(top))
+		return -ENOMEM;
+	path = cgroup->path + (top->parent ? min(strlen(top->path), strlen(cgroup->path)) : 0);
+	record->cgroup_path = kstrdup(*path ? path : "/", GFP_KERNEL);
 	return record->cgroup_path ? 0 : -ENOMEM;
+}
+
+/* For a cgroup without an entry: whether it has had no I/O, and the viewer may know that. */
+static bool is_idle(u64 id, const struct gpuio_viewer *viewer)
+{
+	struct cgroup *root = root_of(viewer);
+	struct cgroup_subsys_state *css;
+
+	if (id > gpuio_cgroups_forgotten && !cgroup_parent(root))
+		return true;
+	rcu_read_lock();
+	css_for_each_descendant_pre(css, &root->self) {
+		if (cgroup_id(css->cgroup) == id && READ_ONCE(css->flags) & CSS_ONLINE)
+			break;
+	}
+	rcu_read_unlock();
+	return css;
+}
+
+/* One outside the viewer's namespace looks the same. */
+static int read_forgotten(u64 id, struct gpuio_record *record)
+{
+	unsigned int path;
+
+	record->who.cgroup_id = id;
+	record->who.start_time = gpuio_load_time;
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++)
+		gpuio_gaps_span(&record->gaps, path, GPUIO_ACCT_CAUSE_FORGOTTEN, gpuio_load_time,
+				GPUIO_ONGOING);
+	return 0;
 }
 
 static int add_share(struct gpuio_cgroup *cgroup, enum gpuio_acct_share share,
@@ -74,6 +125,8 @@ int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *
 	s64 user;
 	int err;
 
+	if (cgroup ? !top_for(cgroup, record->viewer) : !is_idle(id, record->viewer))
+		return read_forgotten(id, record);
 	if (cgroup && !may_read(cgroup, record->viewer))
 		return -EPERM;
 	record->who.cgroup_id = id;
@@ -90,7 +143,7 @@ int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *
 		gpuio_gaps_merge(&record->gaps, &cgroup->last_gaps);
 		record->who.end_time = cgroup->end_time;
 	}
-	if (cgroup->parent)
+	if (cgroup->id != cgroup_id(root_of(record->viewer)))
 		record->cgroup_parent_id = cgroup->parent->id;
 	user = READ_ONCE(cgroup->user);
 	record->has_user = user > 0 && record->want & GPUIO_ACCT_WANT_CGROUP_USER;
@@ -113,7 +166,8 @@ int gpuio_cgroup_read_next(struct gpuio_cursor *cursor, enum gpuio_acct_share sh
 		return -ENOENT;
 	if (!gpuio_cursor_step(cursor, cgroup->serial, cgroup->id))
 		return -ESRCH;
-	if (!record->viewer->sees_all && !is_viewers(cgroup, record->viewer))
+	if (!gpuio_cgroup_is_in_view(cgroup, record->viewer) ||
+	    (!record->viewer->sees_all && !is_viewers(cgroup, record->viewer)))
 		return -EPERM;
 	gpuio_record_reset(record);
 	return gpuio_cgroup_read(cgroup->id, share, record);

@@ -10,7 +10,10 @@
 
 int gpuio_cgroup_read(u64 id, enum gpuio_acct_share share, struct gpuio_record *record);
 
-/* Only its path. */
+/* Whether it is in the viewer's cgroup namespace. */
+bool gpuio_cgroup_is_in_view(struct gpuio_cgroup *cgroup, const struct gpuio_viewer *viewer);
+
+/* Only its path, if it is. */
 int gpuio_cgroup_read_path(u64 id, struct gpuio_record *record);
 
 /* One step of a dump, parents first. It gives -ENOENT at the end, and -ESRCH to be called again. */

@@ -27,8 +27,22 @@ static void describe(const struct gpuio_setup *setup, struct gpuio_record *recor
 	record->pid = setup ? pid_nr_ns(setup->pid, record->viewer->pid_ns) : 0;
 }
 
+/* A file that a library has been given is of interest even without rows. */
+static bool is_wanted(const struct gpuio_file *file, u32 want)
+{
+	const struct gpuio_row *row;
+
+	gpuio_for_each_row(row, &file->ledger) {
+		if (want & GPUIO_ACCT_WANT_BYPASS || row->key.kind != GPUIO_ROW_BYPASS)
+			return true;
+	}
+	return !*file->name.path || READ_ONCE(file->registered);
+}
+
 int gpuio_file_read(const struct gpuio_file *file, struct gpuio_record *record)
 {
+	if (!is_wanted(file, record->want))
+		return -ESRCH;
 	record->file = file;
 	describe(file->setup, record);
 	return gpuio_record_add(record, &file->ledger);

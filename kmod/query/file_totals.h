@@ -12,7 +12,10 @@
 int gpuio_process_add_files(struct gpuio_process *process, struct gpuio_files **sum,
 			    unsigned int payer);
 
-/* Fill in a record that was reset, from a file that no longer changes. Return: 0 or -ENOMEM. */
+/*
+ * Fill in a record that was reset, from a file that no longer changes.
+ * Return: 0, -ENOMEM, or -ESRCH if it has nothing that is wanted.
+ */
 int gpuio_file_read(const struct gpuio_file *file, struct gpuio_record *record);
 
 /* Likewise. Return: 0, or -EPERM if the viewer may not see its process. */

@@ -49,6 +49,7 @@ static inline bool gpuio_cursor_step(struct gpuio_cursor *cursor, u64 serial, u6
  * @cgroup_parent_id: Of a cgroup.
  * @cgroup_path: The record's own copy.
  * @members: Of a watch.
+ * @job: Likewise.
  * @lost: Of a notification.
  * @file: If set, the subject. Its owner keeps it, and @setup, for as long as they are here.
  * @setup: Of @file, or of a program that has started.
@@ -69,6 +70,7 @@ struct gpuio_record {
 	u64 cgroup_parent_id;
 	char *cgroup_path;
 	u32 members;
+	u32 job;
 	u64 lost;
 	const struct gpuio_file *file;
 	const struct gpuio_setup *setup;

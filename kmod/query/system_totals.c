@@ -161,18 +161,36 @@ static int walk_accounts(struct gpuio_record *record)
 	return walk.err;
 }
 
+static void add_unknown_gpu(struct gpuio_record *record)
+{
+	const struct gpuio_stats *stats;
+	const struct gpuio_row *row;
+
+	gpuio_for_each_row(row, &record->sum) {
+		if (row->key.kind != GPUIO_ROW_STATS || row->key.gpu != GPUIO_GPU_UNKNOWN ||
+		    !row->bytes)
+			continue;
+		stats = gpuio_stats_of(row);
+		gpuio_gaps_span(&record->gaps, gpuio_covered_of(row->key.path),
+				GPUIO_ACCT_CAUSE_UNKNOWN_GPU, stats->first_time, stats->last_time);
+	}
+}
+
 void gpuio_system_read_gaps(struct gpuio_record *record)
 {
 	gpuio_gaps_clear(&record->gaps);
 	gpuio_cgroup_common_gaps(&record->gaps, gpuio_load_time, NULL);
-	if (record->gpu)
+	if (record->gpu) {
 		gpuio_gpu_gaps(record->gpu_number, &record->gaps);
-	else
+		add_unknown_gpu(record);
+	} else {
 		gpuio_gaps_merge(&record->gaps, &gpuio_system_gaps);
+	}
 }
 
 int gpuio_system_read(bool unowned, struct gpuio_record *record)
 {
+	u32 want = record->want;
 	int err = 0;
 
 	record->who.start_time = gpuio_load_time;
@@ -182,12 +200,16 @@ int gpuio_system_read(bool unowned, struct gpuio_record *record)
 					      GPUIO_OWNER_PROCESS);
 	}
 
+	/* A GPU's coverage depends on the rows, whether or not they are sent. */
+	if (record->gpu)
+		record->want = (want | GPUIO_ACCT_WANT_BYPASS) & ~GPUIO_ACCT_WANT_NO_COUNTERS;
 	if (!(record->want & GPUIO_ACCT_WANT_NO_COUNTERS)) {
 		gpuio_ledger_follow(&record->sum, &gpuio_system_past);
 		err = gpuio_record_add(record, &gpuio_system_past) ?: walk_accounts(record);
 		if (!err && record->want & GPUIO_ACCT_WANT_DETAILS)
 			err = gpuio_registrations_sum_all(&record->sum);
 	}
+	record->want = want;
 	gpuio_system_read_gaps(record);
 	return err;
 }

@@ -3,6 +3,9 @@
 #include "base/compat.h"
 #include "query/task_totals.h"
 
+#define WITHOUT_PROBES	(BIT(GPUIO_ACCT_CAUSE_OPTED_OUT) | BIT(GPUIO_ACCT_CAUSE_DEBUGGED) | \
+			 BIT(GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY))
+
 bool gpuio_process_info(struct pid *pid, struct gpuio_process *process,
 			struct gpuio_task_info *who, struct gpuio_gaps *gaps)
 {
@@ -56,9 +59,9 @@ static int describe(struct pid *pid, struct gpuio_process *process, struct gpuio
 	if (!process || !process->settled)
 		gpuio_gaps_add_global(gaps, record->who.start_time);
 
-	if (gpuio_gaps_have(gaps, GPUIO_ACCT_PATH_FALLBACK, GPUIO_ACCT_CAUSE_OPTED_OUT) &&
+	if (gaps->causes[GPUIO_CALLS] & WITHOUT_PROBES &&
 	    !(process && READ_ONCE(process->uses_library)))
-		clear_bit(GPUIO_MEASURED, &gaps->causes[GPUIO_ACCT_PATH_FALLBACK]);
+		clear_bit(GPUIO_MEASURED, &gaps->causes[GPUIO_CALLS]);
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "acct/role.h"
 #include "query/file_totals.h"
 #include "query/task_totals.h"
 #include "query/watch.h"
@@ -10,6 +11,7 @@
  * @viewer: Who watches.
  * @payer: Who pays.
  * @tree: Children of members join.
+ * @job: From gpuio_job_begin(), or 0.
  * @members: Those that have not been folded.
  * @first: The process that it began with.
  * @who: That process, as it was last seen.
@@ -23,6 +25,7 @@ struct gpuio_watch {
 	const struct gpuio_viewer *viewer;
 	unsigned int payer;
 	bool tree;
+	u32 job;
 	struct list_head members;
 	struct pid *first;
 	struct gpuio_task_info who;
@@ -88,13 +91,18 @@ static bool is_member(const struct gpuio_watch *watch, const struct pid *pid)
 	return false;
 }
 
-static bool join(struct gpuio_watch *watch, struct pid *pid)
+/* RCU keeps @task, whose thread group ID is @pid. */
+static bool join(struct gpuio_watch *watch, struct task_struct *task, struct pid *pid)
 {
 	struct member *member = gpuio_alloc(sizeof(*member), watch->payer, GPUIO_GFP_HOOK);
 
 	lockdep_assert_held(&members_lock);
 	if (!member)
 		return false;
+	if (!gpuio_role_join(task, watch->job)) {
+		gpuio_free(member, sizeof(*member), watch->payer);
+		return false;
+	}
 	member->pid = get_pid(pid);
 	member->watch = watch;
 	member->seen = GPUIO_LEDGER(watch->payer);
@@ -104,39 +112,39 @@ static bool join(struct gpuio_watch *watch, struct pid *pid)
 	return true;
 }
 
-static void mark_both_paths(struct gpuio_watch *watch, enum gpuio_acct_cause cause)
+static void mark_all_paths(struct gpuio_watch *watch, enum gpuio_acct_cause cause)
 {
-	gpuio_gaps_mark(&watch->gaps, GPUIO_ACCT_PATH_FASTPATH, cause, gpuio_now());
-	gpuio_gaps_mark(&watch->gaps, GPUIO_ACCT_PATH_FALLBACK, cause, gpuio_now());
+	unsigned int path;
+
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++)
+		gpuio_gaps_mark(&watch->gaps, path, cause, gpuio_now());
 }
 
 /* A fork and gpuio_watch_adopt() may both come upon one child. */
-static void join_child(struct gpuio_watch *watch, struct pid *child)
+static void join_child(struct gpuio_watch *watch, struct task_struct *child, struct pid *pid)
 {
-	if (is_member(watch, child) || join(watch, child))
+	if (is_member(watch, pid) || join(watch, child, pid) || !pid_alive(child))
 		return;
 	gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-	mark_both_paths(watch, GPUIO_ACCT_CAUSE_LOST);
+	mark_all_paths(watch, GPUIO_ACCT_CAUSE_LOST);
 }
 
-static noinline void inherit(struct pid *parent, struct pid *child)
+static noinline void inherit(struct pid *parent, struct task_struct *child)
 {
 	struct member *member;
 
 	spin_lock(&members_lock);
 	for_each_member(member, parent) {
 		if (member->pid == parent && member->watch->tree)
-			join_child(member->watch, child);
+			join_child(member->watch, child, task_tgid(child));
 	}
 	spin_unlock(&members_lock);
 }
 
 void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child)
 {
-	rcu_read_lock();
 	if (unlikely(gpuio_watched(task_tgid(parent))) && thread_group_leader(child))
-		inherit(task_tgid(parent), task_tgid(child));
-	rcu_read_unlock();
+		inherit(task_tgid(parent), child);
 }
 
 static noinline void end_members(struct pid *pid, struct task_struct *task)
@@ -165,7 +173,8 @@ void gpuio_watches_exit(struct task_struct *task)
 		end_members(task_tgid(task), task);
 }
 
-struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpuio_viewer *viewer)
+struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, bool probes,
+				    const struct gpuio_viewer *viewer)
 {
 	unsigned int payer = gpuio_payer(current_cred());
 	struct gpuio_process *process = gpuio_process_find(pid);
@@ -192,16 +201,13 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpu
 	watch->first = get_pid(pid);
 	watch->who = who;
 	watch->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
-	/* Without an entry, nothing else would remember these after its end. */
-	if (!process)
-		watch->gaps = gaps;
-	gpuio_gaps_end(&watch->gaps);
+	watch->job = probes ? gpuio_job_begin() : 0;
 	INIT_LIST_HEAD(&watch->members);
 
 	rcu_read_lock();
 	task = pid_task(pid, PIDTYPE_TGID);
 	spin_lock(&members_lock);
-	joined = task && join(watch, pid);
+	joined = task && probes == !!watch->job && join(watch, gpuio_live_thread(task), pid);
 	spin_unlock(&members_lock);
 	/* Either the exit hook finds the member, or this finds that it has run. */
 	smp_mb();
@@ -237,7 +243,7 @@ void gpuio_watch_adopt(struct gpuio_watch *watch)
 		if (!pid)
 			continue;
 		spin_lock(&members_lock);
-		join_child(watch, pid);
+		join_child(watch, task, pid);
 		spin_unlock(&members_lock);
 		/* As in gpuio_watch_new(). */
 		smp_mb();
@@ -285,8 +291,11 @@ static int refresh(struct member *member, struct gpuio_gaps *gaps)
 		return 0;
 	if (!gpuio_may_see(watch->viewer, &who)) {
 		forget_in_flight(&member->seen);
-		if (process)
-			mark_both_paths(watch, GPUIO_ACCT_CAUSE_NOT_PERMITTED);
+		if (process && READ_ONCE(process->did_io))
+			mark_all_paths(watch, GPUIO_ACCT_CAUSE_NOT_PERMITTED);
+		else if (process && READ_ONCE(process->bypassed))
+			gpuio_gaps_mark(&watch->gaps, GPUIO_BYPASS, GPUIO_ACCT_CAUSE_NOT_PERMITTED,
+					gpuio_now());
 		return 0;
 	}
 
@@ -318,6 +327,7 @@ static int read_members(struct gpuio_watch *watch, struct gpuio_record *record)
 	if (!watch->first_settled)
 		record->who.end_time = 0;
 	record->is_task = true;
+	record->job = watch->job;
 	record->pid = pid_nr_ns(watch->first, record->viewer->pid_ns);
 
 	gpuio_gaps_merge(&record->gaps, &watch->gaps);
@@ -369,6 +379,7 @@ int gpuio_watch_add_files(struct gpuio_watch *watch, struct gpuio_files *sum)
 
 static void free_member(struct member *member)
 {
+	gpuio_role_leave(member->pid);
 	gpuio_ledger_free(&member->seen);
 	put_pid(member->pid);
 	gpuio_uncharge(sizeof(*member), member->watch->payer);
@@ -387,7 +398,7 @@ static void fold(struct member *member)
 	struct gpuio_watch *watch = member->watch;
 
 	if (refresh(member, &watch->gaps))
-		mark_both_paths(watch, GPUIO_ACCT_CAUSE_LOST);
+		mark_all_paths(watch, GPUIO_ACCT_CAUSE_LOST);
 	forget_in_flight(&member->seen);
 	if (gpuio_ledger_merge(&watch->past, &member->seen, GPUIO_WANT_ALL))
 		return;
@@ -451,6 +462,7 @@ void gpuio_watch_free(struct gpuio_watch *watch)
 	}
 	spin_unlock(&members_lock);
 
+	gpuio_job_end(watch->job);
 	gpuio_ledger_free(&watch->past);
 	gpuio_files_free(watch->files);
 	put_pid(watch->first);

@@ -11,10 +11,12 @@
 struct gpuio_watch;
 
 /*
- * Watch a process and, with @tree, what it forks from now on. @viewer must outlive
- * the watch. Needs gpuio_lock. Return: it, or ERR_PTR(): -ESRCH, -EPERM, -EUSERS or -ENOMEM.
+ * Watch a process and, with @tree, what it forks from now on. With @probes it is a job.
+ * @viewer must outlive the watch. Needs gpuio_lock.
+ * Return: it, or ERR_PTR(): -ESRCH, -EPERM, -EUSERS or -ENOMEM.
  */
-struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, const struct gpuio_viewer *viewer);
+struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, bool probes,
+				    const struct gpuio_viewer *viewer);
 
 /* Add the descendants that the process of a new watch has now. Needs gpuio_lock. */
 void gpuio_watch_adopt(struct gpuio_watch *watch);
@@ -34,7 +36,7 @@ bool gpuio_watches_settle(void);
 /* Whether a watch still needs this process's entry. */
 bool gpuio_watched(const struct pid *pid);
 
-/* Hooks. The second runs under RCU when a process's last thread exits. */
+/* Hooks, under RCU. The second runs when a process's last thread exits. */
 void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child);
 void gpuio_watches_exit(struct task_struct *task);
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* AMD's AIS: one synchronous ioctl on /dev/kfd for each transfer. */
 
+#include <linux/file.h>
+
 #include "acct/pending.h"
 #include "base/amdgpu.h"
 #include "base/coverage.h"
 #include "base/kprobes.h"
-#include "base/storage.h"
-#include "library/caller.h"
+#include "library/transfer.h"
 #include "sources/source.h"
 
 #define AIS_READ	1
@@ -53,12 +54,31 @@ static unsigned long own_id(void)
 	return gpuio_pending_id(GPUIO_ACCT_SOURCE_AIS, current);
 }
 
+/* Without O_DIRECT the CPU copies, through the page cache. */
+static struct gpuio_op *begin(const struct ais_args *args, struct file *file)
+{
+	struct gpuio_transfer transfer = { file, args->file_offset, args->size,
+					   args->op == AIS_WRITE };
+	unsigned int gpu = gpu_of_id(upper_32_bits(args->handle));
+	struct gpuio_thread *thread;
+
+	if (likely(!file || file->f_flags & O_DIRECT))
+		return gpuio_driver_begin(GPUIO_ACCT_SOURCE_AIS, gpu, &transfer,
+					  gpuio_unaligned(args->size | args->file_offset |
+							  args->handle_offset));
+	thread = gpuio_thread_get();
+	if (thread)
+		return gpuio_fallback_begin(thread, &transfer, GPUIO_ACCT_API_HIPFILE, gpu);
+	gpuio_lose_op(GPUIO_ACCT_PATH_FALLBACK, args->size);
+	return NULL;
+}
+
 static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	void *data = (void *)regs_get_kernel_argument(regs, 2);
-	struct gpuio_storage storage;
 	struct ais_args args;
 	struct gpuio_op *op;
+	struct file *file;
 
 	if (gpuio_copy_argument(&args, data, sizeof(args))) {
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
@@ -67,15 +87,10 @@ static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs
 	/* The driver refuses it, and it has no direction to be counted in. */
 	if (args.op != AIS_READ && args.op != AIS_WRITE)
 		return 1;
-	/* The CPU would copy through the page cache. */
-	if (gpuio_storage_of(args.fd, &storage) && !storage.direct) {
-		gpuio_caller_note_buffered();
-		return 1;
-	}
-
-	op = gpuio_fast_begin(gpuio_own_thread(), GPUIO_ACCT_SOURCE_AIS, args.op == AIS_WRITE,
-			      gpu_of_id(upper_32_bits(args.handle)), &storage, args.size,
-			      gpuio_unaligned(args.size | args.file_offset | args.handle_offset));
+	file = fget(args.fd);
+	op = begin(&args, file);
+	if (file)
+		fput(file);
 	if (!op)
 		return 1;
 	op->size = args.size;
@@ -96,14 +111,13 @@ static noinline void learn_device(struct gpuio_op *op, unsigned long device)
 }
 
 /* Only its first argument, the device, is the same in all versions. */
-static int hit_rw_file(struct kprobe *probe, struct pt_regs *regs)
+static void hit_rw_file(struct gpuio_regs *regs)
 {
-	unsigned long device = regs_get_kernel_argument(regs, 0);
+	unsigned long device = gpuio_argument(regs, 0);
 	struct gpuio_op *op = gpuio_pending_peek(own_id());
 
 	if (op && unlikely(READ_ONCE(known_devices[op->row->key.gpu]) != device))
 		learn_device(op, device);
-	return 0;
 }
 
 static int leave_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -147,7 +161,7 @@ static void changed(struct gpuio_kprobe_set *set)
 		report(FAILED, "cannot probe amdgpu's %s: %pe", probes[IOCTL].function,
 		       ERR_PTR(probes[IOCTL].error));
 	else if (probes[RW_FILE].error)
-		report(ACTIVE, "watching amdgpu without %s: GPUs are known only after --attach",
+		report(ACTIVE, "watching amdgpu without %s: GPUs are known only by their KFD IDs",
 		       probes[RW_FILE].function);
 	else
 		report(ACTIVE, "watching amdgpu");

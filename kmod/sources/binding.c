@@ -7,6 +7,7 @@
  */
 
 #include "acct/gap.h"
+#include "acct/role.h"
 #include "base/amdgpu.h"
 #include "base/kprobes.h"
 #include "base/mig.h"
@@ -105,6 +106,8 @@ static void bind(struct gpuio_thread *thread, u64 address, u64 size, unsigned in
 		gpuio_process_bind_gpus(thread->process, GPUIO_ALL_GPUS);
 	else if (location != GPUIO_HOST_MEMORY)
 		gpuio_process_bind_gpus(thread->process, gpuio_gpu_bit(location));
+	if (location != GPUIO_HOST_MEMORY)
+		gpuio_role_use_gpu(current, GPUIO_GPU_MEMORY, location);
 	gpuio_registrations_unbind(&thread->process->registrations, address, size);
 	if (location != GPUIO_GPU_UNKNOWN)
 		gpuio_registration_add(&thread->process->registrations, &binding);
@@ -126,10 +129,9 @@ static int enter_kfd_alloc(struct kretprobe_instance *instance, struct pt_regs *
 	return enter_outer(instance, regs, 2);
 }
 
-static int hit_amdgpu_alloc(struct kprobe *probe, struct pt_regs *regs)
+static void hit_amdgpu_alloc(struct gpuio_regs *regs)
 {
-	note_inner(gpuio_amdgpu_gpu(regs_get_kernel_argument(regs, 0)));
-	return 0;
+	note_inner(gpuio_amdgpu_gpu(gpuio_argument(regs, 0)));
 }
 
 static int leave_kfd_alloc(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -156,14 +158,12 @@ static int leave_kfd_alloc(struct kretprobe_instance *instance, struct pt_regs *
 }
 
 /* The ends are taken at entry: afterwards another thread may have the address again. */
-static int hit_kfd_free(struct kprobe *probe, struct pt_regs *regs)
+static void hit_kfd_free(struct gpuio_regs *regs)
 {
 	u64 handle;
 
-	if (!copy_from_kernel_nofault(&handle, (void *)regs_get_kernel_argument(regs, 2),
-				      sizeof(handle)))
+	if (!copy_from_kernel_nofault(&handle, (void *)gpuio_argument(regs, 2), sizeof(handle)))
 		free_holder(GPUIO_REG_KFD_HANDLE, handle);
-	return 0;
 }
 
 static int enter_uvm(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -243,14 +243,22 @@ static int leave_uvm_map(struct kretprobe_instance *instance, struct pt_regs *re
 	return 0;
 }
 
-static int hit_uvm_free(struct kprobe *probe, struct pt_regs *regs)
+static void hit_uvm_free(struct gpuio_regs *regs)
 {
 	u64 base;
 
-	if (!copy_from_kernel_nofault(&base, (void *)regs_get_kernel_argument(regs, 0),
-				      sizeof(base)))
+	if (!copy_from_kernel_nofault(&base, (void *)gpuio_argument(regs, 0), sizeof(base)))
 		free_holder(GPUIO_REG_UVM_RANGE, base);
-	return 0;
+}
+
+/* CUDA does this for each context. The parameters begin with the GPU's UUID. */
+static void hit_uvm_context(struct gpuio_regs *regs)
+{
+	u8 uuid[GPUIO_UUID_SIZE];
+
+	if (gpuio_current_is_owner() &&
+	    !copy_from_kernel_nofault(uuid, (void *)gpuio_argument(regs, 0), sizeof(uuid)))
+		gpuio_role_use_gpu(current, GPUIO_GPU_CONTEXT, gpu_named(uuid));
 }
 
 static void removed(void)
@@ -278,6 +286,7 @@ static struct gpuio_kprobe nvidia_probes[] = {
 
 static struct gpuio_kprobe uvm_probes[] = {
 	{ "uvm_api_free", .hit = hit_uvm_free },
+	{ "uvm_api_register_gpu_va_space", .hit = hit_uvm_context, .optional = true },
 	{ "uvm_api_create_external_range", BOTH_ENDS(enter_uvm, leave_uvm_create) },
 	{ "uvm_api_map_external_allocation", BOTH_ENDS(enter_uvm, leave_uvm_map) },
 	{}

@@ -1,22 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/delay.h>
 #include <linux/workqueue.h>
 
+#include "acct/role.h"
 #include "base/compat.h"
 #include "library/call.h"
-#include "sources/binding.h"
+#include "sources/debugger.h"
 #include "sources/library.h"
+#include "sources/programs.h"
 #include "sources/source.h"
 
 #define PRUNE_JIFFIES	(HZ / 2)
 
-/* Guards these five as well. */
+/* Guards these four as well. The first list includes those that are leaving. */
 DEFINE_MUTEX(gpuio_libraries_lock);
 static LIST_HEAD(libraries);
 static LIST_HEAD(dropped);
 static u32 last_id;
 static bool enabled;
-static bool following_drivers;
 
 static void prune_work_fn(struct work_struct *work);
 static void finish_work_fn(struct work_struct *work);
@@ -38,27 +40,13 @@ void gpuio_library_free(struct gpuio_library *library)
 	kfree(library);
 }
 
-static void follow_drivers(bool follow)
-{
-	if (follow == following_drivers)
-		return;
-	following_drivers = follow;
-	if (follow) {
-		gpuio_bindings_start();
-	} else {
-		gpuio_bindings_stop();
-		/* Their deregistration will not be seen. */
-		gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
-	}
-}
-
-static unsigned int count_libraries(void)
+static unsigned int count_libraries(bool leaving_too)
 {
 	struct gpuio_library *library;
 	unsigned int count = 0;
 
 	list_for_each_entry(library, &libraries, node)
-		count++;
+		count += leaving_too || !library->leaving;
 	return count;
 }
 
@@ -67,7 +55,7 @@ static unsigned int count_libraries(void)
 
 static void report_state(void)
 {
-	unsigned int count = count_libraries();
+	unsigned int count = count_libraries(false);
 
 	if (!IS_ENABLED(CONFIG_UPROBES))
 		report(UNSUPPORTED, "this kernel was built without CONFIG_UPROBES");
@@ -79,16 +67,21 @@ static void report_state(void)
 		report(IDLE, "no library is attached");
 }
 
-struct gpuio_library *gpuio_library_find(struct file *file, int api)
+struct gpuio_library *gpuio_library_find(struct file *file, int api, u32 job)
 {
 	struct inode *inode = d_real_inode(file->f_path.dentry);
-	struct gpuio_library *library;
+	struct gpuio_library *library, *found = NULL;
 
 	list_for_each_entry(library, &libraries, node) {
-		if (library->uprobes.inode == inode && (api < 0 || library->api == api))
+		if (library->uprobes.inode != inode || library->leaving ||
+		    (api >= 0 && library->api != api))
+			continue;
+		if (!library->uprobes.job)
 			return library;
+		if (api < 0 || library->uprobes.job == job)
+			found = library;
 	}
-	return NULL;
+	return found;
 }
 
 struct gpuio_library *gpuio_library_from(u32 least_id)
@@ -96,28 +89,39 @@ struct gpuio_library *gpuio_library_from(u32 least_id)
 	struct gpuio_library *library;
 
 	list_for_each_entry(library, &libraries, node) {
-		if (library->id >= least_id)
+		if (library->id >= least_id && !library->leaving)
 			return library;
 	}
 	return NULL;
 }
 
-/* Its probes may be in place or not, and it is in no list. */
-static void let_go(struct gpuio_library *library)
+static bool is_unnamed(const struct gpuio_library *library)
 {
-	gpuio_uprobes_remove(&library->uprobes);
-	gpuio_pin_release(library->pin);
-	list_add_tail(&library->node, &dropped);
-	schedule_work(&finish_work);
-	report_state();
+	return library->uprobes.probes->site.unnamed;
 }
 
-void gpuio_library_drop(struct gpuio_library *library)
+/* Return: false if a process that is stuck keeps some in. */
+static bool remove_probes(struct gpuio_library *library)
 {
-	if (enabled)
-		gpuio_mappings_lose_probes(library->uprobes.inode);
-	list_del(&library->node);
-	let_go(library);
+	if (library->counts)
+		gpuio_mappings_lose_probes(library->uprobes.inode, library->uprobes.job,
+					   is_unnamed(library));
+	library->counts = false;
+	return gpuio_uprobes_remove(&library->uprobes);
+}
+
+bool gpuio_library_drop(struct gpuio_library *library)
+{
+	bool removed = remove_probes(library);
+
+	library->leaving = true;
+	if (removed) {
+		gpuio_pin_release(library->pin);
+		list_move_tail(&library->node, &dropped);
+		schedule_work(&finish_work);
+	}
+	report_state();
+	return removed;
 }
 
 /* All that need not hold up an unmount. */
@@ -128,12 +132,14 @@ static void finish_work_fn(struct work_struct *work)
 
 	mutex_lock(&gpuio_libraries_lock);
 	list_splice_init(&dropped, &finished);
-	follow_drivers(enabled && !list_empty(&libraries));
+	/* Their deregistration will not be seen. */
+	if (list_empty(&libraries))
+		gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
 	mutex_unlock(&gpuio_libraries_lock);
 
 	uprobe_unregister_sync();
 	list_for_each_entry_safe(library, next, &finished, node) {
-		gpuio_calls_abandon(library, GPUIO_ACCT_CAUSE_DETACHED);
+		gpuio_calls_abandon(library, NULL, GPUIO_ACCT_CAUSE_DETACHED);
 		gpuio_pin_free(library->pin);
 		gpuio_library_free(library);
 	}
@@ -158,22 +164,24 @@ static void on_file_going(struct gpuio_pin *pin, bool unmounting)
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
-static int place_probes(struct gpuio_library *library, const struct pid *held)
+static int place_probes(struct gpuio_library *library)
 {
 	int err = gpuio_uprobes_place(&library->uprobes);
 
+	library->counts = !err;
 	if (!err)
-		gpuio_mappings_get_probes(library->uprobes.inode, held);
+		gpuio_mappings_get_probes(library->uprobes.inode, library->uprobes.job,
+					  is_unnamed(library));
 	return err;
 }
 
-int gpuio_library_add(struct gpuio_library *library, struct file *file, const struct pid *held)
+int gpuio_library_add(struct gpuio_library *library, struct file *file)
 {
 	struct inode *inode = d_real_inode(file->f_path.dentry);
 	int err;
 
-	library->pin = count_libraries() < GPUIO_MAX_LIBRARIES ? gpuio_pin(inode, on_file_going) :
-								 ERR_PTR(-ENOSPC);
+	library->pin = count_libraries(true) < GPUIO_MAX_LIBRARIES ?
+		       gpuio_pin(inode, on_file_going) : ERR_PTR(-ENOSPC);
 	err = PTR_ERR_OR_ZERO(library->pin);
 	if (err) {
 		gpuio_library_free(library);
@@ -182,19 +190,24 @@ int gpuio_library_add(struct gpuio_library *library, struct file *file, const st
 	library->uprobes.inode = inode;
 	library->uprobes.size = i_size_read(inode);
 	library->uprobes.mtime = inode_get_mtime(inode);
-
-	follow_drivers(enabled);
-	err = enabled ? place_probes(library, held) : 0;
-	if (err) {
-		let_go(library);
-		return err;
-	}
 	library->id = ++last_id;
-	library->attach_time = gpuio_now();
 	list_add_tail(&library->node, &libraries);
 	schedule_delayed_work(&prune_work, PRUNE_JIFFIES);
+
+	err = enabled ? place_probes(library) : 0;
+	library->attach_time = gpuio_now();
+	if (err)
+		gpuio_library_drop(library);
 	report_state();
-	return 0;
+	return err;
+}
+
+static bool is_needless(const struct gpuio_library *library)
+{
+	const struct gpuio_uprobe_set *set = &library->uprobes;
+
+	return gpuio_uprobes_are_stale(set) || (set->job && !gpuio_job_is_live(set->job)) ||
+	       (!READ_ONCE(set->inode->i_nlink) && !gpuio_library_is_mapped(library));
 }
 
 void gpuio_libraries_prune(void)
@@ -202,22 +215,26 @@ void gpuio_libraries_prune(void)
 	struct gpuio_library *library, *next;
 
 	list_for_each_entry_safe(library, next, &libraries, node) {
-		if (gpuio_uprobes_are_stale(&library->uprobes) ||
-		    (!READ_ONCE(library->uprobes.inode->i_nlink) &&
-		     !gpuio_library_is_mapped(library)))
+		if (!library->leaving && is_needless(library))
 			gpuio_library_drop(library);
 	}
 }
 
 static void prune_work_fn(struct work_struct *work)
 {
+	struct gpuio_library *library, *next;
+
 	mutex_lock(&gpuio_libraries_lock);
-	gpuio_libraries_prune();
+	list_for_each_entry_safe(library, next, &libraries, node) {
+		if (library->leaving || is_needless(library))
+			gpuio_library_drop(library);
+	}
 	if (!list_empty(&libraries))
 		schedule_delayed_work(&prune_work, PRUNE_JIFFIES);
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
+/* The source has been stopped, so none has probes. */
 void gpuio_libraries_exit(void)
 {
 	cancel_delayed_work_sync(&prune_work);
@@ -229,36 +246,54 @@ void gpuio_libraries_exit(void)
 	gpuio_pins_exit();
 }
 
+static void for_each_set(void (*fn)(const struct gpuio_uprobe_set *set, void *arg), void *arg)
+{
+	struct gpuio_library *library;
+
+	mutex_lock(&gpuio_libraries_lock);
+	list_for_each_entry(library, &libraries, node)
+		fn(&library->uprobes, arg);
+	mutex_unlock(&gpuio_libraries_lock);
+}
+
 static void start(void)
 {
 	struct gpuio_library *library, *next;
 
-	gpuio_mappings_start();
+	gpuio_programs_follow();
+	gpuio_debuggers_start(for_each_set);
 	mutex_lock(&gpuio_libraries_lock);
 	enabled = true;
-	follow_drivers(!list_empty(&libraries));
 	list_for_each_entry_safe(library, next, &libraries, node) {
-		if (gpuio_uprobes_are_stale(&library->uprobes) || place_probes(library, NULL))
+		if (library->leaving || is_needless(library) || place_probes(library))
 			gpuio_library_drop(library);
 	}
 	report_state();
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
-static void stop(void)
+static bool remove_all_probes(void)
 {
 	struct gpuio_library *library;
+	bool removed = true;
 
 	mutex_lock(&gpuio_libraries_lock);
 	enabled = false;
 	list_for_each_entry(library, &libraries, node)
-		gpuio_uprobes_remove(&library->uprobes);
-	follow_drivers(false);
+		removed &= remove_probes(library);
 	mutex_unlock(&gpuio_libraries_lock);
-	gpuio_mappings_stop();
+	return removed;
+}
 
+static void stop(void)
+{
+	while (!remove_all_probes())
+		msleep(jiffies_to_msecs(PRUNE_JIFFIES));
+	gpuio_debuggers_stop();
+	gpuio_programs_unfollow();
 	uprobe_unregister_sync();
-	gpuio_calls_abandon(NULL, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+	gpuio_calls_abandon(NULL, NULL, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+	gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
 }
 
 const struct gpuio_source gpuio_library_source = { start, stop };

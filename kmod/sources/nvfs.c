@@ -4,6 +4,7 @@
  * the address of its struct nvfs_io serves as a key and is never followed.
  */
 
+#include <linux/file.h>
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
 
@@ -11,7 +12,7 @@
 #include "acct/task.h"
 #include "base/gpu.h"
 #include "base/kprobes.h"
-#include "library/stream.h"
+#include "library/transfer.h"
 #include "sources/source.h"
 
 #define NVFS_IOCTL_MAP	_IOW('t', 3, int)
@@ -93,14 +94,15 @@ static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	const struct nvfs_ioargs *args = &call->args;
 	void *io = (void *)regs_return_value(regs);
 	bool sync = args->flags & NVFS_SYNC;
-	struct gpuio_thread *thread = gpuio_own_thread() ?: gpuio_thread_get();
-	struct gpuio_storage storage;
+	struct gpuio_transfer transfer = { fget(args->fd), args->offset, args->size,
+					   call->op == NVFS_WRITE };
 	struct gpuio_op *op;
 
-	gpuio_storage_of(args->fd, &storage);
-	op = gpuio_fast_begin(thread, GPUIO_ACCT_SOURCE_NVFS, call->op == NVFS_WRITE,
-			      gpu_of_shadow(thread, args->cpuvaddr), &storage, args->size,
-			      gpuio_unaligned(args->size | args->offset | args->devptroff));
+	op = gpuio_driver_begin(GPUIO_ACCT_SOURCE_NVFS,
+				gpu_of_shadow(gpuio_thread_find(current), args->cpuvaddr), &transfer,
+				gpuio_unaligned(args->size | args->offset | args->devptroff));
+	if (transfer.file)
+		fput(transfer.file);
 	if (!op)
 		return 0;
 
@@ -112,7 +114,6 @@ static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
 	} else {
 		op->size = args->size;
 		op->left = sync;
-		gpuio_stream_serve_fast(op, args->fd, call->op == NVFS_WRITE, args->offset);
 		gpuio_pending_add(id_of(io), op);
 	}
 	return 0;
@@ -156,22 +157,21 @@ static int leave_start(struct kretprobe_instance *instance, struct pt_regs *regs
 	return 0;
 }
 
-/* The driver may free an I/O twice when it cleans a batch up. */
-static int hit_free(struct kprobe *probe, struct pt_regs *regs)
+/* It may run in an interrupt. The driver may free an I/O twice when it cleans a batch up. */
+static void hit_free(struct gpuio_regs *regs)
 {
-	unsigned long io = regs_get_kernel_argument(regs, 0);
-	long result = regs_get_kernel_argument(regs, 1);
+	unsigned long io = gpuio_argument(regs, 0);
+	long result = gpuio_argument(regs, 1);
 	struct gpuio_op *op = in_task() ? gpuio_pending_peek(id_of(current)) : NULL;
 
 	/* After a synchronous failure this gets the bytes moved, and not the errno. */
 	if (op && op->left == io) {
 		op->moved = max(result, 0L);
-		return 0;
+		return;
 	}
 	op = gpuio_pending_take(id_of((void *)io));
 	if (op)
 		finish(op, result, 0);
-	return 0;
 }
 
 static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -211,14 +211,14 @@ static int leave_map(struct kretprobe_instance *instance, struct pt_regs *regs)
 }
 
 /* There is no unmap ioctl. At exit or exec the process's registrations go all at once. */
-static int hit_vma_close(struct kprobe *probe, struct pt_regs *regs)
+static void hit_vma_close(struct gpuio_regs *regs)
 {
-	const struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
+	const struct vm_area_struct *vma = (void *)gpuio_argument(regs, 0);
 	struct gpuio_registration shadow, memory;
 	struct gpuio_process *process;
 
 	if (!gpuio_current_is_owner() || vma->vm_mm != current->mm)
-		return 0;
+		return;
 	process = gpuio_process_find(task_tgid(current));
 	if (process && gpuio_registration_take(&process->registrations, GPUIO_REG_NVFS_SHADOW,
 					       vma->vm_start, &shadow)) {
@@ -226,7 +226,6 @@ static int hit_vma_close(struct kprobe *probe, struct pt_regs *regs)
 					shadow.address, &memory);
 		gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_UNMAP, shadow.gpu, 1, shadow.size, 0);
 	}
-	return 0;
 }
 
 /* Ends before beginnings, so that no op is left waiting. */

@@ -15,7 +15,6 @@
 #include "base/compat.h"
 #include "base/gpu.h"
 #include "base/tracepoint.h"
-#include "sources/block.h"
 #include "sources/source.h"
 
 /* The end_io of a piece that was split off a bio. The kernel does not export it. */
@@ -41,6 +40,12 @@ static __always_inline bool is_unaligned(const struct bio *bio)
 
 static __always_inline void file_op(struct gpuio_op *op, const struct bio *bio)
 {
+	const struct gpuio_thread *thread = op->account->thread;
+
+	/* The source file has just seen the call that makes this bio. */
+	if (likely(thread) && thread->open.entry && READ_ONCE(thread->process->role.hooked) &&
+	    gpuio_source_is_active(GPUIO_ACCT_SOURCE_FILE))
+		op->file = gpuio_file_get(thread->open.entry);
 	op->size = bio->bi_iter.bi_size;
 	op->left = op->size;
 	op->error = 0;
@@ -81,12 +86,10 @@ static noinline void track_any(struct bio *bio)
 }
 
 /* Any page of ZONE_DEVICE may come here. One in a GPU's BAR is a P2PDMA page. */
-notrace void gpuio_p2pdma_queued(struct bio *bio)
+static noinline notrace void track(struct bio *bio)
 {
 	struct gpuio_op *op = NULL;
 
-	if (unlikely(!gpuio_block_serves(GPUIO_BLOCK_P2PDMA)))
-		return;
 	if (likely(in_task() && bio->bi_iter.bi_size)) {
 		/* A task that submits a bio may sleep, so interrupts are on. */
 		local_irq_disable();
@@ -102,6 +105,28 @@ notrace void gpuio_p2pdma_queued(struct bio *bio)
 	}
 	op->unaligned = is_unaligned(bio);
 	file_op(op, bio);
+}
+
+static __always_inline bool moves_data(const struct bio *bio)
+{
+	return bio_op(bio) == REQ_OP_READ || bio_op(bio) == REQ_OP_WRITE ||
+	       bio_op(bio) == REQ_OP_ZONE_APPEND;
+}
+
+/* One that borrows is md's or dm's copy of a bio that was counted, or it is AIS's. */
+static __always_inline bool has_device_pages(struct bio *bio)
+{
+	return !gpuio_bio_borrows_pages(bio) && bio->bi_vcnt &&
+	       is_zone_device_page(bio->bi_io_vec->bv_page);
+}
+
+static notrace void on_queue(void *data, GPUIO_BIO_QUEUE_ARGS)
+{
+	/* Such a bio has no pages, and nothing says whose memory it has instead. */
+	if (op_is_dmabuf(bio->bi_opf) && moves_data(bio))
+		gpuio_task_mark(current, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
+	else if (unlikely(has_device_pages(bio)) && moves_data(bio))
+		track(bio);
 }
 
 /* The bio that @bio was split from, which outlives its pieces; or @bio. */
@@ -192,9 +217,11 @@ static void on_bio_complete(void *data, struct request_queue *queue, struct bio 
 	advance(whole, bio == whole ? U64_MAX : bio->bi_iter.bi_size, bio->bi_status);
 }
 
+/* Ends before beginnings, so that no op is left waiting. */
 static struct gpuio_tracepoint tracepoints[] = {
 	GPUIO_TRACEPOINT(block_rq_complete, on_request_complete),
 	GPUIO_TRACEPOINT(block_bio_complete, on_bio_complete),
+	GPUIO_TRACEPOINT(block_bio_queue, on_queue),
 	{}
 };
 
@@ -216,8 +243,7 @@ static void start(void)
 	bio_chain(&piece, &whole);
 	chain_end_io = piece.bi_end_io;
 
-	/* Ends before beginnings, so that no op is left waiting. */
-	err = gpuio_tracepoints_attach(tracepoints) ?: gpuio_block_join(GPUIO_BLOCK_P2PDMA);
+	err = gpuio_tracepoints_attach(tracepoints);
 	if (err)
 		gpuio_source_report(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_SOURCE_STATE_FAILED,
 				    "cannot attach to the block tracepoints: %pe", ERR_PTR(err));
@@ -228,7 +254,6 @@ static void start(void)
 
 static void stop(void)
 {
-	gpuio_block_leave(GPUIO_BLOCK_P2PDMA);
 	gpuio_tracepoints_detach(tracepoints);
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_P2PDMA, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
 }

@@ -19,9 +19,6 @@ extern const struct gpuio_source gpuio_p2pdma_source;
 extern const struct gpuio_source gpuio_ais_source;
 extern const struct gpuio_source gpuio_nvfs_source;
 extern const struct gpuio_source gpuio_library_source;
-
-/* It serves no path that has a coverage, so it has no state beside the time of its start, or 0. */
-extern const struct gpuio_source gpuio_bypass_source;
-extern u64 gpuio_bypass_since;
+extern const struct gpuio_source gpuio_file_source;
 
 #endif /* GPUIO_SOURCE_H */

@@ -6,6 +6,7 @@
 #include "sources/source.h"
 #include "sources/switch.h"
 
+/* Bypass has no hooks of its own. */
 #define BYPASS_SLOT	GPUIO_NR_SOURCES
 
 static struct slot {
@@ -16,7 +17,8 @@ static struct slot {
 	[GPUIO_ACCT_SOURCE_AIS]		= { &gpuio_ais_source },
 	[GPUIO_ACCT_SOURCE_NVFS]	= { &gpuio_nvfs_source },
 	[GPUIO_ACCT_SOURCE_LIBRARY]	= { &gpuio_library_source },
-	[BYPASS_SLOT]			= { &gpuio_bypass_source },
+	[GPUIO_ACCT_SOURCE_FILE]	= { &gpuio_file_source },
+	[BYPASS_SLOT]			= {},
 };
 
 /* Held across a start or stop. It guards `running` and `disabled`. */
@@ -25,14 +27,17 @@ static bool running;
 
 static void set_off(struct slot *slot, bool off)
 {
-	if (slot - slots != BYPASS_SLOT)
+	if (slot->source)
 		gpuio_source_set_off(slot - slots, off);
+	else
+		gpuio_bypass_set_off(off);
 }
 
 static void turn(struct slot *slot, bool on)
 {
 	set_off(slot, !on);
-	(on ? slot->source->start : slot->source->stop)();
+	if (slot->source)
+		(on ? slot->source->start : slot->source->stop)();
 }
 
 static int set_switch(const char *text, const struct kernel_param *param)
@@ -73,7 +78,9 @@ MODULE_PARM_DESC(ais, "Count amdgpu's AIS transfers (Y/N)");
 module_param_cb(nvfs, &switch_ops, &slots[GPUIO_ACCT_SOURCE_NVFS], 0644);
 MODULE_PARM_DESC(nvfs, "Count nvidia-fs's transfers (Y/N)");
 module_param_cb(library, &switch_ops, &slots[GPUIO_ACCT_SOURCE_LIBRARY], 0644);
-MODULE_PARM_DESC(library, "Count the calls of attached libraries, and so the fallback (Y/N)");
+MODULE_PARM_DESC(library, "Count the calls of attached libraries (Y/N)");
+module_param_cb(file_io, &switch_ops, &slots[GPUIO_ACCT_SOURCE_FILE], 0644);
+MODULE_PARM_DESC(file_io, "Count file I/O with host memory: the fallback and bypass (Y/N)");
 module_param_cb(bypass, &switch_ops, &slots[BYPASS_SLOT], 0644);
 MODULE_PARM_DESC(bypass, "Count the file I/O of GPU programs that goes past the libraries (Y/N)");
 

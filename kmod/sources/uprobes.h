@@ -8,6 +8,9 @@
 
 #include "library/caller.h"
 
+#define GPUIO_MAX_PROBES	32
+#define GPUIO_MAX_EXITS		256
+
 /**
  * struct gpuio_uprobe - A probe on a function's first instruction, or on a return instruction.
  * @consumer: The kernel's.
@@ -15,6 +18,7 @@
  * @set: What it is part of.
  * @site: What it means.
  * @is_exit: It is on a return instruction.
+ * @code: What the file has there.
  * @offset: In the file.
  */
 struct gpuio_uprobe {
@@ -23,6 +27,7 @@ struct gpuio_uprobe {
 	struct gpuio_uprobe_set *set;
 	struct gpuio_site site;
 	bool is_exit;
+	u8 code[UPROBE_SWBP_INSN_SIZE];
 	loff_t offset;
 };
 
@@ -31,6 +36,8 @@ struct gpuio_uprobe {
  * @inode: The real one under any overlay. The set's owner keeps it alive.
  * @size: Of the file that the offsets are for.
  * @mtime: Likewise.
+ * @job: Whose processes alone get them, or 0.
+ * @idle: They count nothing, and wait to be removed.
  * @nr_placed: Probes that are in place.
  * @count: Entries in @probes.
  * @probes: Exits come first, so that no call begins whose end would be missed.
@@ -39,6 +46,8 @@ struct gpuio_uprobe_set {
 	struct inode *inode;
 	loff_t size;
 	struct timespec64 mtime;
+	u32 job;
+	bool idle;
 	unsigned int nr_placed;
 	unsigned int count;
 	struct gpuio_uprobe *probes;
@@ -47,10 +56,16 @@ struct gpuio_uprobe_set {
 /* A breakpoint at an offset that was right for other contents would corrupt the program. */
 bool gpuio_uprobes_are_stale(const struct gpuio_uprobe_set *set);
 
-/* Return: 0, or a negative errno, after which some may be in place. */
+/*
+ * Return: 0, -EBUSY if a process that maps the file is stuck, or another negative errno.
+ * Some may be in place then.
+ */
 int gpuio_uprobes_place(struct gpuio_uprobe_set *set);
 
-/* Afterwards the inode may go, but handlers run until uprobe_unregister_sync(). */
-void gpuio_uprobes_remove(struct gpuio_uprobe_set *set);
+/*
+ * Return: false if such a process keeps some in. Otherwise the inode may go, but handlers run
+ * until uprobe_unregister_sync().
+ */
+bool gpuio_uprobes_remove(struct gpuio_uprobe_set *set);
 
 #endif /* GPUIO_UPROBES_H */

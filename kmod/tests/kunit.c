@@ -9,7 +9,7 @@
 #include "base/coverage.h"
 #include "base/gpu.h"
 #include "base/memory.h"
-#include "library/unclaimed.h"
+#include "base/x86_frame.h"
 
 #define ROUNDS	2000
 
@@ -163,60 +163,69 @@ static void no_route_falls_from_one_sum_to_the_next(struct kunit *test)
 	gpuio_ledger_free(&past);
 }
 
-struct model_request {
-	bool open;
-	u64 mark;
-	u64 fast;
-	u64 slow;
+#ifdef CONFIG_X86
+/* What compilers put between a call and its function's return, and what each takes off. */
+static const struct piece {
+	const char *code;
+	u8 length;
+	int popped;
+} pieces[] = {
+#define PIECE(text, bytes)	{ text, sizeof(text) - 1, bytes }
+	PIECE("\x48\x3d\x00\xf0\xff\xff", 0),			/* cmp $-4096,%rax */
+	PIECE("\x48\x89\x44\x24\x08", 0),			/* mov %rax,8(%rsp) */
+	PIECE("\x64\x48\x2b\x14\x25\x28\x00\x00\x00", 0),	/* sub %fs:0x28,%rdx */
+	PIECE("\x48\xb8\xc3\xc3\xc3\xc3\x5d\x5d\x5d\x5d", 0),	/* movabs */
+	PIECE("\xf0\x0f\xb1\x8b\x08\x03\x00\x00", 0),		/* lock cmpxchg */
+	PIECE("\xf7\x43\x10\xc3\xc3\xc3\xc3", 0),		/* testl $n,16(%rbx) */
+	PIECE("\x66\x81\x38\xc3\xc3", 0),			/* cmpw $n,(%rax) */
+	PIECE("\xc5\xf9\xef\xc0", 0),				/* vpxor */
+	PIECE("\xe8\xc3\xc3\xc3\xc3\x89\xc7", 0),		/* call; mov */
+	PIECE("\x74\x02\x0f\x0b", 0),				/* je over a ud2 */
+	PIECE("\x74\x02\xeb\xfc", 0),				/* je out of a loop */
+	PIECE("\xeb\x01\xc3", 0),				/* jmp over a ret */
+	PIECE("\x49\x83\xc4\x08", 0),				/* add $8,%r12 */
+	PIECE("\x50\x58", 0),					/* push; pop */
+	PIECE("\x5b", 8),					/* pop %rbx */
+	PIECE("\x41\x5d", 8),					/* pop %r13 */
+	PIECE("\x48\x83\xc4\x28", 0x28),			/* add $0x28,%rsp */
+	PIECE("\x48\x83\xec\x80", 0x80),			/* sub $-0x80,%rsp */
+	PIECE("\x48\x81\xc4\x08\x01\x00\x00", 0x108),		/* add $0x108,%rsp */
 };
 
-/*
- * Requests overlap at random, and each has bytes on either path. Stray bytes are
- * moved only while none is open. The fallback must come out exact over each busy
- * spell, and for each request unless some claim in the spell was contested.
- */
-static void overlapping_requests_settle_exactly(struct kunit *test)
+static bool read_code(u8 *to, unsigned long address)
 {
-	u64 moved = 0, claimed = 0, slow = 0, counted = 0, rival;
-	struct model_request requests[4] = {}, *request, *other;
-	bool contested = false, inexact = false;
-	struct gpuio_claim claim;
-	unsigned int i, bytes;
-
-	for (i = 0; i < 20 * ROUNDS; i++) {
-		request = &requests[below(ARRAY_SIZE(requests))];
-		if (!request->open) {
-			*request = (struct model_request){ true, moved, 0, below(2) * below(8) };
-			continue;
-		}
-		if (!below(4)) {
-			bytes = below(8);
-			request->fast += bytes;
-			moved += bytes;
-			continue;
-		}
-
-		request->open = false;
-		rival = U64_MAX;
-		for (other = requests; other < requests + ARRAY_SIZE(requests); other++)
-			rival = other->open ? min(rival, other->mark) : rival;
-		claim = gpuio_unclaimed_grant(&claimed, moved, request->mark, rival,
-					      request->fast + request->slow);
-		slow += request->slow;
-		counted += request->fast + request->slow - claim.bytes;
-		contested |= claim.contested;
-		inexact |= claim.bytes != request->fast;
-		if (rival != U64_MAX)
-			continue;
-
-		KUNIT_ASSERT_EQ(test, counted, slow);
-		KUNIT_ASSERT_TRUE(test, contested || !inexact);
-		contested = false;
-		inexact = false;
-		moved += below(2) * below(8);
-	}
-	KUNIT_EXPECT_GT(test, slow, 0);
+	return memcpy(to, (void *)address, GPUIO_X86_LONGEST);
 }
+
+static void a_frame_is_what_its_epilogue_takes_off(struct kunit *test)
+{
+	const struct piece *piece;
+	struct gpuio_frame frame;
+	unsigned int i, count;
+	u8 code[128], *at;
+	bool from_bp;
+	int popped;
+
+	for (i = 0; i < 10 * ROUNDS; i++) {
+		at = memset(code, 0xcc, sizeof(code));
+		popped = 0;
+		for (count = below(8); count; count--) {
+			piece = &pieces[below(ARRAY_SIZE(pieces))];
+			at = memcpy(at, piece->code, piece->length) + piece->length;
+			popped += piece->popped;
+		}
+		from_bp = below(2);
+		at[0] = from_bp ? 0xc9 : 0x5d;	/* leave, or pop %rbp */
+		at[1] = 0xc3;
+
+		KUNIT_ASSERT_EQ(test, gpuio_frame_at((unsigned long)code, read_code, &frame), 0);
+		KUNIT_ASSERT_EQ(test, frame.from_bp, from_bp);
+		KUNIT_ASSERT_TRUE(test, frame.saves_bp);
+		KUNIT_ASSERT_EQ(test, frame.bp_at, from_bp ? 0 : popped);
+		KUNIT_ASSERT_EQ(test, frame.return_at, frame.bp_at + 8);
+	}
+}
+#endif
 
 #define MODEL_PAGES	64
 
@@ -360,7 +369,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(latency_edges_are_a_quarter_apart_at_most),
 	KUNIT_CASE(merging_loses_no_byte),
 	KUNIT_CASE(no_route_falls_from_one_sum_to_the_next),
-	KUNIT_CASE(overlapping_requests_settle_exactly),
+#ifdef CONFIG_X86
+	KUNIT_CASE(a_frame_is_what_its_epilogue_takes_off),
+#endif
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
 	KUNIT_CASE(a_hint_changes_no_answer),
 	KUNIT_CASE(the_clock_is_the_kernels),

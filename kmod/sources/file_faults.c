@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/magic.h>
+#include <linux/mm.h>
+
+#include "sources/file_faults.h"
+#include "sources/file_op.h"
+
+/* Return: the current task's entry, if this is a mapping of its own whose faults may count. */
+static struct gpuio_thread *thread_of(const struct vm_area_struct *vma)
+{
+	if (!vma->vm_file || vma->vm_flags & VM_EXEC || vma->vm_mm != current->mm)
+		return NULL;
+	/* Processes pass tensors to each other through such mappings. */
+	if ((vma->vm_flags & (VM_SHARED | VM_WRITE)) == (VM_SHARED | VM_WRITE) &&
+	    file_inode(vma->vm_file)->i_sb->s_magic == TMPFS_MAGIC)
+		return NULL;
+	return gpuio_hooked_thread(vma->vm_file);
+}
+
+/* Only a fault that goes through this can make storage move anything. It may be tried again. */
+void gpuio_hit_cache_fault(struct gpuio_regs *regs)
+{
+	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
+	struct gpuio_thread *thread = thread_of(vmf->vma);
+	const struct address_space *mapping;
+
+	if (!thread)
+		return;
+	mapping = vmf->vma->vm_file->f_mapping;
+	if (vmf->flags & FAULT_FLAG_TRIED && thread->io.fault_mapping == mapping)
+		return;
+	thread->io.fault_mapping = mapping;
+	thread->io.fault_start = gpuio_now();
+	thread->io.fault_fetch = (struct gpuio_fetch){ gpuio_own_read_bytes(),
+						       READ_ONCE(mapping->nrpages) };
+}
+
+/* @is_fault: these are the pages that the program has touched, and not their neighbours. */
+static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool is_fault)
+{
+	struct gpuio_transfer transfer = { vma->vm_file, 0, bytes, write };
+	struct gpuio_result result = { .bytes = bytes, .no_op = !is_fault };
+	struct gpuio_thread *thread = thread_of(vma);
+	struct gpuio_thread_io *io;
+	struct gpuio_fetch now;
+	u64 fetched = 0;
+
+	if (!thread || !gpuio_is_bypass(thread, &transfer))
+		return;
+	io = &thread->io;
+	if (io->fault_mapping == vma->vm_file->f_mapping) {
+		now = (struct gpuio_fetch){ gpuio_own_read_bytes(), ULONG_MAX };
+		fetched = max(now.read_bytes - io->fault_fetch.read_bytes,
+			      gpuio_cache_growth(io->fault_mapping, io->fault_fetch.pages));
+		io->fault_fetch = now;
+		result.start = is_fault ? io->fault_start : 0;
+	}
+	if (is_fault)
+		io->fault_mapping = NULL;
+	if (!write)
+		result.cached = bytes - gpuio_bytes_from_storage(thread->open.entry, bytes, fetched,
+								 false);
+	gpuio_op_count(gpuio_bypass_route(thread, write), thread->open.entry, &result);
+}
+
+void gpuio_hit_set_ptes(struct gpuio_regs *regs)
+{
+	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
+	u64 bytes = (u64)gpuio_ptes_count(vmf, regs) << PAGE_SHIFT;
+
+	/* A write to a private mapping reads the page, to copy it. */
+	if (bytes && !(vmf->flags & FAULT_FLAG_WRITE && vmf->vma->vm_flags & VM_SHARED))
+		count(vmf->vma, bytes, false, vmf->address - gpuio_ptes_address(vmf, regs) < bytes);
+}
+
+void gpuio_hit_set_pmd(struct gpuio_regs *regs)
+{
+#ifdef GPUIO_SET_PMD
+	const struct vm_area_struct *vma = gpuio_pmd_vma(regs);
+
+	if (vma)
+		count(vma, PMD_SIZE, false, true);
+#endif
+}
+
+/* At the first write to a page of a shared mapping, and at the first after each writeback. */
+void gpuio_hit_dirty_page(struct gpuio_regs *regs)
+{
+	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
+
+	count(vmf->vma, PAGE_SIZE, true, true);
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/errno.h>
+
+#include "library/buffer.h"
+#include "library/issuer.h"
+#include "sources/file_op.h"
+
+/*
+ * Of a buffered read on the path bypass, op->size is the offset, op->moved the thread's
+ * read_bytes, and op->left the pages in the file's cache. Any other op has NOT_CACHED there.
+ */
+#define NOT_CACHED	U64_MAX
+
+struct gpuio_thread *__gpuio_hooked_thread(struct file *file)
+{
+	struct gpuio_process *process = gpuio_process_find(task_tgid(current));
+	struct gpuio_thread *thread;
+
+	if (!process || !READ_ONCE(process->role.hooked) || !gpuio_is_stored(file) ||
+	    !gpuio_current_is_owner())
+		return NULL;
+	thread = gpuio_thread_get();
+	if (!thread && !gpuio_is_software(file)) {
+		gpuio_lose_op(GPUIO_ACCT_PATH_BYPASS, 0);
+		if (gpuio_role_has_library(&process->role))
+			gpuio_task_mark(current, GPUIO_FALLBACK, GPUIO_ACCT_CAUSE_LOST);
+	}
+	return thread;
+}
+
+/* The block layer's hooks see P2PDMA pages, but not coherent memory. */
+static bool is_seen_as_bios(const struct gpuio_storage *storage, unsigned int gpu)
+{
+	return storage->makes_bios && !(gpuio_gpu_flags(gpu) & GPUIO_ACCT_GPU_FLAGS_COHERENT);
+}
+
+static noinline struct gpuio_op *begin_fast(struct gpuio_thread *thread,
+					    const struct gpuio_transfer *transfer,
+					    unsigned long buffer, unsigned int gpu)
+{
+	const struct gpuio_open_file *open;
+	struct gpuio_op *op;
+
+	if (!gpuio_source_is_active(GPUIO_ACCT_SOURCE_P2PDMA) &&
+	    !(gpuio_gpu_flags(gpu) & GPUIO_ACCT_GPU_FLAGS_COHERENT))
+		return NULL;
+	open = gpuio_transfer_is_fast(thread, transfer, GPUIO_ACCT_API_CUFILE);
+	if (is_seen_as_bios(&open->storage, gpu))
+		return NULL;
+	op = gpuio_fast_begin(thread, GPUIO_ACCT_SOURCE_P2PDMA, transfer->write, gpu,
+			      &open->storage, transfer->size,
+			      gpuio_unaligned(transfer->offset | transfer->size | buffer));
+	if (op) {
+		op->file = gpuio_file_get(open->entry);
+		op->left = NOT_CACHED;
+	}
+	return op;
+}
+
+static __always_inline struct gpuio_op *begin_bypass(struct gpuio_thread *thread,
+						     const struct gpuio_transfer *transfer)
+{
+	const struct file *file = transfer->file;
+	struct gpuio_op *op;
+
+	op = gpuio_thread_begin(thread, gpuio_bypass_route(thread, transfer->write),
+				GPUIO_ACCT_PATH_BYPASS, transfer->write, transfer->size,
+				gpuio_unaligned(transfer->offset | transfer->size));
+	if (unlikely(!op))
+		return NULL;
+	op->file = gpuio_file_get(thread->open.entry);
+	op->size = transfer->offset;
+	op->moved = gpuio_own_read_bytes();
+	op->left = transfer->write || file->f_flags & O_DIRECT ? NOT_CACHED :
+		   READ_ONCE(file->f_mapping->nrpages);
+	return op;
+}
+
+static __always_inline int issuer_of(struct gpuio_thread *thread,
+				     const struct gpuio_transfer *transfer, bool positional)
+{
+	struct gpuio_process *process = thread->process;
+	const struct gpuio_text *text = NULL;
+
+	if (positional && gpuio_role_has_library(&process->role))
+		text = gpuio_issuer(thread);
+	if (text)
+		return READ_ONCE(text->api);
+	return unlikely(READ_ONCE(process->library)) ? gpuio_unnamed_issuer(thread, transfer) : -1;
+}
+
+struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread *thread,
+				     const struct gpuio_transfer *transfer, unsigned long buffer,
+				     bool positional)
+{
+	unsigned int location;
+	struct gpuio_op *op;
+	int api;
+
+	thread->io.doubtful = 0;
+	/* Without O_DIRECT the CPU copies, even into a GPU's memory. */
+	if (transfer->file->f_flags & O_DIRECT && buffer) {
+		location = gpuio_memory_at(thread->process, buffer);
+		if (location <= GPUIO_GPU_UNKNOWN)
+			return begin_fast(thread, transfer, buffer, location);
+		if (location == GPUIO_NO_ANSWER)
+			thread->io.doubtful = buffer;
+	}
+
+	api = issuer_of(thread, transfer, positional);
+	if (api < 0)
+		return gpuio_is_bypass(thread, transfer) ? begin_bypass(thread, transfer) : NULL;
+	op = gpuio_fallback_begin(thread, transfer, api, -1);
+	if (op)
+		op->left = NOT_CACHED;
+	return op;
+}
+
+/* The caller tries again, and these move nothing. */
+static bool is_no_result(long result)
+{
+	return !result || result == -EAGAIN || result == -EINTR ||
+	       (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK);
+}
+
+bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, long result)
+{
+	unsigned int gpu = gpuio_memory_at(thread->process, thread->io.doubtful);
+	struct gpuio_key route = op->row->key;
+
+	if (gpu > GPUIO_GPU_UNKNOWN)
+		return false;
+	WRITE_ONCE(thread->process->used_fastpath, true);
+	if (!is_seen_as_bios(&thread->open.storage, gpu) && !is_no_result(result))
+		gpuio_op_count(gpuio_route(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_SOURCE_P2PDMA,
+					   route.direction, gpu, &thread->open.storage),
+			       op->file, &(struct gpuio_result){
+					.start = op->flight.start,
+					.bytes = max(result, 0L),
+					.error = -min(result, 0L),
+					.unaligned = op->unaligned,
+			       });
+	gpuio_op_cancel(op);
+	return true;
+}
+
+u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, u64 fetched, bool again)
+{
+	unsigned long flags;
+	u64 owed;
+
+	if (!file || (!fetched && (again || !READ_ONCE(file->ahead))))
+		return min(bytes, fetched);
+	spin_lock_irqsave(&file->lock, flags);
+	owed = file->ahead + fetched;
+	bytes = min(bytes, owed);
+	WRITE_ONCE(file->ahead, owed - bytes);
+	spin_unlock_irqrestore(&file->lock, flags);
+	return bytes;
+}
+
+static noinline u64 from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
+				 struct gpuio_thread *thread)
+{
+	struct gpuio_thread_io *io = thread ? &thread->io : NULL;
+	u64 moved = gpuio_bytes_from_storage(op->file, bytes, fetched,
+					     io && io->served_file == op->file &&
+					     op->size < io->served_end);
+
+	if (moved && io) {
+		io->served_file = op->file;
+		io->served_end = op->size + bytes;
+	}
+	return moved;
+}
+
+void gpuio_file_op_end(struct gpuio_op *op, long result, const struct address_space *mapping,
+		       struct gpuio_thread *thread)
+{
+	u64 fetched = 0, cached = result;
+
+	if (unlikely(result <= 0)) {
+		if (is_no_result(result))
+			gpuio_op_cancel(op);
+		else
+			gpuio_op_end(op, 0, min_t(u64, -result, GPUIO_ERRNO_OTHER));
+		return;
+	}
+	if (op->left == NOT_CACHED) {
+		gpuio_op_end(op, result, 0);
+		return;
+	}
+
+	if (thread)
+		fetched = gpuio_own_read_bytes() - op->moved;
+	if (mapping)
+		fetched = max(fetched, gpuio_cache_growth(mapping, op->left));
+	if (unlikely(fetched || (op->file && READ_ONCE(op->file->ahead))))
+		cached -= from_storage(op, result, fetched, thread);
+	gpuio_op_end_cached(op, result, cached);
+}
