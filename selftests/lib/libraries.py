@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Copies of libraries, processes that map them, and what the module says of both."""
 
+import operator
 import os
 import shutil
 import tempfile
@@ -15,6 +16,7 @@ from vendors import DOUBLES, HIPFILE, Library, Workload, amdgpu
 
 TINY = DOUBLES / "attach/libtiny.so"
 STATIC = DOUBLES / "attach/static-reader"
+CALLER = DOUBLES / "attach/caller"
 DRIVE = "/dev/drive/near"
 UNALIGNED = 1000
 
@@ -75,10 +77,33 @@ def fall_back(program: Library) -> None:
     assert program("read", program.open(DRIVE), program.alloc(0, 4096), UNALIGNED) == [UNALIGNED]
 
 
-def fallback(pid: int) -> tuple[int, str]:
-    """A process's fallback bytes, and the cause or else the state of their coverage."""
+def counted(pid: int, path: str, what: str = "bytes") -> tuple[int, str]:
+    """A process's total on a path, and the cause or else the state of its coverage."""
     with Family() as family:
         record = family.do("task-get", pid=pid)
-    [coverage] = [entry for entry in record["coverage"] if entry["path"] == "fallback"]
-    return (total(record["stats"], "bytes", path="fallback"),
-            coverage.get("cause", coverage["state"]))
+    [coverage] = [entry for entry in record["coverage"] if entry["path"] == path]
+    return total(record.get("stats", []), what, path=path), coverage.get("cause", coverage["state"])
+
+
+def fallback(pid: int) -> tuple[int, str]:
+    return counted(pid, "fallback")
+
+
+def calls(pid: int) -> tuple[int, str]:
+    """Only probes count these."""
+    return counted(pid, "call", "ops")
+
+
+def breakpoints(pid: int, library: Path) -> int:
+    """How many bytes of the library's code in this process are not the file's."""
+    image, changed = library.read_bytes(), []
+    with open(f"/proc/{pid}/mem", "rb") as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, access, offset, *_, name = line.split()
+            if "x" in access and name == str(library.resolve()):
+                start, end = (int(address, 16) for address in span.split("-"))
+                code = image[int(offset, 16):][:end - start]
+                seen = os.pread(memory.fileno(), len(code), start)
+                changed.append(0 if seen == code else sum(map(operator.ne, seen, code)))
+    assert changed, f"{pid} does not map {library}"
+    return sum(changed)

@@ -7,23 +7,22 @@ import signal
 import struct
 import subprocess
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import fuse_server
 import libraries
 import pytest
+from client import background
 from guest import NOBODY, PATIENCE_S, drive, getstats, load_module, run, unload_module, wait_for
-from libraries import (DRIVE, STATIC, TINY, UNALIGNED, container, copy, fall_back, fallback, mapper,
-                       watched)
+from libraries import (DRIVE, STATIC, TINY, UNALIGNED, breakpoints, calls, container, copy,
+                       fall_back, fallback, mapper, watched)
 from netlink import Family
-from vendors import CUFILE, HIPFILE, Library, Workload, nvidia, parameter
+from vendors import CUFILE, HIPFILE, Library, Workload, parameter
 from volumes import is_free
 
 INSTALLED = str(CUFILE.resolve())
 PER_USER, FOR_USERS, IN_ALL = 16, 192, 256
-
-# For what user space alone decides.
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -53,12 +52,14 @@ def test_attach_list_and_detach(here):
     with Library(library) as program:
         fall_back(program)
         assert fallback(program.pid) == (UNALIGNED, "complete")
+        assert calls(program.pid) == (1, "complete")
         [entry] = getstats("--libraries")["libraries"]
         assert (entry["path"], entry["api"], entry["mapped"]) == (str(library), "hipfile", True)
         assert run("gpuio-getstats", "--detach", here / "link").stdout == \
             f"no longer watching {library}\n"
         fall_back(program)
-        assert fallback(program.pid) == (UNALIGNED, "no-library")
+        assert fallback(program.pid) == (2 * UNALIGNED, "complete")
+        assert calls(program.pid)[0] == 1 and not breakpoints(program.pid, library)
     assert run("gpuio-getstats", "--detach", library).stdout == "nothing to detach\n"
     assert run("gpuio-getstats", "--detach", here / "typo", check=False).returncode == 6
 
@@ -110,7 +111,8 @@ def test_bad_files_are_refused(here):
 
 @pytest.mark.stock
 def test_only_root_changes_probes(here):
-    for command in (["--attach", TINY], ["--detach"], ["--follow"], ["--opt-out", "/"]):
+    for command in (["--attach", TINY], ["--detach"], ["--follow"], ["--opt-out", "/"],
+                    ["--name-gpus"], ["--follow-names"]):
         done = run("gpuio-getstats", *command, user=NOBODY, check=False)
         assert done.returncode == 5 and "sudo" in done.stderr
     done = run("unshare", "--map-root-user", "gpuio-getstats", "--attach", TINY, check=False)
@@ -138,7 +140,8 @@ def test_finds_what_is_installed_or_mapped(here):
             assert states(env=environment) == dict.fromkeys(expected, "watched")
             assert watched()[str(wheel)]["uid"] == NOBODY
             fall_back(boxed)
-            assert fallback(boxed.pid) == (UNALIGNED, "late-start")
+            assert fallback(boxed.pid) == (UNALIGNED, "complete")
+            assert calls(boxed.pid) == (1, "late-start")
             assert linked(3)[0] == fallback(linked.pid)[0] == 3 * UNALIGNED
             run("gpuio-getstats", "--detach")
     finally:
@@ -157,19 +160,47 @@ def test_container_filesystem_is_not_kept_busy(here, filesystem):
 
 
 @pytest.mark.stock
-def test_hint_and_hostile_name(here):
+def test_a_name_with_control_characters_is_escaped(here):
     library = copy(HIPFILE, here / os.fsdecode(b'libhipfile\n"\x1b[2J\xff.so'), NOBODY)
     shown = f'{here}/libhipfile\\x0a"\\x1b[2J\\xff.so'
-    with Library(library, user=NOBODY) as program:
-        assert getstats("-p", program.pid)["unwatched_library"] == shown
-        report = run("gpuio-getstats", "-p", program.pid, user=NOBODY).stdout
-        assert "not watched" in report and "gpuio-getstats --attach" in report
+    with mapper(library, user=NOBODY):
         assert f"watching {shown} (hipfile)\n" in run("gpuio-getstats", "--attach").stdout
-        assert "unwatched_library" not in getstats("-p", program.pid, user=NOBODY)
         assert shown in run("gpuio-getstats", "--libraries").stdout
-        assert "libhipfile" not in run("gpuio-getstats", "--libraries", user=1000).stdout
         run("gpuio-getstats", "--detach", shown)
     assert list(watched()) == [INSTALLED]
+
+
+@pytest.mark.stock
+def test_a_path_is_shown_only_to_those_who_could_find_it(here):
+    modes = {"open": 0o755, "private": 0o700, "unlisted": 0o711, "not-the-group": 0o705,
+             "listed-out": 0o755}
+    paths = {name: copy(TINY, here / name / "project/libhipfile.so", 1000) for name in modes}
+    for name, mode in modes.items():
+        (here / name).chmod(mode)
+    # As after setfacl -m u:1000:---.
+    entries = [(1, 7, -1), (2, 0, 1000), (4, 5, -1), (16, 5, -1), (32, 5, -1)]
+    os.setxattr(here / "listed-out", "system.posix_acl_access",
+                struct.pack("I" + "HHi" * len(entries), 2, *sum(entries, ())))
+    hers = copy(TINY, here / "home/libhipfile.so", NOBODY)
+    os.chown(hers.parent, NOBODY, NOBODY)
+    hers.parent.chmod(0o700)
+    run("gpuio-getstats", "--attach", *list(paths.values())[2:])
+    # The host has another file where the container has its library.
+    with container(here), mapper(paths["open"], paths["private"]), mapper(hers, user=NOBODY):
+        copy(TINY, here / "root/libhipfile.so")
+        run("gpuio-getstats", "--attach")
+
+    def shown(user):
+        lists = [{entry["path"] for entry in getstats(option, user=user)["libraries"]} - {"", None}
+                 for option in ("--libraries", "--check")]
+        assert lists[0] == lists[1]
+        return lists[0]
+
+    public = {INSTALLED, str(paths["open"])}
+    assert shown(1000) == public
+    assert shown(NOBODY) == public | {str(hers)}
+    assert shown(None) == set(watched()) and len(watched()) == len(paths) + 3
+    assert run("gpuio-getstats", "--libraries", user=1000).stdout.count("(hidden)") == 6
 
 
 @pytest.mark.stock
@@ -274,7 +305,7 @@ def transcript(library):
             seen.append(program("fork", "read", handle, program.alloc("host", 4096), 7)[:-1])
             if step:
                 program(step)
-        counted = fallback(program.pid)[0]
+        counted = calls(program.pid)[0]
         program.process.terminate()
         return seen, program.finish(), counted
 
@@ -286,15 +317,15 @@ def test_programs_see_no_difference(here):
 
     def with_signals():
         with Workload(static, DRIVE) as program:
-            return program(20), fallback(program.pid)[0]
+            return program(20), calls(program.pid)[0]
 
     seen, status, counted = transcript(library)
     assert (status, counted) == (-signal.SIGTERM, 0) and [UNALIGNED] in seen
     assert with_signals() == ([20 * UNALIGNED, 0, 1], 0)
     run("gpuio-getstats", "--attach", library, static)
     *outcome, counted = transcript(library)
-    assert outcome == [seen, status] and counted >= 3 * UNALIGNED
-    assert with_signals() == ([20 * UNALIGNED, 0, 1], 20 * UNALIGNED)
+    assert outcome == [seen, status] and counted >= 3
+    assert with_signals() == ([20 * UNALIGNED, 0, 1], 20)
 
 
 @pytest.mark.stock
@@ -309,44 +340,67 @@ def test_cgroup_can_opt_out(here):
         with Library(library, prefix=["sh", "-c", enter, "-"]) as program:
             fall_back(program)
             maps = Path(f"/proc/{program.pid}/maps").read_text()
-            return *fallback(program.pid), "[uprobes]" in maps
+            assert fallback(program.pid) == (UNALIGNED, "complete")
+            return *calls(program.pid), "[uprobes]" in maps
 
     try:
         run("gpuio-getstats", "--attach", library)
         run("gpuio-getstats", "--opt-out", "/checkpointed")
         assert job() == (0, "opted-out", False)
         run("gpuio-getstats", "--opt-in", cgroup.parent)
-        assert job() == (UNALIGNED, "complete", True)
+        assert job() == (1, "complete", True)
         assert run("gpuio-getstats", "--opt-out", "/no/such", check=False).returncode == 4
     finally:
         wait_for(lambda: not subprocess.call(["rmdir", cgroup, cgroup.parent], timeout=PATIENCE_S))
 
 
-@pytest.mark.stock
-def test_attach_names_the_gpus(here):
-    with nvidia(), Family() as family:
-        run("gpuio-getstats", "--attach", TINY)
+def gpus_have_their_drivers_uuids():
+    with Family() as family:
         gpus = family.dump("gpu-get")
-        assert len(gpus) == 2
-        for gpu in gpus:
-            information = Path("/proc/driver/nvidia/gpus", gpu["pci"], "information").read_text()
-            assert f"GPU-{uuid.UUID(bytes=gpu['uuid'])}" in information
+    return len(gpus) == 2 and all(
+        "uuid" in gpu and f"GPU-{uuid.UUID(bytes=gpu['uuid'])}" in
+        Path("/proc/driver/nvidia/gpus", gpu["pci"], "information").read_text() for gpu in gpus)
+
+
+@contextmanager
+def bare_nvidia():
+    """The driver, with nothing done for gpuio_acct's sake."""
+    run("modprobe", "nvidia")
+    try:
+        yield
+    finally:
+        run("rmmod", "nvidia")
 
 
 @pytest.mark.stock
-def test_modprobe_attaches_unless_turned_off(here):
-    switch = Path("/etc/modprobe.d/gpuio_acct-attach.conf")
+def test_modprobe_names_the_gpus_and_places_no_probe(here):
     try:
         unload_module()
         done = run("gpuio-getstats", "--attach", check=False)
         assert done.returncode == 3 and "modprobe gpuio_acct" in done.stderr
-        assert run("modprobe", "gpuio_acct", "linger_secs=7").stdout == ""
-        assert list(watched()) == [INSTALLED]
+        with bare_nvidia(), mapper(CUFILE) as program:
+            done = run("modprobe", "gpuio_acct", "linger_secs=7")
+            assert done.stdout + done.stderr == ""
+            assert gpus_have_their_drivers_uuids()
+            assert not watched() and not breakpoints(program.pid, CUFILE)
         assert parameter("gpuio_acct", "linger_secs").read_text() == "7\n"
-        unload_module()
-        switch.symlink_to("/dev/null")
-        run("modprobe", "gpuio_acct")
-        assert not watched()
     finally:
-        switch.unlink(missing_ok=True)
         load_module()
+
+
+@pytest.mark.stock
+def test_udev_names_the_gpus_of_a_driver_that_is_loaded_later(here):
+    load_module()
+    # The distribution's own rules would act on the guest's drives.
+    only_ours = ("cp /usr/lib/udev/rules.d/70-gpuio-names.rules . && "
+                 "mount --bind . /usr/lib/udev/rules.d && exec /usr/lib/systemd/systemd-udevd")
+    with background("env", "-C", here, "unshare", "--mount", "sh", "-c", only_ours) as udevd:
+        wait_for(Path("/run/udev/control").exists, "udev")
+        run("udevadm", "control", "--ping", f"--timeout={PATIENCE_S}")
+        assert not gpus_have_their_drivers_uuids()
+        with bare_nvidia():
+            wait_for(gpus_have_their_drivers_uuids, "the GPUs' names")
+        udevd.terminate()
+        udevd.wait(PATIENCE_S)
+    Path("/run/udev/control").unlink(missing_ok=True)
+    assert not watched()

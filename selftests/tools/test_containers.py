@@ -105,9 +105,15 @@ def test_a_long_path_is_not_wrapped():
     assert f"/{path}" in tool("-C", f"/{path}").stdout
 
 
+def reads_names(user):
+    return "web" in run("sh", "-c", f"ls -l /run/gpuio; readlink /run/gpuio/{PODMAN}", user=user,
+                        check=False).stdout
+
+
 def test_lists_and_the_exporter_name_a_container_by_gpu_and_reason(tmp_path):
     """It adds to the podman container's I/O, so it comes last."""
     parameter("gpuio_acct", "reader_gid").write_text(str(READERS))
+    before = [entry["path"] for entry in getstats("--libraries")["libraries"]]
     tmux = "tmux", "-f", "/dev/null", "-S", tmp_path / "tmux"
     with Library(HIPFILE, prefix=inside(IN_PODMAN)) as program, \
             Exporter("--cgroups", "--split", groups=[READERS]):
@@ -123,9 +129,14 @@ def test_lists_and_the_exporter_name_a_container_by_gpu_and_reason(tmp_path):
             "train-0": 48 * 4096}
         assert page.sum("gpuio_cgroup_bytes_total", container_name="web") is None
         Path("/run/gpuio").mkdir()
-        with background(TOOL, "--follow") as follower:
+        with background(TOOL, "--follow-names") as follower:
             assert "following\n" in iter(follower.stdout.readline, "")
-        page = scrape()
+            page = scrape()
+            assert reads_names(READERS) and not reads_names(NOBODY)
+            parameter("gpuio_acct", "reader_gid").write_text(str(NOBODY))
+            wait_for(lambda: reads_names(NOBODY), "the new reader group")
+            assert not reads_names(READERS)
+            assert [entry["path"] for entry in getstats("--libraries")["libraries"]] == before
         shutil.rmtree("/run/gpuio")
     assert page.by("gpu", "gpuio_cgroup_gpu_bytes_total", container_name="web") == {
         "gpu0": 5096, "gpu1": 8192}

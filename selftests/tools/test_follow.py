@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Libraries that appear later: the follower, and launch mode."""
+"""Libraries that appear later: the follower, and the probes of one launched command."""
 
 import json
 import os
+import select
 import signal
 import subprocess
 import time
@@ -12,11 +13,12 @@ from pathlib import Path
 import fuse_server
 import libraries
 import pytest
+from client import background
 from guest import (NOBODY, PATIENCE_S, load_module, run, unload_beside_readers, unload_module,
                    wait_for)
-from libraries import (DRIVE, STATIC, TINY, UNALIGNED, container, copy, fall_back, fallback, mapper,
-                       watched)
-from vendors import CUFILE, HIPFILE, Workload
+from libraries import (DRIVE, STATIC, TINY, UNALIGNED, breakpoints, calls, container, copy,
+                       fall_back, fallback, mapper, watched)
+from vendors import CUFILE, DOUBLES, HIPFILE, Library, Workload
 
 # The system call behind poll(), and its third argument for no timeout. arm64 has only ppoll().
 POLL, FOR_EVER = {"x86_64": (7, 0xffffffff), "aarch64": (73, 0)}[os.uname().machine]
@@ -68,14 +70,15 @@ def test_follower_watches_what_gets_mapped(here):
         with container(here) as program:
             await_watch(here / "root/libhipfile.so")
             fall_back(program)
-            assert fallback(program.pid) == (UNALIGNED, "late-start")
+            assert fallback(program.pid) == (UNALIGNED, "complete")
+            assert calls(program.pid) == (1, "late-start")
         with Workload(static, DRIVE) as program:
             await_watch(static)
             assert program(2)[0] == fallback(program.pid)[0] == 2 * UNALIGNED
         start = time.monotonic_ns()
         with mapper(late, user=NOBODY) as idle:
             entry = await_watch(late)
-            assert fallback(idle.pid) == (0, "complete"), "it had no GPU open"
+            assert calls(idle.pid) == (0, "complete"), "it had no GPU open"
         print(f"watched {(entry['attach-time'] - start) // 10**6} ms after the program was started")
         assert entry["uid"] == NOBODY
         wait_for(lambda: sleeps_without_a_timer(process.pid), "the follower to rest")
@@ -130,60 +133,118 @@ def test_one_user_cannot_stall_the_follower(here):
         await_watch(library)
 
 
-@pytest.mark.stock
-@pytest.mark.two_cpus
-def test_launch_sees_the_first_call_of_a_library(here):
-    """Nothing on the command line gives the library away, and the first call follows at once."""
-    library = copy(HIPFILE, here / "hidden/libhipfile.so")
-    script = here / "job"
-    script.write_text(f"sh -c 'library-workload {library}; true'")
-    with Workload("gpuio-getstats", "--json", "-o", here / "report", "--", "taskset", "-c", "0",
-                  "sh", script) as job:
-        assert str(library) in watched()
-        assert job("read", job.checked("open", DRIVE), job.alloc(0, 4096), UNALIGNED) == [UNALIGNED]
-        assert job.finish() == 0
+def children(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def child_named(pid, name):
+    [child] = [child for child in children(pid)
+               if Path(f"/proc/{child}/comm").read_text().startswith(name)]
+    return child
+
+
+def launch(here):
+    return "gpuio-getstats", "--json", "-o", here / "report", "--"
+
+
+def reported(here, path, what):
     report = json.loads((here / "report").read_text())
-    assert report["fallback"]["read"]["bytes"] == UNALIGNED
-    assert report["coverage"]["fallback"]["state"] == "complete"
+    return report[path]["read"][what], report["coverage"][path]["state"]
 
 
 @pytest.mark.stock
-@pytest.mark.two_cpus
-def test_launch_sees_a_static_program_and_a_python_environment(here):
+@pytest.mark.smoke
+def test_a_launch_probes_its_own_job_alone_from_the_first_call(here):
+    library = copy(HIPFILE, here / "lib/libhipfile.so")
+    with Library(library) as older, \
+            Library(library, prefix=launch(here),
+                    env={"LD_LIBRARY_PATH": str(library.parent)}) as job, \
+            Library(library) as newer:
+        for program in older, job, newer:
+            fall_back(program)
+        assert breakpoints(child_named(job.pid, "library"), library)
+        for other in older, newer:
+            assert not breakpoints(other.pid, library) and calls(other.pid)[0] == 0
+        assert "only in one launched command" in run("gpuio-getstats", "--libraries").stdout
+        helpers = children(job.pid)
+        assert job.finish() == 0
+        assert not watched() and not any(Path(f"/proc/{pid}").exists() for pid in helpers)
+    assert reported(here, "call", "ops") == (1, "complete")
+    assert reported(here, "fallback", "bytes") == (UNALIGNED, "complete")
+
+
+@pytest.mark.stock
+def test_a_launch_probes_a_library_that_a_descendant_loads_later(here):
+    """Nothing on the command line gives the library away."""
+    library, others = copy(HIPFILE, here / "hidden/libhipfile.so"), copy(TINY, here / "libcufile.so")
+    with Workload(*launch(here), "sh", "-c", f"echo; read go; library-workload {library}; true") \
+            as job, mapper(others):
+        job("go")
+        await_watch(library)
+        assert job("read", job.checked("open", DRIVE), job.alloc(0, 4096), UNALIGNED) == [UNALIGNED]
+        assert str(others) not in watched()
+        assert job.finish() == 0
+    assert reported(here, "call", "ops")[0] == 1
+    assert reported(here, "fallback", "bytes") == (UNALIGNED, "complete")
+
+
+@pytest.mark.stock
+def test_a_launch_probes_a_static_program_and_a_python_environment(here):
     static = copy(STATIC, here / "venv/bin/trainer")
     wheel = copy(TINY, here / "venv/lib/python3.13/site-packages/nvidia/cufile/lib/libcufile.so.0")
     (here / "venv/pyvenv.cfg").touch()
-    run("gpuio-getstats", "--", static, DRIVE, input="1\n", user=NOBODY)
-    assert not watched()
-    done = run("gpuio-getstats", "--json", "--", "trainer", DRIVE, input="3\n",
-               env={"PATH": f"/usr/bin:{static.parent}"})
-    assert done.stdout == f"\n{3 * UNALIGNED} 0 1\n"
-    report = json.loads(done.stderr)
-    assert report["fallback"]["read"]["bytes"] == 3 * UNALIGNED
-    assert report["coverage"]["fallback"]["state"] == "complete"
-    assert set(watched()) == {str(static), str(wheel)}
+    with Workload("gpuio-getstats", "-o", "/dev/null", "--", static, DRIVE, user=NOBODY):
+        assert not watched()
+    with Workload(*launch(here), "trainer", DRIVE,
+                  env={"PATH": f"/usr/bin:{static.parent}"}) as job:
+        assert set(watched()) == {str(static), str(wheel), str(CUFILE.resolve())}
+        assert job(3) == [3 * UNALIGNED, 0, 1]
+        assert job.finish() == 0
+    assert reported(here, "fallback", "bytes") == (3 * UNALIGNED, "complete")
 
 
 @pytest.mark.stock
-@pytest.mark.two_cpus
-def test_launch_has_one_real_time_thread_and_examines_other_files_apart_from_it(here):
-    """While that waits for a child, the command could map a library and run on."""
-    def children(pid):
-        return [Path("/proc", child) for listing in Path(f"/proc/{pid}/task").glob("*/children")
-                for child in listing.read_text().split()]
+def test_a_killed_launch_leaves_no_probe_in_the_job_that_runs_on(here):
+    library = copy(HIPFILE, here / "libhipfile.so")
+    with Library(library, prefix=launch(here), env={"LD_LIBRARY_PATH": str(here)}) as job:
+        pid = child_named(job.pid, "library")
+        helpers = [os.pidfd_open(child) for child in children(job.pid) if child != pid]
+        fall_back(job)
+        assert breakpoints(pid, library)
+        job.process.kill()
+        wait_for(lambda: not watched() and not breakpoints(pid, library), "the probes to go")
+        for helper in helpers:
+            assert select.select([helper], [], [], PATIENCE_S)[0]
+            os.close(helper)
+        fall_back(job)
+        assert fallback(pid) == (2 * UNALIGNED, "complete")
 
-    def is_real_time(process):
-        return any(os.sched_getscheduler(int(thread.name)) & os.SCHED_FIFO
-                   for thread in (process / "task").iterdir())
 
-    static = copy(STATIC, here / "trainer")
-    with Workload("gpuio-getstats", "-o", here / "report", "--", "env", static, DRIVE) as job:
-        await_watch(static)
-        family = children(job.pid)
-        [sentry] = filter(is_real_time, family)
-        assert len(list((sentry / "task").iterdir())) == 1 < os.cpu_count()
-        assert not children(sentry.name)
-        faults_of_reaped_children = (sentry / "stat").read_text().rpartition(")")[2].split()[8]
-        assert faults_of_reaped_children == "0"
-        assert job.finish() == 0
-    assert not any(process.exists() for process in family)
+@pytest.mark.stock
+def test_launches_and_an_attach_keep_out_of_each_others_way(here):
+    library = copy(HIPFILE, here / "libhipfile.so")
+    (here / "other").mkdir()
+    options = {"env": {"LD_LIBRARY_PATH": str(here)}}
+    with Library(library, prefix=launch(here / "other"), **options) as first, \
+            Library(library, prefix=launch(here), **options) as second:
+        fall_back(second)
+        assert first.finish() == 0
+        fall_back(second)
+        assert run("gpuio-getstats", "--attach", library).stdout.startswith("watching ")
+        fall_back(second)
+        assert second.finish() == 0
+    assert reported(here, "call", "ops") == (3, "complete")
+    assert list(watched()) == [str(library)]
+
+
+@pytest.mark.stock
+def test_the_self_check_leaves_no_probe_and_gives_others_none(here):
+    folder = DOUBLES / "attach"
+    library = folder / "libhipfile.so.0"
+    with mapper(library) as other, \
+            background("env", f"LD_LIBRARY_PATH={folder}", "gpuio-getstats", "--self-check",
+                       DRIVE) as check:
+        while check.poll() is None:
+            assert not breakpoints(other.pid, library)
+            time.sleep(0.05)
+        assert check.returncode == 0 and not watched(), check.communicate()

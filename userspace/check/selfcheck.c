@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* --self-check: run the workload in a child, and hold our counts against its own. */
+/* --self-check: run the workload in a child that alone has probes, and compare the counts. */
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -13,6 +13,7 @@
 
 #include "check.h"
 #include "discover/gpus.h"
+#include "probes.h"
 #include "workload.h"
 
 #define SMALLEST_FILE	4096
@@ -27,7 +28,7 @@ struct self_check {
 	struct check check;
 	const char *file;
 	struct gpuio *conn;
-	bool privileged;
+	uint64_t job;
 	struct shared *shared;
 	pid_t child;
 	struct finding library;
@@ -68,11 +69,20 @@ static void keep_finding(const struct finding *finding, void *self)
 
 static int watch_library(struct self_check *self)
 {
-	struct search search = { .dry = !self->privileged, .report = keep_finding, .arg = self };
-	struct lead lead = { LEAD_PATH, self->shared->workload.library, self->child, true };
+	struct search search = {
+		.persistence = SEARCH_A_WHILE,
+		.report = keep_finding,
+		.arg = self,
+	};
+	struct lead lead = { LEAD_PATH, self->shared->workload.library };
 	struct finding *library = &self->library;
+	int err = gpuio_watch_job(self->conn, self->child, &self->job);
 
-	if (self->privileged)
+	if (err)
+		return failure(err, self->file, gpuio_error(self->conn));
+	search.job = self->job;
+	search.dry = !self->job;
+	if (self->job)
 		gpus_announce(self->conn);
 	search_add(&search, &lead);
 	search_finish(&search);
@@ -180,16 +190,11 @@ static const char *conclusion(const struct self_check *self)
 	       "the counts agree in total; the library gave no statistics by path";
 }
 
-static int judge(struct self_check *self)
+static int judge(struct self_check *self, const struct gpuio_record *record)
 {
 	struct json_object *result = put_object(self->check.report, "self_check");
 	const struct workload *workload = &self->shared->workload;
-	struct gpuio_record *record;
-	int err;
 
-	err = gpuio_get(self->conn, GPUIO_PROCESS, self->child, GPUIO_ACCT_WANT_DETAILS, &record);
-	if (err)
-		return failure(err, self->file, gpuio_error(self->conn));
 	put_text(result, "file", self->file);
 	put_text(result, "library", workload->library);
 	check_line(&self->check, "Read", "%s", safe(self->file));
@@ -199,15 +204,22 @@ static int judge(struct self_check *self)
 	self->comparisons = put_array(result, "comparisons");
 	self->agree = true;
 	compare_all(self, record);
-	gpuio_record_free(record);
 	put_flag(result, "agree", self->agree);
 	put_flag(result, "library_statistics", workload->has_totals);
 	check_line(&self->check, "Result", "%s", conclusion(self));
 	return self->agree ? STATUS_FINE : STATUS_CHECK_FAILED;
 }
 
+static int read_counts(struct self_check *self, struct gpuio_record **record)
+{
+	int err = gpuio_get(self->conn, GPUIO_PROCESS, self->child, GPUIO_ACCT_WANT_DETAILS, record);
+
+	return err ? failure(err, self->file, gpuio_error(self->conn)) : STATUS_FINE;
+}
+
 static int run(struct self_check *self)
 {
+	struct gpuio_record *record = NULL;
 	int status;
 
 	signal(SIGCHLD, SIG_DFL);
@@ -221,14 +233,14 @@ static int run(struct self_check *self)
 	status = await_step(self, 1) ?: watch_library(self);
 	if (!status) {
 		kill(self->child, SIGCONT);
-		status = await_step(self, 2);
+		status = await_step(self, 2) ?: read_counts(self, &record);
 	}
-	/* A failure is worth a bug report too. */
-	status = check_machine(&self->check) ?: status ?: judge(self);
 	if (self->child && !kill(self->child, SIGKILL))
 		waitpid(self->child, NULL, 0);
-	if (self->library.verdict == VERDICT_ADDED)
-		gpuio_library_del(self->conn, self->library.id);
+	attach_remove_job(self->conn, self->job);
+	/* A failure is worth a bug report too. */
+	status = check_machine(&self->check) ?: status ?: judge(self, record);
+	gpuio_record_free(record);
 	return status;
 }
 
@@ -246,10 +258,7 @@ int self_check_run(const struct attach_options *options, const char *file)
 		return failure(-errno, file, strerror(errno));
 	if (S_ISREG(status.st_mode) ? status.st_size < SMALLEST_FILE : !S_ISBLK(status.st_mode))
 		return failure(0, file, "need a drive, or a file of 4 KiB (better 16 MiB) or more");
-	err = connect_privileged(&self.conn);
-	self.privileged = !err;
-	if (err == -EPERM)
-		err = gpuio_open(&self.conn);
+	err = gpuio_open(&self.conn);
 	if (err)
 		return connect_failed(err);
 

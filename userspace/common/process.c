@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "process.h"
+#include "sysfs.h"
 
 #define EXECUTABLE_MAPPING	"%" SCNx64 "-%" SCNx64 " %*2cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n"
 
@@ -87,6 +88,13 @@ bool process_tree_find(pid_t pid, bool (*fn)(pid_t pid, void *arg), void *arg)
 	}
 	globfree(&lists);
 	return found;
+}
+
+bool process_descends_from(pid_t pid, pid_t ancestor)
+{
+	while (pid > 0 && pid != ancestor)
+		pid = sysfs_value("PPid:", "/proc/%d/status", pid);
+	return pid > 0;
 }
 
 /*

@@ -39,6 +39,9 @@ bool proc_is_ours(void);
 /* Call @fn for a process and its descendants until it returns true. Returns whether it did. */
 bool process_tree_find(pid_t pid, bool (*fn)(pid_t pid, void *arg), void *arg);
 
+/* Whether @pid is @ancestor or below it. An orphan is not. */
+bool process_descends_from(pid_t pid, pid_t ancestor);
+
 /* An O_PATH descriptor of the mapped file, or -1. */
 int mapping_open(const struct mapping *mapping);
 

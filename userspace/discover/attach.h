@@ -8,7 +8,10 @@
 #define GPUIO_ATTACH_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
+
+struct gpuio;
 
 /**
  * struct attach_options - what the command line adds to a command
@@ -47,40 +50,36 @@ int attach_opt_out(const char *cgroup, bool opt_out);
  */
 char *attach_find_unattached(pid_t pid);
 
-/**
- * attach_launch_prepare() - watch the libraries that a command is known to bring
- * @options: from the command line
- * @argv: the command
- *
- * Call it before the fork. Like attach_launch_start(), it does nothing without
- * privilege or the module, and prints nothing to standard output.
- */
-void attach_launch_prepare(const struct attach_options *options, char *const argv[]);
+/* Remove the probes of a watch now, rather than a moment after its end. */
+void attach_remove_job(struct gpuio *conn, uint64_t job);
 
 /**
- * struct attach_helpers - a launch's child processes, which end with it
- * @sentry: holds a thread that maps a library until the probes are in
- * @searcher: examines the other files that are mapped
- *
- * They keep none of their parent's descriptors but standard error.
+ * struct attach_launch - the probes of a launched command; set the first two and zero the rest
+ * @conn: has the command's watch
+ * @job: from gpuio_watch_job(); with 0, no probe is placed
+ * @helper: a child process, which keeps none of our descriptors but standard error
+ * @socket: to it
  */
-struct attach_helpers {
-	pid_t sentry;
-	pid_t searcher;
+struct attach_launch {
+	struct gpuio *conn;
+	uint64_t job;
+	pid_t helper;
+	int socket;
 };
 
 /**
- * attach_launch_start() - watch whatever library a process tree goes on to map
+ * attach_launch_start() - probe whatever library a process tree goes on to use, in that tree alone
  * @options: from the command line
+ * @launch: for attach_launch_stop()
  * @child: the root of the tree, forked but not yet released to exec
- * @helpers: zeroed; receives those that were started
+ * @command: the program that it will run
  *
- * Return: whether both were.
+ * All signals must be blocked. It prints nothing to standard output.
  */
-bool attach_launch_start(const struct attach_options *options, pid_t child,
-			 struct attach_helpers *helpers);
+void attach_launch_start(const struct attach_options *options, struct attach_launch *launch,
+			 pid_t child, const char *command);
 
-/* End and reap the helpers, so that none keeps a file of the command's open. */
-void attach_launch_stop(const struct attach_helpers *helpers);
+/* End the helper, so that it keeps no file of the command's open, and remove the probes. */
+void attach_launch_stop(const struct attach_launch *launch);
 
 #endif

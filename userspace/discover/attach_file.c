@@ -10,6 +10,7 @@
 
 #include "attach_file.h"
 #include "cache.h"
+#include "public.h"
 #include "scan.h"
 
 /* The module's table, and what one user and all users together may take of it. */
@@ -17,6 +18,9 @@
 #define MAX_PER_USER		16
 #define MAX_FOR_USERS		192
 #define REMEMBER_SECONDS	86400
+
+#define STUCK	"a process that maps it is stuck, as on a file server that does not answer; " \
+		"no probe can be placed until that has moved on or is killed"
 
 #define ZFS_MAGIC		0x2fc12fc1
 #define BCACHEFS_MAGIC		0xca451a4e
@@ -76,7 +80,7 @@ static int take_entry(const struct gpuio_library *library, void *arg)
 	return 0;
 }
 
-/* Some of the watched libraries. An idle one is one that nobody maps; no ID is 0. */
+/* Some of the watched libraries. An idle one has no mapping and no job; no ID is 0. */
 struct share {
 	unsigned int count;
 	unsigned int oldest_idle;
@@ -91,7 +95,7 @@ struct usage {
 static void count_in(struct share *share, const struct gpuio_library *library)
 {
 	share->count++;
-	if (library->mapped)
+	if (library->mapped || library->job)
 		return;
 	share->oldest_idle = share->oldest_idle ?: library->id;
 	share->newest_idle = library->id;
@@ -131,12 +135,13 @@ static bool find_room(struct gpuio *conn, uid_t user)
 	return idle && !gpuio_library_del(conn, idle);
 }
 
-/* Root's own files, and those that root names, count against no user. */
+/*
+ * Root's own files, and those that root names or maps, count against no user. Whoever pays is
+ * shown the path, which the file's owner need not know.
+ */
 static uid_t payer(const struct candidate *file)
 {
-	if (file->worker->lead->kind == LEAD_PATH || !file->status.st_uid)
-		return 0;
-	return file->worker->user ?: file->status.st_uid;
+	return file->status.st_uid ? file->worker->user : 0;
 }
 
 static uint64_t change_time(const struct stat *status)
@@ -176,13 +181,17 @@ static void add(const struct candidate *file, int api)
 		.fd = file->fd,
 		.api = api,
 		.path = finding->path,
+		.public = path_is_public(finding->path, &file->status),
 		.uid = payer(file),
+		.job = file->worker->job,
 		.probes = &file->scan.apis[api],
 	};
 	char text[64];
 	int err;
 
-	if (file->worker->lead->kind != LEAD_PATH && !find_room(conn, payer(file))) {
+	/* A job's probes end with it, and must not put others out for good. */
+	if (file->worker->lead->kind != LEAD_PATH && !attachment.job &&
+	    !find_room(conn, payer(file))) {
 		snprintf(text, sizeof(text), "user %u has too many libraries in use", payer(file));
 		conclude(finding, VERDICT_SKIPPED, 0, text);
 		return;
@@ -194,6 +203,11 @@ static void add(const struct candidate *file, int api)
 
 	*finding->warning = '\0';
 	err = gpuio_library_attach(conn, &attachment, take_entry, finding);
+	if (err == -EBUSY) {
+		cache_put(FACT_BUSY, finding->identity, 0, BUSY_SECONDS);
+		conclude(finding, VERDICT_FAILED, err, STUCK);
+		return;
+	}
 	if (err) {
 		conclude(finding, err == -EREMOTE ? VERDICT_SKIPPED : VERDICT_FAILED, err,
 			 gpuio_error(conn));
@@ -253,11 +267,22 @@ static bool skip_remote(struct finding *finding, const struct mapping *mapping)
 	return true;
 }
 
-static bool is_attached(const struct worker *worker, int fd, struct finding *finding)
+/* Another job's probes do not count. A look at one program cannot tell whose they are. */
+static int take_if_ours(const struct gpuio_library *library, void *arg)
 {
-	if (!worker->conn || gpuio_library_get(worker->conn, fd, take_entry, finding))
+	const struct candidate *file = arg;
+	const struct worker *worker = file->worker;
+
+	if (library->job && library->job != worker->job && worker->lead->kind != LEAD_PROGRAM)
+		return -ENOENT;
+	return take_entry(library, file->finding);
+}
+
+static bool is_attached(struct candidate *file, int fd)
+{
+	if (!file->worker->conn || gpuio_library_get(file->worker->conn, fd, take_if_ours, file))
 		return false;
-	conclude(finding, VERDICT_ATTACHED, 0, "");
+	conclude(file->finding, VERDICT_ATTACHED, 0, "");
 	return true;
 }
 
@@ -270,7 +295,8 @@ bool attach_file(struct worker *worker, int fd, struct finding *finding,
 	char link[32];
 
 	finding->api = GPUIO_NONE;
-	if (is_attached(worker, fd, finding))
+	finding->lead = *worker->lead;
+	if (is_attached(&file, fd))
 		return true;
 	if (!remote_ok && !is_local(fd))
 		return skip_remote(finding, mapping);
@@ -285,6 +311,11 @@ bool attach_file(struct worker *worker, int fd, struct finding *finding,
 	if (!finding->named &&
 	    cache_has(FACT_DULL_FILE, finding->identity, change_time(&file.status)))
 		return false;
+	/* Each of its many processes would cost the module another wait. */
+	if (cache_has(FACT_BUSY, finding->identity, 0)) {
+		conclude(finding, VERDICT_FAILED, -EBUSY, STUCK);
+		return true;
+	}
 	if (!worker_enter(worker, finding->identity, finding->path, WORK_SECONDS))
 		return false;
 

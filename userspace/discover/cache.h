@@ -12,7 +12,7 @@
 enum fact {
 	FACT_DULL_MAPPING,	/* device, inode: mapped lately, and no library */
 	FACT_DULL_FILE,		/* identity, change time: scanned, and no library */
-	FACT_HELD,		/* device, inode: a thread was held for it */
+	FACT_BUSY,		/* identity: a process that maps it was stuck just now */
 	FACT_REPORTED,		/* identity, verdict */
 	FACT_STUCK,		/* an obstacle of &struct progress: it did not answer */
 };

@@ -11,6 +11,9 @@
 #include "gpus.h"
 #include "search.h"
 
+#define LINGERING	"a process that maps it is stuck; the probes count nothing more, and will " \
+			"go when that has moved on or is killed"
+
 struct command {
 	const struct attach_options *options;
 	struct json_object *report;
@@ -49,7 +52,11 @@ static void tell_added(const struct finding *finding, void *arg)
 
 int attach_add(const struct attach_options *options, char *const paths[])
 {
-	struct search search = { .allow_remote = options->allow_remote, .report = tell_added };
+	struct search search = {
+		.persistence = SEARCH_A_WHILE,
+		.allow_remote = options->allow_remote,
+		.report = tell_added,
+	};
 	struct command command;
 	struct gpuio *conn;
 	int err;
@@ -100,6 +107,7 @@ static int describe(const struct gpuio_library *library, void *array)
 	put_text(object, "api", gpuio_name(GPUIO_NAMES_API, library->api));
 	put_text(object, "path", library->path);
 	put_number(object, "uid", library->uid);
+	put_flag(object, "one_job", library->job);
 	put_flag(object, "mapped", library->mapped);
 	put_number(object, "attach_time_ns", library->attach_time);
 	put_flag(object, "return_probes", false);
@@ -120,6 +128,8 @@ static int list_one(const struct gpuio_library *library, void *arg)
 		       gpuio_name(GPUIO_NAMES_API, library->api), library->uid,
 		       library->mapped ? "yes" : "no",
 		       *library->path ? safe(library->path) : "(hidden)");
+		if (library->job)
+			puts("      only in one launched command, until it ends");
 		for (unsigned int left = library->unwatched; left; left &= left - 1)
 			printf("      not watched: %s\n", first_function(left));
 	}
@@ -140,7 +150,8 @@ int attach_list(const struct attach_options *options)
 	if (err)
 		command.status = failure(err, "listing the libraries", gpuio_error(conn));
 	gpuio_close(conn);
-	return command_end(&command, "no library is watched; try: sudo gpuio-getstats --attach");
+	return command_end(&command,
+			   "no library is watched; to count calls: sudo " PROGRAM " --attach");
 }
 
 struct choice {
@@ -177,7 +188,9 @@ static int remove_entries(struct command *command, struct gpuio *conn, int fd, c
 
 		if (choice.found)
 			err = gpuio_library_del(conn, choice.library.id);
-		if (err && err != -ENOENT)
+		if (err == -EINPROGRESS)
+			command->status = failure(err, choice.path, LINGERING);
+		else if (err && err != -ENOENT)
 			return err;
 		if (!choice.found)
 			return count;
@@ -221,6 +234,25 @@ int attach_remove(const struct attach_options *options, char *const paths[])
 		remove_named(&command, conn, *paths);
 	gpuio_close(conn);
 	return command_end(&command, "nothing to detach");
+}
+
+static int choose_of_job(const struct gpuio_library *library, void *arg)
+{
+	struct gpuio_library *chosen = arg;
+
+	if (library->job == chosen->job)
+		chosen->id = library->id;
+	return 0;
+}
+
+/* Whatever is left goes when the watch does. */
+void attach_remove_job(struct gpuio *conn, uint64_t job)
+{
+	struct gpuio_library chosen = { .job = job };
+
+	while (job && !gpuio_library_dump(conn, choose_of_job, &chosen) && chosen.id &&
+	       !gpuio_library_del(conn, chosen.id))
+		chosen.id = 0;
 }
 
 int attach_opt_out(const char *cgroup, bool opt_out)

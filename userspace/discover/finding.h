@@ -8,7 +8,7 @@
 enum lead_kind {
 	LEAD_PATH,		/* a file or directory that the administrator named */
 	LEAD_INSTALLED,		/* the loader's cache, vendors' and Python's folders */
-	LEAD_COMMAND,		/* a program, and the Python environment that it is in */
+	LEAD_COMMAND,		/* a program, its Python environment and the loader's variables */
 	LEAD_NAMED,		/* what a process maps under a library's name */
 	LEAD_PROGRAM,		/* that, and the process's executable */
 	LEAD_UNNAMED,		/* all that it maps under other names */
@@ -19,13 +19,13 @@ enum lead_kind {
  * @kind: what it is
  * @path: of a path or command; it must outlive the search
  * @pid: of a process
- * @held: the thread that maps the library is stopped
+ * @tries: how often a stuck process has kept probes out of a library there
  */
 struct lead {
 	enum lead_kind kind;
 	const char *path;
 	pid_t pid;
-	bool held;
+	unsigned int tries;
 };
 
 enum verdict {
@@ -40,6 +40,7 @@ enum verdict {
 /**
  * struct finding - what became of one file
  * @verdict: what
+ * @lead: that led to it, if it was examined
  * @named: the administrator named this very file
  * @error: with VERDICT_FAILED, a negative errno
  * @api: GPUIO_ACCT_API_*, or GPUIO_NONE
@@ -52,6 +53,7 @@ enum verdict {
  */
 struct finding {
 	enum verdict verdict;
+	struct lead lead;
 	bool named;
 	int error;
 	int api;

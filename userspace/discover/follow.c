@@ -60,7 +60,7 @@ static int open_rings(struct follower *follower, bool wanted)
 		int err;
 
 		ring_close(&follower->rings[cpu]);
-		err = wanted ? ring_open(&follower->rings[cpu], -1, cpu) : -ENODEV;
+		err = wanted ? ring_open(&follower->rings[cpu], cpu) : -ENODEV;
 		follower->rings[cpu].on_mapping = roster_add;
 		follower->fds[RINGS + cpu].fd = err ? -1 : follower->rings[cpu].fd;
 		if (err && err != -ENODEV)
@@ -129,20 +129,20 @@ static int read_uevents(struct follower *follower)
 
 static void read_rings(struct follower *follower)
 {
-	struct ring_event event, last = {};
+	struct lead lead, last = {};
 	bool lost = false;
 
 	for (int cpu = 0; cpu < follower->cpus; cpu++) {
 		struct ring *ring = &follower->rings[cpu];
 		int err;
 
-		while (ring->page && (err = ring_next(ring, &event)) != -EAGAIN) {
+		while (ring->page && (err = ring_next(ring, &lead)) != -EAGAIN) {
 			lost |= err;
 			if (err || !follower->probes ||
-			    (event.lead.pid == last.lead.pid && event.lead.kind == last.lead.kind))
+			    (lead.pid == last.pid && lead.kind == last.kind))
 				continue;
-			search_add(&follower->search, &event.lead);
-			last = event;
+			search_add(&follower->search, &lead);
+			last = lead;
 		}
 	}
 	if (lost)
@@ -177,6 +177,7 @@ int attach_follow(const struct attach_options *options, bool probes)
 		.search = {
 			.allow_remote = options->allow_remote,
 			.pace_ms = RING_PACE_MS,
+			.persistence = SEARCH_FOR_EVER,
 			.report = tell,
 			.arg = &follower,
 		},

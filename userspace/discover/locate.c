@@ -18,9 +18,10 @@
 #define REMEMBER_SECONDS	60
 
 /* Where CUDA, ROCm and conda put libraries below a prefix, and wheels below a Python's packages. */
-#define LIBRARIES		"{lib,lib64,targets/*/lib}/lib*file*.so*"
+#define LIBRARY			"lib*file*.so*"
+#define LIBRARIES		"{lib,lib64,targets/*/lib}/" LIBRARY
 #define PACKAGES		"{lib,lib64}/python3*/*-packages"
-#define WHEEL_LIBRARIES		"{nvidia/*/lib,torch/lib,_rocm_sdk_*/lib,*.libs}/lib*file*.so*"
+#define WHEEL_LIBRARIES		"{nvidia/*/lib,torch/lib,_rocm_sdk_*/lib,*.libs}/" LIBRARY
 
 static const char *const prefixes[] = {
 	"/usr", "/usr/local", "/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/conda",
@@ -200,12 +201,31 @@ static bool find_program(const char *command, char *program)
 	}
 }
 
+static void look_at_folder(struct worker *worker, const char *folder)
+{
+	look_at_below(worker, folder, LIBRARY, look_at_by_name);
+}
+
+/* Call @fn with each path in one of the loader's variables. */
+static void look_at_list(struct worker *worker, const char *variable, const char *separators,
+			 void (*fn)(struct worker *worker, const char *path))
+{
+	char *list = must(strdup(getenv(variable) ?: "")), *rest = list;
+	const char *path;
+
+	while ((path = strtok_r(rest, separators, &rest)))
+		fn(worker, path);
+	free(list);
+}
+
 /* An environment's python is a link to the system's, so the prefix goes by the unresolved name. */
 static void look_at_command(struct worker *worker, const char *command)
 {
 	char program[PATH_MAX], prefix[PATH_MAX + 32];
 	int length;
 
+	look_at_list(worker, "LD_PRELOAD", ": ", look_at_by_name);
+	look_at_list(worker, "LD_LIBRARY_PATH", ":;", look_at_folder);
 	if (!enter_path(worker, command) || !find_program(command, program))
 		return;
 	look_at_file(worker, program, false);

@@ -35,13 +35,12 @@ int ring_cpus(void)
 	return sysconf(_SC_NPROCESSORS_CONF);
 }
 
-int ring_open(struct ring *ring, pid_t pid, int cpu)
+int ring_open(struct ring *ring, int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attr),
 		.config = PERF_COUNT_SW_DUMMY,
-		.inherit = pid > 0,
 		.mmap = 1,
 		.mmap2 = 1,
 		.watermark = 1,
@@ -51,7 +50,7 @@ int ring_open(struct ring *ring, pid_t pid, int cpu)
 	int err;
 
 	ring->page = NULL;
-	ring->fd = syscall(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	ring->fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	if (ring->fd < 0)
 		return -errno;
 	memory = mmap(NULL, getpagesize() + DATA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -85,7 +84,7 @@ static void copy_out(const struct ring *ring, void *to, size_t size)
 	memcpy((char *)to + first, data, size - first);
 }
 
-int ring_next(struct ring *ring, struct ring_event *event)
+int ring_next(struct ring *ring, struct lead *lead)
 {
 	struct perf_event_mmap_page *page = ring->page;
 	struct mmap2_record record;
@@ -112,12 +111,7 @@ int ring_next(struct ring *ring, struct ring_event *event)
 		named = has_library_name(record.path);
 		if (!named && cache_has(FACT_DULL_MAPPING, device, record.inode))
 			continue;
-		*event = (struct ring_event){
-			.lead.kind = named ? LEAD_NAMED : LEAD_UNNAMED,
-			.lead.pid = record.pid,
-			.tid = record.tid,
-			.file = cache_hash(cache_hash(device, record.inode), record.generation),
-		};
+		*lead = (struct lead){ named ? LEAD_NAMED : LEAD_UNNAMED, .pid = record.pid };
 		return 0;
 	}
 	return -EAGAIN;

@@ -14,31 +14,19 @@ struct ring {
 	void (*on_mapping)(pid_t pid);	/* if set, ring_next() tells it of dull ones too */
 };
 
-/**
- * struct ring_event - a new mapping that may be a library
- * @lead: where to look for it
- * @tid: the thread that made it
- * @file: a hash of the file's identity
- */
-struct ring_event {
-	struct lead lead;
-	pid_t tid;
-	uint64_t file;
-};
-
 /* Prepare to open a ring for each CPU, and return how many there can be. */
 int ring_cpus(void);
 
-/*
- * For a process and its future descendants, or -1 for everyone. Returns 0, -ENODEV if the
- * CPU is offline, or another negative errno.
- */
-int ring_open(struct ring *ring, pid_t pid, int cpu);
+/* Returns 0, -ENODEV if the CPU is offline, or another negative errno. */
+int ring_open(struct ring *ring, int cpu);
 
 /* Open or not. */
 void ring_close(struct ring *ring);
 
-/* Returns 0, -EAGAIN if there is no event, or -EOVERFLOW where some were lost. */
-int ring_next(struct ring *ring, struct ring_event *event);
+/*
+ * Take the next mapping that may be a library. Returns 0, -EAGAIN if there is none, or -EOVERFLOW
+ * where some were lost.
+ */
+int ring_next(struct ring *ring, struct lead *lead);
 
 #endif

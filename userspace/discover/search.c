@@ -23,14 +23,19 @@
 #define MAX_ABANDONED		4
 #define RECENT_LEADS		16
 #define REMEMBER_SECONDS	60
+#define RETRY_MS		(BUSY_SECONDS * 1000)
+#define QUIET_TRIES		2
 #define TICK_MS			1000
 #define CANCEL_MS		(ANSWER_SECONDS * 1000)
+
+/* Reading every mapped file, or waiting for a stuck process, must not hold up a search by name. */
+enum speed { FAST, SLOW, RETRYING };
 
 /**
  * struct lane - one user's leads, which one worker at a time follows up
  * @next: the next lane
  * @user: whose
- * @slow: it reads every mapped file, and must not hold up a search by name
+ * @speed: of its leads
  * @leads: the queue; the first @taken are with the worker
  * @count: how many
  * @room: how many fit
@@ -40,7 +45,7 @@
 struct lane {
 	struct lane *next;
 	uid_t user;
-	bool slow;
+	enum speed speed;
 	struct lead *leads;
 	size_t count;
 	size_t room;
@@ -83,16 +88,16 @@ static void report_failure(struct search *search, int error, const char *path, c
 	report(search, &finding);
 }
 
-static struct lane *lane_of(struct search *search, uid_t user, bool slow)
+static struct lane *lane_of(struct search *search, uid_t user, enum speed speed)
 {
 	struct lane **link = &search->lanes;
 
-	while (*link && ((*link)->user != user || (*link)->slow != slow))
+	while (*link && ((*link)->user != user || (*link)->speed != speed))
 		link = &(*link)->next;
 	if (!*link) {
 		*link = malloc(sizeof(**link));
 		if (*link)
-			**link = (struct lane){ .user = user, .slow = slow };
+			**link = (struct lane){ .user = user, .speed = speed };
 	}
 	return *link;
 }
@@ -100,7 +105,8 @@ static struct lane *lane_of(struct search *search, uid_t user, bool slow)
 static bool queued_lately(const struct lane *lane, const struct lead *lead)
 {
 	for (size_t i = lane->count; i > lane->taken && lane->count - i < RECENT_LEADS; i--)
-		if (lane->leads[i - 1].pid == lead->pid && lane->leads[i - 1].kind == lead->kind)
+		if (lane->leads[i - 1].pid == lead->pid && lane->leads[i - 1].kind == lead->kind &&
+		    lane->leads[i - 1].path == lead->path)
 			return true;
 	return false;
 }
@@ -128,8 +134,11 @@ void search_add(struct search *search, const struct lead *lead)
 	cache_init();
 	if (user == (uid_t)-1)
 		return;
-	lane = lane_of(search, user, lead->kind == LEAD_UNNAMED);
-	if (lane && !lead->path && queued_lately(lane, lead))
+	lane = lane_of(search, user, lead->tries ? RETRYING :
+				     lead->kind == LEAD_UNNAMED ? SLOW : FAST);
+	if (lane && lead->tries && lane->count == lane->taken)
+		lane->not_before = now_ms() + RETRY_MS;
+	if (lane && queued_lately(lane, lead))
 		return;
 	if (lane && make_room(lane))
 		lane->leads[lane->count++] = *lead;
@@ -167,6 +176,7 @@ static void work(const struct search *search, const struct child *worker, int fd
 {
 	struct worker self = {
 		.dry = search->dry,
+		.job = search->job,
 		.allow_remote = search->allow_remote,
 		.progress = worker->progress,
 		.user = worker->user,
@@ -255,7 +265,7 @@ static void start_worker(struct search *search, struct lane *lane)
 		err = worker ? spawn(search, worker) : ENOMEM;
 	if (!err) {
 		search->workers = worker;
-		lane->not_before = now_ms() + (lane->slow ? search->pace_ms : 0);
+		lane->not_before = now_ms() + (lane->speed == SLOW ? search->pace_ms : 0);
 		return;
 	}
 	free(worker);
@@ -278,6 +288,17 @@ static void abandon(struct search *search, struct child *worker, int error, cons
 	report_failure(search, error, progress->path, reason);
 }
 
+static void take_finding(struct search *search, const struct finding *finding)
+{
+	bool busy = finding->error == -EBUSY && search->persistence != SEARCH_ONCE;
+	struct lead again = finding->lead;
+
+	if (!busy || again.tries == QUIET_TRIES)
+		report(search, finding);
+	if (busy && (again.tries++ < QUIET_TRIES || search->persistence == SEARCH_FOR_EVER))
+		search_add(search, &again);
+}
+
 /* Returns false when the worker is gone. */
 static bool hear_from(struct search *search, struct child *worker)
 {
@@ -286,7 +307,7 @@ static bool hear_from(struct search *search, struct child *worker)
 	ssize_t size;
 
 	while ((size = recv(worker->fd, &finding, sizeof(finding), MSG_DONTWAIT)) > 0)
-		report(search, &finding);
+		take_finding(search, &finding);
 	if (size) {
 		if (worker->lane &&
 		    now_ms() > __atomic_load_n(&worker->progress->deadline, __ATOMIC_RELAXED)) {
@@ -379,15 +400,6 @@ void search_step(struct search *search, struct pollfd *others, size_t count)
 	if (count || search->lanes)
 		wait_for_news(search, others, count, timeout);
 	hear_from_all(search);
-}
-
-bool search_is_idle(const struct search *search)
-{
-	const struct lane *lane = search->lanes;
-
-	while (lane && !lane->count)
-		lane = lane->next;
-	return !lane;
 }
 
 void search_cancel(struct search *search)

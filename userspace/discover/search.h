@@ -11,9 +11,18 @@
 
 #include "finding.h"
 
+/* What to do when a stuck process keeps probes out of a library. It is reported once. */
+enum persistence {
+	SEARCH_ONCE,
+	SEARCH_A_WHILE,		/* try again for some seconds */
+	SEARCH_FOR_EVER,	/* and go on after the report; search_finish() may never return */
+};
+
 /**
  * struct search - a search; set the first members and zero the rest
  * @dry: only look. It then needs neither privilege nor the module.
+ * @job: place probes for this watch's processes alone; or 0
+ * @persistence: see its type
  * @allow_remote: also look on FUSE and network filesystems
  * @pace_ms: the least time between two workers for one user's LEAD_UNNAMED
  * @report: is told of each library, and of each file that was named
@@ -23,6 +32,8 @@
  */
 struct search {
 	bool dry;
+	uint64_t job;
+	enum persistence persistence;
 	bool allow_remote;
 	int pace_ms;
 	void (*report)(const struct finding *finding, void *arg);
@@ -38,9 +49,6 @@ void search_add_processes(struct search *search, enum lead_kind kind);
 
 /* Start workers, and wait for news from them or, as poll() does, from other descriptors. */
 void search_step(struct search *search, struct pollfd *others, size_t count);
-
-/* Whether no lead is queued or with a worker. */
-bool search_is_idle(const struct search *search);
 
 /* Follow up every queued lead. The search can be used again. */
 void search_finish(struct search *search);

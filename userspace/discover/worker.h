@@ -11,6 +11,8 @@
 /* How long a worker may wait for a first answer, and for reading a file and placing probes. */
 #define ANSWER_SECONDS	10
 #define WORK_SECONDS	60
+/* The pause between two tries at a library that a stuck process maps. */
+#define BUSY_SECONDS	2
 
 /**
  * struct progress - what a worker is doing, in memory that it shares with its parent
@@ -29,6 +31,7 @@ struct progress {
 /**
  * struct worker - its state
  * @dry: as in &struct search
+ * @job: likewise
  * @allow_remote: likewise
  * @progress: for its parent
  * @user: who answers for its leads
@@ -38,6 +41,7 @@ struct progress {
  */
 struct worker {
 	bool dry;
+	uint64_t job;
 	bool allow_remote;
 	struct progress *progress;
 	uid_t user;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "collect.h"
+#include "probes.h"
 #include "saved.h"
 
 int view_fail(const struct view *view, int err)
@@ -277,7 +278,8 @@ static int find_scope(struct view *view, pid_t child)
 		return view_find_cgroup(view);
 	if (child || (options->mode == MODE_PROCESS && (options->wait || view->rates))) {
 		view->scope = GPUIO_WATCH;
-		err = gpuio_watch(view->conn, child ?: options->pid, child);
+		err = child ? gpuio_watch_job(view->conn, child, &view->job) :
+			      gpuio_watch(view->conn, options->pid, false);
 	} else if (options->pid) {
 		view->scope = options->mode == MODE_THREAD ? GPUIO_THREAD : GPUIO_PROCESS;
 	} else if (view->gpu >= 0) {

@@ -45,6 +45,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @gpu_count: how many
  * @scope: of @whole
  * @id: of @whole
+ * @job: of a launched command that may get probes of its own, or 0
  * @target: what a job's, container's, pod's or unit's name stands for
  * @others: its cgroups beside that of @whole
  * @other_count: how many
@@ -79,6 +80,7 @@ struct view {
 	size_t gpu_count;
 	enum gpuio_scope scope;
 	uint64_t id;
+	uint64_t job;
 	struct target target;
 	struct sample *others;
 	size_t other_count;

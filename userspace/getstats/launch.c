@@ -164,28 +164,28 @@ static int account(struct job *job, struct view *view)
 int run_launch(const struct options *options)
 {
 	struct attach_options attach = { options->json, options->allow_remote };
-	struct attach_helpers helpers = { };
+	struct attach_launch probes;
 	struct job job = { };
 	struct view view;
 	int status;
 
 	out = stderr;
-	attach_launch_prepare(&attach, options->operands);
 	if (job_fork(&job, options->operands))
 		return complain(STATUS_OTHER, "cannot start a process: %s", strerror(errno));
 	if (output_open(options, job.pid))
 		complain(0, "the report will go to standard error");
 
 	status = view_open(&view, options, job.pid);
-	if (!status)
-		attach_launch_start(&attach, job.pid, &helpers);
-	if (!status)
+	probes = (struct attach_launch){ view.conn, view.job };
+	if (!status) {
+		attach_launch_start(&attach, &probes, job.pid, *options->operands);
 		view_expect_starts(&view);
+	}
 	close(job.gate);
 	status = status ?: account(&job, &view);
 	while (job.running)
 		job_await(&job, &view, NEVER);
-	attach_launch_stop(&helpers);
+	attach_launch_stop(&probes);
 	relay_close(&job.relay);
 	view_close(&view);
 

@@ -43,6 +43,26 @@ static void put_site(struct gpuio_request *request, int type, int function, uint
 		nla_nest_end(request->message, nest);
 }
 
+int gpuio_watch_job(struct gpuio *conn, pid_t pid, uint64_t *job)
+{
+	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_WATCH_ADD, NLM_F_ACK);
+	struct gpuio_record *watch;
+	int err;
+
+	*job = 0;
+	gpuio_put_u32(&request, GPUIO_ACCT_A_RECORD_PID, pid);
+	gpuio_put(&request, GPUIO_ACCT_A_RECORD_TREE, "", 0);
+	gpuio_put(&request, GPUIO_ACCT_A_RECORD_PROBES, "", 0);
+	if (gpuio_send(&request, NULL, NULL))
+		return gpuio_watch(conn, pid, true);
+	err = gpuio_get(conn, GPUIO_WATCH, 0, GPUIO_ACCT_WANT_NO_COUNTERS, &watch);
+	if (err)
+		return err;
+	*job = watch->job;
+	gpuio_record_free(watch);
+	return 0;
+}
+
 int gpuio_library_attach(struct gpuio *conn, const struct gpuio_attachment *attachment,
 			 gpuio_library_fn *fn, void *arg)
 {
@@ -54,6 +74,11 @@ int gpuio_library_attach(struct gpuio *conn, const struct gpuio_attachment *atta
 	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_API, attachment->api);
 	gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_PATH, path, strlen(path) + 1);
 	gpuio_put_u32(&request, GPUIO_ACCT_A_LIBRARY_UID, attachment->uid);
+	if (attachment->public)
+		gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_PUBLIC, "", 0);
+	if (attachment->job)
+		gpuio_put(&request, GPUIO_ACCT_A_LIBRARY_JOB, &attachment->job,
+			  sizeof(attachment->job));
 	for (size_t i = 0; i < probes->entry_count; i++)
 		put_site(&request, PROBE_NEST, probes->entries[i].function,
 			 probes->entries[i].offset, probes->entries[i].ending);

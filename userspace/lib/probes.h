@@ -35,18 +35,31 @@ struct gpuio_probes {
  * @fd: the file, opened for reading
  * @api: GPUIO_ACCT_API_*
  * @path: a label for listings
+ * @public: every user may be shown @path
  * @uid: on whose behalf
+ * @job: from gpuio_watch_job(), or 0 for all processes
  * @probes: where they go
  */
 struct gpuio_attachment {
 	int fd;
 	int api;
 	const char *path;
+	bool public;
 	uid_t uid;
+	uint64_t job;
 	const struct gpuio_probes *probes;
 };
 
-/* Needs CAP_SYS_ADMIN. @fn is told the result. Returns 0 or a negative errno. */
+/*
+ * As gpuio_watch() of a tree. @job receives the number by which probes can be placed in that tree
+ * alone, or 0 if the caller may place none.
+ */
+int gpuio_watch_job(struct gpuio *conn, pid_t pid, uint64_t *job);
+
+/*
+ * Needs CAP_SYS_ADMIN. @fn is told the result. Returns 0, -EBUSY while a process that maps the
+ * file is stuck, or another negative errno.
+ */
 int gpuio_library_attach(struct gpuio *conn, const struct gpuio_attachment *attachment,
 			 gpuio_library_fn *fn, void *arg);
 

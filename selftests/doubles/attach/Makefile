@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# Files for the tests of --attach and --self-check.
+# Files for the tests of probes and of --self-check.
 include ../workload/rules.mk
 
 HIPFILE := linked.h ../amd/hipfile.c ../amd/abi.h $(GPUFILE_DOUBLE)
-FILES := libtiny.so static-reader static-reader-stripped libhipfile.so.0
+FILES := libtiny.so static-reader static-reader-stripped libhipfile.so.0 caller
 
 all: $(FILES)
 
@@ -13,6 +13,9 @@ libtiny.so:
 
 static-reader: static-reader.c $(HIPFILE)
 	$(CC) $(CFLAGS) -static -DVENDOR=hipFile -o $@ $(filter %.c,$^)
+
+caller: caller.c ../workload/gpufile.h
+	$(CC) $(CFLAGS) -std=gnu17 -o $@ $<
 
 static-reader-stripped: static-reader
 	$(CROSS_COMPILE)strip -o $@ $<
