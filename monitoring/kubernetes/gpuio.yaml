@@ -41,7 +41,7 @@ spec:
       containers:
         - name: exporter
           image: gpuio-acct
-          # Add --cgroups for a series per pod, which whoever reaches this port can then read.
+          # cgroups.patch.yaml adds a series for each pod. --cgroups alone would show only this one.
           command: [gpuio-exporter, --listen, ":9449"]
           volumeMounts:
             - {name: pod-names, mountPath: /var/log/containers, readOnly: true}
@@ -57,7 +57,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
 ---
-# Watches the libraries that pods bring along, and listens on nothing.
+# Tells the module what the drivers call each GPU, and listens on nothing. It places no probes
+# without probes.patch.yaml.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -71,18 +72,16 @@ spec:
       labels: {app.kubernetes.io/name: gpuio-follow}
     spec:
       automountServiceAccountToken: false
-      hostPID: true
       nodeSelector: {gpuio-acct: "true"}
       tolerations:
         - {effect: NoSchedule, operator: Exists}
       containers:
         - name: follow
           image: gpuio-acct
-          command: [gpuio-getstats, --follow]
+          command: [gpuio-getstats, --follow-names]
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 512Mi}
           securityContext:
-            # The runtime's AppArmor or SELinux profile would hide other containers' mappings.
-            privileged: true
             readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [SYS_ADMIN]}

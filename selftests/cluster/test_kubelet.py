@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The DaemonSets' pods, from the built image, as static pods of a real kubelet on containerd.
 
-The guest has no bridge, so the pods use its network. Nothing else in them is changed, but that the
-exporter gets --cgroups.
+The guest has no bridge, so the pods use its network. Nothing else in them is changed, but by the
+shipped patches.
 """
 
 import json
@@ -13,7 +13,9 @@ import pytest
 import yaml
 from client import text
 from exporter import scrape
-from guest import GPU0, TOP, drive, getstats, load_module, make_filesystem, run
+from guest import GPU0, NOBODY, TOP, drive, getstats, load_module, make_filesystem, run
+from libraries import TINY, mapper, watched
+from netlink import Family
 
 MANIFESTS = Path("/run/manifests")
 CONTAINERD = """version = 2
@@ -41,6 +43,23 @@ def start_pod(namespace, name, spec):
     (MANIFESTS / f"{name}.json").write_text(json.dumps({
         "apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace, "name": name},
         "spec": spec | {"hostNetwork": True}}))
+
+
+def patched(value, patch):
+    """As kubectl patch merges, where a list of containers has one."""
+    if not isinstance(patch, dict):
+        return patch
+    return value | {key: [patched(value[key][0], *new)] if key == "containers" else
+                    patched(value.get(key, {}), new) for key, new in patch.items()}
+
+
+def start_daemonset(name, patch=None):
+    folder = TOP / "monitoring/kubernetes"
+    [item] = [item for item in yaml.safe_load_all((folder / "gpuio.yaml").read_text())
+              if item["metadata"]["name"] == name]
+    if patch:
+        item = patched(item, yaml.safe_load((folder / patch).read_text()))
+    start_pod("gpuio", name, item["spec"]["template"]["spec"])
 
 
 def eventually(condition):
@@ -71,12 +90,8 @@ def node():
 
 
 def test_the_exporters_pod_names_another_pod():
-    for item in yaml.safe_load_all((TOP / "monitoring/kubernetes/gpuio.yaml").read_text()):
-        if item["kind"] == "DaemonSet":
-            spec = item["spec"]["template"]["spec"]
-            if item["metadata"]["name"] == "gpuio-exporter":
-                spec["containers"][0]["command"].append("--cgroups")
-            start_pod("gpuio", item["metadata"]["name"], spec)
+    start_daemonset("gpuio-exporter", "cgroups.patch.yaml")
+    start_daemonset("gpuio-follow")
     start_pod("ml", "train", {
         "volumes": [{"name": "tools", "hostPath": {"path": "/usr/local/bin"}}],
         "containers": [{
@@ -99,5 +114,22 @@ def test_the_exporters_pod_names_another_pod():
     assert report["fastpath"]["read"]["bytes"] == SIZE
     assert Path(f"/var/log/pods/ml_train-guest_{report['pod']['uid']}").is_dir()
     assert "\nPod ml/train-guest\n" in text("--container", "worker")
+    status = Path("/proc", run("pgrep", "-x", "gpuio-exporter").stdout.strip(), "status").read_text()
+    for line in f"Uid:\t{NOBODY}\t", f"CapPrm:\t{0:016}", "NoNewPrivs:\t1":
+        assert line in status
+
+
+def test_the_other_pod_names_gpus_and_places_probes_only_when_patched():
+    def named():
+        with Family() as family:
+            return ["uuid" in gpu for gpu in family.dump("gpu-get")] == [True, True]
+
     eventually(lambda: any("following" in log.read_text()
                            for log in Path("/var/log/containers").glob("gpuio-follow*")))
+    assert not named()
+    run("modprobe", "nvidia")
+    eventually(named)
+    with mapper(TINY):
+        assert not watched()
+        start_daemonset("gpuio-follow", "probes.patch.yaml")
+        eventually(lambda: str(TINY) in watched())

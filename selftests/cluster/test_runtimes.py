@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's podman, Docker and containerd, under systemd, with the follower's unit."""
+"""Debian's podman, Docker and containerd, under systemd, with the unit that copies their names."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from client import TOOL, amd_server, background, moved, text
 from exporter import Exporter, scrape
-from guest import GPU0, PATIENCE_S, drive, getstats, run
+from guest import GPU0, NOBODY, PATIENCE_S, drive, getstats, run
 from vendors import parameter
 
 READERS = 4242
@@ -35,9 +35,9 @@ def runtimes():
         "iptables": False, "ip6tables": False, "ip-forward": False}))
     with amd_server():
         parameter("gpuio_acct", "reader_gid").write_text(str(READERS))
-        run("systemctl", "start", "dbus", "gpuio-follow", "docker", timeout=600)
+        run("systemctl", "start", "dbus", "gpuio-names", "docker", timeout=600)
         yield
-        run("systemctl", "stop", "gpuio-follow")
+        run("systemctl", "stop", "gpuio-names")
 
 
 def work(size):
@@ -68,6 +68,7 @@ def test_a_container_by_name_and_id_during_and_after_it(runtime, size):
             assert report["container"] == {"id": full, "name": name, "runtime": runtime}
     assert name not in run(runtime, "ps", "--all").stdout
     assert f"\nContainer {name} ({full[:12]})\n" in text("--container", name)
+    assert name not in run("ls", "-l", "/run/gpuio", user=NOBODY, check=False).stdout
     with Exporter("--cgroups", groups=[READERS]):
         assert scrape().by("container_id", "gpuio_cgroup_bytes_total", container_name=name) == {
             full: size}

@@ -10,9 +10,10 @@ import pytest
 from builds import NEXT_VERSION, VERSION, slow
 from exporter import Page, scrape
 from guest import GPU0, MIB, TOP, drive, fio, run, unload_beside_readers, wait_for
+from libraries import watched
 from vendors import CUFILE, Library, describe_to_udev, nvidia, parameter
 
-UNITS = "gpuio-exporter.service", "gpuio-follow.service"
+UNITS = "gpuio-exporter.service", "gpuio-names.service", "gpuio-follow.service"
 
 
 def unit(name: str, key: str) -> str:
@@ -40,7 +41,7 @@ def wait_for_reader_group() -> None:
 def traces() -> list[object]:
     """Whatever bears the project's name, where packages, DKMS and systemd put things."""
     places = ["/etc", "/var/lib/dkms", "/var/lib/dpkg/info", "/var/lib/systemd", "/usr/lib/modules",
-              "/usr/lib/modprobe.d", "/usr/lib/systemd/system", "/sys/module"]
+              "/usr/lib/modprobe.d", "/usr/lib/systemd/system", "/usr/lib/udev", "/sys/module"]
     found = run("find", *places, "-name", "*gpuio*", "!", "-name", "gpuio-job.service").stdout
     return [*found.split(), *Path("/usr/src").glob("gpuio*"),
             *run("grep", "-s", "gpuio", "/etc/group", "/etc/passwd", check=False).stdout.split()]
@@ -50,7 +51,7 @@ def assert_running() -> None:
     assert "/updates/dkms/" in run("modinfo", "-n", "gpuio_acct").stdout
     assert page_when_up().by("version", "gpuio_module_info") == {VERSION: 1}
     wait_for_reader_group()
-    assert [unit(name, "ActiveState") for name in UNITS] == ["active", "active"]
+    assert [unit(name, "ActiveState") for name in UNITS] == ["active", "active", "inactive"]
 
     status = Path("/proc", unit(UNITS[0], "MainPID"), "status").read_text()
     assert "CapBnd:\t0000000000000000" in status and "Uid:\t0\t" not in status
@@ -68,12 +69,15 @@ def assert_both_paths_count_after_a_reload(mount: Path, tmp_path: Path) -> None:
     path.write_bytes(bytes(MIB))
     run("udevadm", "settle")
     describe_to_udev(path.parent)
-    # modprobe attaches to the installed library, and only the follower can find this copy.
     copy = shutil.copy(CUFILE, tmp_path)
     with nvidia(), Library(copy) as program:
-        wait_for(lambda: str(copy) in run("gpuio-getstats", "--libraries").stdout, "the follower")
         [moved] = program("read", program.open(path), program.alloc(0, MIB), MIB - 1)
         page = page_when_up()
+        assert not watched()
+        run("systemctl", "start", UNITS[2])
+        wait_for(lambda: str(copy) in watched(), "the follower")
+    roster = Path("/run/gpuio").stat()
+    assert (roster.st_mode & 0o777, roster.st_gid) == (0o750, grp.getgrnam("gpuio").gr_gid)
     expected = {"fastpath": job["read"]["io_bytes"], "fallback": moved}
     assert page.by("path", "gpuio_bytes_total") == expected
     assert page.by("path", "gpuio_cgroup_bytes_total",
@@ -95,8 +99,9 @@ def assert_the_counters_outlive(upgrade: Callable[[], object]) -> None:
     assert page.by("version", "gpuio_exporter_build_info") == {NEXT_VERSION: 1}
     assert page.by("version", "gpuio_module_info") == {VERSION: 1}
     assert before and page.sum("gpuio_cgroup_bytes_total") == before
-    follower = Path("/proc", unit(UNITS[1], "MainPID"), "exe")
-    assert follower.readlink() == Path("/usr/bin/gpuio-getstats")
+    for name in UNITS[1:]:
+        program = Path("/proc", unit(name, "MainPID"), "exe")
+        assert program.readlink() == Path("/usr/bin/gpuio-getstats")
     assert not Path("/var/lib/dkms/gpuio_acct", VERSION).exists()
 
     unload_beside_readers()
@@ -107,6 +112,6 @@ def assert_the_counters_outlive(upgrade: Callable[[], object]) -> None:
 def assert_gone(owned: str) -> None:
     assert not traces(), traces()
     assert not [path for path in owned.split() if "gpuio" in path and Path(path).exists()]
-    assert [unit(name, "ActiveState") for name in UNITS] == ["inactive", "inactive"]
+    assert [unit(name, "ActiveState") for name in UNITS] == ["inactive"] * len(UNITS)
     with pytest.raises(ConnectionRefusedError):
         scrape()
