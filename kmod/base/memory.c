@@ -3,6 +3,7 @@
 #include <linux/log2.h>
 #include <linux/moduleparam.h>
 #include <linux/percpu.h>
+#include <linux/sizes.h>
 #include <linux/user_namespace.h>
 
 #include "base/memory.h"
