@@ -265,20 +265,26 @@ static bool overlaps(const struct gpuio_text *text, unsigned long start, unsigne
 	return max(first, start) < min(first + READ_ONCE(text->size), end);
 }
 
-/* The kernel announces the pieces of a mapping again when it splits one. */
-static bool changes_texts(const struct gpuio_role *role, unsigned long start, unsigned long end,
-			  int api)
+bool gpuio_role_has_text_in(const struct gpuio_role *role, unsigned long start, unsigned long end)
 {
-	const struct gpuio_text *text = gpuio_role_text(role, start);
 	unsigned int i;
 
-	if (api >= 0)
-		return !text || text != gpuio_role_text(role, end - 1) || text->api != api;
 	for (i = 0; i < GPUIO_MAX_TEXTS; i++) {
 		if (overlaps(&role->texts[i], start, end))
 			return true;
 	}
 	return false;
+}
+
+/* The kernel announces the pieces of a mapping again when it splits one. */
+static bool changes_texts(const struct gpuio_role *role, unsigned long start, unsigned long end,
+			  int api)
+{
+	const struct gpuio_text *text = gpuio_role_text(role, start);
+
+	if (api < 0)
+		return gpuio_role_has_text_in(role, start, end);
+	return !text || text != gpuio_role_text(role, end - 1) || text->api != api;
 }
 
 /* Return: false if an older library had to make way. */

@@ -43,6 +43,8 @@ static __always_inline const struct gpuio_text *gpuio_role_text(const struct gpu
 	return NULL;
 }
 
+bool gpuio_role_has_text_in(const struct gpuio_role *role, unsigned long start, unsigned long end);
+
 static __always_inline bool gpuio_role_has_library(const struct gpuio_role *role)
 {
 	return READ_ONCE(role->texts[0].size);

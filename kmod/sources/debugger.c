@@ -2,11 +2,13 @@
 /* The code is put back as a debugger would do it, which takes no lock but the process's own. */
 #include <linux/file.h>
 #include <linux/mm.h>
+#include <linux/mman.h>
 #include <linux/module.h>
 #include <linux/ptrace.h>
 #include <linux/sched/mm.h>
 #include <linux/task_work.h>
 
+#include "acct/role.h"
 #include "base/kprobes.h"
 #include "base/memory.h"
 #include "library/call.h"
@@ -260,24 +262,47 @@ static void hit_ptrace(struct gpuio_regs *regs)
 	queue_delayed_work(system_highpri_wq, &attachment->work, 1);
 }
 
+/* A program that drops its private pages of a library drops the breakpoints with them. */
+static void hit_madvise(struct gpuio_regs *regs)
+{
+	struct pt_regs *user = (void *)gpuio_argument(regs, 0);
+	unsigned long start = regs_get_kernel_argument(user, 0);
+	struct gpuio_process *process = gpuio_process_find(task_tgid(current));
+
+	if (process && (int)regs_get_kernel_argument(user, 2) == MADV_DONTNEED &&
+	    gpuio_role_has_text_in(&process->role, start,
+				   start + regs_get_kernel_argument(user, 1)))
+		gpuio_task_mark(current, GPUIO_CALLS, GPUIO_ACCT_CAUSE_UNWATCHED_LIBRARY);
+}
+
+#define SYSTEM_CALL(name)	(IS_ENABLED(CONFIG_X86) ? "__x64_sys_" name : "__arm64_sys_" name)
+
 static struct gpuio_kprobe probes[] = {
-	{ IS_ENABLED(CONFIG_X86) ? "__x64_sys_ptrace" : "__arm64_sys_ptrace", .hit = hit_ptrace },
+	{ SYSTEM_CALL("madvise"), .hit = hit_madvise, .optional = true },
+	{ SYSTEM_CALL("ptrace"), .hit = hit_ptrace },
 	{}
 };
 
 static struct gpuio_kprobe_set set = { .probes = probes };
 
-void gpuio_debuggers_start(gpuio_sets_fn *sets)
+void gpuio_debuggers_follow(gpuio_sets_fn *sets)
 {
+	if (set.loaded)
+		return;
 	for_each_set = sets;
 	/* It is the kernel's own, so there is no module to let go of. */
 	add_task_work = __symbol_get("task_work_add");
 	gpuio_kprobes_follow(&set);
 }
 
-void gpuio_debuggers_stop(void)
+void gpuio_debuggers_unfollow(void)
 {
-	gpuio_kprobes_unfollow(&set);
+	if (set.loaded)
+		gpuio_kprobes_unfollow(&set);
+}
+
+void gpuio_debuggers_drain(void)
+{
 	wait_var_event(&nr_attachments, !atomic_read(&nr_attachments));
 	/* The last of them has yet to return from this module's code. */
 	if (any_attachment)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A debugger would take a probe's breakpoint for the program's code, and CRIU would save it.
- * So a process loses its breakpoints before its tracer's ptrace() returns. Both calls sleep.
+ * So a process loses its breakpoints before its tracer's ptrace() returns. All here sleeps.
  */
 #ifndef GPUIO_DEBUGGER_H
 #define GPUIO_DEBUGGER_H
@@ -11,9 +11,11 @@
 /* Call @fn for each set that has probes in place, under the lock that keeps them so. */
 typedef void gpuio_sets_fn(void (*fn)(const struct gpuio_uprobe_set *set, void *arg), void *arg);
 
-void gpuio_debuggers_start(gpuio_sets_fn *for_each_set);
+/* The hooks are needed only while there are probes. Both need that lock, and may be repeated. */
+void gpuio_debuggers_follow(gpuio_sets_fn *for_each_set);
+void gpuio_debuggers_unfollow(void);
 
-/* Under no lock that @for_each_set takes. */
-void gpuio_debuggers_stop(void);
+/* After the second, and without the lock: wait for the tracers that are being served. */
+void gpuio_debuggers_drain(void);
 
 #endif /* GPUIO_DEBUGGER_H */

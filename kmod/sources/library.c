@@ -124,6 +124,13 @@ bool gpuio_library_drop(struct gpuio_library *library)
 	return removed;
 }
 
+/* No probe is left, so no deregistration will be seen. */
+static void end_probing(void)
+{
+	gpuio_debuggers_unfollow();
+	gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
+}
+
 /* All that need not hold up an unmount. */
 static void finish_work_fn(struct work_struct *work)
 {
@@ -132,9 +139,8 @@ static void finish_work_fn(struct work_struct *work)
 
 	mutex_lock(&gpuio_libraries_lock);
 	list_splice_init(&dropped, &finished);
-	/* Their deregistration will not be seen. */
 	if (list_empty(&libraries))
-		gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
+		end_probing();
 	mutex_unlock(&gpuio_libraries_lock);
 
 	uprobe_unregister_sync();
@@ -164,10 +170,22 @@ static void on_file_going(struct gpuio_pin *pin, bool unmounting)
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
+static void for_each_set(void (*fn)(const struct gpuio_uprobe_set *set, void *arg), void *arg)
+{
+	struct gpuio_library *library;
+
+	mutex_lock(&gpuio_libraries_lock);
+	list_for_each_entry(library, &libraries, node)
+		fn(&library->uprobes, arg);
+	mutex_unlock(&gpuio_libraries_lock);
+}
+
 static int place_probes(struct gpuio_library *library)
 {
-	int err = gpuio_uprobes_place(&library->uprobes);
+	int err;
 
+	gpuio_debuggers_follow(for_each_set);
+	err = gpuio_uprobes_place(&library->uprobes);
 	library->counts = !err;
 	if (!err)
 		gpuio_mappings_get_probes(library->uprobes.inode, library->uprobes.job,
@@ -246,22 +264,11 @@ void gpuio_libraries_exit(void)
 	gpuio_pins_exit();
 }
 
-static void for_each_set(void (*fn)(const struct gpuio_uprobe_set *set, void *arg), void *arg)
-{
-	struct gpuio_library *library;
-
-	mutex_lock(&gpuio_libraries_lock);
-	list_for_each_entry(library, &libraries, node)
-		fn(&library->uprobes, arg);
-	mutex_unlock(&gpuio_libraries_lock);
-}
-
 static void start(void)
 {
 	struct gpuio_library *library, *next;
 
 	gpuio_programs_follow();
-	gpuio_debuggers_start(for_each_set);
 	mutex_lock(&gpuio_libraries_lock);
 	enabled = true;
 	list_for_each_entry_safe(library, next, &libraries, node) {
@@ -281,6 +288,8 @@ static bool remove_all_probes(void)
 	enabled = false;
 	list_for_each_entry(library, &libraries, node)
 		removed &= remove_probes(library);
+	if (removed)
+		end_probing();
 	mutex_unlock(&gpuio_libraries_lock);
 	return removed;
 }
@@ -289,11 +298,10 @@ static void stop(void)
 {
 	while (!remove_all_probes())
 		msleep(jiffies_to_msecs(PRUNE_JIFFIES));
-	gpuio_debuggers_stop();
+	gpuio_debuggers_drain();
 	gpuio_programs_unfollow();
 	uprobe_unregister_sync();
 	gpuio_calls_abandon(NULL, NULL, GPUIO_ACCT_CAUSE_SOURCE_OFF);
-	gpuio_tasks_forget_registrations(BIT(GPUIO_REG_HANDLE) | BIT(GPUIO_REG_BUFFER));
 }
 
 const struct gpuio_source gpuio_library_source = { start, stop };

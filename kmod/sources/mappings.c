@@ -49,6 +49,8 @@ bool gpuio_mapping_note(struct task_struct *task, const struct inode *file)
 	unwatched = pid_alive(task) && !find_probed(file, 0) && !find_probed(file, job_of(task));
 	if (unwatched)
 		gpuio_task_maps_unwatched(task, file);
+	else if (pid_alive(task) && READ_ONCE(task->ptrace))
+		gpuio_task_mark(task, GPUIO_CALLS, GPUIO_ACCT_CAUSE_DEBUGGED);
 	spin_unlock(&probed_lock);
 	return unwatched;
 }
@@ -92,12 +94,24 @@ static bool may_have_called(struct task_struct *task)
 	return process && (READ_ONCE(process->role.gpu_program) || READ_ONCE(process->setup));
 }
 
+/* Whether it has the file's probes both as its job's and as everybody's. */
+static bool is_probed_twice(struct task_struct *task, const struct inode *file)
+{
+	u32 job = job_of(task);
+	bool twice;
+
+	spin_lock(&probed_lock);
+	twice = job && find_probed(file, job) && find_probed(file, 0);
+	spin_unlock(&probed_lock);
+	return twice;
+}
+
 static void on_probes(struct task_struct *task, struct inode *file, bool unnamed)
 {
 	struct gpuio_gap gap = { GPUIO_CALLS, GPUIO_ACCT_CAUSE_LATE_START };
 	u64 mapped = gpuio_task_unwatched_since(task, file), written;
 
-	if (!mapped || may_have_called(task)) {
+	if (!is_probed_twice(task, file) && (!mapped || may_have_called(task))) {
 		gap.since = mapped ?: task->group_leader->start_time;
 		gap.until = gpuio_now();
 		gpuio_task_add_gap(task, GPUIO_ALL_GPUS, &gap);

@@ -336,11 +336,11 @@ static void coverage_has_the_gravest_cause_and_the_first_time(struct kunit *test
 	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
 	unsigned int i, count, cause, lowest;
 	struct gpuio_coverage coverage;
+	static struct gpuio_gaps sum;
 	u64 time, first;
 
 	for (i = 0; i < ROUNDS; i++) {
-		struct gpuio_gaps sum = {};
-
+		memset(&sum, 0, sizeof(sum));
 		lowest = GPUIO_MEASURED;
 		first = U64_MAX;
 		for (count = 1 + below(4); count; count--) {
