@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 import vendors
 from guest import GPU1, MIB, drive, run
+from identities import libc
 from injection import failing_once
 from netlink import Family
 from perf_stat import open_event
@@ -24,6 +25,7 @@ from tasks import BLOCK, Listener, attach, losses, moved, unbound
 
 pytest_plugins = ["tasks"]
 
+PTRACE_SEIZE = 0x4206
 # The PMU's alloc_percpu() is beyond failslab.
 ALLOCATORS = ("gpuio_(cache_)?alloc|__kv?malloc[a-z_]*|kmem_cache_alloc[a-z_]*|kmemdup[a-z_]*|"
               "kstrn?dup|kasprintf|nla_strdup|__alloc_skb|pskb_expand_head")
@@ -46,6 +48,7 @@ class Activities:
         self.handle, self.buffer = program.open(drive("md0")), program.alloc("host", BLOCK)
         self.batch = program.checked("setup", 1)
         self.names = itertools.count()
+        self.errnos = iter(range(200, 300))
         self.bytes = 0
 
     def job(self):
@@ -98,6 +101,19 @@ class Activities:
             family.do("library-add", fd=file.fileno(), api="cufile", path="scratch",
                       probe=[{"function": "read", "offset": 0, "ending": "unknown"}])
 
+    def debugger(self):
+        with vendors.Library(vendors.HIPFILE) as program:
+            assert not libc.ptrace(PTRACE_SEIZE, program.pid, None, None)
+
+    def large_record(self):
+        """Each errno makes a route."""
+        target = self.handle, self.program.alloc(0, BLOCK)
+        while code := next(self.errnos, 0):
+            with vendors.setting("amdgpu", fail_errno=code):
+                assert self.program("read", *target, BLOCK) == [-1, code]
+        with Family() as family:
+            family.do("system-get", want=["details"])
+
     def gpu(self):
         with unbound(GPU1):
             pass
@@ -119,7 +135,8 @@ def test_each_allocation_may_fail(worker, cgroup, parameter):
         doing = Activities(worker(), stack.enter_context(vendors.Library(vendors.HIPFILE)), cgroup,
                            parameter)
         activities = [doing.perf, doing.job, doing.library, doing.first_call, doing.files,
-                      doing.stream, doing.attach, doing.gpu, doing.switch, doing.new_program]
+                      doing.stream, doing.attach, doing.gpu, doing.switch, doing.new_program,
+                      doing.debugger, doing.large_record]
         missed = []
         with worker().churning(0, MIB) as load:
             for offset, allocator in sites.items():

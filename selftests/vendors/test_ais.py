@@ -8,7 +8,7 @@ from errno import EINVAL, EIO, ENOSPC
 
 import pytest
 from guest import KIB, MIB, drive, load_module, unload_module
-from meter import Meter, coverage, name_device, source, status
+from meter import Meter, coverage, gaps, name_device, source, status
 from vendors import HIPFILE, Library, amdgpu, attach, setting, wait_until_held
 
 pytestmark = [pytest.mark.p2pdma, pytest.mark.usefixtures("shared_module")]
@@ -47,7 +47,7 @@ class TestSignatures:
         assert gain.paths == {READ: (1, 0, 4 * MIB), "fastpath ais write gpu1": (1, 0, 8 * KIB)}
         assert gain.routes == {f"fastpath gpu0 {near}": (1, 0, 4 * MIB),
                                f"fastpath gpu1 {near}": (1, 0, 8 * KIB)}
-        assert meter.coverage() == "none no-library"
+        assert (meter.coverage(), meter.coverage("call").split()[0]) == ("complete", "none")
 
     def test_a_short_read(self, program, target, meter):
         assert program("read", *target, MIB, 512 * MIB - 8 * KIB) == [8 * KIB]
@@ -99,10 +99,11 @@ def test_calls_beyond_the_probes_room_are_lost_visibly():
         assert 1024 <= seen < calls
         assert program("join") == [4 * KIB] * calls
         missed = calls - seen
-        assert meter.take(probes=missed).paths == {
-            READ: (seen, 0, seen * 4 * KIB),
-            "unclassified read gpu0": (missed, 0, missed * 4 * KIB)}
-        assert meter.coverage("fastpath") == "partial lost"
+        paths = meter.take(probes=missed).paths
+        # A call counts as unseen only if the kernel saw nothing on its file meanwhile.
+        assert paths.pop("unclassified read gpu0", (0,))[0] <= missed
+        assert paths == {READ: (seen, 0, seen * 4 * KIB)}
+        assert "lost" in gaps(meter.last, "fastpath")
     load_module()
 
 
@@ -121,7 +122,6 @@ def test_storage_without_bios_is_routed_to_its_mount(tmp_path):
 def test_a_file_that_loses_o_direct_after_its_registration_is_copied_by_cpu():
     """hipFile reads the flags once, and AIS at each transfer."""
     with amdgpu(), Library(HIPFILE) as program:
-        attach(HIPFILE)
         target = program.open(drive("near"), "buffered"), program.alloc(0, MIB)
         meter = Meter(program.pid)
         assert program("read", *target, MIB) == [MIB]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from guest import KIB, MIB, mounted, run
-from meter import Gain, Meter, name_device
+from meter import Meter, name_device, whole
 from netlink import Family
 from vendors import (CUFILE, NVFS_DISK, Library, attach, data_file, describe_to_udev, nvidia,
                      nvidia_fs, setting, wait_until_held)
@@ -59,9 +59,9 @@ class TestCompatibilityMode:
     def test_a_read_counts_what_it_returned(self, program, target, meter, size, offset, result):
         assert program("read", *target, size, offset) == [result]
         gain = meter.take()
-        assert gain.paths == {FALLBACK: (1, 0, result)}
+        assert {name: counts[1:] for name, counts in gain.paths.items()} == {FALLBACK: (0, result)}
         assert gain.calls == {"call read": (1, 0, result)}
-        assert meter.coverage() == "complete"
+        assert meter.coverage() == meter.coverage("call") == "complete"
 
     def test_a_read_at_the_end_is_a_call_without_a_transfer(self, program, target, meter):
         assert program("read", *target, MIB, 65 * MIB) == [0]
@@ -77,7 +77,7 @@ class TestCompatibilityMode:
     def test_a_failed_call(self, program, target, meter):
         assert program("read", 0, target[1], MIB) == [-1, EINVAL]
         gain = meter.take()
-        assert (gain.paths, gain.calls) == ({FALLBACK: (0, 1, 0)}, {"call read": (0, 1, 0)})
+        assert (gain.paths, gain.calls) == ({}, {"call read": (0, 1, 0)})
 
     def test_handles_and_buffers(self, program, path, meter):
         handle, buffer = program.open(path), program.alloc(0, MIB)
@@ -111,7 +111,7 @@ class TestCompatibilityMode:
         assert ops.pop("batch-status") >= 1
         assert ops == {"batch-setup": 1, "batch-submit": 1, "batch-enqueue": 3,
                        "batch-fallback": 3, "batch-destroy": 1}
-        assert meter.coverage() == "complete"
+        assert meter.coverage() == meter.coverage("call") == "complete"
 
     def test_a_linked_program(self, path):
         small = data_file(path.parent, MIB + 5000)
@@ -119,7 +119,7 @@ class TestCompatibilityMode:
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
             size, calls = map(int, re.findall(r"\d+", program.stdout.readline()))
             with Family() as family:
-                gain = Gain({"stats": []}, family.do("task-get", pid=program.pid))
+                gain = whole(family.do("task-get", pid=program.pid))
         assert size == MIB + 5000
         assert gain.paths == {FALLBACK: (calls, 0, size)}
 
@@ -158,14 +158,14 @@ class TestOnNvidiaFs:
         assert slices > 1
         assert gain.paths == {FASTPATH: (slices, 0, 32 * MIB)}
         assert gain.calls == {"call read": (1, 0, 32 * MIB)}
-        assert meter.coverage() == "complete"
+        assert meter.coverage() == meter.coverage("call") == "complete"
 
     def test_a_bounce_buffer_in_the_gpu_is_still_the_fastpath(self, program, target, meter):
         before = nvfs_reads()
         assert program("read", target[0], program.alloc(1, 3 * MIB), 3 * MIB) == [3 * MIB]
         assert meter.take().paths == {FASTPATH: (nvfs_reads() - before, 0, 3 * MIB)}
 
-    def test_a_read_that_is_rounded_out_hides_no_later_fallback(self, program, target, meter):
+    def test_a_read_that_is_rounded_out_counts_what_the_drive_moved(self, program, target, meter):
         assert program("read", *target, 1000) == [1000]
         assert meter.take().paths == {FASTPATH: (1, 0, 4 * KIB)}
         assert program("write", *target, 1000) == [1000]
@@ -177,7 +177,7 @@ class TestOnNvidiaFs:
         assert program("write", *target, 10000, 100) == [10000]
         gain = meter.take()
         assert gain.paths == {"fastpath nvfs write gpu1": (1, 0, 4 * KIB),
-                              "fallback write gpu1": (1, 0, 10000 - 4 * KIB)}
+                              "fallback write gpu1": (2, 0, 10000 - 4 * KIB)}
         assert list(gain.reasons) == ["unaligned-offset"]
 
     def test_a_failure_that_the_program_sees(self, program, target, meter):
@@ -204,7 +204,6 @@ class TestOnNvidiaFs:
                              ) == {1: 64 * KIB, 2: 8 * KIB}
         gain = meter.take()
         assert (gain.paths[FASTPATH], gain.bytes_on("fallback")) == ((1, 0, 64 * KIB), 8 * KIB)
-        # The order of the results decides whether the entries can be told apart.
-        assert list(gain.reasons) == ["host-buffer"] or meter.coverage() == "partial overlap"
+        assert list(gain.reasons) == ["host-buffer"]
         assert gain.calls == {"batch read": (2, 0, 72 * KIB)}
         assert gain.events["batch-fallback"][0] == 1

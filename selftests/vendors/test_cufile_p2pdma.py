@@ -7,8 +7,9 @@ from collections import Counter
 import pytest
 from guest import KIB, MIB, drive, run
 from meter import Meter
+from netlink import total
 from setups import configuration, volume
-from vendors import CUFILE_NEW, GDS_STATS, WHOLE_GPU, Library, attach, nvidia
+from vendors import CUFILE_NEW, GDS_STATS, WHOLE_GPU, Library, nvidia
 
 pytestmark = [pytest.mark.stock, pytest.mark.conda, pytest.mark.p2pdma]
 
@@ -19,8 +20,8 @@ SETTINGS = {"properties.use_pci_p2pdma": True, "block.nvme.use_pci_p2pdma": True
 
 @pytest.fixture(scope="module")
 def path(shared_module):
+    """No probes are placed."""
     with nvidia(), volume(drive("near"), size=SIZE) as file:
-        attach(CUFILE_NEW)
         yield file
 
 
@@ -43,7 +44,7 @@ def target(program, path):
 def meter(program, target):
     meter = Meter(program.pid)
     yield meter
-    assert not meter.in_flight()
+    assert not meter.in_flight() and not total(meter.last["bypass"], "bytes", filesystem="ext4")
     assert meter.coverage("fastpath") == meter.coverage("fallback") == "complete"
 
 
@@ -53,6 +54,18 @@ def gds_stats(program, direction, gpu):
     [line] = re.findall(rf"^GPU {gpu}\(.* {direction}: (.*?MiB=\d+)", text, re.MULTILINE)
     return Counter({name: int(value)
                     for name, value in re.findall(r"\b(p2pdma|nvfs|posix|MiB)=(\d+)", line)})
+
+
+def test_an_unaligned_write_takes_both_paths(program, target, meter):
+    """It comes first, while the program has a context on one GPU alone."""
+    before = gds_stats(program, "Write", 0)
+    assert program("write", *target, 10000, 100) == [10000]
+    # Its head and its tail.
+    assert gds_stats(program, "Write", 0) - before == {"p2pdma": 1, "posix": 2}
+    gain = meter.take()
+    assert gain.paths == {"fastpath p2pdma write gpu0": (1, 0, 4 * KIB),
+                          "fallback write gpu0": (2, 0, 10000 - 4 * KIB)}
+    assert gain.reasons.keys() == {"unaligned-offset", "unaligned-size"}
 
 
 @pytest.mark.parametrize("gpu, size", [(0, SIZE), (1, 3 * MIB)], ids=["registered", "unregistered"])
@@ -75,17 +88,6 @@ def test_a_read_is_rounded_out(program, target, meter):
     assert program("read", *target, 1000) == [1000]
     assert gds_stats(program, "Read", 0) - before == {"p2pdma": 1}
     assert meter.take().paths == {"fastpath p2pdma read gpu0": (1, 0, 4 * KIB)}
-
-
-def test_an_unaligned_write_takes_both_paths(program, target, meter):
-    before = gds_stats(program, "Write", 0)
-    assert program("write", *target, 10000, 100) == [10000]
-    # Its head and its tail.
-    assert gds_stats(program, "Write", 0) - before == {"p2pdma": 1, "posix": 2}
-    gain = meter.take()
-    assert {name: counts[2] for name, counts in gain.paths.items()} == {
-        "fastpath p2pdma write gpu0": 4 * KIB, "fallback write gpu0": 10000 - 4 * KIB}
-    assert list(gain.reasons) == ["unaligned-offset"]
 
 
 def test_a_batch(program, target, meter):

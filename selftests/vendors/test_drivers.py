@@ -69,7 +69,7 @@ def test_grace_is_known_without_its_firmware(device, grace):
         [line] = [line for line in run(TOOL, "--check").stdout.splitlines() if VGA in line]
         assert ("coherent memory" in line) == grace
         load_module()
-        assert coverage(status(), "fastpath") == ("partial unobservable" if grace else "complete")
+        assert coverage(status(), "fastpath") == "complete"
     finally:
         unload_module()
         run("rmmod", "posing_gpu")

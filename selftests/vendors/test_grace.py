@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 from guest import GPU0, MIB, drive, load_module, run, unload_module
 from meter import Meter
-from vendors import CUFILE_P2PDMA, Library, attach, nvidia
+from vendors import CUFILE_P2PDMA, Library, Plain, nvidia
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
@@ -25,34 +25,29 @@ def grace(request):
         stack.callback(run, "rmmod", "posing_gpu")
         stack.callback(unload_module)
         load_module()
-        attach(CUFILE_P2PDMA)
         yield request.param == "GH200"
 
 
-def read(call, size, **options):
-    """What one call gains, and the coverage of its fastpath. The double copies unaligned reads."""
-    with Library(CUFILE_P2PDMA, **options) as program:
+def test_each_byte_of_a_library_is_on_its_path_once(grace):
+    """The double copies unaligned reads."""
+    with Library(CUFILE_P2PDMA) as program:
         target = program.open(drive("near")), program.alloc(0, MIB)
         meter = Meter(program.pid)
-        assert program(call, *target, size)[-1] == size
-        return meter.take().paths, meter.coverage("fastpath")
-
-
-def test_a_transfer_to_its_bar_is_fastpath(grace):
-    assert read("read", MIB) == ({"fastpath p2pdma read gpu0": (1, 0, MIB)},
-                                 "partial unobservable" if grace else "complete")
-
-
-def test_bytes_that_no_source_saw_are_not_called_fallback(grace):
-    path = "unclassified" if grace else "fallback"
-    assert read("read", 1000)[0] == {f"{path} read gpu0": (1, 0, 1000)}
+        assert program("read", *target, MIB) + program("read", *target, 1000) == [MIB, 1000]
+        assert meter.take().paths == {"fastpath p2pdma read gpu0": (1, 0, MIB),
+                                      "fallback read gpu0": (1, 0, 1000)}
+        assert meter.coverage("fastpath") == "complete"
 
 
 @pytest.mark.cpuless_node
 @pytest.mark.parametrize("node", [0, 1])
-def test_a_read_into_its_node_is_not_taken_for_a_copy(grace, node):
+def test_direct_io_with_its_node_is_fastpath(grace, node):
     """Grace's GPU memory is a node without CPUs, whose pages are like any others."""
     numa = ctypes.CDLL("libnuma.so.1")
-    paths, _ = read("read-async", 1000, preexec_fn=lambda: numa.numa_set_preferred(node))
-    path = "unclassified" if grace and node else "fallback"
-    assert paths == {f"{path} read gpu0": (1, 0, 1000)}
+    with Plain(0, preexec_fn=lambda: numa.numa_set_preferred(node)) as program:
+        meter = Meter(program.pid)
+        assert program("host pread read", program.fd(drive("near"), "direct"), MIB, 0) == [MIB]
+        gain = meter.take()
+    assert (gain.paths, gain.bypass) == (
+        ({"fastpath p2pdma read gpu0": (1, 0, MIB)}, {}) if grace and node else
+        ({}, {"read gpu0": (1, 0, MIB)}))

@@ -1,25 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How the library source splits calls between the paths, on doubles that can be held and failed."""
+"""What probes add to the bytes that the kernel sees, on doubles that can be held and failed."""
 
-import os
-import random
-import re
 import signal
 import tempfile
 from errno import EIO
 from pathlib import Path
 
 import pytest
-from guest import KIB, MIB, drive, run, wait_for
-from meter import Gain, Meter, coverage, losses
+from guest import KIB, MIB, drive, wait_for
+from meter import Meter, coverage, losses, whole
 from netlink import Family, total
 from vendors import (CUFILE_P2PDMA, HIPFILE, HIPFILE_ON_CUFILE, Library, amdgpu, attach, nvidia,
                      setting, wait_until_held)
 
 AIS = "fastpath ais read gpu0"
 FALLBACK = "fallback read gpu0"
-# int3 and brk #5
-BREAKPOINT = {"x86_64": b"\xcc", "aarch64": b"\xa0\x00\x20\xd4"}[os.uname().machine]
 p2pdma = pytest.mark.p2pdma
 
 
@@ -66,7 +61,8 @@ class TestPaths:
         job = start()
         assert job.read(MIB) == {AIS: (1, 0, MIB)}
         assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
-        assert job.meter.coverage() == job.meter.coverage("fastpath") == "complete"
+        assert {job.meter.coverage(path) for path in ("fastpath", "fallback", "call")} == \
+            {"complete"}
 
     def test_a_failure_that_the_program_sees_is_no_fallback(self, start):
         job = start()
@@ -81,22 +77,13 @@ class TestPaths:
             assert job.read(MIB) == {"unclassified read gpu0": (1, 0, MIB)}
         assert job.read(MIB) == {AIS: (1, 0, MIB)}
 
-    def test_a_source_that_is_off_for_part_of_a_call(self, start):
-        job = start()
-        with setting("amdgpu", hold=1):
-            with setting("gpuio_acct", ais="N"):
-                job.program.send("read", *job.target, MIB)
-                wait_until_held("amdgpu")
-        assert job.program.receive() == [MIB]
-        assert job.meter.take().paths == {"unclassified read gpu0": (1, 0, MIB)}
-
     def test_pool_threads(self, start):
         job = start(CUFILE_P2PDMA)
         assert job.program("read", *job.target, 8 * MIB) == [8 * MIB]
         gain = job.meter.take()
         assert list(gain.paths) == ["fastpath p2pdma read gpu0"]
         assert gain.bytes_on("fastpath") == 8 * MIB
-        assert job.meter.coverage() == "complete"
+        assert job.meter.coverage("call") == "complete"
 
     def test_pool_threads_of_which_one_falls_back(self, start):
         job = start(CUFILE_P2PDMA)
@@ -105,68 +92,19 @@ class TestPaths:
         assert (gain.bytes_on("fastpath"), gain.paths[FALLBACK]) == (3 * MIB, (1, 0, 1000))
 
 
-@p2pdma
-class TestOverlap:
-    def test_a_fallback_call_during_a_fast_one(self, start):
-        job = start()
-        with setting("amdgpu", hold=1):
-            job.program("spawn", 1, "read", *job.target, MIB)
-            wait_until_held("amdgpu")
-            assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
-        assert job.program("join") == [MIB]
-        assert job.meter.take().paths == {AIS: (1, 0, MIB)}
-        assert job.meter.coverage() == "complete"
-
-    @pytest.mark.parametrize("held, passing", [((3 * MIB, 0), (2 * MIB, 1)),
-                                               ((2 * MIB, 1), (3 * MIB, 0))],
-                             ids=["fast-is-held", "fallback-is-held"])
-    def test_pool_threads_of_two_calls(self, standin_disk, start, held, passing):
-        """A call is (size, offset). An odd offset sends it by the fallback."""
-        job = start(CUFILE_P2PDMA)
-        slow = job.program.open(standin_disk())
-        standin_disk(hang=1)
-        job.program("spawn", 1, "read", slow, job.buffer + 4 * MIB, *held)
-        wait_for(lambda: job.meter.in_flight(path="call"))
-        assert job.program("read", *job.target, *passing) == [passing[0]]
-        standin_disk(hang=0)
-        assert job.program("join") == [held[0]]
-        gain = job.meter.take()
-        assert (gain.bytes_on("fastpath"), gain.bytes_on("fallback")) == (3 * MIB, 2 * MIB)
-
-    def test_pool_threads_of_calls_on_one_drive_and_gpu(self, standin_disk, start):
-        job = start(CUFILE_P2PDMA)
-        slow = job.program.open(standin_disk())
-        assert job.program("read", slow, job.buffer, 2 * MIB) == [2 * MIB]
-        job.meter.take()
-        standin_disk(hang=1)
-        calls = [(4 * KIB, 0)]
-        for number in range(1, 5):
-            calls += [(3 * MIB, 0), (2 * MIB, 3 * number * MIB + 1)]
-        for count, (size, offset) in enumerate(calls, 1):
-            job.program("spawn", 1, "read", slow, job.buffer, size, offset)
-            wait_for(lambda: job.meter.in_flight(path="call") == count)
-        standin_disk(hang=0)
-        assert sum(job.program("join")) == 20 * MIB + 4 * KIB
-        gain = job.meter.take()
-        assert (gain.bytes_on("fastpath"), gain.paths[FALLBACK]) == (12 * MIB + 4 * KIB,
-                                                                     (4, 0, 8 * MIB))
-        assert job.meter.coverage() == "complete"
-
-    @pytest.mark.parametrize("library", [HIPFILE, CUFILE_P2PDMA], ids=["hipfile", "cufile"])
-    def test_bytes_add_up_in_any_mix_of_calls(self, start, library):
-        job, dice = start(library), random.Random(1)
-        expected = {"fastpath": 0, "fallback": 0}
-        for _ in range(12):
-            path, times = dice.choice(list(expected)), dice.randint(1, 3)
-            size = dice.choice([4 * KIB, 64 * KIB, MIB + 8 * KIB])
-            # Kept apart: the kernel copies a direct write whose range is busy in the page cache.
-            offset = dice.randrange(4) * MIB + (path == "fallback") * (8 * MIB + 1)
-            job.program("spawn", 1, "repeat", times, dice.choice(["read", "write"]), *job.target,
-                        size, offset)
-            expected[path] += times * size
-        assert sum(job.program("join")) == sum(expected.values())
-        gain = job.meter.take()
-        assert {path: gain.bytes_on(path) for path in expected} == expected
+def test_pool_threads_of_overlapping_calls_keep_their_calls_gpus(standin_disk, start):
+    """An odd offset sends a call by the fallback."""
+    job = start(CUFILE_P2PDMA)
+    slow, buffers = job.program.open(standin_disk()), [job.buffer, job.program.alloc(1, 4 * MIB)]
+    standin_disk(hang=1)
+    for number in range(4):
+        job.program("spawn", 1, "read", slow, buffers[number % 2], (2 + number % 2) * MIB,
+                    3 * number * MIB + 1)
+        wait_for(lambda: job.meter.in_flight(path="call") == number + 1)
+    standin_disk(hang=0)
+    assert sum(job.program("join")) == 10 * MIB
+    assert job.meter.take().paths == {FALLBACK: (4, 0, 4 * MIB),
+                                      "fallback read gpu1": (6, 0, 6 * MIB)}
 
 
 @pytest.mark.smoke
@@ -181,7 +119,7 @@ class TestInterruptedCalls:
         wait_for(lambda: not Path(f"/proc/{job.program.pid}/task/{thread}").exists())
         wait_for(lambda: not job.meter.in_flight())
         assert job.meter.take(completions=1).paths == {AIS: (1, 0, MIB)}
-        assert job.meter.coverage() == "partial interrupted"
+        assert job.meter.coverage("call") == "partial interrupted"
         assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
 
     def test_a_process_that_is_killed_in_a_call(self, start):
@@ -196,8 +134,8 @@ class TestInterruptedCalls:
             record = family.do("watch-get")
             assert not total(family.do("system-get")["stats"], "in-flight")
         assert record["exit-code"] == signal.SIGKILL
-        assert Gain({"stats": []}, record).paths == {FALLBACK: (1, 0, 1000), AIS: (0, 3, 0)}
-        assert coverage(record, "fallback") == "partial interrupted"
+        assert whole(record).paths == {FALLBACK: (1, 0, 1000), AIS: (0, 3, 0)}
+        assert coverage(record, "call") == "partial interrupted"
         assert losses() == job.meter.lost
 
 
@@ -238,25 +176,16 @@ class TestBatches:
         assert job.meter.take().events == {"batch-setup": (1, 0, 0), "batch-submit": (0, 1, 0),
                                            "batch-cancel": (1, 0, 0), "batch-destroy": (1, 0, 0)}
         assert not job.meter.in_flight()
-        assert job.meter.coverage() == "complete"
+        assert job.meter.coverage("call") == "complete"
 
     def test_results_that_are_never_collected(self, start):
         job = start()
         batch = job.program.checked("setup", 4)
         job.program.submit(batch, ("read", 1, *job.target, 1000))
         job.program("destroy", batch)
-        assert job.meter.take(completions=1).paths == {}
+        assert job.meter.take(completions=1).paths == {FALLBACK: (1, 0, 1000)}
         assert not job.meter.in_flight()
-        assert job.meter.coverage() == "partial interrupted"
-
-
-def last_record(job):
-    """End the job, and return what it leaves."""
-    with Family() as family:
-        family.do("watch-add", pid=job.program.pid)
-        assert job.program.finish() == 0
-        wait_for(lambda: "end-time" in family.do("watch-get"))
-        return family.do("watch-get")
+        assert job.meter.coverage("call") == "partial interrupted"
 
 
 class TestStreams:
@@ -268,7 +197,6 @@ class TestStreams:
         gain = job.meter.take()
         assert gain.events["read-async"][0] == gain.events["write-async"][0] == 1
         assert gain.paths == {FALLBACK: (1, 0, MIB), "fallback write gpu1": (1, 0, 1000)}
-        assert coverage(last_record(job), "fallback") == "complete"
 
     @p2pdma
     def test_p2pdma_is_no_fallback_and_hides_none(self, start):
@@ -277,45 +205,12 @@ class TestStreams:
         gain = job.meter.take()
         assert (gain.bytes_on("fastpath"), gain.bytes_on("fallback")) == (3 * MIB, 1000)
         assert job.read(2 * MIB + 1000).keys() == {"fastpath p2pdma read gpu0", FALLBACK}
-        assert coverage(last_record(job), "fallback") == "complete"
 
     def test_a_failure(self, standin_disk, start):
         job = start()
         handle = job.program.open(standin_disk(bad_sector=0))
         assert job.program("read-async", handle, job.buffer, 1000) == [0, -EIO]
         assert job.meter.take().paths == {FALLBACK: (0, 1, 0)}
-        assert coverage(last_record(job), "fallback") == "complete"
-
-    def test_a_call_that_nothing_is_seen_to_serve_is_a_gap(self, start):
-        job = start(DOUBLE_STREAMS_UNSEEN="1")
-        assert job.program("read-async", *job.target, 1000) == [0, 1000]
-        assert job.meter.take().paths == {}
-        assert coverage(last_record(job), "fallback") == "partial async"
-
-    @pytest.mark.stock
-    @pytest.mark.slow
-    def test_so_are_too_many_of_them_while_the_program_runs(self, start):
-        job = start(DOUBLE_STREAMS_UNSEEN="1")
-        job.program("repeat", 4097, "read-async", *job.target, 1000)
-        assert job.meter.coverage() == "partial async"
-
-    def test_a_program_that_has_long_made_none_loses_the_probes(self, start):
-        def breakpoints():
-            with open(f"/proc/{job.program.pid}/mem", "rb") as memory:
-                return sum(os.pread(memory.fileno(), 4, base + offset).startswith(BREAKPOINT)
-                           for offset in sites)
-
-        job = start()
-        sites = [int(offset) for offset in
-                 re.findall(r" pread (\d+)", run("scan-file", HIPFILE).stdout)]
-        maps = Path(f"/proc/{job.program.pid}/maps").read_text()
-        base = int(re.search(rf"^(\w+)-.*{HIPFILE}", maps, re.MULTILINE)[1], 16)
-        assert breakpoints() == len(sites) > 0
-        job.program("repeat", 1100, "read", *job.target, 1000)
-        assert breakpoints() == 0
-        assert job.meter.take().paths == {FALLBACK: (1100, 0, 1100 * 1000)}
-        assert job.program("read-async", *job.target, 1000) == [0, 1000]
-        assert job.meter.coverage() == "partial async"
 
 
 class TestVectors:
@@ -331,18 +226,18 @@ class TestVectors:
         assert gain.calls == {"call read": (2, 0, 4 * MIB + 1001), "call write": (1, 0, 300)}
         paths = gain.paths
         assert paths.pop("fastpath p2pdma read gpu0")[2] == 4 * MIB
-        assert paths == {FALLBACK: (1, 0, 1001), "fallback write gpu0": (1, 0, 300)}
-        assert job.meter.coverage() == "complete"
+        assert paths == {FALLBACK: (2, 0, 1001), "fallback write gpu0": (2, 0, 300)}
+        assert job.meter.coverage("call") == "complete"
 
     def test_parts_on_two_gpus_go_to_neither(self, start):
         job = start(CUFILE_P2PDMA)
         assert job.program("readv", *job.target, 1000, 0, 0, job.program.alloc(1, MIB)) == [1000]
-        assert job.meter.take().paths == {"fallback read unknown": (1, 0, 1000)}
+        assert job.meter.take().paths == {"fallback read unknown": (2, 0, 1000)}
 
 
 @p2pdma
 class TestStorageWithoutBios:
-    """As NFS, devtmpfs has no block device, and is not known to lack a fastpath."""
+    """devtmpfs has no block device, and unlike the guest's NFS it takes a GPU's pages."""
 
     @pytest.fixture
     def job(self, start):
@@ -355,14 +250,15 @@ class TestStorageWithoutBios:
     def test_what_the_library_copies_is_fallback(self, job):
         assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
         assert job.program("read", job.handle, job.buffer, 3 * MIB, 1) == [3 * MIB]
-        assert job.meter.take().paths == {FALLBACK: (1, 0, 3 * MIB)}
+        assert job.meter.take().paths == {FALLBACK: (3, 0, 3 * MIB)}
         assert job.meter.coverage() == job.meter.coverage("fastpath") == "complete"
 
     @pytest.mark.parametrize("call", ["read", "read-async"])
-    def test_what_it_reads_into_the_gpu_is_not(self, job, call):
+    def test_what_it_reads_into_the_gpu_is_fastpath_once(self, job, call):
         assert job.program(call, job.handle, job.buffer, MIB)[-1] == MIB
-        assert job.meter.take().paths == {"unclassified read gpu0": (1, 0, MIB)}
-        assert job.meter.coverage("fastpath") == "partial unobservable"
+        gain = job.meter.take()
+        assert (gain.paths, gain.bypass) == ({"fastpath p2pdma read gpu0": (1, 0, MIB)}, {})
+        assert job.meter.coverage("fastpath") == "complete"
         assert job.read(1000) == {FALLBACK: (1, 0, 1000)}
 
 
@@ -374,12 +270,11 @@ def test_a_call_through_both_libraries_counts_once(start):
     assert gain.paths == {FALLBACK: (1, 0, 1000), "fallback write gpu0": (1, 0, 300)}
     assert gain.calls == {"call read": (1, 0, 1000), "call write": (1, 0, 300)}
     assert total(gain.after["event"], "ops", event="handle-register") == 1
-    assert job.meter.coverage() == "complete"
+    assert job.meter.coverage("call") == "complete"
 
 
-def test_a_user_space_filesystem_may_use_rdma_so_its_bytes_are_unclassified(start):
-    job = start(CUFILE_P2PDMA)
-    job.handle = job.program.open(drive("near"), "user-space")
+def test_bytes_that_the_kernel_never_saw_are_unclassified(start):
+    job = start(CUFILE_P2PDMA, DOUBLE_RDMA="1")
     assert job.read(1000) == {"unclassified read gpu0": (1, 0, 1000)}
     assert job.meter.coverage("fastpath") == "partial unobservable"
 
@@ -426,6 +321,5 @@ class TestTheGpuOfAFallbackCall:
         job = start()
         buffer = job.program.alloc("host", MIB)
         result, child = job.program("fork", "read", job.handle, buffer, 1000)
-        assert Gain({"stats": []}, Meter(child).last).paths == {
-            "fallback read unknown": (1, 0, result)}
+        assert whole(Meter(child).last).calls == {"call read": (1, 0, result)}
         assert job.meter.take().paths == {}

@@ -3,14 +3,13 @@
 
 import re
 import signal
-from collections import Counter
 
 import pytest
 from guest import KIB, MIB, drive, getstats, run, wait_for
-from meter import Gain, Meter, coverage, losses, name_device
+from meter import Meter, coverage, losses, name_device, whole
 from netlink import Family, total
 from setups import configuration, nvfs_reads, volume
-from vendors import (CUFILE, CUFILE_NEW, DALI, GDS_STATS, WHOLE_GPU, Library, attach, nvidia,
+from vendors import (CUFILE, CUFILE_NEW, DALI, WHOLE_GPU, Library, attach, gds_stats, nvidia,
                      nvidia_fs, setting, wait_until_held)
 
 pytestmark = pytest.mark.stock
@@ -60,17 +59,6 @@ def sizes(gain):
     return {name: counts[2] for name, counts in gain.paths.items()}
 
 
-def gds_stats(pid):
-    """The library's own count of its reads, as "fastpath gpu0" and "fallback gpu1"."""
-    counts = Counter()
-    text = run(GDS_STATS, "-p", pid, "-l", 3).stdout
-    for gpu, line in re.findall(r"^GPU (\d+)\(.*\) Read: (.*?)Write:", text, re.MULTILINE):
-        values = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", line)}
-        counts[f"fallback gpu{gpu}"] = values["posix"]
-        counts[f"fastpath gpu{gpu}"] = values["nvfs"]
-    return counts
-
-
 @pytest.mark.two_cpus
 class TestOverlap:
     @pytest.fixture(scope="class")
@@ -89,8 +77,7 @@ class TestOverlap:
                          "fallback read gpu1": (48, 0, 48 * MIB)}
         assert job.meter.coverage() == "complete"
         if library == CUFILE_NEW:
-            assert +gds_stats(job.program.pid) == {"fastpath gpu0": paths[FASTPATH][0],
-                                                   "fallback gpu1": 48}
+            assert gds_stats(job.program.pid) == {name: ops for name, (ops, _, _) in paths.items()}
 
     def test_calls_that_read_the_same_bytes_in_different_ways(self, job, buffers):
         host = job.program.alloc("host", 16 * MIB)
@@ -99,19 +86,6 @@ class TestOverlap:
             job.program("spawn", 1, "repeat", 3, "read", job.fast, buffer, 16 * MIB)
         assert job.program("join") == [16 * MIB] * 9
         assert sizes(job.meter.take()) == {FASTPATH: 96 * MIB, "fallback read unknown": 48 * MIB}
-        assert job.meter.coverage() == "complete"
-
-    @pytest.mark.parametrize("count", [400, 3])
-    def test_reads_that_are_rounded_out_hide_no_small_fallback(self, job, buffers, count):
-        small = job.program.alloc(0, MIB)
-        job.meter.take()
-        for buffer in buffers[:2]:
-            job.program("spawn", 1, "repeat", 3, "read", job.fast, buffer, 16 * MIB, 100)
-        assert job.program("repeat", count, "read", job.slow, small, 1000) == [1000] * count
-        assert job.program("join") == [16 * MIB] * 6
-        paths = job.meter.take().paths
-        assert paths.pop(FASTPATH)[2] > 6 * 16 * MIB
-        assert paths == {"fallback read gpu0": (count, 0, count * 1000)}
         assert job.meter.coverage() == "complete"
 
 
@@ -176,7 +150,7 @@ class TestStreams:
         assert (gain.paths, gain.events["read-async"][:2]) == ({}, (0, 1))
 
     @pytest.mark.sample("conda")
-    def test_the_files_have_the_bytes_and_no_order_is_left(self, files, library):
+    def test_the_files_have_the_bytes(self, files, library):
         with Family() as family, Library(library, env=WHOLE_GPU) as own:
             job = Job(own, files)
             family.do("watch-add", pid=own.pid)
@@ -199,7 +173,7 @@ def test_a_job_that_is_terminated_in_a_read_loses_nothing(files, library):
         job = Job(program, files)
         buffer = job.registered(0, MIB)
         family.do("watch-add", pid=program.pid)
-        before = losses(), coverage(family.do("system-get"), "fallback")
+        before = losses(), coverage(family.do("system-get"), "call")
         with setting("nvfs_disk", hold=1):
             program.send("read", job.fast, buffer, 64 * KIB)
             wait_until_held("nvfs_disk")
@@ -207,9 +181,9 @@ def test_a_job_that_is_terminated_in_a_read_loses_nothing(files, library):
         assert program.process.wait() == -signal.SIGTERM
         wait_for(lambda: "end-time" in family.do("watch-get"))
         system = family.do("system-get")
-        assert (losses(), coverage(system, "fallback")) == before
+        assert (losses(), coverage(system, "call")) == before
         assert not total(system["stats"], "in-flight")
-        assert Gain({"stats": []}, family.do("watch-get")).paths == {FASTPATH: (1, 0, 64 * KIB)}
+        assert whole(family.do("watch-get")).paths == {FASTPATH: (1, 0, 64 * KIB)}
 
 
 def test_a_call_through_dali_counts_once(files, library):
@@ -223,4 +197,4 @@ def test_a_call_through_dali_counts_once(files, library):
         assert gain.paths == {"fallback read gpu0": (3, 0, 3000), FASTPATH: (1, 0, MIB)}
         assert gain.calls == {"call read": (4, 0, MIB + 3000)}
         assert total(gain.after["event"], "ops", event="handle-register") == 2
-        assert (job.meter.coverage(), job.meter.in_flight()) == ("complete", 0)
+        assert (job.meter.coverage("call"), job.meter.in_flight()) == ("complete", 0)

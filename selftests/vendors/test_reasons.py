@@ -77,10 +77,10 @@ class TestWithAFastpath:
                                f"fallback gpu0 {far} {code}": (1, 0, 64 * KIB)}
 
     def test_refused_midway(self, hipfile):
-        """The library moves everything again, but a call's bytes count once."""
+        """The library moves everything again, and so do the counts."""
         with setting("amdgpu", fail_errno=EREMOTEIO, fail_after=64 * KIB):
             gain = read(hipfile, drive("near"))
-        assert gain.reasons == {"refused EREMOTEIO": (1, 0, MIB - 64 * KIB)}
+        assert gain.reasons == {"refused EREMOTEIO": (1, 0, MIB)}
         assert gain.paths["fastpath ais read gpu0"] == (0, 1, 64 * KIB)
 
     def test_a_refusal_that_the_library_does_not_make_good(self):
@@ -137,9 +137,24 @@ class TestWithAFastpath:
             assert "ext4" in filesystems(slow, path)
 
 
+@pytest.mark.p2pdma
+def test_most_reasons_need_no_probes(tmp_path):
+    (tmp_path / "data").write_bytes(bytes(MIB))
+    with amdgpu():
+        load_module()
+        with Library(HIPFILE) as program:
+            for path, call, reason in [(drive("near"), {"offset": 100}, "unaligned-offset"),
+                                       (drive("near"), {"size": 1000}, "unaligned-size"),
+                                       (drive("far"), {}, "refused ENODEV"),
+                                       (tmp_path / "data", {}, "filesystem")]:
+                assert list(read(program, path, **call).reasons) == [reason]
+        with Library(HIPFILE, env={"HIPFILE_FORCE_COMPAT_MODE": "true"}) as program:
+            assert list(read(program, drive("near")).reasons) == ["forced"]
+
+
 def test_a_driver_without_a_fastpath():
     with amdgpu("mainline"):
-        attach(HIPFILE)
+        load_module()
         with Library(HIPFILE) as program:
             for size in MIB, 1000:
                 assert read(program, drive("near"), size).reasons == {"no-driver": (1, 0, size)}
@@ -154,5 +169,6 @@ def test_a_handle_and_a_buffer_from_before_the_load(visible, gpu):
         attach(CUFILE_P2PDMA)
         meter = Meter(program.pid)
         assert program("read", *target, 1000) == [1000]
-        assert meter.take().routes == {f"fallback {gpu} unknown": (1, 0, 1000)}
-        assert meter.coverage() == "partial late-start"
+        assert meter.take().routes == \
+            {f"fallback {gpu} {name_device(drive('near'))}": (1, 0, 1000)}
+        assert meter.coverage() == meter.coverage("call") == "partial late-start"

@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """However a library's function ends, it runs as before, and is counted or said not to be."""
 
-import re
-import shutil
+import errno
 
 import pytest
 from guest import MIB, NOBODY, getstats, run
 from meter import Gain, Meter, coverage
 from netlink import Family, total
+from tasks import refusal
 from vendors import CUFILE_P2PDMA, Library, attach, nvidia, shape
 
-FALLBACK = "fallback read unknown"
+CALL = "call read"
 TIB = 1 << 40
 
 
@@ -22,12 +22,12 @@ def data(shared_module, tmp_path_factory):
 
 
 def reads(library, data, *sizes):
-    """What the program's reads gained, and then its coverage and its calls in flight."""
+    """The calls that were counted, and then their coverage and those in flight."""
     with Library(library) as program:
         target = program.open(data, "buffered"), program.alloc("host", MIB)
         meter = Meter(program.pid)
         assert [program("read", *target, size) for size in sizes] == [[size] for size in sizes]
-        return Gain(meter.last, meter.record()).paths, meter.coverage(), meter.in_flight()
+        return Gain(meter.last, meter.record()).calls, meter.coverage("call"), meter.in_flight()
 
 
 @pytest.mark.stock
@@ -35,7 +35,7 @@ def reads(library, data, *sizes):
                                   "exported"])
 def test_every_way_out_is_counted(data, name):
     assert run("gpuio-getstats", "--attach", shape(name)).stderr == ""
-    assert reads(shape(name), data, 1000, 1, 3, 1000) == ({FALLBACK: (4, 0, 2004)}, "complete", 0)
+    assert reads(shape(name), data, 1000, 1, 3, 1000) == ({CALL: (4, 0, 2004)}, "complete", 0)
 
 
 @pytest.mark.stock
@@ -49,20 +49,15 @@ def test_a_function_whose_return_cannot_be_seen_is_named(data, name, warning, li
     assert reads(shape(name), data, 1000, 1, 1) == ({}, "partial unwatched-function", 0)
     [entry] = (entry for entry in getstats("--libraries")["libraries"]
                if entry["path"] == str(shape(name)))
-    assert (entry["unwatched_functions"], entry["return_probes"]) == (listed, False)
+    assert entry["unwatched_functions"] == listed
 
 
 @pytest.mark.stock
-@pytest.mark.smoke
-def test_a_request_without_exits_still_counts_and_is_flagged(data, tmp_path):
-    library = shutil.copy(shape("elsewhere"), tmp_path)
-    code = run("objdump", "-F", "--disassemble=hipFileRead", library).stdout
-    offset = int(re.search(r"<hipFileRead\S*> \(File Offset: (\w+)\):", code)[1], 16)
-    with Family() as family, open(library) as file:
-        assert family.do("library-add", fd=file.fileno(), api="hipfile", path=library,
-                         probe=[{"function": "read", "offset": offset}])["return-probes"]
-    assert reads(library, data, 1000, 1) == ({FALLBACK: (2, 0, 1001)}, "complete", 0)
-    assert "return probes" in run("gpuio-getstats", "--attach", library).stderr
+@pytest.mark.parametrize("ending", [{}, {"ending": "return-probe"}], ids=["none", "return-probe"])
+def test_a_return_probe_is_refused(data, ending):
+    with Family() as family, open(shape("plain")) as file:
+        assert refusal(family.do, "library-add", fd=file.fileno(), api="hipfile", path="plain",
+                       probe=[{"function": "read", "offset": 0x1000, **ending}]) == errno.EINVAL
 
 
 @pytest.mark.stock
@@ -75,11 +70,11 @@ def test_a_users_library_cannot_make_up_bytes_or_spoil_the_systems_totals(module
             assert program("repeat", 10, "read", 0, buffer, size) == [size] * 10
             assert program.batch(("read", 1, 0, buffer, size)) == {1: size}
         assert program("register", buffer, TIB) == [0]
-        assert Meter(program.pid).coverage() == "partial implausible"
+        assert Meter(program.pid).coverage("call") == "partial implausible"
         system = family.do("system-get", want=["details"])
     assert total(system["stats"], "bytes") == 0
     assert total(system["event"], "bytes") < 1 << 30
-    assert coverage(system, "fallback") == "complete"
+    assert coverage(system, "call") == coverage(system, "fallback") == "complete"
 
 
 @pytest.mark.stock

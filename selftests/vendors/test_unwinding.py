@@ -47,7 +47,7 @@ class TestCallsThatReturn:
         meter, results = Meter(program.pid), results or answer
         assert program(command) == answer
         assert calls(meter) == (len(results), sum(results))
-        assert meter.coverage() == "complete"
+        assert meter.coverage("call") == "complete"
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -57,7 +57,7 @@ def test_a_fiber_may_return_on_another_thread(path, library):
         meter = Meter(program.pid)
         assert program("migrate") == [SIZE]
         assert calls(meter) == (1, SIZE)
-        assert meter.coverage() == "complete"
+        assert meter.coverage("call") == "complete"
 
 
 class TestCallsThatDoNot:
@@ -66,7 +66,7 @@ class TestCallsThatDoNot:
         assert program("cancel") == [1]
         assert program("read") == [SIZE]
         assert calls(meter, completions=1) == (1, SIZE)
-        assert meter.coverage() == "partial interrupted"
+        assert meter.coverage("call") == "partial interrupted"
 
     def test_an_exception_is_caught(self, program):
         meter = Meter(program.pid)
@@ -84,7 +84,7 @@ def test_a_call_that_was_left_is_a_gap_and_spoils_no_other(path, way):
         assert program(way)[0] == 1
         assert program("deep-read") == [SIZE]
         assert calls(meter) == (1, SIZE)
-        assert meter.coverage() == coverage(family.do("system-get"), "fallback") == \
+        assert meter.coverage("call") == coverage(family.do("system-get"), "call") == \
             "partial interrupted"
 
         used = family.do("status-get")["memory-used"]
@@ -99,5 +99,7 @@ def test_more_fibers_than_are_followed_still_run(path):
     with Unwinding(shape("plain"), path, SIZE) as program:
         meter, results = Meter(program.pid), list(range(SIZE, SIZE - 70, -1))
         assert program("fibers 70") == results
-        assert calls(meter, completions=70 - 64) == (64, sum(results[-64:]))
-        assert meter.coverage() == "partial interrupted"
+        gain = meter.take(completions=70 - 64)
+        assert gain.calls == {"call read": (64, 0, sum(results[-64:]))}
+        assert gain.bytes_on("fallback") == sum(results)
+        assert meter.coverage("call") == "partial interrupted"
