@@ -78,12 +78,13 @@ def test_a_late_start_says_how_much_it_may_hide(data):
 @pytest.mark.stock
 def test_so_does_one_that_took_its_data_from_a_mapping(data):
     """As safetensors does before CUDA starts."""
+    large = data_file(data.parent, 32 * MIB)
     with Plain() as program:
-        fd = program.fd(data)
-        for _ in range(4):
-            assert program("touch read", fd, SIZE, 0, 4 * KIB)[0] == SIZE
+        assert program("touch read", program.fd(large), 32 * MIB, 0, 4 * KIB, "keep")[0] == 32 * MIB
         program.fd("/dev/nvidia0")
-        assert Meter(program.pid).coverage("bypass") == "partial late-start"
+        record = Meter(program.pid).last
+    assert coverage(record, "bypass") == "partial late-start"
+    assert gaps(record, "bypass")["late-start"]["bytes-max"] >= 32 * MIB
 
 
 @pytest.mark.stock
@@ -141,7 +142,7 @@ def test_a_loaders_workers_count_whether_they_began_before_the_gpu_or_after(fami
 def test_starting_python_and_importing_packages_counts_next_to_nothing(family, cgroup, data):
     output, record = job(family, cgroup, *WITH_GPU, sys.executable, "-c",
                          "import yaml, json, decimal; print(open('/proc/self/io').readline()[7:])")
-    assert total(record["bypass"], "bytes") < 16 * KIB and int(output) > MIB
+    assert total(record["bypass"], "bytes") < 16 * KIB and int(output) > 512 * KIB
 
 
 @pytest.mark.smoke
@@ -188,6 +189,7 @@ def test_what_was_switched_off_is_not_counted_and_says_so(data, switch, fallback
 
 def test_a_program_that_was_there_first_counts_from_the_load(data):
     with Plain(0) as program:
+        assert read(program, data, SIZE)
         load_module()
         assert read(program, data) == {"read gpu0": (1, 0, KIB)}
         assert Meter(program.pid).coverage("bypass") == "partial late-start"

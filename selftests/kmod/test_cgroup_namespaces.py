@@ -61,8 +61,9 @@ def test_a_pod_reads_its_own_cgroup_alone(pods, user):
     assert [(record["cgroup-id"], record["cgroup-path"], moved(record)) for record in dumped] == \
         [(own.id, "/", BLOCK)]
     for record in asked:
-        assert not any(record.get(name) for name in ("stats", "route", "gap", "cgroup-path", "uid",
+        assert not any(record.get(name) for name in ("stats", "route", "cgroup-path", "uid",
                                                      "cgroup-parent-id"))
+        assert {gap["cause"] for gap in record["gap"]} <= {"forgotten"}
         assert coverage(record, "fastpath") == ("none", "forgotten")
 
 

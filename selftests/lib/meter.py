@@ -136,8 +136,9 @@ def whole(record: Json) -> Gain:
 def files(pid: int) -> dict[str, Gain]:
     """A process's files by name, worst first."""
     with Family() as family:
-        return {record["file"].get("path"): whole(record)
-                for record in family.dump("file-get", pid=pid, want=["details", "bypass"])}
+        return {record["file"]["path"]: whole(record)
+                for record in family.dump("file-get", pid=pid, want=["details", "bypass"])
+                if "path" in record["file"]}
 
 
 def probed_bytes(pid: int) -> tuple[int, str]:

@@ -20,7 +20,7 @@ SETTINGS = {"properties.use_pci_p2pdma": True, "block.nvme.use_pci_p2pdma": True
 
 @pytest.fixture(scope="module")
 def path(shared_module):
-    """No probes are placed."""
+    """It needs no probes."""
     with nvidia(), volume(drive("near"), size=SIZE) as file:
         yield file
 
@@ -57,14 +57,14 @@ def gds_stats(program, direction, gpu):
 
 
 def test_an_unaligned_write_takes_both_paths(program, target, meter):
-    """It comes first, while the program has a context on one GPU alone."""
+    """The library has made a context on both GPUs, so only probes could name the fallback's."""
     before = gds_stats(program, "Write", 0)
     assert program("write", *target, 10000, 100) == [10000]
     # Its head and its tail.
     assert gds_stats(program, "Write", 0) - before == {"p2pdma": 1, "posix": 2}
     gain = meter.take()
     assert gain.paths == {"fastpath p2pdma write gpu0": (1, 0, 4 * KIB),
-                          "fallback write gpu0": (2, 0, 10000 - 4 * KIB)}
+                          "fallback write unknown": (2, 0, 10000 - 4 * KIB)}
     assert gain.reasons.keys() == {"unaligned-offset", "unaligned-size"}
 
 

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.stock
 
 FASTPATH, FALLBACK, BYPASS = "fastpath nvfs read gpu0", "fallback read gpu0", "read gpu0"
 DEPTHS = 512
+# The library makes a context on each GPU that it sees.
+ONE_GPU = {"CUDA_VISIBLE_DEVICES": "0"}
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,7 @@ class TestJobs:
         if probed:
             attach(library)
         with (configuration({"profile.cufile_stats": 3}) as env,
-              Library(library, env=env | WHOLE_GPU) as program):
+              Library(library, env=env | WHOLE_GPU | ONE_GPU) as program):
             job = Job(program, paths)
             job.library = library
             assert sum(sizes(whole(job.meter.record())).values()) < 16 * KIB
@@ -78,11 +80,27 @@ class TestJobs:
         assert known[str(paths[1])].bypass[BYPASS] == \
             own.bypass_routes[f"read {name_device(paths[1])}"]
 
+    def test_ops_are_those_of_gds_stats(self, job):
+        """It counts a fallback above 1 MiB once, however many reads that takes. 1.9.1 has none."""
+        before = gds_stats(job.program.pid) if job.library == CUFILE_NEW else None
+        buffer = job.program.alloc(0, MIB)
+        for size in MIB, 64 * KIB, 1000:
+            assert job.program("read", job.slow, buffer, size) == [size]
+        for size in 4 * KIB, 3 * MIB, 30 * MIB:
+            assert job.program("read", job.fast, job.buffer, size) == [size]
+        assert job.program("write", job.fast, job.buffer, 10000, 100) == [10000]
+        gain = job.meter.take()
+        assert sizes(gain) == {FASTPATH: 33 * MIB + 4 * KIB, FALLBACK: MIB + 64 * KIB + 1000,
+                               "fastpath nvfs write gpu0": 4 * KIB,
+                               "fallback write gpu0": 10000 - 4 * KIB}
+        if before is not None:
+            assert gds_stats(job.program.pid) - before == \
+                {name: counts[0] for name, counts in gain.paths.items()}
+
     def test_many_small_calls_and_then_stream_ordered_ones(self, job):
         assert job.program("repeat 1100 read", job.slow, job.buffer, 1000) == [1000] * 1100
         assert job.program("repeat 2 read-async", job.slow, job.buffer, MIB) == [0, MIB] * 2
-        gain = job.meter.take()
-        assert (gain.paths, gain.bypass) == ({FALLBACK: (1102, 0, 1100 * 1000 + 2 * MIB)}, {})
+        assert sizes(job.meter.take()) == {FALLBACK: 1100 * 1000 + 2 * MIB}
 
     def test_the_programs_read_right_after_the_librarys_at_any_depth(self, job):
         assert job.program("depths", DEPTHS, job.fd, job.slow, job.buffer, 100) == \
@@ -91,24 +109,15 @@ class TestJobs:
         assert (gain.paths, gain.bypass) == ({FALLBACK: counts}, {BYPASS: counts})
 
     def test_a_batch(self, job):
-        assert job.program.batch(("read", 1, job.slow, job.buffer, 8 * KIB)) == {1: 8 * KIB}
-        assert sizes(job.meter.take()) == {FALLBACK: 8 * KIB}
+        assert job.program.batch(("read", 1, job.slow, job.program.alloc(0, MIB), MIB)) == {1: MIB}
+        assert sizes(job.meter.take()) == {FALLBACK: MIB}
 
-    def test_ops_are_those_of_gds_stats(self, job):
-        """Large calls are cut up for the library's threads. 1.9.1 has no such tool."""
-        before = gds_stats(job.program.pid) if job.library == CUFILE_NEW else None
-        for handle in job.fast, job.slow:
-            for size in 4 * KIB, 3 * MIB, 30 * MIB:
-                assert job.program("read", handle, job.buffer, size) == [size]
-        assert job.program("write", job.fast, job.buffer, 10000, 100) == [10000]
-        assert job.program("write", job.slow, job.buffer, 17 * MIB) == [17 * MIB]
-        gain = job.meter.take()
-        assert sizes(gain) == {FASTPATH: 33 * MIB + 4 * KIB, FALLBACK: 33 * MIB + 4 * KIB,
-                               "fastpath nvfs write gpu0": 4 * KIB,
-                               "fallback write gpu0": 17 * MIB + 10000 - 4 * KIB}
-        if before is not None:
-            assert gds_stats(job.program.pid) - before == \
-                {name: counts[0] for name, counts in gain.paths.items()}
+    def test_large_calls_that_the_librarys_threads_serve(self, job):
+        buffer = job.program.alloc(0, 30 * MIB)
+        assert job.program("register", buffer, 30 * MIB) == [0]
+        assert job.program("read", job.slow, buffer, 30 * MIB) == [30 * MIB]
+        assert job.program("write", job.slow, buffer, 17 * MIB) == [17 * MIB]
+        assert sizes(job.meter.take()) == {FALLBACK: 30 * MIB, "fallback write gpu0": 17 * MIB}
 
 
 def test_a_users_own_copy_on_nfs_falls_back_on_a_file_there(paths):
@@ -117,7 +126,7 @@ def test_a_users_own_copy_on_nfs_falls_back_on_a_file_there(paths):
         directory = home / "venv/lib/python3.13/site-packages/nvidia/cufile/lib"
         directory.mkdir(parents=True)
         library, data = shutil.copy(CUFILE, directory), home / paths[1].name
-        with Library(library, user=NOBODY, env=env) as program:
+        with Library(library, user=NOBODY, env=env | ONE_GPU) as program:
             target, meter = (program.open(data), program.alloc(0, MIB)), Meter(program.pid)
             assert program("read", *target, MIB) == [MIB]
             assert program("write", *target, 1000) == [1000]

@@ -163,7 +163,8 @@ static void touch(const struct script_args *args)
 	after = faults();
 	script_answer(mapped_bytes(pages, size));
 	script_answer(after - before);
-	munmap(pages, size);
+	if (!script_is(args, 5, "keep"))
+		munmap(pages, size);
 }
 
 static void send_file(const struct script_args *args)

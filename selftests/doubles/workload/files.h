@@ -10,8 +10,8 @@
  *                        aio, aio-vector
  *                        uring, uring-vector, uring-fixed, uring-worker, uring-poller
  *   map FD SIZE        maps it shared; answers the address, for a BUFFER
- *   touch read|write FD SIZE OFFSET STRIDE [private|exec]   maps a range and touches a byte in each
- *                      STRIDE; answers the bytes that the kernel then has mapped, and the faults
+ *   touch read|write FD SIZE OFFSET STRIDE [private|exec|keep]   maps a range and touches a byte in
+ *                      each STRIDE; answers the bytes that are then mapped, and the faults
  *   send FD SIZE TO    by sendfile(2); answers its result
  */
 #ifndef FILES_H
