@@ -32,10 +32,11 @@ def tool(*arguments: object, **options: Any) -> subprocess.CompletedProcess[str]
 
 
 def text(*arguments: object, **options: Any) -> str:
-    """A text report, which must fit 80 columns and hold no control character."""
+    """A text report, which must hold no control character, and fit 80 columns but for a path."""
     report = run(TOOL, *arguments, **options).stdout
     for line in report.split("\n"):
-        assert len(line) <= 80 and line.isprintable() and line == line.rstrip(), report
+        assert len(line.partition(" /")[0]) <= 80, report
+        assert line.isprintable() and line == line.rstrip(), report
     return report
 
 

@@ -22,7 +22,6 @@ pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 @pytest.fixture(scope="module", autouse=True)
 def drivers(shared_module):
     with nvidia():
-        run(TOOL, "--name-gpus")
         yield
 
 

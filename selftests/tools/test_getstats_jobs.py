@@ -56,7 +56,7 @@ def test_a_launch_counts_the_fallback_of_a_library_that_the_command_brings(tmp_p
         assert program.finish() == 1
     report = (tmp_path / "report").read_text()
     assert report.startswith("Fastpath share: 80.4% of 4.98 KiB\nCommand library-workload"), report
-    assert "unaligned-size" in report and "/proc/PID/io" in report
+    assert "unaligned-size" in report
 
 
 def test_a_launch_passes_the_verdict_and_leaves_the_commands_world_alone():

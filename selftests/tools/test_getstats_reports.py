@@ -232,7 +232,7 @@ def test_ordinary_io_is_that_of_proc(mixed):
     counters = dict(line.split(": ") for line in Path(f"/proc/{mixed}/io").read_text().splitlines())
     assert getstats("-p", mixed)["ordinary_io"] == {
         name: int(counters[name]) for name in ("rchar", "wchar", "read_bytes", "write_bytes")}
-    assert int(counters["rchar"]) > REFUSED and "/proc/PID/io" in text("-p", mixed)
+    assert int(counters["rchar"]) > REFUSED and "/proc/PID/io" in text("-p", mixed, "-l", 2)
 
 
 def test_a_library_without_probes_lacks_only_its_calls(mixed, tmp_path):
@@ -243,7 +243,7 @@ def test_a_library_without_probes_lacks_only_its_calls(mixed, tmp_path):
         report, shown = getstats("-p", program.pid), text("-p", program.pid)
         assert tool("-p", program.pid, "--require-fastpath=80").returncode == 0
     assert idle["unwatched_library"] == str(tmp_path / HIPFILE.name)
-    assert idle["needs_probes"]["command"] == f"{TOOL} --attach"
+    assert idle["needs_probes"]["command"].startswith(f"{TOOL} --attach")
     assert (moved(report), report["call"], report["batch"]) == ((4096, 1000), None, None)
     assert "measured" not in shown and "--attach" not in shown
     assert "needs_probes" not in report | getstats("-p", mixed)

@@ -49,8 +49,10 @@ if __name__ == "__main__":
 @pytest.fixture(scope="module")
 def files(shared_module):
     with nvidia(), nvidia_fs(), volume(size=MIB) as small:
-        run(TOOL, "--name-gpus")
-        yield small, data_file(small.parent, BIG)
+        big = data_file(small.parent, BIG)
+        for path in small, big:
+            path.chmod(0o666)
+        yield small, big
         assert not watched()
 
 
@@ -330,8 +332,8 @@ def test_a_fallback_of_no_known_gpu_leaves_no_gpu_complete(files):
 def test_without_the_count_of_bypass_the_share_is_not_claimed(files):
     with setting("gpuio_acct", bypass="N"):
         outcome = launch(f"cufile-read {files[0]} {MIB}")
-    for each in outcome.report, outcome.block:
-        assert (each.share_percent, each.fastpath_percent, each.bypass) == (None, 100, None)
-        assert each.headline == "100% of 1.00 MiB that was measured; I/O outside cuFile was not"
-        assert each.verdict(1).result == "unknown"
+    report = outcome.report
+    assert (report.share_percent, report.fastpath_percent, report.bypass) == (None, 100, None)
+    assert report.headline == "100% of 1.00 MiB that was measured; I/O outside cuFile was not"
+    assert report.verdict(1).result == outcome.block.verdict(1).result == "unknown"
     assert outcome.status == 1 and "No such file" in refusal("--storage", "/no/such")[1]

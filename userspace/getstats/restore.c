@@ -217,5 +217,6 @@ struct report restore_report(struct reader *reader, struct gpuio_status *status,
 	report.inquiry = restore_inquiry(&from, json, &report);
 	restore_gpus(&from, json, &report);
 	from.saved->need = restore_need(reader, json);
+	from.saved->older = !member(member(json, "coverage"), "bypass");
 	return report;
 }

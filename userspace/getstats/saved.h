@@ -61,6 +61,7 @@ struct need {
  * @members: the processes or threads; &view.member_count says how many
  * @unsaved_files: how many more files fared badly than the inquiry has
  * @need: for probes
+ * @older: it is of version 0.2.0 or before
  */
 struct saved {
 	const char *user;
@@ -72,6 +73,7 @@ struct saved {
 	struct report *members;
 	uint64_t unsaved_files;
 	struct need need;
+	bool older;
 };
 
 /* @gpu may be GPUIO_ANY. Storage that the report does not name is "unknown". */

@@ -346,7 +346,9 @@ static void print_totals(const struct view *view, const struct report *report)
 		print_heading("    TID Live threads", false);
 		print_member_lines(view);
 	}
-	if (view->has_io)
+	/* Where bypass is missing, these figures are all that hints at it. */
+	if (view->has_io && (view->options->level > 1 || !share_is_exact(report_share(report)) ||
+			     (report->saved && report->saved->older)))
 		print_ordinary_io(view);
 	if (view->unowned && report->scope == GPUIO_SYSTEM)
 		print_module(view, report);

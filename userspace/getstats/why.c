@@ -216,7 +216,7 @@ static struct text why_not(const struct report *file)
 static struct text bytes_on(const struct report *file, int path)
 {
 	/* Older saved runs have no bypass by file. */
-	if (path == GPUIO_ACCT_PATH_BYPASS && file->saved && !file->rows.bypass_stats)
+	if (path == GPUIO_ACCT_PATH_BYPASS && file->saved && file->saved->older)
 		return text_of("?");
 	return report_measures(file, path) ? human_bytes(report_sum(file, path, GPUIO_ANY).bytes) :
 					     text_of("?");
