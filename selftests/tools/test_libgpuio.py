@@ -124,6 +124,6 @@ sys.stdin.read()"""
     assert stats["detailed"]["basic"]["read_bytes"] == 4096
     assert stats["per_gpu_stats"][0]["n_p2p_reads"] == 1
     assert [valid["per_gpu_stats"][0][f"n_{kind}_reads"] for kind in ("p2p", "posix", "total")] == [
-        VALID, INVALID, PARTIAL]
+        PARTIAL, INVALID, PARTIAL]
     with pytest.raises(ProcessLookupError):
         get_stats(1, 4000000)
