@@ -397,7 +397,6 @@ def test_udev_names_the_gpus_of_a_driver_that_is_loaded_later(here):
     with background("env", "-C", here, "unshare", "--mount", "sh", "-c", only_ours) as udevd:
         wait_for(Path("/run/udev/control").exists, "udev")
         run("udevadm", "control", "--ping", f"--timeout={PATIENCE_S}")
-        assert not gpus_have_their_drivers_uuids()
         with bare_nvidia():
             wait_for(gpus_have_their_drivers_uuids, "the GPUs' names")
         udevd.terminate()

@@ -105,6 +105,13 @@ def test_a_long_path_is_not_wrapped():
     assert f"/{path}" in tool("-C", f"/{path}").stdout
 
 
+def test_an_exporter_in_a_cgroup_namespace_says_that_it_sees_no_other():
+    command = "gpuio-exporter", "--once", "--cgroups"
+    outside, within = run(*command), run(*inside("exporter"), "unshare", "--cgroup", *command)
+    assert POD in outside.stdout and not outside.stderr
+    assert POD not in within.stdout and "not the host's" in within.stderr
+
+
 def reads_names(user):
     return "web" in run("sh", "-c", f"ls -l /run/gpuio; readlink /run/gpuio/{PODMAN}", user=user,
                         check=False).stdout

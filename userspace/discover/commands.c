@@ -57,6 +57,7 @@ int attach_add(const struct attach_options *options, char *const paths[])
 		.allow_remote = options->allow_remote,
 		.report = tell_added,
 	};
+	struct gpuio_status *status;
 	struct command command;
 	struct gpuio *conn;
 	int err;
@@ -64,6 +65,14 @@ int attach_add(const struct attach_options *options, char *const paths[])
 	err = connect_privileged(&conn);
 	if (err)
 		return connect_failed(err);
+	/* An older module would refuse each library, without saying why. */
+	err = gpuio_status_get(conn, &status);
+	if (err) {
+		err = complain(status_of(err), "%s", gpuio_error(conn));
+		gpuio_close(conn);
+		return err;
+	}
+	gpuio_status_free(status);
 	command = command_begin(options);
 	search.arg = &command;
 	command.status = gpus_announce(conn);

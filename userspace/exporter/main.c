@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/format.h"
 #include "common/tool.h"
@@ -12,6 +13,8 @@
 
 #define DEFAULT_INTERVAL	15
 #define DEFAULT_LIMIT		500
+/* The kernel's PROC_CGROUP_INIT_INO. */
+#define HOST_CGROUP_NAMESPACE	0xeffffffb
 
 static void print_usage(void)
 {
@@ -60,6 +63,14 @@ static void print_once(const struct scrape_options *options)
 	if (fputs(text, stdout) == EOF || fflush(stdout))
 		err(EXIT_OTHER, "cannot write to standard output");
 	free(text);
+}
+
+static void warn_of_cgroup_namespace(void)
+{
+	struct stat space;
+
+	if (!stat("/proc/self/ns/cgroup", &space) && space.st_ino != HOST_CGROUP_NAMESPACE)
+		warnx("warning: --cgroups shows only this cgroup namespace, which is not the host's");
 }
 
 int main(int argc, char **argv)
@@ -129,6 +140,8 @@ int main(int argc, char **argv)
 		errx(EXIT_USAGE, "--split needs --cgroups or --processes");
 	if (interval && (!textfile || once))
 		errx(EXIT_USAGE, "--interval needs --textfile, without --once");
+	if (options.cgroups)
+		warn_of_cgroup_namespace();
 
 	if (once && !textfile) {
 		print_once(&options);

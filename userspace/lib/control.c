@@ -145,10 +145,3 @@ int gpuio_cgroup_set(struct gpuio *conn, int fd, bool opt_out)
 	gpuio_put(&request, GPUIO_ACCT_A_RECORD_OPT_OUT, &value, sizeof(value));
 	return gpuio_send(&request, NULL, NULL);
 }
-
-int gpuio_cache_add(struct gpuio *conn)
-{
-	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_CACHE_ADD, NLM_F_ACK);
-
-	return gpuio_send(&request, NULL, NULL);
-}

@@ -65,7 +65,5 @@ int gpuio_library_attach(struct gpuio *conn, const struct gpuio_attachment *atta
 
 /* Tell the module that a process maps a library which will not be watched. */
 int gpuio_library_skip(struct gpuio *conn, int fd, pid_t pid);
-/* Have GPUIO_ACCT_PATH_CACHE counted until @conn is closed. Returns 0 or a negative errno. */
-int gpuio_cache_add(struct gpuio *conn);
 
 #endif
