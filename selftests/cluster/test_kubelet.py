@@ -114,7 +114,8 @@ def test_the_exporters_pod_names_another_pod():
     assert report["fastpath"]["read"]["bytes"] == SIZE
     assert Path(f"/var/log/pods/ml_train-guest_{report['pod']['uid']}").is_dir()
     assert "\nPod ml/train-guest\n" in text("--container", "worker")
-    status = Path("/proc", run("pgrep", "-x", "gpuio-exporter").stdout.strip(), "status").read_text()
+    [pid] = run("pgrep", "-x", "gpuio-exporter").stdout.split()
+    status = Path("/proc", pid, "status").read_text()
     for line in f"Uid:\t{NOBODY}\t", f"CapPrm:\t{0:016}", "NoNewPrivs:\t1":
         assert line in status
 

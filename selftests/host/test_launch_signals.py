@@ -20,7 +20,7 @@ CATCHABLE = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
 # The highest signal is delivered last, so all that was on its way comes before it.
 LAST = signal.SIGRTMAX
 SI_QUEUE = -1
-# Prints its PID, and then each signal's number, code and value. Those in its arguments act as usual.
+# Prints its PID, then each signal's number, code and value. Those in its arguments act as usual.
 LISTENER = """
 import os, signal, sys
 usual = set(map(int, sys.argv[1:]))

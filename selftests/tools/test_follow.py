@@ -176,7 +176,8 @@ def test_a_launch_probes_its_own_job_alone_from_the_first_call(here):
 @pytest.mark.stock
 def test_a_launch_probes_a_library_that_a_descendant_loads_later(here):
     """Nothing on the command line gives the library away."""
-    library, others = copy(HIPFILE, here / "hidden/libhipfile.so"), copy(TINY, here / "libcufile.so")
+    library = copy(HIPFILE, here / "hidden/libhipfile.so")
+    others = copy(TINY, here / "libcufile.so")
     with Workload(*launch(here), "sh", "-c", f"echo; read go; library-workload {library}; true") \
             as job, mapper(others):
         job("go")

@@ -16,11 +16,13 @@ import fuse_server
 import libraries
 import pytest
 from client import TOOL, background
-from guest import NOBODY, PATIENCE_S, run, unload_module, wait_for
+from guest import NOBODY, PATIENCE_S, mounted, run, unload_module, wait_for
 from libraries import CALLER, UNALIGNED, breakpoints, calls, copy, fallback, watched
 from vendors import CUFILE, HIPFILE, Workload, amdgpu
 
 pytestmark = pytest.mark.stock
+# The other kernels lack what CRIU looks for as it starts.
+needs_criu = pytest.mark.kernels("newest")
 
 FUSE_WRITE = 16
 EVENTS = {"nothing": "true", "detach": f"{TOOL} --detach", "rmmod": "rmmod gpuio_acct"}
@@ -111,6 +113,7 @@ def criu(action, here, *options):
     return done.returncode, done.stdout + done.stderr
 
 
+@needs_criu
 @pytest.mark.sample("cuFile-False-0-nothing", "hipFile-False-1-rmmod", "cuFile-True-0-detach",
                     "hipFile-True-0-nothing")
 @pytest.mark.parametrize("name, probes, before, meanwhile", [
@@ -134,6 +137,7 @@ def test_a_job_that_criu_has_restored_can_call(here, name, probes, before, meanw
             assert calls(program.pid)[0] == 2 or calls(program.pid)[1] != "complete"
 
 
+@needs_criu
 def test_criu_refuses_and_does_not_lose_a_job_that_has_made_a_probed_call(here):
     library, _, result = prepare(here, "hipFile", probes=True)
     with Caller(here, library).start() as program:
@@ -200,13 +204,25 @@ def test_a_job_that_gdb_attaches_to_stops_at_breakpoints(here, name, kind, probe
 
 @contextmanager
 def stuck(here, program):
-    """Until the block ends, it hangs in munmap() with its address space locked."""
-    with fuse_server.fuse(here / "fuse", bytes(4096), FUSE_WRITE) as mount:
+    """Until the block ends, it hangs with its address space locked.
+
+    Only from Linux 6.16 on does munmap() wait for a FUSE server.
+    """
+    fuse = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 16)
+    place = "fuse_vma_close" if fuse else "page_mkwrite"
+    with ExitStack() as storage, ExitStack() as trouble:
+        if fuse:
+            mount = trouble.enter_context(fuse_server.fuse(here / "fuse", bytes(4096), FUSE_WRITE))
+        else:
+            mount = storage.enter_context(mounted())
+            (mount / "file").write_bytes(bytes(4096))
+            run("fsfreeze", "--freeze", mount)
+            trouble.callback(run, "fsfreeze", "--unfreeze", mount)
         program.send(f"unmap {mount}/file")
-        wait_for(lambda: "fuse_vma_close" in Path(f"/proc/{program.pid}/stack").read_text(),
-                 "munmap() to hang")
+        wait_for(lambda: place in Path(f"/proc/{program.pid}/stack").read_text(), "it to hang")
         yield
-    program.receive()
+        trouble.close()
+        program.receive()
 
 
 @pytest.fixture

@@ -212,7 +212,8 @@ static int judge(struct self_check *self, const struct gpuio_record *record)
 
 static int read_counts(struct self_check *self, struct gpuio_record **record)
 {
-	int err = gpuio_get(self->conn, GPUIO_PROCESS, self->child, GPUIO_ACCT_WANT_DETAILS, record);
+	int err = gpuio_get(self->conn, GPUIO_PROCESS, self->child, GPUIO_ACCT_WANT_DETAILS,
+			    record);
 
 	return err ? failure(err, self->file, gpuio_error(self->conn)) : STATUS_FINE;
 }

@@ -11,8 +11,8 @@
 #include "gpus.h"
 #include "search.h"
 
-#define LINGERING	"a process that maps it is stuck; the probes count nothing more, and will " \
-			"go when that has moved on or is killed"
+#define LINGERING	"a process that maps it is stuck; the probes count nothing more, and " \
+			"will go when that has moved on or is killed"
 
 struct command {
 	const struct attach_options *options;

@@ -23,7 +23,7 @@
 #include "ring.h"
 #include "search.h"
 
-/* The helper writes a byte here when the command may start, and ends when the launcher closes it. */
+/* The helper writes a byte here when the command may start, and ends at the end of file. */
 #define LAUNCHER_FD	3
 /* Lets records gather on a busy machine. */
 #define GATHER_US	2000
@@ -93,7 +93,8 @@ static int open_rings(struct helper *helper)
 		int err = proc_is_ours() ? ring_open(&helper->rings[cpu], cpu) : -ESRCH;
 
 		if (err && err != -ENODEV)
-			return failure(err, "cannot follow the command's libraries", strerror(-err));
+			return failure(err, "cannot follow the command's libraries",
+				       strerror(-err));
 		helper->fds[cpu] = (struct pollfd){ helper->rings[cpu].fd, POLLIN };
 	}
 	helper->fds[helper->cpus] = (struct pollfd){ LAUNCHER_FD, POLLIN };

@@ -10,7 +10,7 @@
 
 /* The kernel's PROC_PID_INIT_INO. */
 #define HOST_PID_NAMESPACE	0xeffffffc
-#define LISTABLE		(S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH)
+#define LISTABLE		0055
 
 /* Our own root may be a container's, or have parts hidden by systemd. */
 static int open_host_root(void)
@@ -45,7 +45,8 @@ bool path_is_public(const char *path, const struct stat *file)
 
 	snprintf(names, sizeof(names), "%s", path);
 	while (at >= 0 && (name = strtok_r(rest, "/", &rest))) {
-		int next = all_may_list(at) ? openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+		int next = all_may_list(at) ?
+			   openat(at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
 
 		close(at);
 		at = next;

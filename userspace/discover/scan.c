@@ -118,7 +118,8 @@ static bool add_exits(const struct image *image, struct gpuio_probes *probes, in
 		while (exit < probes->exits + probes->exit_count && exit->offset != offset)
 			exit++;
 		if (exit == probes->exits + probes->exit_count)
-			probes->exits[probes->exit_count++] = (struct gpuio_exit){ function, offset };
+			probes->exits[probes->exit_count++] =
+				(struct gpuio_exit){ function, offset };
 		else if (exit->function != function)
 			exit->function = GPUIO_ANY;
 	}

@@ -70,7 +70,7 @@ static void warn_of_cgroup_namespace(void)
 	struct stat space;
 
 	if (!stat("/proc/self/ns/cgroup", &space) && space.st_ino != HOST_CGROUP_NAMESPACE)
-		warnx("warning: --cgroups shows only this cgroup namespace, which is not the host's");
+		warnx("warning: --cgroups shows only this cgroup namespace, not the host's");
 }
 
 int main(int argc, char **argv)

@@ -55,11 +55,13 @@ static bool has_gone_on(pid_t job)
 static void be_witness(int socket, pid_t launcher, pid_t job)
 {
 	struct pollfd requests = { STDIN_FILENO, POLLIN };
+	size_t room = strlen(program_invocation_name);
 	int request = SIGCONT;
 	pid_t sender;
 
 	prctl(PR_SET_NAME, WITNESS_NAME);
-	strncpy(program_invocation_name, WITNESS_NAME, strlen(program_invocation_name));
+	memset(program_invocation_name, 0, room);
+	snprintf(program_invocation_name, room + 1, "%s", WITNESS_NAME);
 	dup2(socket, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);
 	for (;;) {

@@ -25,7 +25,7 @@ int relay_open(struct relay *relay, sigset_t *mask);
 /* Call it right after the fork. */
 void relay_start(struct relay *relay, pid_t job);
 
-/* Take one signal, and pass it on if need be. Returns it; or 0 if there is none, or we caused it. */
+/* Take one signal, and pass it on if need be. Returns it, or 0 for none or our own. */
 int relay_next(struct relay *relay);
 
 /* Stop by this signal, as the job has, until one of us is continued. */

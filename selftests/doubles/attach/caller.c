@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * caller LIBRARY FILE COMMANDS ANSWERS: maps a library, and does no more until it is told to. The
- * last two are FIFOs, which outlive a checkpoint. It answers its PID, and then a number for each line:
+ * last two are FIFOs, which outlive a checkpoint. It answers its PID, then a number for each of:
  *
  *   call       read 1000 bytes of FILE with hipFile; cuFile, which needs a GPU, gets no handle
  *   gpu        open the GPU (hipFile)
@@ -51,15 +51,18 @@ static long call(const char *path)
 	static void *handle;
 
 	register_call = dlsym(library, "hipFileHandleRegister");
-	if (register_call && !handle)
-		register_call(&handle, &(struct gpufile_descr){ GPUFILE_FD,
-								.fd = open(path, O_RDONLY) });
+	if (register_call && !handle) {
+		struct gpufile_descr descr = { .type = GPUFILE_FD, .fd = open(path, O_RDONLY) };
+
+		register_call(&handle, &descr);
+	}
 	return read_call(handle, buffer, SIZE, 0, 0);
 }
 
 static long move_code(void)
 {
-	char *copy = mmap(NULL, code_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *copy = mmap(NULL, code_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
 
 	madvise(copy, code_size, MADV_HUGEPAGE);
 	memcpy(copy, code, code_size);
@@ -69,10 +72,13 @@ static long move_code(void)
 
 static long unmap(const char *path)
 {
-	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+	int fd = open(path, O_RDWR);
+	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (page == MAP_FAILED)
+	if (page == MAP_FAILED || close(fd))
 		err(1, "%s", path);
+	/* Unlike a fault on newer kernels, this holds the lock of the whole address space. */
+	madvise(page, 1, MADV_POPULATE_WRITE);
 	*page = 1;
 	return munmap(page, 1);
 }
