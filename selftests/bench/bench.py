@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
+import files
 import observers
 import scaling
 import vendors
@@ -69,7 +70,7 @@ def block() -> None:
     pages = [VMEMMAP + (int(address, 16) + 1) // (4 * KIB) * STRUCT_PAGE for address in bar]
     before = costs(observers.nothing())
     ours = costs(observers.module())
-    with observers.module("p2pdma=N", "bypass=N"):
+    with observers.module("p2pdma=N", "file_io=N"):
         off = read_cost(None, gpu=False)
     peer = costs(observers.bpftrace("block.bt", *pages))
     gpu, host = map(steady, before, costs(observers.nothing()))
@@ -80,7 +81,7 @@ def block() -> None:
                                  alternating_costs(observers.module()),
                                  alternating_costs(observers.nothing())):
         row(f"  {case} by turns", cost - alone, (peer[0] - gpu) / 5)
-    row("read into host memory", ours[1] - host, 80,
+    row("read into host memory", ours[1] - host, 80 + 130,
         f"bpftrace +{peer[1] - host:,.0f}; the read alone {host:,.0f}")
     row("  with both sources off", off - host, 0)
 
@@ -121,20 +122,16 @@ def calls() -> None:
     with vendors.amdgpu(), vendors.nvidia(), vendors.nvidia_fs():
         vendors.parameter("nvfs_disk", "complete_inline").write_text("1")
         before = costs_under(observers.nothing())
+        ours = costs_under(observers.module())
         with observers.module() as made:
             run("gpuio-getstats", "--attach", watched)
-            kprobes = observers.placed_kprobes()
-            ours = costs(made)
-        empty, peers_empty = (costs_under(observers.empty_probes(kprobes, watched, "read", kind))
-                              for kind in (False, True))
+            probed = costs(made)[2]
         peer = costs_under(observers.bpftrace("calls.bt"))
         alone = list(map(steady, before, costs_under(observers.nothing())))
-    for index, (case, share) in enumerate((("ais ioctl", 3), ("nvfs ioctl", 1),
-                                           ("library call, fallback", 3))):
-        over = peer[index] - peers_empty[index]
-        row(f"{case}, over empty probes", ours[index] - empty[index], over / share,
-            f"bpftrace +{over:,.0f}; the empty probes +{empty[index] - alone[index]:,.0f}, "
-            f"and bpftrace's +{peers_empty[index] - alone[index]:,.0f}")
+    for index, case in enumerate(("ais ioctl", "nvfs ioctl", "hipFile call, fallback")):
+        row(case, ours[index] - alone[index], (peer[index] - alone[index]) / 10,
+            f"bpftrace +{peer[index] - alone[index]:,.0f}; alone {alone[index]:,.0f}")
+    row("  with probes", probed - alone[2])
 
 
 def threads() -> None:
@@ -214,8 +211,8 @@ def forks() -> None:
 
 def main() -> None:
     groups: dict[str, Callable[[], None]] = {
-        group.__name__: group for group in (block, calls, threads, forks, processes,
-                                            scaling.hooks, scaling.crowds)}
+        group.__name__: group for group in (files.files, files.cufile, block, calls, threads,
+                                            forks, processes, scaling.hooks, scaling.crowds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", choices=list(groups), help="default: all")
     chosen = parser.parse_args().groups or groups

@@ -21,6 +21,7 @@
  *   queue read|write COOKIE IO adds an entry to the next batch
  *   submit BATCH
  *   reap BATCH COUNT           answers cookie, status and result of COUNT events
+ *   poll BATCH                 answers how many events are there at once
  *   cancel BATCH, destroy BATCH
  */
 #define _GNU_SOURCE
@@ -232,6 +233,17 @@ static void submit_batch(const struct script_args *args)
 	nr_queued = 0;
 }
 
+static void poll_batch(const struct script_args *args)
+{
+	struct timespec timeout = {};
+	struct gpufile_event event;
+	unsigned int count = 1;
+
+	if (ERROR_OF("BatchIOGetStatus", args->number[0], 0, &count, &event, &timeout))
+		errx(1, "BatchIOGetStatus failed");
+	script_answer(count);
+}
+
 static void reap_batch(const struct script_args *args)
 {
 	struct gpufile_event events[MAX_ENTRIES];
@@ -303,7 +315,7 @@ int main(int argc, char **argv)
 		{ "setup", set_up_batch }, { "queue", queue_entry }, { "submit", submit_batch },
 		{ "reap", reap_batch }, { "cancel", cancel_batch }, { "destroy", destroy_batch },
 		{ "dlopen", load_later }, { "descriptors", open_descriptors },
-		{ "depths", read_at_depths }, {}
+		{ "depths", read_at_depths }, { "poll", poll_batch }, {}
 	};
 
 	if (argc != 2)

@@ -1,0 +1,95 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the hooks on file I/O cost under the default settings, and what probes add."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+import guest
+import vendors
+from common import row
+from guest import KIB, MIB, drive
+from netlink import Family, total
+from setups import configuration, volume
+from vendors import CUFILE_NEW, WHOLE_GPU, Library, Workload
+
+FILES, LARGE = 2500, 2000 * 64 * KIB
+# Each command of bench-files, and the most that it may add for another program and a GPU's.
+CASES = {
+    "cached 4 KiB read": ("reads 1", 130, 600),
+    "  from 500 files by turns": ("reads 500", 130, None),
+    "open, read and close a new file": ("new-files", None, None),
+    "fault that maps 64 KiB": ("faults", None, None),
+    "any other system call": ("calls", 80, None),
+}
+P2PDMA = {"properties.use_pci_p2pdma": True, "block.nvme.use_pci_p2pdma": True}
+CALLS = 101
+
+
+def counted(program: Workload, rows: str, **key: str) -> int:
+    with Family() as family:
+        return total(family.do("task-get", pid=program.pid, want=["bypass"]).get(rows, []),
+                     "bytes", **key)
+
+
+def file_costs(folder: Path, *library: Path, loaded: bool) -> list[int]:
+    with Workload("bench-files", folder, *library) as program:
+        before = counted(program, "bypass") if loaded else 0
+        costs = [program(command)[0] for command, *_ in CASES.values()]
+        if loaded:
+            assert counted(program, "bypass") - before == (program("bytes")[0] if library else 0)
+    return costs
+
+
+def files() -> None:
+    with vendors.nvidia(), guest.mounted("ext4", drive("near")) as folder:
+        for number in range(FILES):
+            (folder / str(number)).write_bytes(bytes(4 * KIB))
+        (folder / "large").write_bytes(bytes(LARGE))
+        guest.run("sync")
+        alone = [file_costs(folder, *library, loaded=False) for library in ((), (vendors.CUFILE,))]
+        guest.load_module()
+        ours = [file_costs(folder, *library, loaded=True) for library in ((), (vendors.CUFILE,))]
+        guest.unload_module()
+    for who, title in enumerate(("another program", "a GPU program")):
+        print(f"In {title}:")
+        for index, (case, (_, *limits)) in enumerate(CASES.items()):
+            row(f"  {case}", ours[who][index] - alone[who][index], limits[who],
+                f"alone {alone[who][index]:,}")
+
+
+def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> tuple[float, float]:
+    """A read of 4 KiB, and a poll of a batch that has nothing to give."""
+    with Library(CUFILE_NEW, env=env | WHOLE_GPU) as program:
+        handle, buffer = program.open(file), program.alloc(0, MIB)
+        assert program("register", buffer, MIB) == [0]
+        reads = program("repeat", CALLS, "timed read", handle, buffer, 4 * KIB)
+        assert reads[::2] == [4 * KIB] * CALLS
+        assert not loaded or counted(program, "stats", path=path) == CALLS * 4 * KIB
+        polls = program("repeat", CALLS, "timed poll", program.checked("setup", 1))
+    return median(reads[1::2]), median(polls[1::2])
+
+
+def cufile() -> None:
+    """NVIDIA's own library, on each way that it has."""
+    ways = {"fallback": (drive("near"), {}, {}), "nvidia-fs": (vendors.NVFS_DISK, {}, {}),
+            "P2PDMA": (drive("near"), P2PDMA, {"DOUBLE_STATIC_BAR": "1"})}
+    for way, (device, settings, variables) in ways.items():
+        with ExitStack() as stack:
+            stack.enter_context(vendors.nvidia())
+            if way == "nvidia-fs":
+                stack.enter_context(vendors.nvidia_fs())
+                vendors.parameter("nvfs_disk", "complete_inline").write_text("1")
+            file = stack.enter_context(volume(device))
+            env = stack.enter_context(configuration(dict(settings))) | variables
+            path = "fallback" if way == "fallback" else "fastpath"
+            alone = call_costs(file, path, env, loaded=False)
+            guest.load_module()
+            ours = call_costs(file, path, env, loaded=True)
+            vendors.attach(CUFILE_NEW)
+            probed = call_costs(file, path, env, loaded=True)
+            guest.unload_module()
+        row(f"4 KiB cuFileRead, {way}", ours[0] - alone[0], alone[0] / 20,
+            f"alone {alone[0]:,.0f}; with probes +{probed[0] - alone[0]:,.0f}")
+        row("  an empty poll", ours[1] - alone[1], 0,
+            f"alone {alone[1]:,.0f}; with probes +{probed[1] - alone[1]:,.0f}")
