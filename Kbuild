@@ -9,7 +9,8 @@ gpuio_acct-y += $(addprefix kmod/netlink/, control.o dump.o encode.o family.o ge
 gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o \
 	system_totals.o task_totals.o watch.o)
 gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o debugger.o file.o file_async.o \
-	file_faults.o file_op.o library.o mappings.o nvfs.o p2pdma.o programs.o switch.o uprobes.o)
+	file_faults.o file_op.o library.o mappings.o nvfs.o p2pdma.o programs.o returns.o switch.o \
+	uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o control.o \
 	handle.o issuer.o order.o program.o request.o stream.o transfer.o)
 gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o files.o fold.o gap.o \

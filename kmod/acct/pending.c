@@ -52,19 +52,6 @@ struct gpuio_op *gpuio_pending_advance(unsigned long id, u64 bytes, unsigned int
 	return op;
 }
 
-struct gpuio_op *gpuio_pending_peek(unsigned long id)
-{
-	unsigned long flags, *bucket = gpuio_pending_bucket(id);
-	struct gpuio_op *list, *op;
-
-	local_irq_save(flags);
-	list = gpuio_pending_lock(bucket);
-	op = *find(&list, id);
-	gpuio_pending_unlock(bucket, list);
-	local_irq_restore(flags);
-	return op;
-}
-
 struct gpuio_op *gpuio_pending_take(unsigned long id)
 {
 	struct gpuio_op *op;

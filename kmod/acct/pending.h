@@ -74,12 +74,6 @@ static __always_inline struct gpuio_op *gpuio_pending_try_finish(unsigned long *
 	return NULL;
 }
 
-/*
- * For a probe's handler: find an op that is filed under the current task, and leave
- * it filed. gpuio_pending_abandon() leaves such ops alone until the handlers are gone.
- */
-struct gpuio_op *gpuio_pending_peek(unsigned long id);
-
 /* Return: the op, which the caller must end or file again; or NULL. */
 struct gpuio_op *gpuio_pending_take(unsigned long id);
 

@@ -191,10 +191,13 @@ static void adopt_children(struct work_struct *work)
 
 static DECLARE_WORK(adopt_work, adopt_children);
 
-/* CUDA opens every GPU that it can see, and maps the memory of peers. */
+/*
+ * CUDA opens every GPU that it can see, and maps the memory of peers. libcufile's threads make
+ * a context on every one.
+ */
 static unsigned int only_gpu(const struct gpuio_role *role)
 {
-	u64 gpus = role->contexts ?: role->memory ?: role->open;
+	u64 gpus = (role->contexts & role->memory) ?: role->contexts ?: role->memory ?: role->open;
 
 	if (gpuio_gpu(0) && !gpuio_gpu(1))
 		return 0;

@@ -194,6 +194,22 @@ struct gpuio_thread_io {
 	struct gpuio_frames *frames;
 };
 
+/**
+ * struct gpuio_nvfs_call - A thread's ioctl of nvidia-fs.
+ * @waiting: The ops that are set up and not started, linked by their next_pending.
+ * @last: The last of those.
+ * @running: The synchronous one that was started last, or NULL.
+ * @lost: An I/O has no op, so no later one can be matched with its start.
+ * @started: Some I/O was started.
+ */
+struct gpuio_nvfs_call {
+	struct gpuio_op *waiting;
+	struct gpuio_op *last;
+	struct gpuio_op *running;
+	bool lost;
+	bool started;
+};
+
 #define GPUIO_FRAMES_SIZE	SZ_512
 
 /**
@@ -205,7 +221,10 @@ struct gpuio_thread_io {
  * @caller: The library layer's own, from its first call to its exec or exit.
  * @open: The file that it used last. Only the thread touches it.
  * @io: Its file I/O.
+ * @nvfs: Its transfers through nvidia-fs.
+ * @ais: The op of its AIS ioctl, or NULL.
  * @attempt: For the reason of a fallback.
+ * @awaited_by: The source that wants the result of its system call; see sources/returns.h.
  * @binding: What a driver's inner function has found; see sources/binding.c.
  * @did_io: It has begun a transfer.
  * @bypassed: It has bypass rows.
@@ -225,7 +244,10 @@ struct gpuio_thread {
 	struct gpuio_caller *caller;
 	struct gpuio_open_file open;
 	struct gpuio_thread_io io;
+	struct gpuio_nvfs_call nvfs;
+	struct gpuio_op *ais;
 	struct gpuio_attempt attempt;
+	u8 awaited_by;
 	u8 binding;
 	bool did_io;
 	bool bypassed;

@@ -250,11 +250,16 @@ static void arm(struct gpuio_kprobe_set *set)
 {
 	unsigned long deadline = jiffies + BREAKPOINT_PATIENCE;
 	struct gpuio_kprobe *probe;
+	int err;
 
 	set->loaded = true;
 	atomic_long_set(&set->missed_seen, 0);
 
+	err = set->placing ? set->placing() : 0;
+	set->lacking = err ? set->probes : NULL;
 	place_each(set, true);
+	if (err)
+		set->probes->error = err;
 	if (!set->lacking)
 		start_tracing(set);
 	place_each(set, false);

@@ -41,6 +41,7 @@ struct gpuio_kprobe {
  * @changed: Optional. Called when following starts and when the module comes or goes.
  * @removed: Optional. Called when the probes have been removed and no handler runs.
  * @missed: Optional. Called, in any context, when the kernel is found to have missed a hit.
+ * @placing: Optional. Called before they are placed. An errno keeps them out.
  * @callback: Optional. Takes ftrace's call, and may spare it gpuio_kprobes_hit().
  * @loaded: Whether the module is there.
  * @lacking: The probe that kept the others out, or NULL.
@@ -56,6 +57,7 @@ struct gpuio_kprobe_set {
 	void (*changed)(struct gpuio_kprobe_set *set);
 	void (*removed)(void);
 	void (*missed)(void);
+	int (*placing)(void);
 	void (*callback)(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 			 struct gpuio_regs *regs);
 	bool loaded;

@@ -50,10 +50,12 @@ static unsigned int ask_mapping(unsigned long address)
 	return answer;
 }
 
-unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long address)
+unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long address,
+			     bool *coherent)
 {
 	unsigned int answer = ask_page(address);
 
+	*coherent = answer == GPUIO_GPU_UNKNOWN;
 	if (answer == GPUIO_NO_ANSWER)
 		answer = ask_mapping(address);
 	return answer == GPUIO_GPU_UNKNOWN ? READ_ONCE(process->role.gpu) : answer;
@@ -64,10 +66,11 @@ unsigned int gpuio_buffer_locate_unbound(struct gpuio_program *program, u64 addr
 	struct gpuio_registrations *table = &program->process->registrations;
 	struct gpuio_registration found;
 	unsigned int answer;
+	bool coherent;
 
 	if (gpuio_registration_find(table, GPUIO_REG_NVFS_MEMORY, address, &found))
 		return found.gpu;
 
-	answer = gpuio_memory_at(program->process, address);
+	answer = gpuio_memory_at(program->process, address, &coherent);
 	return answer == GPUIO_NO_ANSWER ? GPUIO_GPU_UNKNOWN : answer;
 }

@@ -9,8 +9,9 @@
 /* Beside a GPU, GPUIO_GPU_UNKNOWN and GPUIO_HOST_MEMORY: nothing can be said at this moment. */
 #define GPUIO_NO_ANSWER	(GPUIO_HOST_MEMORY + 1)
 
-/* By its page or its mapping alone. */
-unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long address);
+/* By its page or its mapping alone. @coherent gets whether it is a GPU's ordinary page. */
+unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long address,
+			     bool *coherent);
 
 unsigned int gpuio_buffer_locate_unbound(struct gpuio_program *program, u64 address);
 

@@ -3,9 +3,6 @@
 #include "base/compat.h"
 #include "library/order.h"
 
-/* How many orders of one target are looked at for a transfer. */
-#define MAX_CANDIDATES	64
-
 #define order_of(pointer)	rb_entry_safe(pointer, struct gpuio_order, node)
 
 u64 gpuio_ranges_overlap(const struct gpuio_range *a, const struct gpuio_range *b)
@@ -95,7 +92,7 @@ static struct gpuio_order *best_on(struct gpuio_orders *orders, const struct gpu
 {
 	struct gpuio_order *order = last_until(orders, target, range->offset + range->size - 1);
 	struct gpuio_order *best = NULL;
-	unsigned int left = MAX_CANDIDATES;
+	unsigned int left = GPUIO_MAX_CANDIDATES;
 
 	for (; order && left--; order = if_on(target, order_of(rb_prev(&order->node)))) {
 		if (!gpuio_ranges_overlap(&order->asked.range, range))

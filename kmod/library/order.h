@@ -12,6 +12,9 @@
 
 #include "base/core.h"
 
+/* How many orders are looked at for a transfer. */
+#define GPUIO_MAX_CANDIDATES	64
+
 /* A file and a direction. The file is all zeros if it is not known. */
 struct gpuio_target {
 	u64 inode;

@@ -25,6 +25,21 @@ static void drop(struct gpuio_program *program, struct stream_call *call)
 	gpuio_free(call, sizeof(*call), program->payer);
 }
 
+struct gpuio_order *gpuio_stream_next_on(struct gpuio_program *program,
+					 const struct gpuio_target *target)
+{
+	unsigned int left = GPUIO_MAX_CANDIDATES;
+	struct stream_call *call;
+
+	list_for_each_entry(call, &program->streams.by_age, by_age) {
+		if (!memcmp(&call->order.asked.range.target, target, sizeof(*target)))
+			return &call->order;
+		if (!--left)
+			break;
+	}
+	return NULL;
+}
+
 void gpuio_stream_drop(struct gpuio_program *program, struct gpuio_order *order)
 {
 	drop(program, container_of(order, struct stream_call, order));

@@ -15,7 +15,13 @@ u64 gpuio_stream_add(struct gpuio_program *program, const struct gpuio_site *sit
 /* The library has refused it, or passed it on to another. */
 void gpuio_stream_retract(struct gpuio_program *program, u64 number);
 
-/* Forget the order of such a call. Needs the orders' lock. */
+/*
+ * A program may change a call's offset until the stream has come to it. These two need the
+ * orders' lock. Return: the oldest order on @target, or NULL.
+ */
+struct gpuio_order *gpuio_stream_next_on(struct gpuio_program *program,
+					 const struct gpuio_target *target);
+
 void gpuio_stream_drop(struct gpuio_program *program, struct gpuio_order *order);
 
 /* For a program that has no user left. It may reschedule. */

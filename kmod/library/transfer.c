@@ -35,9 +35,10 @@ static noinline bool serve(struct gpuio_program *program, const struct gpuio_ope
 	if (!asked && !READ_ONCE(program->streams.count))
 		return false;
 	spin_lock(&program->orders.lock);
-	order = gpuio_order_find(&program->orders, &range);
+	order = gpuio_order_find(&program->orders, &range) ?:
+		gpuio_stream_next_on(program, &range.target);
 	if (order) {
-		order->served += gpuio_ranges_overlap(&order->asked.range, &range);
+		order->served += gpuio_ranges_overlap(&order->asked.range, &range) ?: range.size;
 		order->copied |= !!asked;
 		if (asked)
 			*asked = order->asked;
@@ -89,15 +90,15 @@ const struct gpuio_open_file *gpuio_transfer_is_fast(struct gpuio_thread *thread
 	return open;
 }
 
-struct gpuio_op *gpuio_driver_begin(enum gpuio_acct_source source, unsigned int gpu,
-				    const struct gpuio_transfer *transfer, bool unaligned)
+struct gpuio_op *gpuio_driver_begin(struct gpuio_thread *thread, enum gpuio_acct_source source,
+				    unsigned int gpu, const struct gpuio_transfer *transfer,
+				    bool unaligned)
 {
-	struct gpuio_thread *thread = gpuio_thread_find(current) ?: gpuio_thread_get();
 	static const struct gpuio_open_file unknown;
 	const struct gpuio_open_file *open = &unknown;
 	struct gpuio_op *op;
 
-	if (likely(thread && transfer->file))
+	if (likely(transfer->file))
 		open = gpuio_transfer_is_fast(thread, transfer,
 					      source == GPUIO_ACCT_SOURCE_AIS ?
 					      GPUIO_ACCT_API_HIPFILE : GPUIO_ACCT_API_CUFILE);

@@ -3,11 +3,11 @@
 
 #include <linux/file.h>
 
-#include "acct/pending.h"
 #include "base/amdgpu.h"
 #include "base/coverage.h"
 #include "base/kprobes.h"
 #include "library/transfer.h"
+#include "sources/returns.h"
 #include "sources/source.h"
 
 #define AIS_READ	1
@@ -49,55 +49,50 @@ static unsigned int gpu_of_id(u32 id)
 	return learn_id(id, gpuio_gpu_by_kfd_id(id));
 }
 
-static unsigned long own_id(void)
-{
-	return gpuio_pending_id(GPUIO_ACCT_SOURCE_AIS, current);
-}
-
 /* Without O_DIRECT the CPU copies, through the page cache. */
-static struct gpuio_op *begin(const struct ais_args *args, struct file *file)
+static struct gpuio_op *begin(struct gpuio_thread *thread, const struct ais_args *args,
+			      struct file *file)
 {
 	struct gpuio_transfer transfer = { file, args->file_offset, args->size,
 					   args->op == AIS_WRITE };
 	unsigned int gpu = gpu_of_id(upper_32_bits(args->handle));
-	struct gpuio_thread *thread;
 
-	if (likely(!file || file->f_flags & O_DIRECT))
-		return gpuio_driver_begin(GPUIO_ACCT_SOURCE_AIS, gpu, &transfer,
-					  gpuio_unaligned(args->size | args->file_offset |
-							  args->handle_offset));
-	thread = gpuio_thread_get();
-	if (thread)
+	if (unlikely(file && !(file->f_flags & O_DIRECT)))
 		return gpuio_fallback_begin(thread, &transfer, GPUIO_ACCT_API_HIPFILE, gpu);
-	gpuio_lose_op(GPUIO_ACCT_PATH_FALLBACK, args->size);
-	return NULL;
+	return gpuio_driver_begin(thread, GPUIO_ACCT_SOURCE_AIS, gpu, &transfer,
+				  gpuio_unaligned(args->size | args->file_offset |
+						  args->handle_offset));
 }
 
-static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
+static void hit_ioctl(struct gpuio_regs *regs)
 {
-	void *data = (void *)regs_get_kernel_argument(regs, 2);
+	struct gpuio_thread *thread = gpuio_thread_find(current) ?: gpuio_thread_get();
 	struct ais_args args;
 	struct gpuio_op *op;
 	struct file *file;
 
-	if (gpuio_copy_argument(&args, data, sizeof(args))) {
+	if (gpuio_copy_argument(&args, (void *)gpuio_argument(regs, 2), sizeof(args))) {
 		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
-		return 1;
+		return;
 	}
 	/* The driver refuses it, and it has no direction to be counted in. */
 	if (args.op != AIS_READ && args.op != AIS_WRITE)
-		return 1;
+		return;
+	if (unlikely(!thread || thread->ais)) {
+		gpuio_lose_op(GPUIO_ACCT_PATH_FASTPATH, args.size);
+		return;
+	}
+
 	file = fget(args.fd);
-	op = begin(&args, file);
+	op = begin(thread, &args, file);
 	if (file)
 		fput(file);
 	if (!op)
-		return 1;
+		return;
 	op->size = args.size;
 	op->left = upper_32_bits(args.handle);
-	gpuio_pending_add(own_id(), op);
-	*(void **)instance->data = data;
-	return 0;
+	thread->ais = op;
+	gpuio_await_return(thread, GPUIO_ACCT_SOURCE_AIS);
 }
 
 static noinline void learn_device(struct gpuio_op *op, unsigned long device)
@@ -114,36 +109,45 @@ static noinline void learn_device(struct gpuio_op *op, unsigned long device)
 static void hit_rw_file(struct gpuio_regs *regs)
 {
 	unsigned long device = gpuio_argument(regs, 0);
-	struct gpuio_op *op = gpuio_pending_peek(own_id());
+	struct gpuio_thread *thread = gpuio_thread_find(current);
+	struct gpuio_op *op = thread ? thread->ais : NULL;
 
 	if (op && unlikely(READ_ONCE(known_devices[op->row->key.gpu]) != device))
 		learn_device(op, device);
 }
 
-static int leave_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
+/* KFD copies the arguments back whether or not the transfer has failed. */
+static void returned(struct gpuio_thread *thread, struct pt_regs *regs, long result)
 {
-	struct gpuio_op *op = gpuio_pending_take(own_id());
-	int result = regs_return_value(regs);
+	struct gpuio_op *op = thread->ais;
 	u64 moved;
 
+	thread->ais = NULL;
 	if (!op)
-		return 0;
-	if (gpuio_copy_argument(&moved, *(void **)instance->data, sizeof(moved)) ||
-	    moved > op->size || result > 0) {
-		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
+		return;
+	if (gpuio_read_user_word(&moved, regs_get_kernel_argument(regs, 2)) || moved > op->size ||
+	    result > 0) {
+		gpuio_lose_unreadable(op->row->key.path);
 		gpuio_op_cancel(op);
 	} else {
-		gpuio_op_end(op, moved, -result);
+		gpuio_op_end(op, moved, min_t(u64, -result, GPUIO_ERRNO_OTHER));
 	}
-	return 0;
 }
+
+static void abandon(struct gpuio_thread *thread)
+{
+	if (thread->ais)
+		gpuio_op_abandon(thread->ais, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+	thread->ais = NULL;
+}
+
+static const struct gpuio_returns returns = { returned, abandon };
 
 enum { IOCTL, RW_FILE };
 
 /* Both are optional, so that changed() can tell a driver without AIS from one that differs. */
 static struct gpuio_kprobe probes[] = {
-	[IOCTL] = { "kfd_ioctl_ais", .enter = enter_ioctl, .leave = leave_ioctl,
-		    .data_size = sizeof(void *), .optional = true },
+	[IOCTL] = { "kfd_ioctl_ais", .hit = hit_ioctl, .optional = true },
 	[RW_FILE] = { "kfd_ais_rw_file", .hit = hit_rw_file, .optional = true },
 	{}
 };
@@ -167,9 +171,14 @@ static void changed(struct gpuio_kprobe_set *set)
 		report(ACTIVE, "watching amdgpu");
 }
 
+static int placing(void)
+{
+	return gpuio_returns_start(GPUIO_ACCT_SOURCE_AIS, &returns);
+}
+
 static void removed(void)
 {
-	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_AIS, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
+	gpuio_returns_stop(GPUIO_ACCT_SOURCE_AIS);
 	memset(known_ids, 0, sizeof(known_ids));
 	memset(known_devices, 0, sizeof(known_devices));
 }
@@ -179,7 +188,7 @@ static void missed(void)
 	gpuio_coverage_blip(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_CAUSE_LOST);
 }
 
-static struct gpuio_kprobe_set probe_set = { "amdgpu", probes, changed, removed, missed };
+static struct gpuio_kprobe_set probe_set = { "amdgpu", probes, changed, removed, missed, placing };
 
 static void start(void)
 {

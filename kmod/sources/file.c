@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * File I/O with host memory. Entry hooks see what is asked, on any filesystem, and a read's or
- * write's result is that of its system call. They are no return probes, which cost three times
- * as much, and not on rw_verify_area(), which some kernels inline.
+ * write's result is that of its system call. They are not on rw_verify_area(), which some
+ * kernels inline.
  */
 #include <linux/file.h>
 #include <linux/uio.h>
 #include <asm/syscall.h>
-#include <trace/events/syscalls.h>
 
-#include "base/tracepoint.h"
 #include "sources/file_async.h"
 #include "sources/file_faults.h"
 #include "sources/programs.h"
+#include "sources/returns.h"
 #include "sources/source.h"
 
 /* read() and readv() use the file's position. Libraries write their logs so, and nothing else. */
@@ -33,8 +32,11 @@ static __always_inline void begin(struct gpuio_thread *thread, struct gpuio_tran
 		return;
 	transfer->offset = position ? *position : 0;
 	op = gpuio_file_op_begin(thread, transfer, buffer, is_positional());
+	if (!op)
+		return;
 	thread->io.op = op;
-	if (op && unlikely(!thread->open.storage.makes_bios) && !transfer->write)
+	gpuio_await_return(thread, GPUIO_ACCT_SOURCE_FILE);
+	if (unlikely(!thread->open.storage.makes_bios) && !transfer->write)
 		thread->io.held = get_file(transfer->file);
 }
 
@@ -96,11 +98,15 @@ static void hit_writev(struct gpuio_regs *regs)
 	begin_vectored(regs, true);
 }
 
-static __always_inline void end(struct gpuio_thread *thread, long result)
+static void returned(struct gpuio_thread *thread, struct pt_regs *regs, long result)
 {
 	struct gpuio_op *op = thread->io.op;
 	struct file *held = thread->io.held;
 
+	if (unlikely(!op)) {
+		gpuio_aio_submitted(thread, regs, result);
+		return;
+	}
 	thread->io.op = NULL;
 	if (likely(!thread->io.doubtful) || !gpuio_file_op_was_fast(thread, op, result))
 		gpuio_file_op_end(op, result, held ? held->f_mapping : NULL, thread);
@@ -110,29 +116,18 @@ static __always_inline void end(struct gpuio_thread *thread, long result)
 	}
 }
 
-static noinline notrace void leave_call(struct pt_regs *regs, long result)
+static void abandon(struct gpuio_thread *thread)
 {
-	struct gpuio_thread *thread;
-
-	rcu_read_lock_sched_notrace();
-	thread = gpuio_thread_find(current);
-	if (thread && thread->io.op)
-		end(thread, result);
-	else if (thread && unlikely(thread->io.aio))
-		gpuio_aio_submitted(thread, regs, result);
-	rcu_read_unlock_sched_notrace();
+	if (thread->io.op)
+		gpuio_op_abandon(thread->io.op, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+	if (thread->io.held)
+		fput(thread->io.held);
+	thread->io.op = NULL;
+	thread->io.held = NULL;
+	thread->io.aio = 0;
 }
 
-static notrace void on_sys_exit(void *data, struct pt_regs *regs, long result)
-{
-	if (unlikely(gpuio_current_may_have_thread()))
-		leave_call(regs, result);
-}
-
-static struct gpuio_tracepoint tracepoints[] = {
-	GPUIO_TRACEPOINT(sys_exit, on_sys_exit),
-	{}
-};
+static const struct gpuio_returns returns = { returned, abandon };
 
 /* The commonest first. */
 static struct gpuio_kprobe probes[] = {
@@ -184,7 +179,7 @@ static struct gpuio_kprobe_set aio_set = { .probes = aio_probes };
 static void start(void)
 {
 	const struct gpuio_kprobe *lacking = gpuio_programs_follow(), *failed;
-	int err = gpuio_tracepoints_attach(tracepoints);
+	int err = gpuio_returns_start(GPUIO_ACCT_SOURCE_FILE, &returns);
 
 	err = gpuio_async_start() ?: err;
 	if (err) {
@@ -205,34 +200,12 @@ static void start(void)
 		report(ACTIVE, "watching file I/O");
 }
 
-static void abandon_calls(void)
-{
-	struct gpuio_process *process;
-	struct gpuio_thread *thread;
-
-	mutex_lock(&gpuio_reaper_lock);
-	gpuio_for_each(process, &gpuio_processes, all) {
-		gpuio_for_each(thread, &process->threads, in_process) {
-			if (thread->io.op)
-				gpuio_op_abandon(thread->io.op, GPUIO_ACCT_CAUSE_SOURCE_OFF);
-			if (thread->io.held)
-				fput(thread->io.held);
-			thread->io.op = NULL;
-			thread->io.held = NULL;
-			thread->io.aio = 0;
-		}
-		cond_resched();
-	}
-	mutex_unlock(&gpuio_reaper_lock);
-}
-
 static void stop(void)
 {
 	gpuio_kprobes_unfollow(&set);
 	gpuio_kprobes_unfollow(&aio_set);
-	gpuio_tracepoints_detach(tracepoints);
+	gpuio_returns_stop(GPUIO_ACCT_SOURCE_FILE);
 	gpuio_async_stop();
-	abandon_calls();
 	gpuio_programs_unfollow();
 }
 

@@ -7,6 +7,7 @@
 #include "acct/pending.h"
 #include "base/tracepoint.h"
 #include "sources/file_async.h"
+#include "sources/returns.h"
 
 /* After its process has ended, an op whose result was not seen is given up. */
 #define PATIENCE_NS	(2 * NSEC_PER_SEC)
@@ -76,6 +77,7 @@ static void begin_aio(struct gpuio_regs *regs, bool write)
 	      iocb->aio_lio_opcode == IOCB_CMD_PREADV || iocb->aio_lio_opcode == IOCB_CMD_PWRITEV,
 	      tag_of(iocb));
 	thread->io.aio = id_of(kiocb);
+	gpuio_await_return(thread, GPUIO_ACCT_SOURCE_FILE);
 }
 
 void gpuio_hit_aio_read(struct gpuio_regs *regs)
@@ -111,7 +113,7 @@ void gpuio_aio_submitted(struct gpuio_thread *thread, struct pt_regs *regs, long
 	struct iocb iocb;
 	u64 tag;
 
-	if (result == regs_get_kernel_argument(regs, 1) ||
+	if (!id || result == regs_get_kernel_argument(regs, 1) ||
 	    copy_from_user_nofault(&refused, all + max(result, 0L), sizeof(refused)) ||
 	    copy_from_user_nofault(&iocb, refused, sizeof(iocb)))
 		return;

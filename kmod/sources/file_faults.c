@@ -68,9 +68,14 @@ void gpuio_hit_set_ptes(struct gpuio_regs *regs)
 	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
 	u64 bytes = (u64)gpuio_ptes_count(vmf, regs) << PAGE_SHIFT;
 
-	/* A write to a private mapping reads the page, to copy it. */
+	/*
+	 * A write to a private mapping reads the page, to copy it. One to a shared mapping is
+	 * counted below, but makes all of a large folio writable.
+	 */
 	if (bytes && !(vmf->flags & FAULT_FLAG_WRITE && vmf->vma->vm_flags & VM_SHARED))
 		count(vmf->vma, bytes, false, vmf->address - gpuio_ptes_address(vmf, regs) < bytes);
+	else if (bytes > PAGE_SIZE)
+		count(vmf->vma, bytes - PAGE_SIZE, true, false);
 }
 
 void gpuio_hit_set_pmd(struct gpuio_regs *regs)

@@ -29,23 +29,22 @@ struct gpuio_thread *__gpuio_hooked_thread(struct file *file)
 }
 
 /* The block layer's hooks see P2PDMA pages, but not coherent memory. */
-static bool is_seen_as_bios(const struct gpuio_storage *storage, unsigned int gpu)
+static bool is_seen_as_bios(const struct gpuio_storage *storage, bool coherent)
 {
-	return storage->makes_bios && !(gpuio_gpu_flags(gpu) & GPUIO_ACCT_GPU_FLAGS_COHERENT);
+	return storage->makes_bios && !coherent;
 }
 
 static noinline struct gpuio_op *begin_fast(struct gpuio_thread *thread,
 					    const struct gpuio_transfer *transfer,
-					    unsigned long buffer, unsigned int gpu)
+					    unsigned long buffer, unsigned int gpu, bool coherent)
 {
 	const struct gpuio_open_file *open;
 	struct gpuio_op *op;
 
-	if (!gpuio_source_is_active(GPUIO_ACCT_SOURCE_P2PDMA) &&
-	    !(gpuio_gpu_flags(gpu) & GPUIO_ACCT_GPU_FLAGS_COHERENT))
+	if (!gpuio_source_is_active(GPUIO_ACCT_SOURCE_P2PDMA) && !coherent)
 		return NULL;
 	open = gpuio_transfer_is_fast(thread, transfer, GPUIO_ACCT_API_CUFILE);
-	if (is_seen_as_bios(&open->storage, gpu))
+	if (is_seen_as_bios(&open->storage, coherent))
 		return NULL;
 	op = gpuio_fast_begin(thread, GPUIO_ACCT_SOURCE_P2PDMA, transfer->write, gpu,
 			      &open->storage, transfer->size,
@@ -95,14 +94,15 @@ struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread *thread,
 {
 	unsigned int location;
 	struct gpuio_op *op;
+	bool coherent;
 	int api;
 
 	thread->io.doubtful = 0;
 	/* Without O_DIRECT the CPU copies, even into a GPU's memory. */
 	if (transfer->file->f_flags & O_DIRECT && buffer) {
-		location = gpuio_memory_at(thread->process, buffer);
+		location = gpuio_memory_at(thread->process, buffer, &coherent);
 		if (location <= GPUIO_GPU_UNKNOWN)
-			return begin_fast(thread, transfer, buffer, location);
+			return begin_fast(thread, transfer, buffer, location, coherent);
 		if (location == GPUIO_NO_ANSWER)
 			thread->io.doubtful = buffer;
 	}
@@ -125,13 +125,15 @@ static bool is_no_result(long result)
 
 bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, long result)
 {
-	unsigned int gpu = gpuio_memory_at(thread->process, thread->io.doubtful);
 	struct gpuio_key route = op->row->key;
+	unsigned int gpu;
+	bool coherent;
 
+	gpu = gpuio_memory_at(thread->process, thread->io.doubtful, &coherent);
 	if (gpu > GPUIO_GPU_UNKNOWN)
 		return false;
 	WRITE_ONCE(thread->process->used_fastpath, true);
-	if (!is_seen_as_bios(&thread->open.storage, gpu) && !is_no_result(result))
+	if (!is_seen_as_bios(&thread->open.storage, coherent) && !is_no_result(result))
 		gpuio_op_count(gpuio_route(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_SOURCE_P2PDMA,
 					   route.direction, gpu, &thread->open.storage),
 			       op->file, &(struct gpuio_result){

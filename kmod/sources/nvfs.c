@@ -13,10 +13,13 @@
 #include "base/gpu.h"
 #include "base/kprobes.h"
 #include "library/transfer.h"
+#include "sources/returns.h"
 #include "sources/source.h"
 
 #define NVFS_IOCTL_MAP	_IOW('t', 3, int)
 #define NVFS_WRITE	1
+/* Where an ioctl's arguments get its result, since it returns -1 for any failure. */
+#define NVFS_RESULT_AT	32
 #define NVFS_SYNC	BIT(0)
 /* In pdevinfo, between the domain and the bus. */
 #define NVFS_PDEV_FLAGS	GENMASK_ULL(31, 16)
@@ -47,76 +50,69 @@ struct nvfs_ioargs {
 
 static_assert(sizeof(struct nvfs_ioargs) == 80 && offsetof(struct nvfs_ioargs, fd) == 72);
 
-struct init_call {
-	struct nvfs_ioargs args;
-	int op;
-};
-
 /*
- * An op is filed under its nvfs_io, with op->left nonzero if it is synchronous.
- * nvfs_io_start_op() files such a one under its thread instead, with the nvfs_io
- * in op->left: the driver frees the nvfs_io, and another thread may reuse it,
- * before the result is known.
+ * An ioctl sets up each of its I/Os, and then starts them in that order. Only the start names
+ * the nvfs_io. An asynchronous op is then filed under that. A synchronous one, which has
+ * op->left set, stays with its thread: the driver frees the nvfs_io before the result is known.
  */
 static unsigned long id_of(const void *object)
 {
 	return gpuio_pending_id(GPUIO_ACCT_SOURCE_NVFS, object);
 }
 
-/* A probe's handler runs with preemption off, which stands for RCU. */
 static unsigned int gpu_of_shadow(struct gpuio_thread *thread, u64 address)
 {
-	const struct gpuio_registration *shadow = NULL;
+	const struct gpuio_registration *shadow;
 
-	if (likely(thread))
-		shadow = gpuio_registration_recall(&thread->process->registrations,
-						   GPUIO_REG_NVFS_SHADOW, address, &thread->shadow);
+	shadow = gpuio_registration_recall(&thread->process->registrations, GPUIO_REG_NVFS_SHADOW,
+					   address, &thread->shadow);
 	return shadow ? shadow->gpu : GPUIO_GPU_UNKNOWN;
 }
 
-static int enter_init(struct kretprobe_instance *instance, struct pt_regs *regs)
+static struct gpuio_op *begin(struct gpuio_thread *thread, const struct nvfs_ioargs *args,
+			      bool write)
 {
-	struct init_call *call = (void *)instance->data;
-
-	call->op = regs_get_kernel_argument(regs, 0);
-	if (gpuio_copy_argument(&call->args, (void *)regs_get_kernel_argument(regs, 1),
-				sizeof(call->args))) {
-		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
-		return 1;
-	}
-	/* The driver refuses it, and it has no direction to be counted in. */
-	return call->op < 0 || call->op > NVFS_WRITE;
-}
-
-static int leave_init(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	const struct init_call *call = (void *)instance->data;
-	const struct nvfs_ioargs *args = &call->args;
-	void *io = (void *)regs_return_value(regs);
-	bool sync = args->flags & NVFS_SYNC;
-	struct gpuio_transfer transfer = { fget(args->fd), args->offset, args->size,
-					   call->op == NVFS_WRITE };
+	struct gpuio_transfer transfer = { fget(args->fd), args->offset, args->size, write };
 	struct gpuio_op *op;
 
-	op = gpuio_driver_begin(GPUIO_ACCT_SOURCE_NVFS,
-				gpu_of_shadow(gpuio_thread_find(current), args->cpuvaddr), &transfer,
+	op = gpuio_driver_begin(thread, GPUIO_ACCT_SOURCE_NVFS,
+				gpu_of_shadow(thread, args->cpuvaddr), &transfer,
 				gpuio_unaligned(args->size | args->offset | args->devptroff));
 	if (transfer.file)
 		fput(transfer.file);
-	if (!op)
-		return 0;
-
-	if (IS_ERR_OR_NULL(io)) {
-		gpuio_op_end(op, 0, io ? -PTR_ERR(io) : GPUIO_ERRNO_OTHER);
-	} else if (!args->size && !sync) {
-		/* The driver never frees an empty asynchronous I/O. */
-		gpuio_op_end(op, 0, 0);
-	} else {
+	if (op) {
 		op->size = args->size;
-		op->left = sync;
-		gpuio_pending_add(id_of(io), op);
+		op->left = args->flags & NVFS_SYNC;
+		op->next_pending = NULL;
 	}
-	return 0;
+	return op;
+}
+
+static void hit_init(struct gpuio_regs *regs)
+{
+	struct gpuio_thread *thread = gpuio_thread_find(current) ?: gpuio_thread_get();
+	unsigned int direction = gpuio_argument(regs, 0);
+	struct gpuio_op *op = NULL;
+	struct nvfs_ioargs args;
+
+	/* The driver refuses it, and it has no direction to be counted in. */
+	if (direction > NVFS_WRITE)
+		return;
+	if (gpuio_copy_argument(&args, (void *)gpuio_argument(regs, 1), sizeof(args)))
+		gpuio_lose_unreadable(GPUIO_ACCT_PATH_FASTPATH);
+	else if (unlikely(!thread || thread->nvfs.lost))
+		gpuio_lose_op(GPUIO_ACCT_PATH_FASTPATH, args.size);
+	else
+		op = begin(thread, &args, direction);
+	if (unlikely(!thread))
+		return;
+
+	gpuio_await_return(thread, GPUIO_ACCT_SOURCE_NVFS);
+	thread->nvfs.lost = !op;
+	if (unlikely(!op))
+		return;
+	*(thread->nvfs.waiting ? &thread->nvfs.last->next_pending : &thread->nvfs.waiting) = op;
+	thread->nvfs.last = op;
 }
 
 /* @result: bytes or a negative errno. @before: the bytes moved before an error. */
@@ -131,75 +127,92 @@ static void finish(struct gpuio_op *op, long result, u64 before)
 	gpuio_op_end(op, bytes, result < 0 ? min_t(u64, -result, GPUIO_ERRNO_OTHER) : 0);
 }
 
-static int enter_start(struct kretprobe_instance *instance, struct pt_regs *regs)
+static struct gpuio_op *take_waiting(struct gpuio_nvfs_call *call)
 {
-	void *io = (void *)regs_get_kernel_argument(regs, 0);
-	struct gpuio_op *op = gpuio_pending_take(id_of(io));
-
-	if (!op)
-		return 1;
-	if (!op->left) {
-		gpuio_pending_add(id_of(io), op);
-		return 1;
-	}
-	op->left = (unsigned long)io;
-	op->moved = 0;
-	gpuio_pending_add(id_of(current), op);
-	return 0;
-}
-
-static int leave_start(struct kretprobe_instance *instance, struct pt_regs *regs)
-{
-	struct gpuio_op *op = gpuio_pending_take(id_of(current));
+	struct gpuio_op *op = call->waiting;
 
 	if (op)
-		finish(op, regs_return_value(regs), op->moved);
-	return 0;
+		call->waiting = op->next_pending;
+	return op;
+}
+
+static void hit_start(struct gpuio_regs *regs)
+{
+	struct gpuio_thread *thread = gpuio_thread_find(current);
+	void *io = (void *)gpuio_argument(regs, 0);
+	struct gpuio_nvfs_call *call;
+	struct gpuio_op *op;
+
+	if (unlikely(!thread))
+		return;
+	call = &thread->nvfs;
+	/* A batch goes on only after a success. */
+	if (unlikely(call->running))
+		finish(call->running, call->running->moved, 0);
+	call->running = NULL;
+	op = take_waiting(call);
+	if (unlikely(!op))
+		return;
+
+	call->started = true;
+	if (op->left) {
+		op->object = io;
+		op->moved = 0;
+		call->running = op;
+	} else if (op->size) {
+		gpuio_pending_add(id_of(io), op);
+	} else {
+		/* The driver never frees an empty asynchronous I/O. */
+		gpuio_op_end(op, 0, 0);
+	}
 }
 
 /* It may run in an interrupt. The driver may free an I/O twice when it cleans a batch up. */
 static void hit_free(struct gpuio_regs *regs)
 {
-	unsigned long io = gpuio_argument(regs, 0);
+	struct gpuio_thread *thread = in_task() ? gpuio_thread_find(current) : NULL;
+	struct gpuio_op *op = thread ? thread->nvfs.running : NULL;
+	void *io = (void *)gpuio_argument(regs, 0);
 	long result = gpuio_argument(regs, 1);
-	struct gpuio_op *op = in_task() ? gpuio_pending_peek(id_of(current)) : NULL;
 
 	/* After a synchronous failure this gets the bytes moved, and not the errno. */
-	if (op && op->left == io) {
+	if (op && op->object == io) {
 		op->moved = max(result, 0L);
 		return;
 	}
-	op = gpuio_pending_take(id_of((void *)io));
+	op = gpuio_pending_take(id_of(io));
 	if (op)
 		finish(op, result, 0);
 }
 
-static int enter_ioctl(struct kretprobe_instance *instance, struct pt_regs *regs)
+static void hit_ioctl(struct gpuio_regs *regs)
 {
-	void __user *map = (void __user *)regs_get_kernel_argument(regs, 2);
+	struct gpuio_thread *thread;
 
-	if ((unsigned int)regs_get_kernel_argument(regs, 1) != NVFS_IOCTL_MAP)
-		return 1;
-	*(void __user **)instance->data = map;
-	return 0;
+	if (likely((unsigned int)gpuio_argument(regs, 1) != NVFS_IOCTL_MAP))
+		return;
+	thread = gpuio_thread_get();
+	if (thread)
+		gpuio_await_return(thread, GPUIO_ACCT_SOURCE_NVFS);
+	else
+		gpuio_lose_op(GPUIO_ACCT_PATH_FASTPATH, 0);
 }
 
 /* The arguments are read now, when the driver has faulted them in. */
-static int leave_map(struct kretprobe_instance *instance, struct pt_regs *regs)
+static noinline void mapped(struct gpuio_thread *thread, const void __user *argument, bool ok)
 {
-	struct gpuio_thread *thread = gpuio_thread_get();
 	struct gpuio_registration reg;
 	struct nvfs_map map;
 	unsigned int gpu;
 
-	if (copy_from_user_nofault(&map, *(void __user **)instance->data, sizeof(map))) {
+	if (copy_from_user_nofault(&map, argument, sizeof(map))) {
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
-		return 0;
+		return;
 	}
 	gpu = gpuio_gpu_by_address(map.pdevinfo & ~NVFS_PDEV_FLAGS);
-	gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_MAP, gpu, !regs_return_value(regs), map.size, 0);
-	if (regs_return_value(regs) || !thread)
-		return 0;
+	gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_MAP, gpu, ok, map.size, 0);
+	if (!ok)
+		return;
 
 	reg = (struct gpuio_registration){ map.gpuvaddr, map.size, GPUIO_REG_NVFS_MEMORY, gpu };
 	gpuio_registration_add(&thread->process->registrations, &reg);
@@ -207,8 +220,47 @@ static int leave_map(struct kretprobe_instance *instance, struct pt_regs *regs)
 	reg.key = map.cpuvaddr;
 	reg.address = map.gpuvaddr;
 	gpuio_registration_add(&thread->process->registrations, &reg);
-	return 0;
 }
+
+/* The result is that of the last I/O that was started or, if none was, of the last set-up. */
+static void returned(struct gpuio_thread *thread, struct pt_regs *regs, long failed)
+{
+	unsigned long argument = regs_get_kernel_argument(regs, 2);
+	struct gpuio_nvfs_call call = thread->nvfs;
+	struct gpuio_op *op;
+	s64 result;
+
+	if (unlikely((unsigned int)regs_get_kernel_argument(regs, 1) == NVFS_IOCTL_MAP)) {
+		mapped(thread, (void __user *)argument, !failed);
+		return;
+	}
+	thread->nvfs = (struct gpuio_nvfs_call){};
+	if (gpuio_read_user_word((u64 *)&result, argument + NVFS_RESULT_AT) ||
+	    !failed != (result >= 0)) {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
+		result = failed || !call.running ? -GPUIO_ERRNO_OTHER : call.running->moved;
+	}
+	if (call.running)
+		finish(call.running, result, call.running->moved);
+	/* The driver has thrown the others away, with this errno. */
+	if (call.started || call.lost || !failed)
+		result = -EINVAL;
+	while ((op = take_waiting(&call)))
+		finish(op, call.waiting ? -EINVAL : result, 0);
+}
+
+static void abandon(struct gpuio_thread *thread)
+{
+	struct gpuio_op *op;
+
+	if (thread->nvfs.running)
+		gpuio_op_abandon(thread->nvfs.running, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+	while ((op = take_waiting(&thread->nvfs)))
+		gpuio_op_abandon(op, GPUIO_ACCT_CAUSE_SOURCE_OFF);
+	thread->nvfs = (struct gpuio_nvfs_call){};
+}
+
+static const struct gpuio_returns returns = { returned, abandon };
 
 /* There is no unmap ioctl. At exit or exec the process's registrations go all at once. */
 static void hit_vma_close(struct gpuio_regs *regs)
@@ -228,14 +280,12 @@ static void hit_vma_close(struct gpuio_regs *regs)
 	}
 }
 
-/* Ends before beginnings, so that no op is left waiting. */
 static struct gpuio_kprobe probes[] = {
-	{ "nvfs_vma_close", .hit = hit_vma_close },
+	{ "nvfs_ioctl", .hit = hit_ioctl },
+	{ "nvfs_io_init", .hit = hit_init },
+	{ "nvfs_io_start_op", .hit = hit_start },
 	{ "nvfs_io_free", .hit = hit_free },
-	{ "nvfs_io_start_op", .enter = enter_start, .leave = leave_start },
-	{ "nvfs_ioctl", .enter = enter_ioctl, .leave = leave_map, .data_size = sizeof(void *) },
-	{ "nvfs_io_init", .enter = enter_init, .leave = leave_init,
-	  .data_size = sizeof(struct init_call) },
+	{ "nvfs_vma_close", .hit = hit_vma_close },
 	{}
 };
 
@@ -253,18 +303,24 @@ static void changed(struct gpuio_kprobe_set *set)
 		report(ACTIVE, "watching nvidia_fs");
 }
 
+static int placing(void)
+{
+	return gpuio_returns_start(GPUIO_ACCT_SOURCE_NVFS, &returns);
+}
+
 static void removed(void)
 {
+	gpuio_returns_stop(GPUIO_ACCT_SOURCE_NVFS);
 	gpuio_pending_abandon(GPUIO_ACCT_SOURCE_NVFS, GPUIO_ACCT_CAUSE_SOURCE_OFF, NULL);
 	gpuio_tasks_forget_registrations(BIT(GPUIO_REG_NVFS_SHADOW) | BIT(GPUIO_REG_NVFS_MEMORY));
 }
 
 static u64 last_miss;
 
-/* An op that is filed under its thread ends at a return probe, which is never missed. */
+/* Only a kernel without ftrace misses hits. */
 static bool is_stale(const struct gpuio_op *op)
 {
-	return op->left <= 1 && op->flight.start < READ_ONCE(last_miss) &&
+	return op->flight.start < READ_ONCE(last_miss) &&
 	       op->flight.start + STALE_SECONDS * NSEC_PER_SEC < gpuio_now();
 }
 
@@ -286,7 +342,9 @@ static void missed(void)
 	schedule_delayed_work(&stale_work, (STALE_SECONDS + 1) * HZ);
 }
 
-static struct gpuio_kprobe_set probe_set = { "nvidia_fs", probes, changed, removed, missed };
+static struct gpuio_kprobe_set probe_set = {
+	"nvidia_fs", probes, changed, removed, missed, placing,
+};
 
 static void start(void)
 {

@@ -85,8 +85,7 @@ def test_512_calls_asleep():
 
 
 @pytest.mark.stock
-def test_calls_beyond_the_probes_room_are_lost_visibly():
-    """The bytes of a missed transfer must not pass for fallback."""
+def test_any_number_of_calls_may_sleep_in_the_driver():
     calls = 1100
     with amdgpu(), Library(HIPFILE) as program:
         attach(HIPFILE)
@@ -95,16 +94,9 @@ def test_calls_beyond_the_probes_room_are_lost_visibly():
         with setting("amdgpu", hold=1):
             program("spawn", calls, "read", *target, 4 * KIB)
             wait_until_held("amdgpu", calls)
-            seen = meter.in_flight(path="fastpath")
-        assert 1024 <= seen < calls
+            assert meter.in_flight(path="fastpath") == calls
         assert program("join") == [4 * KIB] * calls
-        missed = calls - seen
-        paths = meter.take(probes=missed).paths
-        # A call counts as unseen only if the kernel saw nothing on its file meanwhile.
-        assert paths.pop("unclassified read gpu0", (0,))[0] <= missed
-        assert paths == {READ: (seen, 0, seen * 4 * KIB)}
-        assert "lost" in gaps(meter.last, "fastpath")
-    load_module()
+        assert meter.take().paths == {READ: (calls, 0, calls * 4 * KIB)}
 
 
 def test_storage_without_bios_is_routed_to_its_mount(tmp_path):
