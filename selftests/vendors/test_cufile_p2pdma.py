@@ -56,18 +56,6 @@ def gds_stats(program, direction, gpu):
                     for name, value in re.findall(r"\b(p2pdma|nvfs|posix|MiB)=(\d+)", line)})
 
 
-def test_an_unaligned_write_takes_both_paths(program, target, meter):
-    """The library has made a context on both GPUs, so only probes could name the fallback's."""
-    before = gds_stats(program, "Write", 0)
-    assert program("write", *target, 10000, 100) == [10000]
-    # Its head and its tail.
-    assert gds_stats(program, "Write", 0) - before == {"p2pdma": 1, "posix": 2}
-    gain = meter.take()
-    assert gain.paths == {"fastpath p2pdma write gpu0": (1, 0, 4 * KIB),
-                          "fallback write unknown": (2, 0, 10000 - 4 * KIB)}
-    assert gain.reasons.keys() == {"unaligned-offset", "unaligned-size"}
-
-
 @pytest.mark.parametrize("gpu, size", [(0, SIZE), (1, 3 * MIB)], ids=["registered", "unregistered"])
 def test_a_read_is_what_gds_stats_says(program, path, target, meter, tmp_path, gpu, size):
     buffer = program.alloc(gpu, size) if gpu else target[1]
@@ -88,6 +76,18 @@ def test_a_read_is_rounded_out(program, target, meter):
     assert program("read", *target, 1000) == [1000]
     assert gds_stats(program, "Read", 0) - before == {"p2pdma": 1}
     assert meter.take().paths == {"fastpath p2pdma read gpu0": (1, 0, 4 * KIB)}
+
+
+def test_an_unaligned_write_takes_both_paths(program, target, meter):
+    """The library has made a context on both GPUs, so only probes could name the fallback's."""
+    before = gds_stats(program, "Write", 0)
+    assert program("write", *target, 10000, 100) == [10000]
+    # Its head and its tail.
+    assert gds_stats(program, "Write", 0) - before == {"p2pdma": 1, "posix": 2}
+    gain = meter.take()
+    assert gain.paths == {"fastpath p2pdma write gpu0": (1, 0, 4 * KIB),
+                          "fallback write unknown": (2, 0, 10000 - 4 * KIB)}
+    assert gain.reasons.keys() == {"unaligned-offset", "unaligned-size"}
 
 
 def test_a_batch(program, target, meter):

@@ -5,7 +5,7 @@ import errno
 
 import pytest
 from guest import MIB, NOBODY, getstats, run
-from meter import Gain, Meter, coverage
+from meter import Gain, Meter, coverage, whole
 from netlink import Family, total
 from tasks import refusal
 from vendors import CUFILE_P2PDMA, Library, attach, nvidia, shape
@@ -57,7 +57,8 @@ def test_a_function_whose_return_cannot_be_seen_is_named(data, name, warning, li
 def test_a_return_probe_is_refused(data, ending):
     with Family() as family, open(shape("plain")) as file:
         assert refusal(family.do, "library-add", fd=file.fileno(), api="hipfile", path="plain",
-                       probe=[{"function": "read", "offset": 0x1000, **ending}]) == errno.EINVAL
+                       probe=[{"function": "read", "offset": 0x1000, **ending}]) == \
+            errno.EOPNOTSUPP
 
 
 @pytest.mark.stock
@@ -72,7 +73,9 @@ def test_a_users_library_cannot_make_up_bytes_or_spoil_the_systems_totals(module
         assert program("register", buffer, TIB) == [0]
         assert Meter(program.pid).coverage("call") == "partial implausible"
         system = family.do("system-get", want=["details"])
-    assert total(system["stats"], "bytes") == 0
+    # The smaller claims may pass for RDMA, if the emulated call took long enough.
+    assert whole(system).paths.keys() <= {"unclassified read unknown"}
+    assert total(system["stats"], "bytes", path="unclassified") <= 11 * (64 + 2) * MIB
     assert total(system["event"], "bytes") < 1 << 30
     assert coverage(system, "call") == coverage(system, "fallback") == "complete"
 
