@@ -210,6 +210,8 @@ def _advice(fields: Fields) -> str | None:
 def _left_out(fields: Fields) -> str | None:
     if program := fields.maybe_text("ran_elsewhere"):
         return f"{program} ran work elsewhere"
+    if fields.has("needs_probes") and fields.part("needs_probes").text("for") == "rdma":
+        return "any RDMA is missing, as that needs probes"
     moved = fields.maybe_count("children_bytes")
     return f"its children moved {units.size(moved)}" if moved else None
 

@@ -14,7 +14,7 @@ from client import TOOL, background, moved, words
 from exporter import Exporter, scrape
 from guest import MIB, NOBODY, PATIENCE_S, getstats, run
 from setups import device_mapper, loop_device, nvfs_reads, raid, saved_symbols, unhooked_nvidia_fs
-from vendors import CUFILE, NVFS_DISK, Library, attach, nvidia, setting
+from vendors import CUFILE, CUFILE_NEW, NVFS_DISK, Library, attach, nvidia, setting
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
@@ -27,7 +27,8 @@ def drivers(shared_module):
 
 @pytest.fixture
 def probes():
-    attach(CUFILE)
+    """A launch attaches a library that only its command names too late for the first call."""
+    attach(*filter(Path.exists, (CUFILE, CUFILE_NEW)))
     yield
     run(TOOL, "--detach")
 
@@ -129,7 +130,7 @@ def test_a_fallback_is_foretold_and_explained(case):
 @pytest.mark.sample("denied-mount")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", BARRED)
-def test_a_bar_is_foretold_and_explained(case):
+def test_a_bar_is_foretold_and_explained(case, probes):
     setup, rule, names = BARRED[case]
     with job(**setup) as it:
         report, reads, status, foretold = run_and_check(it)
@@ -154,7 +155,7 @@ def test_a_sound_job_gets_no_cause(case):
 @pytest.mark.sample("old")
 @pytest.mark.parametrize("library, code", [pytest.param(NEW, 5027, marks=pytest.mark.conda),
                                            ({}, 5030)], ids=["new", "old"])
-def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library, code):
+def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library, code, probes):
     with job(without="/run/udev", library=library) as it:
         done = run(TOOL, "--", *it.command, input="", check=False)
     own, _, report = done.stderr.partition("Fastpath share: ")

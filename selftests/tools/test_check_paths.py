@@ -62,7 +62,7 @@ def test_plain_check_lists_no_fastpath_that_cannot_work(module):
         report, text = getstats("--check"), run(TOOL, "--check").stdout
     assert report["fastpaths"] == ["p2pdma"]
     assert set(report["unusable_fastpaths"]) == {"nvfs", "ais"}
-    assert f"NOT watched {CUFILE.resolve()}" in words(text) and "fallback partial" in text
+    assert f"no probes {CUFILE.resolve()}" in words(text) and "fallback complete" in text
 
 
 HIPFILE_CASES = {

@@ -249,6 +249,23 @@ def test_a_library_without_probes_lacks_only_its_calls(mixed, tmp_path):
     assert "needs_probes" not in report | getstats("-p", mixed)
 
 
+def test_a_job_that_may_use_rdma_is_told_so_in_the_first_line(mixed, tmp_path):
+    """The tool gets a mount table that has WekaFS."""
+    table = tmp_path / "mountinfo"
+    table.write_text(Path("/proc/self/mountinfo").read_text()
+                     + "999 1 0:999 / /weka rw - wekafs default rw\n")
+
+    def report_on(pid):
+        return run("unshare", "-m", "sh", "-c", 'mount --bind $0 /proc/$$/mountinfo && exec "$@"',
+                   table, TOOL, "-p", pid).stdout
+
+    with Library(shutil.copy(HIPFILE, tmp_path)) as program:
+        read(program, 1000)
+        first, *_, command, _ = report_on(program.pid).splitlines()
+    assert first == "Fastpath share: 0% of 1000 B; any RDMA is missing, as that needs probes"
+    assert command == f"    {TOOL} --attach --allow-remote" and "RDMA" not in report_on(mixed)
+
+
 def test_a_hostile_name_stays_text():
     name = b'\n"\033[2J\xff\\\xc2\x9b\xc3\xa9'
     shown = '\\x0a"\\x1b[2J\\xff\\x5c\\xc2\\x9b\u00e9'

@@ -6,7 +6,6 @@ A job is launched by a user who cannot place any, inside a block of gpuio.measur
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -25,6 +24,7 @@ from vendors import CUFILE, WHOLE_GPU, Library, data_file, nvidia, nvidia_fs, se
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
 BIG = 30 * MIB
+USER = 1000
 FORCED = {"CUFILE_FORCE_COMPAT_MODE": "true"}
 LOADER = """
 import mmap, multiprocessing, subprocess, sys
@@ -227,7 +227,8 @@ def test_a_users_own_libcufile_needs_no_root_and_no_attach(files, remote, place)
         shutil.copy(CUFILE, library)
         os.chown(home, NOBODY, NOBODY)
         home.chmod(0o700)
-        outcome = drive(lambda program: by_cufile(program, files[0]), library, env=FORCED)
+        outcome = drive(lambda program: by_cufile(program, files[0]), library,
+                        env=FORCED | {"CUDA_VISIBLE_DEVICES": "0"})
     assert outcome.of(files[0]) == (0, MIB, 0)
     outcome.fails_at(0, MIB, files[0])
     assert "CUFILE_FORCE_COMPAT_MODE" in outcome.report.reasons["forced"].cause
@@ -293,20 +294,43 @@ def test_a_loader_that_maps_its_file_is_listed_and_has_an_exit_record(files):
     assert f"Worst file: {files[1]}" in record
 
 
-def test_the_command_that_a_report_gives_shows_the_refusal(files):
-    small = files[0]
-    orders = f"open {small} append\n"
+def test_the_command_for_a_launch_shows_the_refusal(files):
+    """The library is found only through a variable that sudo drops."""
+    orders = f"open {files[0]} append\n"
     with scratch() as directory:
-        library = shutil.copy(CUFILE, directory / "libcufile.so.0")
-        plain = run(TOOL, "--json", "--", "library-workload", library, input=orders, user=NOBODY,
-                    cwd=directory)
+        shutil.copy(CUFILE, directory / "libcufile.so.0")
+        options = {"input": orders, "cwd": directory,
+                   "env": os.environ | {"LD_LIBRARY_PATH": str(directory)}}
+        plain = run(TOOL, "--json", "--", "sh", "-c", "id -u; library-workload 'libcufile.so.0'",
+                    user=NOBODY, **options)
         need = json.loads(plain.stderr)["needs_probes"]
-        sudo, flag, *_ = shlex.split(need["command"])
-        probed = run("sh", "-c", need["command"].removeprefix("sudo -E "), input=orders,
-                     cwd=directory)
-    assert (need["for"], sudo, flag, probed.stdout) == ("calls", "sudo", "-E", plain.stdout)
+        sudo = 'sudo() { shift; env -u LD_LIBRARY_PATH PATH=/usr/bin "$@"; }; '
+        probed = run("sh", "-c", sudo + need["command"], **options)
+    assert (need["for"], need["command"][:5], probed.stdout) == ("calls", "sudo ", plain.stdout)
     assert "the library refused a file" in probed.stderr and "O_APPEND" in probed.stderr
-    assert str(small) in probed.stderr and "To count the calls" not in probed.stderr
+    assert str(files[0]) in probed.stderr and "To count the calls" not in probed.stderr
+
+
+def test_the_command_for_a_process_works_in_a_home_that_root_cannot_enter(files, remote):
+    """The server of remote gets a second export, which squashes root."""
+    with scratch() as home, mounted(device="/dev/drive/md1") as local:
+        shutil.copy(CUFILE, local / "libcufile.so.0")
+        os.chown(local, USER, USER)
+        local.chmod(0o700)
+        share = f"127.0.0.1:{local}"
+        run("exportfs", "-o", "rw,insecure,root_squash,no_subtree_check,fsid=2", share)
+        run("mount", "-t", "nfs", "-o", "vers=3,nolock", share, home)
+        try:
+            with Library(home / "libcufile.so.0", user=USER, cwd="/tmp") as program:
+                need = getstats("-p", program.pid, user=USER)["needs_probes"]
+                attached = run("sh", "-c", need["command"].removeprefix("sudo "), check=False)
+                by_cufile(program, files[0])
+                report = getstats("-p", program.pid, user=USER)
+        finally:
+            run(TOOL, "--detach")
+            run("umount", home)
+            run("exportfs", "-u", share)
+    assert report["call"] and report["call"]["read"]["bytes"] == MIB, attached
 
 
 def test_a_fallback_of_no_known_gpu_leaves_no_gpu_complete(files):

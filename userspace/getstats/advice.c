@@ -52,7 +52,7 @@ static struct need need_of(const struct view *view, const struct report *report)
 	} else if (job && report_is_idle(report) && report_is_idle(&whole) &&
 		   !view->children_bytes) {
 		need.topic = "calls";
-		need.detail = text_of("The job loaded %s, but no I/O of it was seen. Only its calls show whether it went unused, refused the files, or used RDMA.",
+		need.detail = text_of("The job loaded %s, but no I/O of it was seen. " PROGRAM " --check PATH says if it would refuse the files; only its calls show that it did, or used RDMA.",
 				      library);
 	} else if (bytes) {
 		need.topic = "gpu";
@@ -60,6 +60,13 @@ static struct need need_of(const struct view *view, const struct report *report)
 				      human_bytes(bytes).s);
 	}
 	return need;
+}
+
+bool report_may_lack_rdma(const struct view *view, const struct report *report)
+{
+	const char *topic = report->saved ? report->saved->need.topic : need_of(view, report).topic;
+
+	return topic && !strcmp(topic, "rdma");
 }
 
 static void print_word(FILE *line, const char *word)
@@ -74,21 +81,25 @@ static void print_word(FILE *line, const char *word)
 	fputc('\'', line);
 }
 
-/* The job stays its user's, with the variables that sudo drops, so that a venv and a home work. */
-static void print_launch(FILE *line, char *const *command)
+/* Sudo drops these, and with them the job's venv and the way to its library. */
+static void print_sudo_with_environment(FILE *line)
 {
 	static const char *const dropped[] = {
 		"PATH", "HOME", "LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME",
 	};
 
+	fputs("sudo -E env ", line);
+	for (size_t i = 0; i < ARRAY_SIZE(dropped); i++)
+		if (getenv(dropped[i]))
+			fprintf(line, "%s=\"$%s\" ", dropped[i], dropped[i]);
+}
+
+/* The job stays its user's, since root may have no access to a home on NFS. */
+static void print_job(FILE *line, char *const *command)
+{
 	fputs(" --", line);
-	if (geteuid()) {
-		fprintf(line, " setpriv --reuid=%u --regid=%u --init-groups env", geteuid(),
-			getegid());
-		for (size_t i = 0; i < ARRAY_SIZE(dropped); i++)
-			if (getenv(dropped[i]))
-				fprintf(line, " %s=\"$%s\"", dropped[i], dropped[i]);
-	}
+	if (geteuid())
+		fprintf(line, " setpriv --reuid=%u --regid=%u --init-groups", geteuid(), getegid());
 	while (*command)
 		print_word(line, *command++);
 }
@@ -104,13 +115,17 @@ static char *command_for(const struct view *view, const struct report *report)
 	char *text;
 	FILE *line = must(open_memstream(&text, &size));
 
-	fprintf(line, "%s" PROGRAM, !geteuid() ? "" : launch ? "sudo -E " : "sudo ");
+	if (geteuid() && launch)
+		print_sudo_with_environment(line);
+	else if (geteuid())
+		fputs("sudo ", line);
+	fputs(PROGRAM, line);
 	if (!launch)
 		fputs(report->record->end_time ? " --follow" : " --attach", line);
 	if (machine_has_mount(REMOTE))
 		fputs(" --allow-remote", line);
 	if (launch)
-		print_launch(line, view->options->operands);
+		print_job(line, view->options->operands);
 	fclose(line);
 	return must(text);
 }

@@ -7,6 +7,9 @@
 
 struct json_object;
 
+/* Whether its fastpath may be RDMA from user space, which only probes see. */
+bool report_may_lack_rdma(const struct view *view, const struct report *report);
+
 /* Adds "needs_probes" and "unwatched_library", where they apply. */
 void json_advice(struct json_object *json, const struct view *view, const struct report *report);
 void text_advice(const struct view *view, const struct report *report);

@@ -129,8 +129,13 @@ static const struct explanation reasons[] = {
 		"Review the job's cufile.json and its CUFILE_ or HIPFILE_ variables." },
 };
 
-struct explanation explain_cause(int cause)
+struct explanation explain_cause(int cause, int path)
 {
+	if (cause == GPUIO_ACCT_CAUSE_LATE_START && path == GPUIO_ACCT_PATH_CALL)
+		return (struct explanation){
+			"calls may have begun before the probes were there",
+			"To count them all, first run: sudo " PROGRAM " --attach LIBRARY",
+		};
 	if (cause == CAUSE_CACHE_UNCOUNTED)
 		return (struct explanation){
 			"the version that saved this did not count all reads from the page cache",
@@ -187,7 +192,7 @@ static struct text why_unknown(const struct report *report, struct share share,
 	return text_of("the share cannot be known: the %s is %s measured, as %s%s",
 		       gpuio_name(GPUIO_NAMES_PATH, path),
 		       report_measures(report, path) ? "only partly" : "not",
-		       explain_cause(coverage.cause).meaning, most.s);
+		       explain_cause(coverage.cause, path).meaning, most.s);
 }
 
 struct text explain_verdict(const struct report *report, struct requirement required)

@@ -16,7 +16,8 @@ struct explanation {
 	const char *remedy;
 };
 
-struct explanation explain_cause(int cause);
+/* Of a gap in a covered_path(). */
+struct explanation explain_cause(int cause, int path);
 
 /* @error is the errno of a refusal, or 0. */
 struct explanation explain_reason(int reason, int error);

@@ -52,7 +52,7 @@ static bool print_lacks(const struct view *view, struct lack *lacks, int count)
 	bool any = false;
 
 	for (int i = 0; i < count; i++) {
-		struct explanation cause = explain_cause(lacks[i].coverage.cause);
+		struct explanation cause = explain_cause(lacks[i].coverage.cause, covered_path(i));
 		struct text subject = text_of("The %s", names[i]);
 		const char *verb = "is";
 

@@ -30,7 +30,7 @@ static struct json_object *put_state(struct json_object *parent, int path,
 	put_number(json, "since_ns", coverage.since);
 	if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE) {
 		put_name(json, "cause", GPUIO_NAMES_CAUSE, coverage.cause);
-		put_text(json, "remedy", explain_cause(coverage.cause).remedy);
+		put_text(json, "remedy", explain_cause(coverage.cause, path).remedy);
 	}
 	return json;
 }

@@ -56,7 +56,7 @@ static const char help[] =
 "                           exit with 1 unless that share of all bytes took the\n"
 "                           fastpath; by default 99, and none fell back\n"
 "\n"
-"Libraries (the fallback is measured only in a watched libcufile or libhipfile):\n"
+"Probes in libcufile or libhipfile (bytes need none; they add calls, refusals):\n"
 "      --attach [PATH]...   watch these, or all that are installed or mapped\n"
 "      --detach [PATH]...   stop watching these, or all\n"
 "      --libraries          list the watched libraries\n"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
+#include "advice.h"
 #include "belonging.h"
 #include "common/json.h"
 #include "explain.h"
@@ -45,6 +46,8 @@ static struct text main_remark(const struct view *view, const struct report *rep
 		return text_of("the library did not start");
 	if (share.unknown)
 		return (struct text){ };
+	if (report_may_lack_rdma(view, report))
+		return text_of("any RDMA is missing, as that needs probes");
 	if (!report_measures(report, GPUIO_ACCT_PATH_BYPASS) && !report_predates_bypass(report))
 		return text_of("I/O outside %s was not", library_name(view));
 	if (share.unseen && share.unseen != UINT64_MAX &&

@@ -92,7 +92,8 @@ static int draw_coverage(const struct top *top, int y)
 					      gpuio_name(GPUIO_NAMES_PATH, path),
 					      coverage.state == GPUIO_ACCT_COVERAGE_STATE_NONE ?
 					      "not" : "partly",
-					      explain_cause(coverage.cause).remedy).s, A_BOLD);
+					      explain_cause(coverage.cause, path).remedy).s,
+				 A_BOLD);
 	}
 	return y;
 }
