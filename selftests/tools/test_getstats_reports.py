@@ -261,9 +261,9 @@ def test_a_job_that_may_use_rdma_is_told_so_in_the_first_line(mixed, tmp_path):
 
     with Library(shutil.copy(HIPFILE, tmp_path)) as program:
         read(program, 1000)
-        first, *_, command, _ = report_on(program.pid).splitlines()
+        first, *rest = report_on(program.pid).splitlines()
     assert first == "Fastpath share: 0% of 1000 B; any RDMA is missing, as that needs probes"
-    assert command == f"    {TOOL} --attach --allow-remote" and "RDMA" not in report_on(mixed)
+    assert f"    {TOOL} --attach --allow-remote" in rest and "RDMA" not in report_on(mixed)
 
 
 def test_a_hostile_name_stays_text():

@@ -141,6 +141,10 @@ static void add_zeros(struct scrape *scrape, int gpu)
 		for (row.direction = 0; row.direction < NR_DIRECTIONS; row.direction++)
 			add_stats(scrape, &row);
 	}
+	for (int direction = 0; direction < NR_DIRECTIONS; direction++)
+		add_stats(scrape, &(struct gpuio_row){
+			.path = GPUIO_ACCT_PATH_BYPASS, .direction = direction, .gpu = gpu
+		});
 }
 
 static void add_event(struct scrape *scrape, const struct gpuio_row *row)
