@@ -114,9 +114,9 @@ static __always_inline void gpuio_tell_pmu(const struct gpuio_row *row, const st
 
 /* The op's account is locked. */
 static __always_inline void gpuio_leave_file(struct gpuio_op *op, struct gpuio_key key,
-					     const struct gpuio_result *result)
+					     unsigned int path, const struct gpuio_result *result)
 {
-	gpuio_file_count(op->file, key, result);
+	gpuio_file_count(op->file, key, path, result);
 	gpuio_file_release(op->file);
 	op->file = NULL;
 }

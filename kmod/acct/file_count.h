@@ -15,9 +15,10 @@ static __always_inline enum gpuio_tally gpuio_tally_of(unsigned int path)
 }
 
 static __always_inline void gpuio_file_count_row(struct gpuio_file *file, struct gpuio_row *row,
+						 unsigned int path,
 						 const struct gpuio_result *result)
 {
-	if (row->key.kind == GPUIO_ROW_BYPASS) {
+	if (path == GPUIO_ACCT_PATH_BYPASS) {
 		row->ops += !result->error && !result->no_op;
 		row->bytes += result->bytes;
 		gpuio_cached(row) += result->cached;
@@ -29,35 +30,36 @@ static __always_inline void gpuio_file_count_row(struct gpuio_file *file, struct
 		gpuio_route_add_success(row, result->start, result->end, result->bytes,
 					result->unaligned);
 	}
-	gpuio_file_tally(file, gpuio_tally_of(row->key.path), result->bytes);
+	gpuio_file_tally(file, gpuio_tally_of(path), result->bytes);
 	if (unlikely(result->error))
 		gpuio_file_tally(file, GPUIO_TALLY_ERRORS, 1);
-	if (row->key.path == GPUIO_ACCT_PATH_FASTPATH)
+	if (path == GPUIO_ACCT_PATH_FASTPATH)
 		WRITE_ONCE(file->refusal, result->error);
 }
 
-/* The file is locked. @key is a route, with the errno of a failure. */
+/* The file is locked. @key is a route, with the errno of a failure. @path repeats its. */
 static __always_inline void gpuio_file_count_locked(struct gpuio_file *file, struct gpuio_key key,
+						    unsigned int path,
 						    const struct gpuio_result *result)
 {
 	struct gpuio_row *row = file->ledger.newest;
 
-	if (key.path == GPUIO_ACCT_PATH_BYPASS)
+	if (path == GPUIO_ACCT_PATH_BYPASS)
 		key.what |= GPUIO_KEY_UNIT(kind).what * GPUIO_ROW_BYPASS;
 	if (unlikely(!gpuio_row_counts(row, key)))
 		row = gpuio_ledger_get(&file->ledger, key, GPUIO_GFP_HOOK);
 	if (likely(row))
-		gpuio_file_count_row(file, row, result);
+		gpuio_file_count_row(file, row, path, result);
 	else
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 }
 
 /* Needs a hold, and interrupts off. */
 static __always_inline void gpuio_file_count(struct gpuio_file *file, struct gpuio_key key,
-					     const struct gpuio_result *result)
+					     unsigned int path, const struct gpuio_result *result)
 {
 	gpuio_lock_quickly(&file->lock);
-	gpuio_file_count_locked(file, key, result);
+	gpuio_file_count_locked(file, key, path, result);
 	gpuio_unlock_quickly(&file->lock);
 }
 

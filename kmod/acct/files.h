@@ -150,8 +150,10 @@ static inline bool gpuio_file_fared_badly(const struct gpuio_file *file)
 static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio_tally which,
 					     u64 amount)
 {
-	u64 sum = file->tallies[which] + min(amount, ~file->tallies[which]);
+	u64 sum = file->tallies[which] + amount;
 
+	if (unlikely(sum < amount))
+		sum = U64_MAX;
 	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
 }
 

@@ -176,7 +176,7 @@ static __always_inline void count_success(struct gpuio_row *row, bool is_route,
 
 void gpuio_op_succeed_on_file(struct gpuio_op *op, u64 now, u64 bytes)
 {
-	gpuio_leave_file(op, op->row->key, &(struct gpuio_result){
+	gpuio_leave_file(op, op->row->key, GPUIO_ACCT_PATH_FASTPATH, &(struct gpuio_result){
 		op->flight.start, now, bytes, .unaligned = op->unaligned,
 	});
 }
@@ -211,26 +211,8 @@ void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 	else
 		count_success(op->row, key.kind == GPUIO_ROW_ROUTE, &result);
 	if (op->file)
-		gpuio_leave_file(op, key, &result);
+		gpuio_leave_file(op, key, key.path, &result);
 	gpuio_close_op(account, gpuio_stats_of(op->row), op, result.end);
-	gpuio_unlock_quickly(&account->lock);
-	local_irq_restore(flags);
-}
-
-void gpuio_op_end_cached(struct gpuio_op *op, u64 bytes, u64 cached)
-{
-	struct gpuio_result result = { op->flight.start, 0, bytes, cached, 0, op->unaligned };
-	struct gpuio_account *account = op->account;
-	struct gpuio_row *route = op->row;
-	unsigned long flags;
-
-	local_irq_save(flags);
-	gpuio_lock_quickly(&account->lock);
-	result.end = gpuio_now();
-	count_success(route, true, &result);
-	if (likely(op->file))
-		gpuio_leave_file(op, route->key, &result);
-	gpuio_close_op(account, route->stats, op, result.end);
 	gpuio_unlock_quickly(&account->lock);
 	local_irq_restore(flags);
 }
@@ -250,7 +232,7 @@ static void count_late(struct gpuio_account *account, struct gpuio_row *route,
 		count_success(route, true, result);
 	}
 	if (file)
-		gpuio_file_count(file, key, result);
+		gpuio_file_count(file, key, key.path, result);
 }
 
 void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, struct gpuio_result *result)

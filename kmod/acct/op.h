@@ -96,7 +96,24 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error);
 
 /* For a read on the path bypass, of which @cached bytes were in the page cache. */
-void gpuio_op_end_cached(struct gpuio_op *op, u64 bytes, u64 cached);
+static __always_inline void gpuio_bypass_succeed(struct gpuio_op *op, u64 bytes, u64 cached)
+{
+	struct gpuio_result result = { op->flight.start, 0, bytes, cached };
+	struct gpuio_account *account = op->account;
+	struct gpuio_row *route = op->row;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	gpuio_lock_quickly(&account->lock);
+	result.end = gpuio_now();
+	gpuio_route_add_success(route, result.start, result.end, bytes, op->unaligned);
+	gpuio_cached(route) += cached;
+	if (likely(op->file))
+		gpuio_leave_file(op, route->key, GPUIO_ACCT_PATH_BYPASS, &result);
+	gpuio_close_op(account, route->stats, op, result.end);
+	gpuio_unlock_quickly(&account->lock);
+	local_irq_restore(flags);
+}
 
 /* The transfer did not take place. */
 void gpuio_op_cancel(struct gpuio_op *op);

@@ -210,7 +210,7 @@ struct gpuio_nvfs_call {
 	bool started;
 };
 
-#define GPUIO_FRAMES_SIZE	SZ_512
+#define GPUIO_FRAMES_SIZE	SZ_1K
 
 /**
  * struct gpuio_thread - A thread.

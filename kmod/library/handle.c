@@ -46,7 +46,7 @@ void gpuio_handle_count(struct gpuio_program *program, struct gpuio_file *file,
 	if (!program->files)
 		return;
 	file = lock_file(program, file);
-	gpuio_file_count_locked(file, route, result);
+	gpuio_file_count_locked(file, route, route.path, result);
 	unlock_file(program, file);
 }
 

@@ -17,12 +17,38 @@ static __always_inline bool read_word(unsigned long *word, unsigned long address
 
 #ifdef CONFIG_X86_64
 
-#define NR_KNOWN	31
+#define NR_KNOWN	47
+
+/**
+ * struct gpuio_chain - All that an unwinding has looked at. The same gives the same again.
+ * @ip: Where it began, or 0.
+ * @sp: Likewise.
+ * @bp: Likewise, with @uses_bp.
+ * @uses_bp: See above.
+ * @text: What it found.
+ * @end: Of @words.
+ * @words: Those that it took from the stack.
+ * @words.at: Where.
+ * @words.value: What.
+ */
+struct gpuio_chain {
+	unsigned long ip;
+	unsigned long sp;
+	unsigned long bp;
+	bool uses_bp;
+	const struct gpuio_text *text;
+	struct word *end;
+	struct word {
+		unsigned long at;
+		unsigned long value;
+	} words[2 * GPUIO_MAX_FRAMES];
+};
 
 /**
  * struct gpuio_frames - The frames that a thread has worked out.
  * @code_version: Its process's then.
  * @turn: Which of its other slots an address takes if its first is taken.
+ * @last: Its last unwinding. A loop makes the same call again and again.
  * @known: By a hash of @known.address, in that slot or one of the next two.
  * @known.address: In the code.
  * @known.frame: The frame there.
@@ -31,6 +57,7 @@ static __always_inline bool read_word(unsigned long *word, unsigned long address
 struct gpuio_frames {
 	unsigned int code_version;
 	unsigned int turn;
+	struct gpuio_chain last;
 	struct known {
 		unsigned long address;
 		struct gpuio_frame frame;
@@ -54,7 +81,7 @@ static bool read_code(u8 *to, unsigned long address)
 	return true;
 }
 
-static noinline struct gpuio_frames *renew_frames(struct gpuio_thread *thread)
+static struct gpuio_frames *renew_frames(struct gpuio_thread *thread)
 {
 	struct gpuio_frames *frames = thread->io.frames;
 
@@ -71,7 +98,7 @@ static noinline struct gpuio_frames *renew_frames(struct gpuio_thread *thread)
 	return frames;
 }
 
-static noinline const struct known *work_out(struct gpuio_frames *frames, struct known *slot,
+static const struct known *work_out(struct gpuio_frames *frames, struct known *slot,
 					     unsigned long address)
 {
 	int err;
@@ -85,8 +112,7 @@ static noinline const struct known *work_out(struct gpuio_frames *frames, struct
 	return slot;
 }
 
-static __always_inline const struct known *frame_at(struct gpuio_frames *frames,
-						    unsigned long address)
+static const struct known *frame_at(struct gpuio_frames *frames, unsigned long address)
 {
 	struct known *slot = frames->known +
 			     reciprocal_scale(__hash_32(address), NR_KNOWN - 2);
@@ -98,32 +124,91 @@ static __always_inline const struct known *frame_at(struct gpuio_frames *frames,
 	return slot[2].address == address ? slot + 2 : work_out(frames, slot, address);
 }
 
+/* A stack that cannot be read is not the last word. */
+static bool take_word(struct gpuio_chain *chain, unsigned long *value, unsigned long at)
+{
+	if (!read_word(value, at)) {
+		chain->ip = 0;
+		return false;
+	}
+	*chain->end++ = (struct word){ at, *value };
+	return true;
+}
+
+/* RBP is read only where it is needed. Elsewhere it is any register, and differs each time. */
+static void walk(struct gpuio_frames *frames, const struct gpuio_role *role,
+		 const struct pt_regs *regs)
+{
+	unsigned long address = regs->ip, sp = regs->sp, bp_at = 0, base;
+	struct gpuio_chain *chain = &frames->last;
+	unsigned int left = GPUIO_MAX_FRAMES;
+	const struct known *known;
+
+	chain->ip = address;
+	chain->sp = sp;
+	chain->bp = regs->bp;
+	chain->uses_bp = false;
+	chain->end = chain->words;
+	while (!(chain->text = gpuio_role_text(role, address)) && left--) {
+		known = frame_at(frames, address);
+		if (!known->address)
+			chain->ip = 0;
+		if (!known->valid)
+			return;
+		base = known->frame.from_bp ? regs->bp : sp;
+		chain->uses_bp |= known->frame.from_bp && !bp_at;
+		if (known->frame.from_bp && bp_at && !take_word(chain, &base, bp_at))
+			return;
+		if (known->frame.saves_bp)
+			bp_at = base + known->frame.bp_at;
+		sp = base + known->frame.return_at + sizeof(long);
+		if (!take_word(chain, &address, sp - sizeof(long)))
+			return;
+	}
+}
+
+static noinline const struct gpuio_text *unwind_anew(struct gpuio_thread *thread,
+						     const struct pt_regs *regs)
+{
+	struct gpuio_frames *frames = thread->io.frames;
+
+	if (!frames || frames->code_version != READ_ONCE(thread->process->code_version))
+		frames = renew_frames(thread);
+	if (!frames)
+		return NULL;
+	walk(frames, &thread->process->role, regs);
+	return frames->last.text;
+}
+
+/* Each address has passed get_user() before. */
+static __always_inline bool is_again(const struct gpuio_chain *chain, const struct pt_regs *regs)
+{
+	const struct word *word = chain->words;
+	unsigned long value;
+
+	if (chain->ip != regs->ip || chain->sp != regs->sp ||
+	    (chain->uses_bp && chain->bp != regs->bp) ||
+	    !user_access_begin((void __user *)chain->sp, sizeof(long)))
+		return false;
+	for (; word < chain->end; word++) {
+		unsafe_get_user(value, (unsigned long __user *)word->at, differs);
+		if (value != word->value)
+			break;
+	}
+differs:
+	user_access_end();
+	return word == chain->end;
+}
+
 static __always_inline const struct gpuio_text *unwind(struct gpuio_thread *thread,
 						       const struct pt_regs *regs)
 {
-	unsigned long address = regs->ip, sp = regs->sp, bp = regs->bp, base;
-	const struct gpuio_role *role = &thread->process->role;
-	struct gpuio_frames *frames = thread->io.frames;
-	unsigned int left = GPUIO_MAX_FRAMES;
-	const struct gpuio_text *text;
-	const struct known *known;
+	const struct gpuio_frames *frames = thread->io.frames;
 
-	if (unlikely(!frames || frames->code_version != READ_ONCE(thread->process->code_version))) {
-		frames = renew_frames(thread);
-		if (!frames)
-			return NULL;
-	}
-	while (!(text = gpuio_role_text(role, address)) && left--) {
-		known = frame_at(frames, address);
-		if (!known->valid)
-			break;
-		base = known->frame.from_bp ? bp : sp;
-		sp = base + known->frame.return_at + sizeof(long);
-		if (!read_word(&address, sp - sizeof(long)) ||
-		    (known->frame.saves_bp && !read_word(&bp, base + known->frame.bp_at)))
-			break;
-	}
-	return text;
+	if (likely(frames && frames->code_version == READ_ONCE(thread->process->code_version) &&
+		   is_again(&frames->last, regs)))
+		return frames->last.text;
+	return unwind_anew(thread, regs);
 }
 
 #else

@@ -157,16 +157,11 @@ static struct gpuio_kprobe aio_probes[] = {
 	{}
 };
 
-static noinline notrace void dispatch(unsigned long ip, struct gpuio_regs *regs)
-{
-	gpuio_kprobes_hit(probes, ip, regs);
-}
-
 static notrace void on_trace(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 			     struct gpuio_regs *regs)
 {
 	if (unlikely(gpuio_current_may_have_entry()))
-		dispatch(ip, regs);
+		gpuio_kprobes_hit(probes, ip, regs);
 }
 
 static struct gpuio_kprobe_set set = { .probes = probes, .callback = on_trace };

@@ -2,14 +2,7 @@
 #include <linux/errno.h>
 
 #include "library/buffer.h"
-#include "library/issuer.h"
 #include "sources/file_op.h"
-
-/*
- * Of a buffered read on the path bypass, op->size is the offset, op->moved the thread's
- * read_bytes, and op->left the pages in the file's cache. Any other op has NOT_CACHED there.
- */
-#define NOT_CACHED	U64_MAX
 
 struct gpuio_thread *__gpuio_hooked_thread(struct file *file)
 {
@@ -34,9 +27,9 @@ static bool is_seen_as_bios(const struct gpuio_storage *storage, bool coherent)
 	return storage->makes_bios && !coherent;
 }
 
-static noinline struct gpuio_op *begin_fast(struct gpuio_thread *thread,
-					    const struct gpuio_transfer *transfer,
-					    unsigned long buffer, unsigned int gpu, bool coherent)
+static struct gpuio_op *begin_fast(struct gpuio_thread *thread,
+				   const struct gpuio_transfer *transfer, unsigned long buffer,
+				   unsigned int gpu, bool coherent)
 {
 	const struct gpuio_open_file *open;
 	struct gpuio_op *op;
@@ -51,69 +44,23 @@ static noinline struct gpuio_op *begin_fast(struct gpuio_thread *thread,
 			      gpuio_unaligned(transfer->offset | transfer->size | buffer));
 	if (op) {
 		op->file = gpuio_file_get(open->entry);
-		op->left = NOT_CACHED;
+		op->left = GPUIO_NOT_CACHED;
 	}
 	return op;
 }
 
-static __always_inline struct gpuio_op *begin_bypass(struct gpuio_thread *thread,
-						     const struct gpuio_transfer *transfer)
+bool gpuio_begin_if_fast(struct gpuio_thread *thread, const struct gpuio_transfer *transfer,
+			 unsigned long buffer, struct gpuio_op **op)
 {
-	const struct file *file = transfer->file;
-	struct gpuio_op *op;
-
-	op = gpuio_thread_begin(thread, gpuio_bypass_route(thread, transfer->write),
-				GPUIO_ACCT_PATH_BYPASS, transfer->write, transfer->size,
-				gpuio_unaligned(transfer->offset | transfer->size));
-	if (unlikely(!op))
-		return NULL;
-	op->file = gpuio_file_get(thread->open.entry);
-	op->size = transfer->offset;
-	op->moved = gpuio_own_read_bytes();
-	op->left = transfer->write || file->f_flags & O_DIRECT ? NOT_CACHED :
-		   READ_ONCE(file->f_mapping->nrpages);
-	return op;
-}
-
-static __always_inline int issuer_of(struct gpuio_thread *thread,
-				     const struct gpuio_transfer *transfer, bool positional)
-{
-	struct gpuio_process *process = thread->process;
-	const struct gpuio_text *text = NULL;
-
-	if (positional && gpuio_role_has_library(&process->role))
-		text = gpuio_issuer(thread);
-	if (text)
-		return READ_ONCE(text->api);
-	return unlikely(READ_ONCE(process->library)) ? gpuio_unnamed_issuer(thread, transfer) : -1;
-}
-
-struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread *thread,
-				     const struct gpuio_transfer *transfer, unsigned long buffer,
-				     bool positional)
-{
-	unsigned int location;
-	struct gpuio_op *op;
 	bool coherent;
-	int api;
+	unsigned int location = gpuio_memory_at(thread->process, buffer, &coherent);
 
-	thread->io.doubtful = 0;
-	/* Without O_DIRECT the CPU copies, even into a GPU's memory. */
-	if (transfer->file->f_flags & O_DIRECT && buffer) {
-		location = gpuio_memory_at(thread->process, buffer, &coherent);
-		if (location <= GPUIO_GPU_UNKNOWN)
-			return begin_fast(thread, transfer, buffer, location, coherent);
-		if (location == GPUIO_NO_ANSWER)
-			thread->io.doubtful = buffer;
-	}
-
-	api = issuer_of(thread, transfer, positional);
-	if (api < 0)
-		return gpuio_is_bypass(thread, transfer) ? begin_bypass(thread, transfer) : NULL;
-	op = gpuio_fallback_begin(thread, transfer, api, -1);
-	if (op)
-		op->left = NOT_CACHED;
-	return op;
+	if (location == GPUIO_NO_ANSWER)
+		thread->io.doubtful = buffer;
+	if (location > GPUIO_GPU_UNKNOWN)
+		return false;
+	*op = begin_fast(thread, transfer, buffer, location, coherent);
+	return true;
 }
 
 /* The caller tries again, and these move nothing. */
@@ -161,8 +108,8 @@ u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, u64 fetched, bo
 	return bytes;
 }
 
-static noinline u64 from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
-				 struct gpuio_thread *thread)
+u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
+			    struct gpuio_thread *thread)
 {
 	struct gpuio_thread_io *io = thread ? &thread->io : NULL;
 	u64 moved = gpuio_bytes_from_storage(op->file, bytes, fetched,
@@ -176,28 +123,10 @@ static noinline u64 from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
 	return moved;
 }
 
-void gpuio_file_op_end(struct gpuio_op *op, long result, const struct address_space *mapping,
-		       struct gpuio_thread *thread)
+void gpuio_file_op_fail(struct gpuio_op *op, long result)
 {
-	u64 fetched = 0, cached = result;
-
-	if (unlikely(result <= 0)) {
-		if (is_no_result(result))
-			gpuio_op_cancel(op);
-		else
-			gpuio_op_end(op, 0, min_t(u64, -result, GPUIO_ERRNO_OTHER));
-		return;
-	}
-	if (op->left == NOT_CACHED) {
-		gpuio_op_end(op, result, 0);
-		return;
-	}
-
-	if (thread)
-		fetched = gpuio_own_read_bytes() - op->moved;
-	if (mapping)
-		fetched = max(fetched, gpuio_cache_growth(mapping, op->left));
-	if (unlikely(fetched || (op->file && READ_ONCE(op->file->ahead))))
-		cached -= from_storage(op, result, fetched, thread);
-	gpuio_op_end_cached(op, result, cached);
+	if (is_no_result(result))
+		gpuio_op_cancel(op);
+	else
+		gpuio_op_end(op, 0, min_t(u64, -result, GPUIO_ERRNO_OTHER));
 }

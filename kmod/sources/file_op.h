@@ -5,6 +5,7 @@
 
 #include "acct/role.h"
 #include "base/source_state.h"
+#include "library/issuer.h"
 #include "library/transfer.h"
 
 /* Return: the current task's entry, if its I/O on this file may count; or else NULL. */
@@ -45,6 +46,57 @@ static __always_inline struct gpuio_key gpuio_bypass_route(const struct gpuio_th
 			   READ_ONCE(thread->process->role.gpu), &thread->open.storage);
 }
 
+static __always_inline u64 gpuio_own_read_bytes(void)
+{
+#ifdef CONFIG_TASK_IO_ACCOUNTING
+	return current->ioac.read_bytes;
+#else
+	return 0;
+#endif
+}
+
+/*
+ * Of a buffered read on the path bypass, op->size is the offset, op->moved the thread's
+ * read_bytes, and op->left the pages in the file's cache. Any other op has GPUIO_NOT_CACHED there.
+ */
+#define GPUIO_NOT_CACHED	U64_MAX
+
+static __always_inline struct gpuio_op *gpuio_bypass_begin(struct gpuio_thread *thread,
+							   const struct gpuio_transfer *transfer)
+{
+	const struct file *file = transfer->file;
+	struct gpuio_op *op;
+
+	op = gpuio_thread_begin(thread, gpuio_bypass_route(thread, transfer->write),
+				GPUIO_ACCT_PATH_BYPASS, transfer->write, transfer->size,
+				gpuio_unaligned(transfer->offset | transfer->size));
+	if (unlikely(!op))
+		return NULL;
+	op->file = gpuio_file_get(thread->open.entry);
+	op->size = transfer->offset;
+	op->moved = gpuio_own_read_bytes();
+	op->left = transfer->write || file->f_flags & O_DIRECT ? GPUIO_NOT_CACHED :
+		   READ_ONCE(file->f_mapping->nrpages);
+	return op;
+}
+
+static __always_inline int gpuio_issuer_of(struct gpuio_thread *thread,
+					   const struct gpuio_transfer *transfer, bool positional)
+{
+	struct gpuio_process *process = thread->process;
+	const struct gpuio_text *text = NULL;
+
+	if (positional && gpuio_role_has_library(&process->role))
+		text = gpuio_issuer(thread);
+	if (text)
+		return READ_ONCE(text->api);
+	return unlikely(READ_ONCE(process->library)) ? gpuio_unnamed_issuer(thread, transfer) : -1;
+}
+
+/* For direct I/O. Return: whether its buffer is a GPU's. @op is then its op here, or NULL. */
+bool gpuio_begin_if_fast(struct gpuio_thread *thread, const struct gpuio_transfer *transfer,
+			 unsigned long buffer, struct gpuio_op **op);
+
 /**
  * gpuio_file_op_begin() - Put a transfer on its path.
  * @thread: From gpuio_hooked_thread().
@@ -55,28 +107,29 @@ static __always_inline struct gpuio_key gpuio_bypass_route(const struct gpuio_th
  * Return: An op for gpuio_file_op_end(), or NULL if it is not counted here. @thread->io.doubtful
  * is set if the buffer may yet turn out to be a GPU's.
  */
-struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread *thread,
-				     const struct gpuio_transfer *transfer, unsigned long buffer,
-				     bool positional);
+static __always_inline struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread *thread,
+							    const struct gpuio_transfer *transfer,
+							    unsigned long buffer, bool positional)
+{
+	struct gpuio_op *op;
+	int api;
 
-/*
- * Any context. @result is the call's. @mapping is the file's, or NULL if that is no longer
- * held. @thread is the current task's, if that has waited for it; or else NULL.
- */
-void gpuio_file_op_end(struct gpuio_op *op, long result, const struct address_space *mapping,
-		       struct gpuio_thread *thread);
+	thread->io.doubtful = 0;
+	/* Without O_DIRECT the CPU copies, even into a GPU's memory. */
+	if (transfer->file->f_flags & O_DIRECT && buffer &&
+	    gpuio_begin_if_fast(thread, transfer, buffer, &op))
+		return op;
+	api = gpuio_issuer_of(thread, transfer, positional);
+	if (api < 0)
+		return gpuio_is_bypass(thread, transfer) ? gpuio_bypass_begin(thread, transfer) : NULL;
+	op = gpuio_fallback_begin(thread, transfer, api, -1);
+	if (op)
+		op->left = GPUIO_NOT_CACHED;
+	return op;
+}
 
 /* The call has faulted a doubtful buffer in. Return: whether it was a GPU's, and @op is gone. */
 bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, long result);
-
-static __always_inline u64 gpuio_own_read_bytes(void)
-{
-#ifdef CONFIG_TASK_IO_ACCOUNTING
-	return current->ioac.read_bytes;
-#else
-	return 0;
-#endif
-}
 
 /*
  * Return: how many of a read's @bytes came from storage, given that it made storage move
@@ -91,6 +144,40 @@ static __always_inline u64 gpuio_cache_growth(const struct address_space *mappin
 	unsigned long pages = READ_ONCE(mapping->nrpages);
 
 	return (u64)(pages - min(pages, before)) << PAGE_SHIFT;
+}
+
+/* gpuio_bytes_from_storage() for an op's read, by @thread or by none in particular. */
+u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
+			    struct gpuio_thread *thread);
+
+/* For a @result that is not positive. */
+void gpuio_file_op_fail(struct gpuio_op *op, long result);
+
+/*
+ * Any context. @result is the call's. @mapping is the file's, or NULL if that is no longer
+ * held. @thread is the current task's, if that has waited for it; or else NULL.
+ */
+static __always_inline void gpuio_file_op_end(struct gpuio_op *op, long result,
+					      const struct address_space *mapping,
+					      struct gpuio_thread *thread)
+{
+	u64 fetched, cached = result;
+
+	if (unlikely(result <= 0)) {
+		gpuio_file_op_fail(op, result);
+		return;
+	}
+	if (op->left == GPUIO_NOT_CACHED) {
+		gpuio_op_end(op, result, 0);
+		return;
+	}
+
+	fetched = thread ? gpuio_own_read_bytes() - op->moved : 0;
+	if (unlikely(mapping))
+		fetched = max(fetched, gpuio_cache_growth(mapping, op->left));
+	if (unlikely(fetched || (op->file && READ_ONCE(op->file->ahead))))
+		cached -= gpuio_read_from_storage(op, result, fetched, thread);
+	gpuio_bypass_succeed(op, result, cached);
 }
 
 #endif /* GPUIO_FILE_OP_H */

@@ -9,6 +9,7 @@
  *   threads N      start N readers, each of which reads once and then waits
  *   processes N    the same, as processes
  *   turns          let each reader in turn time its reads; answers as "reads" does
+ *   open-gpu       become a GPU program
  *   map FILE       map it as a library is mapped
  *   forks          answers the time to fork a child that exits at once, and to reap it
  */
@@ -190,12 +191,17 @@ static void map_library(const struct script_args *args)
 		err(1, "mmap");
 }
 
+static void open_gpu(const struct script_args *args)
+{
+	must_open("/dev/nvidia0", O_RDWR);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
 		{ "reads", reads }, { "alternate", alternate }, { "threads", start_readers },
 		{ "processes", start_readers }, { "turns", turns }, { "forks", forks },
-		{ "map", map_library }, {}
+		{ "map", map_library }, { "open-gpu", open_gpu }, {}
 	};
 
 	if (argc < 2 || argc > 3)

@@ -76,6 +76,10 @@ def block() -> None:
     gpu, host = map(steady, before, costs(observers.nothing()))
     row("P2P read", ours[0] - gpu, (peer[0] - gpu) / 7,
         f"bpftrace +{peer[0] - gpu:,.0f}; the read alone {gpu:,.0f}")
+    with vendors.nvidia(), observers.module() as made, reader() as program:
+        program("open-gpu")
+        cost, made[program.pid] = program("reads")
+    row("  in a GPU program, with its file", cost - gpu)
     add_partition()
     for case, cost, alone in zip(("into two GPUs", "from two drives"),
                                  alternating_costs(observers.module()),

@@ -7,7 +7,7 @@ from statistics import median
 
 import guest
 import vendors
-from common import row
+from common import DISK, row
 from guest import KIB, MIB, drive
 from netlink import Family, total
 from setups import configuration, volume
@@ -22,7 +22,6 @@ CASES = {
     "fault that maps 64 KiB": ("faults", None, None),
     "any other system call": ("calls", 80, None),
 }
-P2PDMA = {"properties.use_pci_p2pdma": True, "block.nvme.use_pci_p2pdma": True}
 CALLS = 101
 
 
@@ -46,6 +45,8 @@ def files() -> None:
         for number in range(FILES):
             (folder / str(number)).write_bytes(bytes(4 * KIB))
         (folder / "large").write_bytes(bytes(LARGE))
+        # The first read of a file writes its access time.
+        file_costs(folder, loaded=False)
         guest.run("sync")
         alone = [file_costs(folder, *library, loaded=False) for library in ((), (vendors.CUFILE,))]
         guest.load_module()
@@ -67,29 +68,26 @@ def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> tupl
         assert reads[::2] == [4 * KIB] * CALLS
         assert not loaded or counted(program, "stats", path=path) == CALLS * 4 * KIB
         polls = program("repeat", CALLS, "timed poll", program.checked("setup", 1))
-    return median(reads[1::2]), median(polls[1::2])
+    return median(reads[1::2]), min(polls[1::2])
 
 
 def cufile() -> None:
-    """NVIDIA's own library, on each way that it has."""
-    ways = {"fallback": (drive("near"), {}, {}), "nvidia-fs": (vendors.NVFS_DISK, {}, {}),
-            "P2PDMA": (drive("near"), P2PDMA, {"DOUBLE_STATIC_BAR": "1"})}
-    for way, (device, settings, variables) in ways.items():
+    """NVIDIA's own library. Its P2PDMA mode takes only real drives, whose times are no counts."""
+    for path, device in ("fallback", DISK), ("fastpath", vendors.NVFS_DISK):
         with ExitStack() as stack:
             stack.enter_context(vendors.nvidia())
-            if way == "nvidia-fs":
+            if path == "fastpath":
                 stack.enter_context(vendors.nvidia_fs())
                 vendors.parameter("nvfs_disk", "complete_inline").write_text("1")
             file = stack.enter_context(volume(device))
-            env = stack.enter_context(configuration(dict(settings))) | variables
-            path = "fallback" if way == "fallback" else "fastpath"
+            env = stack.enter_context(configuration())
             alone = call_costs(file, path, env, loaded=False)
             guest.load_module()
             ours = call_costs(file, path, env, loaded=True)
             vendors.attach(CUFILE_NEW)
             probed = call_costs(file, path, env, loaded=True)
             guest.unload_module()
-        row(f"4 KiB cuFileRead, {way}", ours[0] - alone[0], alone[0] / 20,
+        row(f"4 KiB cuFileRead, {path}", ours[0] - alone[0], alone[0] / 20,
             f"alone {alone[0]:,.0f}; with probes +{probed[0] - alone[0]:,.0f}")
         row("  an empty poll", ours[1] - alone[1], 0,
             f"alone {alone[1]:,.0f}; with probes +{probed[1] - alone[1]:,.0f}")
