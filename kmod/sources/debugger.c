@@ -144,15 +144,14 @@ static void restore(struct cleaning *cleaning, struct patches *patches)
 	static const uprobe_opcode_t breakpoint = UPROBE_SWBP_INSN;
 	struct patch *patch;
 	uprobe_opcode_t now;
-	bool marked = false;
 
+	/* A process that CRIU is restoring has the file, but has never had the breakpoints. */
+	if (patches->count)
+		mark(cleaning->task, patches->unnamed);
 	for (patch = patches->patch; patch < patches->patch + patches->count; patch++) {
 		if (access_process_vm(cleaning->task, patch->address, &now, sizeof(now),
 				      FOLL_FORCE) != sizeof(now) || now != breakpoint)
 			continue;
-		if (!marked)
-			mark(cleaning->task, patches->unnamed);
-		marked = true;
 		access_process_vm(cleaning->task, patch->address, patch->code, sizeof(patch->code),
 				  FOLL_FORCE | FOLL_WRITE);
 		cleaning->found = true;
