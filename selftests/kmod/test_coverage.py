@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import vendors
 from guest import KIB, load_module, unload_module, wait_for
-from meter import gaps
+from meter import Meter, gaps
 from netlink import Family
 from tasks import BLOCK, DRIVE, coverage, moved
 
@@ -34,6 +34,7 @@ def test_a_gpu_says_when_there_was_io_of_no_known_gpu(module):
         assert coverage(family.do("system-get"), "fastpath") == ("complete", None)
 
         with vendors.Library(vendors.CUFILE_P2PDMA) as other:
+            other.alloc(0, BLOCK)
             assert other("read", other.open(DRIVE), other.alloc(1, BLOCK), 1000) == [1000]
             assert moved(family.do("task-get", pid=other.pid), gpu=None) == 1000
         assert states("fallback") == {("partial", "unknown-gpu")}
@@ -77,15 +78,20 @@ def test_a_process_whose_mappings_were_locked_at_the_load_is_not_complete(standi
                 program.send("map", disk, BLOCK)
                 wait_for(lambda: waits(program.pid), "the writer to wait")
                 load_module()
+                stuck = Meter(program.pid).last
             finally:
                 standin_disk(hang=0)
         os.close(memory)
         program.receive()
 
         *_, child = program("fork read", target[0], program.alloc("host", BLOCK), 1000)
-        with Family() as family:
-            records = [family.do("task-get", pid=pid) for pid in (program.pid, child)]
+        early = Meter(child).last
+        wait_for(lambda: "until" in gaps(Meter(program.pid).last, "fallback")["unexamined"])
+        meter = Meter(program.pid)
+        assert program("read", *target, 1000) == [1000]
+        assert meter.take().bytes_on("fallback") == 1000
         unload_module()
-    for record in records:
-        assert coverage(record, "fallback")[0] != "complete"
-        assert "until" not in gaps(record, "fallback")["unexamined"]
+    assert coverage(stuck, "fallback")[0] != "complete"
+    assert "until" not in gaps(stuck, "fallback")["unexamined"]
+    # The child may have come before the module looked again.
+    assert moved(early) == 1000 or coverage(early, "fallback") == ("partial", "unexamined")

@@ -191,12 +191,13 @@ def test_direct_io_with_gpu_memory_is_fastpath_alone(program, meter, data):
 class TestFaults:
     @pytest.mark.smoke
     @pytest.mark.parametrize("stride", [PAGE, 37 * PAGE], ids=["all", "scattered"])
-    def test_they_count_the_pages_that_they_map(self, program, meter, data, stride):
-        fd = program.fd(data)
+    def test_they_count_the_pages_that_they_map(self, data, stride):
         evict(data)
         for warm in False, True:
-            mapped, faults = program("touch read", fd, SIZE, 0, stride)
-            gain = meter.take()
+            with Plain(0) as program:
+                meter = Meter(program.pid)
+                mapped, faults = program("touch read", program.fd(data), SIZE, 0, stride)
+                gain = meter.take()
             assert list(gain.bypass) == [READ] and gain.bypass[READ][1:] == (0, mapped)
             assert 0 < gain.bypass[READ][0] <= faults
             assert gain.cached == warm * mapped

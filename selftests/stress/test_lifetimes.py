@@ -12,12 +12,14 @@ from itertools import count
 
 import pytest
 import vendors
-from guest import KIB, MIB, wait_for
+from guest import KIB, wait_for
 from injection import failing_nth, fragmented
 from netlink import Family, total
 from tasks import BLOCK, DRIVE, SCALE, Listener, losses, memory_used, moved
 
 pytest_plugins = ["tasks"]
+
+STOCK = 32 * KIB
 
 
 @pytest.mark.two_cpus
@@ -107,7 +109,8 @@ def test_a_large_record_needs_no_contiguous_memory(family):
 
 @pytest.mark.stock
 @pytest.mark.two_cpus
-def test_the_memory_in_use_and_its_cap_are_exact_on_any_cpu(module, worker, parameter):
+def test_the_memory_in_use_is_exact_on_any_cpu_and_stays_under_its_cap(module, worker, parameter):
+    """The cap may come early by what other CPUs have set aside."""
     def on_cpu(cpu):
         process = worker()
         os.sched_setaffinity(process.pid, {cpu})
@@ -126,13 +129,9 @@ def test_the_memory_in_use_and_its_cap_are_exact_on_any_cpu(module, worker, para
         assert cost > 0
 
         # Root too gets half of what the others leave, and here all that is in use is root's.
-        used, lost = memory_used(family), losses(family)
-        parameter(max_memory_kb=-(-2 * (used + cost) // KIB))
-        assert used_by(processes[1]) == cost and losses(family) == lost
-
-        limit = 2 * (used + 3 * cost) // KIB
-        parameter(max_memory_kb=limit)
+        room = memory_used(family) + 5 * cost
+        parameter(max_memory_kb=2 * room // KIB)
         with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda process: process("crowd 24"), processes[:2]))
-        assert limit * KIB // 2 - cost // 2 < memory_used(family) <= limit * KIB // 2 < 64 * MIB
+            list(pool.map(lambda process: process("crowd 32"), processes[:2]))
+        assert room - os.cpu_count() * STOCK < memory_used(family) <= room
         assert losses(family)["ops"]
