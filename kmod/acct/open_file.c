@@ -18,7 +18,7 @@
  * @mount: Its mount point.
  * @of_mount: Which mount these are of. It is only compared, as is @for_process.
  * @for_process: Whose root @mount is from.
- * @when: In jiffies. They are used for no longer.
+ * @until: In jiffies. They are used for no longer.
  */
 struct scratch {
 	char path[PATH_MAX];
@@ -27,7 +27,7 @@ struct scratch {
 	const char *mount;
 	const struct vfsmount *of_mount;
 	const struct gpuio_process *for_process;
-	unsigned long when;
+	unsigned long until;
 };
 
 static struct scratch __percpu *scratches;
@@ -119,14 +119,14 @@ static void read_mount(struct scratch *scratch, struct vfsmount *mount,
 		       const struct gpuio_process *process)
 {
 	if (scratch->of_mount == mount && scratch->for_process == process &&
-	    scratch->when == jiffies)
+	    time_before(jiffies, scratch->until))
 		return;
 	scratch->mount = name_of(&(struct path){ .mnt = mount, .dentry = mount->mnt_root },
 				 scratch->mount_text);
 	read_options(mount, scratch);
 	scratch->of_mount = mount;
 	scratch->for_process = process;
-	scratch->when = jiffies;
+	scratch->until = jiffies + 1;
 }
 
 static void add_entry(struct gpuio_process *process, struct file *file, const char *path,

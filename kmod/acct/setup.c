@@ -97,7 +97,7 @@ static const char *read_directory(struct scratch *scratch)
 	const char *name;
 
 	rcu_read_lock();
-	directory = data_race(current->fs->pwd);
+	directory = data_race(current->fs->pwd); /* see above */
 	name = d_path(&directory, scratch->directory, sizeof(scratch->directory));
 	rcu_read_unlock();
 	return IS_ERR(name) ? "" : name;

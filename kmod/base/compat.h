@@ -98,20 +98,33 @@ static inline bool gpuio_bio_borrows_pages(struct bio *bio)
 #define gpuio_argument(regs, n)		regs_get_kernel_argument(regs, n)
 #endif
 
-/* The function that enters a file's pages into a page table. It takes the fault first. */
+/*
+ * The function that enters a file's pages into a page table. It takes the fault first.
+ * gpuio_ptes_set() gives how many it enters, and the @address of the first.
+ */
 #if defined(HAVE_SET_PTE_RANGE)
 #define GPUIO_SET_PTES			"set_pte_range"
-#define gpuio_ptes_count(vmf, regs)	((unsigned int)gpuio_argument(regs, 3))
-#define gpuio_ptes_address(vmf, regs)	gpuio_argument(regs, 4)
 #elif defined(HAVE_DO_SET_PTE)
 #define GPUIO_SET_PTES			"do_set_pte"
-#define gpuio_ptes_count(vmf, regs)	1
-#define gpuio_ptes_address(vmf, regs)	gpuio_argument(regs, 2)
 #else
 #define GPUIO_SET_PTES			"alloc_set_pte"
-#define gpuio_ptes_count(vmf, regs)	(!(vmf)->pte || pte_none(*(vmf)->pte))
-#define gpuio_ptes_address(vmf, regs)	((vmf)->address)
 #endif
+
+static inline unsigned int gpuio_ptes_set(struct gpuio_regs *regs, unsigned long *address)
+{
+#if defined(HAVE_SET_PTE_RANGE)
+	*address = gpuio_argument(regs, 4);
+	return gpuio_argument(regs, 3);
+#elif defined(HAVE_DO_SET_PTE)
+	*address = gpuio_argument(regs, 2);
+	return 1;
+#else
+	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
+
+	*address = vmf->address;
+	return !vmf->pte || pte_none(*vmf->pte);
+#endif
+}
 
 /* The same for a huge page. gpuio_pmd_vma() is NULL if it will not be mapped as one. */
 #if defined(CONFIG_TRANSPARENT_HUGEPAGE) && defined(HAVE_FILE_RMAP_PMD)

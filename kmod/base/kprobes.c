@@ -129,10 +129,23 @@ static void stop_tracing(struct gpuio_kprobe_set *set)
 	memset(&set->ops, 0, sizeof(set->ops));
 }
 #else
-#define is_traced(probe)		false
-#define add_to_filter(set, probe)	0
-#define start_tracing(set)
-#define stop_tracing(set)
+static bool is_traced(const struct gpuio_kprobe *probe)
+{
+	return false;
+}
+
+static int add_to_filter(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
+{
+	return 0;
+}
+
+static void start_tracing(struct gpuio_kprobe_set *set)
+{
+}
+
+static void stop_tracing(struct gpuio_kprobe_set *set)
+{
+}
 #endif
 
 static bool stays_a_breakpoint(const struct gpuio_kprobe *probe, unsigned long deadline)

@@ -13,24 +13,26 @@
 #define RBP		5
 #define RIP		16
 #define ESCAPE		0x100
-#define ENDBR64		0xfa1e0ff3
+#define ENDBR64		"\xf3\x0f\x1e\xfa"
 
 /*
  * What follows each opcode: m a ModRM byte; b and d an immediate of one byte and of four; B
  * and D ModRM and such an immediate. p is a prefix, and x is not decoded.
  */
-static const char one_byte[] =
-	"mmmmbdxxmmmmbdxx" "mmmmbdxxmmmmbdxx" "mmmmbdpxmmmmbdpx" "mmmmbdpxmmmmbdpx"
-	"pppppppppppppppp" "................" "xxxmppppdDbBxxxx" "bbbbbbbbbbbbbbbb"
-	"BDxBmmmmmmmmmmmx" "..........x.xx.." "xxxx....bd......" "bbbbbbbbdddddddd"
-	"BBx.xxBDx.xxxxxx" "mmmmxxx.mmmmmmmm" "xxxbxxxxddxbxxxx" "pxppx.mm..xx..mm";
-static const char escaped[] =
-	"xmxxx.xxxxxxxmxx" "mmmmmmmmmmmmmmmm" "xxxxxxxxmmmmmmmm" "x.xxxxxxxxxxxxxx"
-	"mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.xxxxmmmm"
-	"dddddddddddddddd" "mmmmmmmmmmmmmmmm" "xx.mBmxxxxxmBmmm" "mmxmxxmmmxBmmmmm"
-	"mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmx";
+static const char one_byte[16][17] = {
+	"mmmmbdxxmmmmbdxx", "mmmmbdxxmmmmbdxx", "mmmmbdpxmmmmbdpx", "mmmmbdpxmmmmbdpx",
+	"pppppppppppppppp", "................", "xxxmppppdDbBxxxx", "bbbbbbbbbbbbbbbb",
+	"BDxBmmmmmmmmmmmx", "..........x.xx..", "xxxx....bd......", "bbbbbbbbdddddddd",
+	"BBx.xxBDx.xxxxxx", "mmmmxxx.mmmmmmmm", "xxxbxxxxddxbxxxx", "pxppx.mm..xx..mm",
+};
+static const char escaped[16][17] = {
+	"xmxxx.xxxxxxxmxx", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "x.xxxxxxxxxxxxxx",
+	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",
+	"dddddddddddddddd", "mmmmmmmmmmmmmmmm", "xx.mBmxxxxxmBmmm", "mmxmxxmmmxBmmmmm",
+	"mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmx",
+};
 
-static_assert(sizeof(one_byte) == 257 && sizeof(escaped) == 257);
+#define FORM(table, opcode)	((table)[(opcode) / 16][(opcode) % 16])
 
 /**
  * struct instruction - As much of one as moves RSP or RBP.
@@ -87,7 +89,7 @@ static bool decode(const u8 *start, struct instruction *insn)
 	u8 rex = 0;
 	char form;
 
-	for (; one_byte[*code] == 'p' && code - start < GPUIO_X86_LONGEST; code++) {
+	for (; FORM(one_byte, *code) == 'p' && code - start < GPUIO_X86_LONGEST; code++) {
 		rex = (*code & 0xf0) == 0x40 ? *code : 0;
 		if (*code == 0x66)
 			full = 2;
@@ -95,11 +97,11 @@ static bool decode(const u8 *start, struct instruction *insn)
 	if (rex & 8)
 		full = 4;
 	*insn = (struct instruction){ .opcode = *code++, .base = -1 };
-	form = one_byte[insn->opcode];
+	form = FORM(one_byte, insn->opcode);
 	/* The short VEX prefix stands for 0x0f. */
 	if (insn->opcode == 0x0f || insn->opcode == 0xc5) {
 		code += insn->opcode == 0xc5;
-		form = escaped[*code];
+		form = FORM(escaped, *code);
 		insn->opcode = ESCAPE | *code++;
 	}
 	insn->reg = (insn->opcode & 7) | (rex & 1) << 3;
@@ -220,6 +222,19 @@ static bool is_padding(const struct instruction *insn)
 	return (insn->opcode == 0x90 && insn->length > 1) || insn->opcode == (ESCAPE | 0x1f);
 }
 
+/* Another function may begin here, after a tail call or after a call that never returns. */
+static enum step take(struct way *way, const u8 *code, enum step last, bool has_forks,
+		      struct instruction *insn)
+{
+	bool is_entry = !memcmp(code, ENDBR64, 4);
+
+	if (!decode(code, insn) ||
+	    (last == CALLED && (is_entry || (has_forks && is_padding(insn)))))
+		return DEAD_END;
+	way->address += insn->length;
+	return last == JUMP && is_entry ? RETURN : step(way, insn);
+}
+
 /* Return: false if the jump has been taken before, as in a loop. */
 static bool note_jump(unsigned long *jumps, unsigned long address)
 {
@@ -244,21 +259,13 @@ int gpuio_frame_at(unsigned long address, gpuio_code_fn *read, struct gpuio_fram
 	enum step last = GO_ON;
 	struct instruction insn;
 	int err = -ENOENT;
-	u32 first;
 
 	for (steps = 0; steps < MAX_STEPS; steps++) {
-		if (!read(code, way.address)) {
+		if (read(code, way.address)) {
+			last = take(&way, code, last, nr_forks, &insn);
+		} else {
 			err = -EFAULT;
 			last = DEAD_END;
-		} else {
-			memcpy(&first, code, sizeof(first));
-			/* The next function begins, after a tail call or one that never returns. */
-			if (!decode(code, &insn) ||
-			    (last == CALLED && (first == ENDBR64 || (nr_forks && is_padding(&insn)))))
-				last = DEAD_END;
-			else
-				last = last == JUMP && first == ENDBR64 ? RETURN : step(&way, &insn);
-			way.address += insn.length;
 		}
 
 		if (last == RETURN && way.offset >= 0 && way.offset <= S16_MAX) {

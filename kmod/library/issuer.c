@@ -99,7 +99,7 @@ static struct gpuio_frames *renew_frames(struct gpuio_thread *thread)
 }
 
 static const struct known *work_out(struct gpuio_frames *frames, struct known *slot,
-					     unsigned long address)
+				    unsigned long address)
 {
 	int err;
 

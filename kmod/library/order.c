@@ -16,7 +16,8 @@ u64 gpuio_ranges_overlap(const struct gpuio_range *a, const struct gpuio_range *
 
 static int compare_targets(const struct gpuio_target *a, const struct gpuio_target *b)
 {
-	return ORDER(a->inode, b->inode) ?: ORDER(a->device, b->device) ?: ORDER(a->write, b->write);
+	return ORDER(a->inode, b->inode) ?: ORDER(a->device, b->device) ?:
+	       ORDER(a->write, b->write);
 }
 
 static int compare(const struct gpuio_target *target, u64 offset, const struct gpuio_order *order)

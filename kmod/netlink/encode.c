@@ -357,7 +357,9 @@ static void *put_row(void *nest, const struct gpuio_record *record, const struct
 		at = put_nonzero(at, ROW(LATENCY_SUM), row->latency_sum);
 	if (key.kind == GPUIO_ROW_STATS)
 		at = put_stats(at, record, gpuio_stats_of(row));
-	return end_nest(nest, gpuio_key_is_bypass(key) ? RECORD(BYPASS_STATS) : types[key.kind], at);
+	if (gpuio_key_is_bypass(key))
+		return end_nest(nest, RECORD(BYPASS_STATS), at);
+	return end_nest(nest, types[key.kind], at);
 }
 
 /* Return: 0 if the row is not sent. */

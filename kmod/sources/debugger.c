@@ -53,7 +53,7 @@ struct code {
 };
 
 static gpuio_sets_fn *for_each_set;
-static typeof(&task_work_add) add_task_work;
+static typeof(task_work_add) *add_task_work;
 static atomic_t nr_attachments;
 static bool any_attachment;
 

@@ -8,8 +8,10 @@
 
 #include "sources/uprobes.h"
 
+typedef void gpuio_set_fn(const struct gpuio_uprobe_set *set, void *arg);
+
 /* Call @fn for each set that has probes in place, under the lock that keeps them so. */
-typedef void gpuio_sets_fn(void (*fn)(const struct gpuio_uprobe_set *set, void *arg), void *arg);
+typedef void gpuio_sets_fn(gpuio_set_fn *fn, void *arg);
 
 /* The hooks are needed only while there are probes. Both need that lock, and may be repeated. */
 void gpuio_debuggers_follow(gpuio_sets_fn *for_each_set);

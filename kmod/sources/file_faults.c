@@ -66,14 +66,15 @@ static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool 
 void gpuio_hit_set_ptes(struct gpuio_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
-	u64 bytes = (u64)gpuio_ptes_count(vmf, regs) << PAGE_SHIFT;
+	unsigned long first;
+	u64 bytes = (u64)gpuio_ptes_set(regs, &first) << PAGE_SHIFT;
 
 	/*
 	 * A write to a private mapping reads the page, to copy it. One to a shared mapping is
 	 * counted below, but makes all of a large folio writable.
 	 */
 	if (bytes && !(vmf->flags & FAULT_FLAG_WRITE && vmf->vma->vm_flags & VM_SHARED))
-		count(vmf->vma, bytes, false, vmf->address - gpuio_ptes_address(vmf, regs) < bytes);
+		count(vmf->vma, bytes, false, vmf->address - first < bytes);
 	else if (bytes > PAGE_SIZE)
 		count(vmf->vma, bytes - PAGE_SIZE, true, false);
 }

@@ -32,7 +32,8 @@ static __always_inline bool gpuio_is_bypass(struct gpuio_thread *thread,
 
 	if (likely(READ_ONCE(role->counted) && READ_ONCE(gpuio_bypass_since)))
 		return gpuio_open_file(thread, transfer->file, GPUIO_NAME_IF_DATA)->is_data;
-	if (gpuio_open_file(thread, transfer->file, GPUIO_NAME_NEVER)->is_data && !transfer->write) {
+	if (gpuio_open_file(thread, transfer->file, GPUIO_NAME_NEVER)->is_data &&
+	    !transfer->write) {
 		end = i_size_read(transfer->file->f_mapping->host);
 		atomic64_add(min(transfer->size, end - min(end, transfer->offset)), &role->missed);
 	}
@@ -120,8 +121,10 @@ static __always_inline struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread 
 	    gpuio_begin_if_fast(thread, transfer, buffer, &op))
 		return op;
 	api = gpuio_issuer_of(thread, transfer, positional);
+	if (api < 0 && !gpuio_is_bypass(thread, transfer))
+		return NULL;
 	if (api < 0)
-		return gpuio_is_bypass(thread, transfer) ? gpuio_bypass_begin(thread, transfer) : NULL;
+		return gpuio_bypass_begin(thread, transfer);
 	op = gpuio_fallback_begin(thread, transfer, api, -1);
 	if (op)
 		op->left = GPUIO_NOT_CACHED;

@@ -170,7 +170,7 @@ static void on_file_going(struct gpuio_pin *pin, bool unmounting)
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
-static void for_each_set(void (*fn)(const struct gpuio_uprobe_set *set, void *arg), void *arg)
+static void for_each_set(gpuio_set_fn *fn, void *arg)
 {
 	struct gpuio_library *library;
 

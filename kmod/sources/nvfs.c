@@ -236,7 +236,7 @@ static void returned(struct gpuio_thread *thread, struct pt_regs *regs, long fai
 	}
 	thread->nvfs = (struct gpuio_nvfs_call){};
 	if (gpuio_read_user_word((u64 *)&result, argument + NVFS_RESULT_AT) ||
-	    !failed != (result >= 0)) {
+	    (failed ? result >= 0 : result < 0)) {
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_UNREADABLE, 1);
 		result = failed || !call.running ? -GPUIO_ERRNO_OTHER : call.running->moved;
 	}

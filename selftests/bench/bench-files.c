@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * bench-files FOLDER [LIBRARY]: times file I/O from the page cache. FOLDER has files named 0 to 2499
+ * bench-files FOLDER [LIBRARY]: times cached file I/O. FOLDER has files named 0 to 2499
  * and "large". With LIBRARY it is a GPU program, which has /dev/nvidia0 open and maps that file.
  * Beside the commands in script.h, each of these answers the time of one operation:
  *
@@ -90,13 +90,13 @@ static void new_files(const struct script_args *args)
 static void faults(const struct script_args *args)
 {
 	int fd = open("large", O_RDONLY);
-	const volatile char *map = mmap(NULL, (size_t)SAMPLES * AROUND, PROT_READ, MAP_SHARED, fd, 0);
+	char *map = mmap(NULL, (size_t)SAMPLES * AROUND, PROT_READ, MAP_SHARED, fd, 0);
 
 	if (map == MAP_FAILED)
 		err(1, "large");
-	SAMPLE((void)map[(size_t)i * AROUND]);
+	SAMPLE(__atomic_load_n(map + (size_t)i * AROUND, __ATOMIC_RELAXED));
 	bytes += (long)SAMPLES * AROUND;
-	munmap((void *)map, (size_t)SAMPLES * AROUND);
+	munmap(map, (size_t)SAMPLES * AROUND);
 	close(fd);
 }
 
