@@ -40,12 +40,12 @@ static bool uses_aio_or_io_uring(const struct task_struct *task, const struct mm
 	return false;
 }
 
-/* Pages of files that it has mapped, beyond all that its code could take. */
+/* The pages of files that it has mapped, if they are many more than its code could take. */
 static u64 mapped_data(struct mm_struct *mm)
 {
-	unsigned long pages = get_mm_counter(mm, MM_FILEPAGES), code = READ_ONCE(mm->exec_vm);
+	unsigned long pages = get_mm_counter(mm, MM_FILEPAGES);
 
-	return (u64)(pages - min(pages, code)) << PAGE_SHIFT;
+	return pages > READ_ONCE(mm->exec_vm) + PFN_DOWN(START_UP_BYTES) ? PFN_PHYS(pages) : 0;
 }
 
 static bool sum_moved(struct task_struct *task, u64 *read, u64 *written, u64 *mapped)

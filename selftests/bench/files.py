@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the hooks on file I/O cost under the default settings, and what probes add."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
 import guest
 import vendors
-from common import DISK, row
+from common import row
 from guest import KIB, MIB, drive
 from netlink import Family, total
 from setups import configuration, volume
@@ -73,14 +72,11 @@ def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> tupl
 
 def cufile() -> None:
     """NVIDIA's own library. Its P2PDMA mode takes only real drives, whose times are no counts."""
-    for path, device in ("fallback", DISK), ("fastpath", vendors.NVFS_DISK):
-        with ExitStack() as stack:
-            stack.enter_context(vendors.nvidia())
-            if path == "fastpath":
-                stack.enter_context(vendors.nvidia_fs())
-                vendors.parameter("nvfs_disk", "complete_inline").write_text("1")
-            file = stack.enter_context(volume(device))
-            env = stack.enter_context(configuration())
+    for path, forced in ("fallback", "true"), ("fastpath", "false"):
+        with (vendors.nvidia(), vendors.nvidia_fs(), volume() as file,
+              configuration() as env):
+            vendors.parameter("nvfs_disk", "complete_inline").write_text("1")
+            env["CUFILE_FORCE_COMPAT_MODE"] = forced
             alone = call_costs(file, path, env, loaded=False)
             guest.load_module()
             ours = call_costs(file, path, env, loaded=True)
