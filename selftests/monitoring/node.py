@@ -35,6 +35,8 @@ def run_job(order: Json) -> Json:
                      "bs": size, "size": size * count, "rate_iops": 10}, check=False)
         return {"bytes": job["read"]["io_bytes"], "errors": int(job["error"] != 0),
                 "operations": 0 if job["error"] else job["read"]["total_ios"]}
+    if order["probes"]:
+        run("gpuio-getstats", "--attach", CUFILE)
     moved = 0
     with Library(CUFILE) as program:
         handle, buffer = program.open(DATA), program.alloc(order["gpu"], size)
@@ -53,7 +55,6 @@ def main() -> None:
     load_module(f"reader_gid={READERS}")
     with nvidia(), Exporter(f"--listen=:{sys.argv[1]}", "--cgroups", "--processes",
                             groups=[READERS]):
-        run("gpuio-getstats", "--attach", CUFILE)
         answer({})
         while not (OUT / "stop").exists():
             if (OUT / "order").exists():

@@ -114,10 +114,10 @@ def story(nodes, query):
     alerts = query("ALERTS")
 
     first.start(program="fio", drive="far", gpu=0, size=4 * KIB, count=1, cgroup=JOB)
-    second.start(program="cufile", gpu=1, size=MIB - 1000, count=20, cgroup=POD)
+    second.start(program="cufile", gpu=1, size=MIB - 1000, count=20, cgroup=POD, probes=False)
     for node in nodes:
         node.finish()
-    first.start(program="cufile", gpu=0, size=1000, count=3, cgroup=JOB)
+    first.start(program="cufile", gpu=0, size=1000, count=3, cgroup=JOB, probes=True)
     first.finish()
     return alerts
 
