@@ -311,6 +311,7 @@ def test_the_command_for_a_launch_shows_the_refusal(files):
     assert str(files[0]) in probed.stderr and "To count the calls" not in probed.stderr
 
 
+@pytest.mark.slow
 def test_the_command_for_a_process_works_in_a_home_that_root_cannot_enter(files, remote):
     """The server of remote gets a second export, which squashes root."""
     with scratch() as home, mounted(device="/dev/drive/md1") as local:
