@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import vendors
-from guest import KIB, load_module, unload_module, wait_for
+from guest import load_module, unload_module, wait_for
 from meter import Meter, gaps
 from netlink import Family
 from tasks import BLOCK, DRIVE, coverage, moved
@@ -25,7 +25,7 @@ def test_a_gpu_says_when_there_was_io_of_no_known_gpu(module):
 
     with (vendors.nvidia(), vendors.nvidia_fs(), vendors.NvidiaFs() as program,
           Family() as family):
-        assert program("io read sync", program.open(), program.buffer(0, 64 * KIB), BLOCK) == [BLOCK]
+        assert program("io read sync", program.open(), program.buffer(0, BLOCK), BLOCK) == [BLOCK]
         assert states("fastpath") == {("complete", None)}
         nameless = program.checked("map", program.alloc(0, BLOCK), BLOCK, 0x77)
         assert program("io read sync", program.open(), nameless, BLOCK) == [BLOCK]

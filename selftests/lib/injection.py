@@ -3,7 +3,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 DEBUGFS = Path("/sys/kernel/debug")
@@ -25,11 +25,18 @@ def injecting(kind: str, **settings: object) -> Iterator[Path]:
 
 
 @contextmanager
-def failing_once(address: int) -> Iterator[Callable[[], bool]]:
-    """Fail the next allocation that has this address on its stack. Yields: whether one has."""
-    with injecting("failslab", stacktrace_depth=10, require_start=address, require_end=address + 1,
-                   times=1, probability=100) as directory:
-        yield lambda: int((directory / "times").read_text()) == 0
+def failing_once(address: int, large: bool = False) -> Iterator[Callable[[], bool]]:
+    """Fail the next allocation that has this address on its stack. Yields: whether one has.
+
+    One that may be large goes to the page allocator, and after that to vmalloc(), which
+    begins with an allocation from a slab.
+    """
+    here = {"stacktrace_depth": 10, "require_start": address, "require_end": address + 1}
+    with ExitStack() as stack:
+        slab = stack.enter_context(injecting("failslab", **here, times=1, probability=100))
+        if large:
+            stack.enter_context(injecting("fail_page_alloc", **here, times=1, probability=100))
+        yield lambda: int((slab / "times").read_text()) == 0
 
 
 def failing_nth(number: int, action: Callable[[], object]) -> bool:

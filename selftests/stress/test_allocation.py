@@ -140,7 +140,7 @@ def test_each_allocation_may_fail(worker, cgroup, parameter):
         missed = []
         with worker().churning(0, MIB) as load:
             for offset, allocator in sites.items():
-                with failing_once(text + offset) as failed:
+                with failing_once(text + offset, large="kvmalloc" in allocator) as failed:
                     for activity in activities:
                         try:
                             activity()

@@ -8,7 +8,7 @@ from errno import EINVAL, EIO, ENOSPC
 
 import pytest
 from guest import KIB, MIB, drive, load_module, unload_module
-from meter import Meter, coverage, gaps, name_device, source, status
+from meter import Meter, coverage, name_device, source, status
 from vendors import HIPFILE, Library, amdgpu, attach, setting, wait_until_held
 
 pytestmark = [pytest.mark.p2pdma, pytest.mark.usefixtures("shared_module")]

@@ -2,6 +2,7 @@
 /* For LD_PRELOAD: wraps pread() and pwrite() in two frames of its own, as I/O profilers do. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -21,15 +22,13 @@ static __attribute__((noipa)) ssize_t record(const char *name, int fd, const voi
 	return done;
 }
 
-#define WRAP(name, type)							\
-ssize_t name(int fd, type buffer, size_t size, off_t offset)			\
-{										\
-	ssize_t done = record(#name, fd, buffer, size, offset);			\
-										\
-	return done < 0 ? -1 : done;						\
+/* The result is worked on, so that the call is no jump. */
+ssize_t pread(int fd, void *buffer, size_t size, off_t offset)
+{
+	return record(__func__, fd, buffer, size, offset) % SSIZE_MAX;
 }
 
-WRAP(pread, void *)
-WRAP(pread64, void *)
-WRAP(pwrite, const void *)
-WRAP(pwrite64, const void *)
+ssize_t pwrite(int fd, const void *buffer, size_t size, off_t offset)
+{
+	return record(__func__, fd, buffer, size, offset) % SSIZE_MAX;
+}
