@@ -177,7 +177,7 @@ def test_a_program_that_is_killed_in_a_read_leaves_nothing_in_flight(standin_dis
             Path("/sys/module/standin_disk/refcnt").read_text()), "its file to be closed")
 
 
-@pytest.mark.stock
+@pytest.mark.smoke
 @pytest.mark.p2pdma
 def test_direct_io_with_gpu_memory_is_fastpath_alone(program, meter, data):
     fd, [buffer] = program.fd(data, "direct"), program("map", program.fd(GPU0.allocate), 64 * KIB)

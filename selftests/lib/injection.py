@@ -59,8 +59,8 @@ def failing_nth(number: int, action: Callable[[], object]) -> bool:
 
 
 @contextmanager
-def fragmented() -> Iterator[None]:
-    """No more than two free pages lie next to each other."""
-    with injecting("fail_page_alloc", min_order=2, ignore_gfp_highmem="N", times=-1,
+def fragmented(order: int) -> Iterator[None]:
+    """No block of free pages is of this order or higher."""
+    with injecting("fail_page_alloc", min_order=order, ignore_gfp_highmem="N", times=-1,
                    probability=100):
         yield

@@ -20,6 +20,7 @@ from tasks import BLOCK, DRIVE, SCALE, Listener, losses, memory_used, moved
 pytest_plugins = ["tasks"]
 
 STOCK = 32 * KIB
+COSTLY_ORDER = 4
 
 
 @pytest.mark.two_cpus
@@ -96,10 +97,12 @@ def test_a_large_record_needs_no_contiguous_memory(family):
         for code in codes:
             vendors.parameter("amdgpu", "fail_errno").write_text(str(code))
             assert program("read", *target, BLOCK) == [-1, code]
-        with fragmented():
-            assert errnos(family.do("task-get", pid=program.pid, want=["details"])) == codes
+        # A dump's buffers have a fixed size, of an order that the kernel tries until it gets one.
+        with fragmented(COSTLY_ORDER):
             assert [errnos(record) for record in family.dump("task-get", want=["details"])
                     if record["pid"] == program.pid] == [codes]
+        with fragmented(2):
+            assert errnos(family.do("task-get", pid=program.pid, want=["details"])) == codes
             program.finish()
             wait_for(lambda: listener.lost() or program.pid in
                      (record.get("pid") for record in listener.records), "its exit record")

@@ -79,7 +79,8 @@ def test_a_read_is_rounded_out(program, target, meter):
 
 
 def test_an_unaligned_write_takes_both_paths(program, target, meter):
-    """The library has made a context on both GPUs, so only probes could name the fallback's."""
+    """With memory on both GPUs, only probes could name the fallback's."""
+    program.alloc(1, MIB)
     before = gds_stats(program, "Write", 0)
     assert program("write", *target, 10000, 100) == [10000]
     # Its head and its tail.

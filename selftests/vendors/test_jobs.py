@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Common jobs on NVIDIA's own libcufile and nvidia-fs. Their bytes do not depend on probes."""
+"""Common jobs on NVIDIA's own libcufile and nvidia-fs. Their bytes do not depend on probes.
+
+The library makes a context on each GPU that it sees, but the programs have memory only on gpu0.
+"""
 
 import shutil
 
@@ -14,8 +17,6 @@ pytestmark = pytest.mark.stock
 
 FASTPATH, FALLBACK, BYPASS = "fastpath nvfs read gpu0", "fallback read gpu0", "read gpu0"
 DEPTHS = 512
-# The library makes a context on each GPU that it sees.
-ONE_GPU = {"CUDA_VISIBLE_DEVICES": "0"}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ class TestJobs:
         if probed:
             attach(library)
         with (configuration({"profile.cufile_stats": 3}) as env,
-              Library(library, env=env | WHOLE_GPU | ONE_GPU) as program):
+              Library(library, env=env | WHOLE_GPU) as program):
             job = Job(program, paths)
             job.library = library
             assert sum(sizes(whole(job.meter.record())).values()) < 16 * KIB
@@ -126,7 +127,7 @@ def test_a_users_own_copy_on_nfs_falls_back_on_a_file_there(paths):
         directory = home / "venv/lib/python3.13/site-packages/nvidia/cufile/lib"
         directory.mkdir(parents=True)
         library, data = shutil.copy(CUFILE, directory), home / paths[1].name
-        with Library(library, user=NOBODY, env=env | ONE_GPU) as program:
+        with Library(library, user=NOBODY, env=env) as program:
             target, meter = (program.open(data), program.alloc(0, MIB)), Meter(program.pid)
             assert program("read", *target, MIB) == [MIB]
             assert program("write", *target, 1000) == [1000]
