@@ -134,10 +134,12 @@ class TestTheGpu:
                               "fallback read gpu1": (1, 0, MIB)}
         assert gain.reasons == {"refused ENODEV": (1, 0, MIB)}
 
-    def test_of_several_only_probes_can_tell(self, data):
+    def test_of_several_it_is_the_only_one_with_memory_or_else_the_probed_calls(self, data):
         library = shutil.copy(CUFILE_P2PDMA, data.parent)
         with Library(library) as program:
             buffer = program.alloc(1, MIB)
+            assert self.read(program, data, buffer) == ["gpu1", "gpu1"]
+            program.alloc(0, MIB)
             assert self.read(program, data, buffer) == ["unknown", "unknown"]
             attach(library)
             assert self.read(program, data, buffer) == ["gpu1", "unknown"]
