@@ -52,8 +52,10 @@ static struct need need_of(const struct view *view, const struct report *report)
 	} else if (job && report_is_idle(report) && report_is_idle(&whole) &&
 		   !view->children_bytes) {
 		need.topic = "calls";
-		need.detail = text_of("The job loaded %s, but no I/O of it was seen. %s --check PATH says if it would refuse the files; only its calls show that it did, or used RDMA.",
-				      library, PROGRAM);
+		need.detail = text_of("The job loaded %s, but no I/O of it was seen. %s; %s.",
+				      library,
+				      PROGRAM " --check PATH says if it would refuse the files",
+				      "only its calls show that it did, or used RDMA");
 	} else if (bytes) {
 		need.topic = "gpu";
 		need.detail = text_of("Only calls show which GPU %s of the fallback was for.",
