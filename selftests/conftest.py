@@ -53,6 +53,9 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_itemcollected(item):
+    # The disk is built only where the kernel has P2PDMA.
+    if "standin_disk" in item.fixturenames:
+        item.add_marker("p2pdma")
     sample = item.get_closest_marker("sample")
     if sample and item.callspec.id not in sample.args:
         item.add_marker("slow")

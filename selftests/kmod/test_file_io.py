@@ -117,7 +117,6 @@ def test_a_checkpoint_counts_each_time_that_it_is_overwritten(program, meter, di
     assert meter.take().bypass == {WRITE: (5, 0, 40 * MIB)}
 
 
-@pytest.mark.smoke
 def test_a_failure_is_an_error_with_its_errno(standin_disk, program, meter, data):
     disk = standin_disk(bad_sector=0)
     bad, direct = program.fd(disk, "direct"), program.fd(data, "direct")
