@@ -178,7 +178,8 @@ static bool is_as_in_file(struct task_struct *task, const struct code *code, u8 
 /* Return: whether the process is left without any breakpoint. */
 static bool restore_all(struct cleaning *cleaning)
 {
-	struct patches *patches = kvmalloc(max(sizeof(*patches), 2 * PAGE_SIZE), GFP_KERNEL);
+	struct patches *patches = kvmalloc(max(sizeof(*patches), 2 * PAGE_SIZE),
+					   GFP_KERNEL | __GFP_NOWARN);
 	struct code code = {};
 	bool clean = true;
 
