@@ -69,10 +69,13 @@ static __always_inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
  * @lock: Guards the fields down to @setup. It is taken with interrupts off.
  * @evicted: Its counts are the rest's now.
  * @registered: A library has been seen to take it. Set without the lock.
+ * @reads_count: Its filesystem has been seen to add to a task's read_bytes.
  * @refusal: The errno of its latest fastpath transfer, if that failed. Read without the lock.
  * @ledger: Routes, and an event row for each code with which it was refused.
  * @tallies: By enum gpuio_tally. They may be read without the lock, as may @ahead.
  * @ahead: Bytes that storage has moved for it, and that no read has returned yet.
+ * @pages: How many its cache had at @pages_time, when their growth was last added to @ahead.
+ * @pages_time: See @pages.
  * @setup: Held: that of the program with which it fared worst. May be NULL.
  * @holds: Threads, ops, handles and readers. It leaves zero only under the table's lock.
  * @node: In the table's tree. That lock guards it, and the fields down to @is_data.
@@ -89,10 +92,13 @@ struct gpuio_file {
 	spinlock_t lock; /* the counts */
 	bool evicted;
 	bool registered;
+	bool reads_count;
 	u16 refusal;
 	struct gpuio_ledger ledger;
 	u64 tallies[GPUIO_NR_TALLIES];
 	u64 ahead;
+	unsigned long pages;
+	u64 pages_time;
 	struct gpuio_setup *setup;
 	atomic_t holds;
 	struct rb_node node;

@@ -159,16 +159,6 @@ struct gpuio_attempt {
 };
 
 /**
- * struct gpuio_fetch - The counters that tell what storage has moved since.
- * @read_bytes: The thread's.
- * @pages: In the file's cache.
- */
-struct gpuio_fetch {
-	u64 read_bytes;
-	unsigned long pages;
-};
-
-/**
  * struct gpuio_thread_io - What the source file keeps between a thread's hooks.
  * @op: Of the read or write that it is in, or NULL.
  * @held: That call's file, if only its cache tells what storage moves; or NULL.
@@ -178,7 +168,9 @@ struct gpuio_fetch {
  * @served_end: Where that read ended.
  * @fault_mapping: Of the fault for which it has asked the page cache, or NULL. Likewise.
  * @fault_start: When it did.
- * @fault_fetch: The counters then.
+ * @fault_pages: In that cache then.
+ * @fault_read_bytes: The thread's then.
+ * @read_bytes_spent: What that was when an asynchronous read last took its growth.
  * @frames: The library layer's own, from gpuio_alloc(); or NULL.
  */
 struct gpuio_thread_io {
@@ -190,7 +182,9 @@ struct gpuio_thread_io {
 	u64 served_end;
 	const struct address_space *fault_mapping;
 	u64 fault_start;
-	struct gpuio_fetch fault_fetch;
+	unsigned long fault_pages;
+	u64 fault_read_bytes;
+	u64 read_bytes_spent;
 	struct gpuio_frames *frames;
 };
 

@@ -150,6 +150,7 @@ static inline struct vm_area_struct *gpuio_pmd_vma(struct gpuio_regs *regs)
 
 #ifndef HAVE_MM_FLAGS
 #define mm_flags_clear(flag, mm)	clear_bit(flag, &(mm)->flags)
+#define mm_flags_test(flag, mm)		test_bit(flag, &(mm)->flags)
 #endif
 
 /* Before its tracepoint named the request, nothing told which one an io_uring result is for. */

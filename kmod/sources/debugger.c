@@ -19,23 +19,27 @@
  * @after_call: Runs in the tracer, before it returns to user space.
  * @work: Runs instead, a moment later, on kernels that do not export task_work_add().
  * @tracee: Held.
+ * @tracer: It is only compared. NULL if the tracee has asked.
  */
 struct attachment {
 	struct callback_head after_call;
 	struct delayed_work work;
 	struct pid *tracee;
+	const struct task_struct *tracer;
 };
 
 /**
  * struct cleaning - A process that is losing its breakpoints.
  * @task: Held.
  * @mm: Held.
- * @found: It had some.
+ * @probed: It may have some.
+ * @maps_library: It has a file that has probes.
  */
 struct cleaning {
 	struct task_struct *task;
 	struct mm_struct *mm;
-	bool found;
+	bool probed;
+	bool maps_library;
 };
 
 /**
@@ -145,16 +149,12 @@ static void restore(struct cleaning *cleaning, struct patches *patches)
 	struct patch *patch;
 	uprobe_opcode_t now;
 
-	/* A process that CRIU is restoring has the file, but has never had the breakpoints. */
-	if (patches->count)
-		mark(cleaning->task, patches->unnamed);
 	for (patch = patches->patch; patch < patches->patch + patches->count; patch++) {
 		if (access_process_vm(cleaning->task, patch->address, &now, sizeof(now),
 				      FOLL_FORCE) != sizeof(now) || now != breakpoint)
 			continue;
 		access_process_vm(cleaning->task, patch->address, patch->code, sizeof(patch->code),
 				  FOLL_FORCE | FOLL_WRITE);
-		cleaning->found = true;
 	}
 }
 
@@ -188,6 +188,13 @@ static bool restore_all(struct cleaning *cleaning)
 		patches->unnamed = false;
 		patches->count = 0;
 		for_each_set(collect_patches, patches);
+		/* One that CRIU is restoring has the file, but has never had the breakpoints. */
+		if (patches->count) {
+			mark(cleaning->task, patches->unnamed);
+			cleaning->maps_library = true;
+		}
+		if (!cleaning->probed)
+			continue;
 		restore(cleaning, patches);
 		clean = clean && patches->count &&
 			is_as_in_file(cleaning->task, &code, (u8 *)patches);
@@ -203,14 +210,15 @@ static void take_probes_out(struct task_struct *task)
 
 	if (!cleaning.mm)
 		return;
+	cleaning.probed = mm_flags_test(MMF_HAS_UPROBES, cleaning.mm);
 	clean = restore_all(&cleaning);
-	if (cleaning.found && clean) {
+	if (cleaning.probed && cleaning.maps_library && clean) {
 		/* Without the flag, the debugger's own breakpoints reach it. Ours have trapped. */
 		synchronize_rcu();
 		mm_flags_clear(MMF_HAS_UPROBES, cleaning.mm);
 	}
 	mmput(cleaning.mm);
-	if (cleaning.found)
+	if (cleaning.probed && cleaning.maps_library)
 		gpuio_calls_abandon(NULL, task_tgid(task), GPUIO_ACCT_CAUSE_DEBUGGED);
 }
 
@@ -219,7 +227,8 @@ static void finish(struct attachment *attachment)
 	struct task_struct *task = get_pid_task(attachment->tracee, PIDTYPE_PID);
 
 	if (task) {
-		if (READ_ONCE(task->ptrace))
+		if (READ_ONCE(task->ptrace) &&
+		    (!attachment->tracer || rcu_access_pointer(task->parent) == attachment->tracer))
 			take_probes_out(task);
 		put_task_struct(task);
 	}
@@ -252,7 +261,8 @@ static void hit_ptrace(struct gpuio_regs *regs)
 	if (!attachment)
 		return;
 	attachment->tracee = what == PTRACE_TRACEME ? get_pid(task_pid(current)) :
-			  find_get_pid(regs_get_kernel_argument(user, 1));
+			     find_get_pid(regs_get_kernel_argument(user, 1));
+	attachment->tracer = what == PTRACE_TRACEME ? NULL : current;
 	atomic_inc(&nr_attachments);
 	WRITE_ONCE(any_attachment, true);
 	init_task_work(&attachment->after_call, after_call);

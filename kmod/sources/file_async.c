@@ -24,6 +24,9 @@ static void begin(struct gpuio_thread *thread, const struct kiocb *kiocb,
 	struct iovec first = {};
 	struct gpuio_op *op;
 
+	/* It would have no owner. */
+	if (current->flags & PF_EXITING)
+		return;
 	if (vectored) {
 		if (!transfer->size ||
 		    copy_from_user_nofault(&first, u64_to_user_ptr(address), sizeof(first)))
@@ -54,8 +57,15 @@ static void end(const struct kiocb *kiocb, long result, const u64 *tag)
 		return;
 	}
 	thread = op->account->thread;
-	gpuio_file_op_end(op, result, kiocb->ki_filp->f_mapping,
-			  in_task() && READ_ONCE(thread->task) == current ? thread : NULL);
+	if (!in_task() || READ_ONCE(thread->task) != current) {
+		thread = NULL;
+	} else {
+		/* Requests that overlap share the thread's read_bytes, which counts once. */
+		op->moved = max(op->moved, thread->io.read_bytes_spent);
+		if (op->left != GPUIO_NOT_CACHED)
+			thread->io.read_bytes_spent = gpuio_own_read_bytes();
+	}
+	gpuio_file_op_end(op, result, kiocb->ki_filp->f_mapping, thread);
 }
 
 static u64 tag_of(const struct iocb *iocb)

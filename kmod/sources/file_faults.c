@@ -31,8 +31,8 @@ void gpuio_hit_cache_fault(struct gpuio_regs *regs)
 		return;
 	thread->io.fault_mapping = mapping;
 	thread->io.fault_start = gpuio_now();
-	thread->io.fault_fetch = (struct gpuio_fetch){ gpuio_own_read_bytes(),
-						       READ_ONCE(mapping->nrpages) };
+	thread->io.fault_pages = READ_ONCE(mapping->nrpages);
+	thread->io.fault_read_bytes = gpuio_own_read_bytes();
 }
 
 /* @is_fault: these are the pages that the program has touched, and not their neighbours. */
@@ -41,25 +41,25 @@ static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool 
 	struct gpuio_transfer transfer = { vma->vm_file, 0, bytes, write };
 	struct gpuio_result result = { .bytes = bytes, .no_op = !is_fault };
 	struct gpuio_thread *thread = thread_of(vma);
+	struct gpuio_fetched fetched = {};
 	struct gpuio_thread_io *io;
-	struct gpuio_fetch now;
-	u64 fetched = 0;
 
 	if (!thread || !gpuio_is_bypass(thread, &transfer))
 		return;
 	io = &thread->io;
 	if (io->fault_mapping == vma->vm_file->f_mapping) {
-		now = (struct gpuio_fetch){ gpuio_own_read_bytes(), ULONG_MAX };
-		fetched = max(now.read_bytes - io->fault_fetch.read_bytes,
-			      gpuio_cache_growth(io->fault_mapping, io->fault_fetch.pages));
-		io->fault_fetch = now;
+		fetched = (struct gpuio_fetched){
+			gpuio_own_read_bytes() - io->fault_read_bytes, io->fault_start,
+			io->fault_pages, READ_ONCE(io->fault_mapping->nrpages),
+		};
+		io->fault_read_bytes += fetched.bytes;
 		result.start = is_fault ? io->fault_start : 0;
 	}
 	if (is_fault)
 		io->fault_mapping = NULL;
 	if (!write)
-		result.cached = bytes - gpuio_bytes_from_storage(thread->open.entry, bytes, fetched,
-								 false);
+		result.cached = bytes - gpuio_bytes_from_storage(thread->open.entry, bytes,
+								 &fetched);
 	gpuio_op_count(gpuio_bypass_route(thread, write), thread->open.entry, &result);
 }
 

@@ -93,28 +93,47 @@ bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, lo
 	return true;
 }
 
-u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, u64 fetched, bool again)
+/* Reads that overlap see the same growth, and the first to end takes it. The file is locked. */
+static u64 take_growth(struct gpuio_file *file, const struct gpuio_fetched *fetched)
+{
+	unsigned long before = fetched->pages_before;
+
+	if (file->pages_time >= fetched->start)
+		before = max(before, file->pages);
+	if (fetched->pages_now <= before)
+		return 0;
+	file->pages = fetched->pages_now;
+	file->pages_time = gpuio_now();
+	return (u64)(fetched->pages_now - before) << PAGE_SHIFT;
+}
+
+u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes,
+			     const struct gpuio_fetched *fetched)
 {
 	unsigned long flags;
-	u64 owed;
+	u64 new = fetched->bytes;
 
-	if (!file || (!fetched && (again || !READ_ONCE(file->ahead))))
-		return min(bytes, fetched);
+	if (!file || (!new && fetched->pages_now <= fetched->pages_before &&
+		      (fetched->again || !READ_ONCE(file->ahead))))
+		return min(bytes, new);
 	spin_lock_irqsave(&file->lock, flags);
-	owed = file->ahead + fetched;
-	bytes = min(bytes, owed);
-	WRITE_ONCE(file->ahead, owed - bytes);
+	file->reads_count |= !!new;
+	if (!file->reads_count)
+		new = take_growth(file, fetched);
+	bytes = min(bytes, file->ahead + new);
+	WRITE_ONCE(file->ahead, file->ahead + new - bytes);
 	spin_unlock_irqrestore(&file->lock, flags);
 	return bytes;
 }
 
-u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
+u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched, unsigned long pages,
 			    struct gpuio_thread *thread)
 {
 	struct gpuio_thread_io *io = thread ? &thread->io : NULL;
-	u64 moved = gpuio_bytes_from_storage(op->file, bytes, fetched,
-					     io && io->served_file == op->file &&
-					     op->size < io->served_end);
+	u64 moved = gpuio_bytes_from_storage(op->file, bytes, &(struct gpuio_fetched){
+		fetched, op->flight.start, op->left, pages,
+		io && io->served_file == op->file && op->size < io->served_end,
+	});
 
 	if (moved && io) {
 		io->served_file = op->file;

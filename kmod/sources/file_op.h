@@ -134,23 +134,28 @@ static __always_inline struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread 
 /* The call has faulted a doubtful buffer in. Return: whether it was a GPU's, and @op is gone. */
 bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, long result);
 
-/*
- * Return: how many of a read's @bytes came from storage, given that it made storage move
- * @fetched. What it read ahead is owed to later reads, unless they go @again over old ground.
+/**
+ * struct gpuio_fetched - What storage has moved during a read.
+ * @bytes: By the reader's read_bytes.
+ * @start: When the read began.
+ * @pages_before: In the file's cache then. FUSE and others do not count what they read.
+ * @pages_now: In it now, or 0 if that is not known.
+ * @again: The read goes over old ground.
  */
-u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, u64 fetched, bool again);
+struct gpuio_fetched {
+	u64 bytes;
+	u64 start;
+	unsigned long pages_before;
+	unsigned long pages_now;
+	bool again;
+};
 
-/* FUSE and some network filesystems do not count what they read, but their cache grows. */
-static __always_inline u64 gpuio_cache_growth(const struct address_space *mapping,
-					      unsigned long before)
-{
-	unsigned long pages = READ_ONCE(mapping->nrpages);
-
-	return (u64)(pages - min(pages, before)) << PAGE_SHIFT;
-}
+/* Return: how many of a read's @bytes came from storage. What it read ahead is owed to the next. */
+u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes,
+			     const struct gpuio_fetched *fetched);
 
 /* gpuio_bytes_from_storage() for an op's read, by @thread or by none in particular. */
-u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched,
+u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched, unsigned long pages,
 			    struct gpuio_thread *thread);
 
 /* For a @result that is not positive. */
@@ -165,6 +170,7 @@ static __always_inline void gpuio_file_op_end(struct gpuio_op *op, long result,
 					      struct gpuio_thread *thread)
 {
 	u64 fetched, cached = result;
+	unsigned long pages;
 
 	if (unlikely(result <= 0)) {
 		gpuio_file_op_fail(op, result);
@@ -176,10 +182,9 @@ static __always_inline void gpuio_file_op_end(struct gpuio_op *op, long result,
 	}
 
 	fetched = thread ? gpuio_own_read_bytes() - op->moved : 0;
-	if (unlikely(mapping))
-		fetched = max(fetched, gpuio_cache_growth(mapping, op->left));
-	if (unlikely(fetched || (op->file && READ_ONCE(op->file->ahead))))
-		cached -= gpuio_read_from_storage(op, result, fetched, thread);
+	pages = unlikely(mapping) ? READ_ONCE(mapping->nrpages) : 0;
+	if (unlikely(fetched || pages > op->left || (op->file && READ_ONCE(op->file->ahead))))
+		cached -= gpuio_read_from_storage(op, result, fetched, pages, thread);
 	gpuio_bypass_succeed(op, result, cached);
 }
 
