@@ -16,6 +16,7 @@
 
 /* The last entry has those that may have touched any. */
 static struct gpuio_gaps gpu_gaps[GPUIO_GPU_UNKNOWN + 1];
+u64 gpuio_unknown_gpu_since[GPUIO_COVERED_PATHS];
 
 void gpuio_gap_add(struct gpuio_process *process, struct gpuio_cgroup *cgroup, u64 gpus,
 		   const struct gpuio_gap *gap)

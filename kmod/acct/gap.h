@@ -51,6 +51,9 @@ void gpuio_process_bind_gpus(struct gpuio_process *process, u64 gpus);
 /* For when bindings are no longer followed. Sleeps. */
 void gpuio_processes_bind_all_gpus(void);
 
+/* By covered path: when a transfer of no known GPU first began, or 0. */
+extern u64 gpuio_unknown_gpu_since[GPUIO_COVERED_PATHS];
+
 /* Add those of the system's gaps that may have touched a GPU. */
 void gpuio_gpu_gaps(unsigned int gpu, struct gpuio_gaps *gaps);
 

@@ -57,7 +57,10 @@ static __always_inline struct gpuio_account *lock_own_account(void)
 static noinline struct gpuio_row *add_row(struct gpuio_account *account, struct gpuio_key key)
 {
 	struct gpuio_row *row = gpuio_ledger_get(&account->ledger, key, GPUIO_GFP_HOOK);
+	u64 *unknown_since = &gpuio_unknown_gpu_since[gpuio_covered_of(key.path)];
 
+	if (key.gpu == GPUIO_GPU_UNKNOWN && !READ_ONCE(*unknown_since))
+		WRITE_ONCE(*unknown_since, gpuio_now());
 	if (row && account->thread)
 		gpuio_thread_did_io(account->thread, key.path == GPUIO_ACCT_PATH_BYPASS);
 	return row;

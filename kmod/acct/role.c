@@ -321,13 +321,16 @@ void gpuio_role_map_code(struct task_struct *task, unsigned long start, unsigned
 	process = gpuio_process_find(task_tgid(task));
 	changes = process ? changes_texts(&process->role, start, end, api) : api >= 0;
 	if (process)
-		WRITE_ONCE(process->code_version, READ_ONCE(process->code_version) + 1);
+		gpuio_process_remaps(process);
 	rcu_read_unlock();
 	if (!changes)
 		return;
 	role = begin(&change, task);
-	if (role)
+	if (role) {
 		fits = replace_texts(role, start, end, api);
+		/* Another thread may have unwound its stack meanwhile. */
+		gpuio_process_remaps(change.process);
+	}
 	finish(&change);
 	if (!fits)
 		gpuio_task_mark(task, GPUIO_FALLBACK, GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY);
@@ -400,7 +403,7 @@ void gpuio_role_exec(struct gpuio_process *process)
 	WRITE_ONCE(role->open, 0);
 	WRITE_ONCE(role->memory, 0);
 	WRITE_ONCE(role->contexts, 0);
-	WRITE_ONCE(process->code_version, process->code_version + 1);
+	gpuio_process_remaps(process);
 	finish(&change);
 }
 

@@ -81,7 +81,7 @@ struct gpuio_role {
  * @role: Which of its file I/O is counted.
  * @setup: Held from its program's first use of a library, or NULL.
  * @owner: Held from its first other file, or NULL.
- * @code_version: Grows when it maps code.
+ * @map_version: Grows when it maps code, or a device's memory.
  * @mm: Held until it settles, where only that tells if it was dumpable. Under gpuio_links.
  * @payer: Who pays for it and its threads.
  * @readers: Keep it from being freed while they pause. Under gpuio_lock.
@@ -115,7 +115,7 @@ struct gpuio_process {
 	struct gpuio_role role;
 	struct gpuio_setup *setup;
 	struct gpuio_setup *owner;
-	unsigned int code_version;
+	unsigned int map_version;
 	struct mm_struct *mm;
 	unsigned int payer;
 	unsigned int readers;
@@ -162,7 +162,10 @@ struct gpuio_attempt {
  * struct gpuio_thread_io - What the source file keeps between a thread's hooks.
  * @op: Of the read or write that it is in, or NULL.
  * @held: That call's file, if only its cache tells what storage moves; or NULL.
+ * @host_buffer: The last buffer of direct I/O that was host memory, or 0.
+ * @host_version: The process's map_version then.
  * @doubtful: That call's buffer, if it could not be told from GPU memory yet.
+ * @doubtful_id: With @doubtful, the ID of the op if that is asynchronous; or else 0.
  * @aio: The ID of the op that its io_submit() has begun last, or 0.
  * @served_file: Where storage served its last read. It is only compared.
  * @served_end: Where that read ended.
@@ -176,7 +179,10 @@ struct gpuio_attempt {
 struct gpuio_thread_io {
 	struct gpuio_op *op;
 	struct file *held;
+	unsigned long host_buffer;
+	unsigned int host_version;
 	unsigned long doubtful;
+	unsigned long doubtful_id;
 	unsigned long aio;
 	const struct gpuio_file *served_file;
 	u64 served_end;
@@ -325,6 +331,12 @@ static inline void gpuio_thread_did_io(struct gpuio_thread *thread, bool bypass)
 	WRITE_ONCE(*(bypass ? &thread->bypassed : &thread->did_io), true);
 	if (!READ_ONCE(*of_process))
 		WRITE_ONCE(*of_process, true);
+}
+
+/* A change that is lost to a race is a change all the same. */
+static inline void gpuio_process_remaps(struct gpuio_process *process)
+{
+	WRITE_ONCE(process->map_version, READ_ONCE(process->map_version) + 1);
 }
 
 /* Note a change for dumps of what has changed. A race can only lose a few nanoseconds. */

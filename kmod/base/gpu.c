@@ -23,6 +23,7 @@ static DEFINE_MUTEX(gpus_lock);
 static struct gpuio_gpu gpus[GPUIO_MAX_GPUS];
 static unsigned int nr_gpus __read_mostly;
 struct gpuio_bars __rcu *gpuio_bars __read_mostly;
+bool gpuio_has_coherent_gpu __read_mostly;
 
 const struct gpuio_gpu *gpuio_gpu(unsigned int number)
 {
@@ -203,6 +204,8 @@ static void add_gpu(struct pci_dev *pdev)
 	gpu->device = pdev->device;
 	strscpy(gpu->pci, pci_name(pdev), sizeof(gpu->pci));
 	gpu->coherent = is_coherent(pdev);
+	if (gpu->coherent)
+		WRITE_ONCE(gpuio_has_coherent_gpu, true);
 	/* Pairs with gpuio_gpu(). */
 	smp_store_release(&nr_gpus, nr_gpus + 1);
 }

@@ -71,6 +71,7 @@ struct gpuio_bars {
 };
 
 extern struct gpuio_bars __rcu *gpuio_bars;
+extern bool gpuio_has_coherent_gpu;
 
 /* @gpu may be GPUIO_GPU_UNKNOWN, and is then any. */
 static inline u64 gpuio_gpu_bit(unsigned int gpu)
@@ -86,16 +87,18 @@ unsigned int gpuio_gpu_by_node(dev_t node);
 unsigned int gpuio_gpu_by_kfd_id(u32 id);
 
 /* Needs RCU, or preemption off. */
-static inline unsigned int gpuio_gpu_by_page(const struct page *page)
+static inline unsigned int gpuio_gpu_by_frame(unsigned long frame)
 {
 	const struct gpuio_bar *bar;
-	u64 address = PFN_PHYS(page_to_pfn(page));
+	u64 address = PFN_PHYS(frame);
 
 	bar = rcu_dereference_check(gpuio_bars, rcu_read_lock_any_held())->bar;
 	while (address - bar->start > bar->last)
 		bar++;
 	return bar->gpu;
 }
+
+#define gpuio_gpu_by_page(page)	gpuio_gpu_by_frame(page_to_pfn(page))
 
 /* Return: NULL past the last. Numbers have no holes. */
 const struct gpuio_gpu *gpuio_gpu(unsigned int number);

@@ -2,34 +2,62 @@
 
 #include <linux/memremap.h>
 
-#include "base/compat.h"
 #include "library/buffer.h"
 
 /* Coherent GPU memory is made of ordinary pages, in nodes that have no CPUs. */
-static bool may_be_coherent(const struct page *page)
+static bool may_be_coherent(unsigned long frame)
 {
-	return unlikely(!node_state(page_to_nid(page), N_CPU)) &&
-	       gpuio_gpu_flags(GPUIO_GPU_UNKNOWN) & GPUIO_ACCT_GPU_FLAGS_COHERENT;
+	return unlikely(READ_ONCE(gpuio_has_coherent_gpu)) && pfn_valid(frame) &&
+	       !node_state(page_to_nid(pfn_to_page(frame)), N_CPU);
+}
+
+/*
+ * Page tables stay while interrupts are off. get_user_pages_fast_only() would not do: some
+ * kernels refuse it every P2PDMA page. Return: the frame that is mapped there, or 0.
+ */
+static unsigned long frame_at(unsigned long address)
+{
+	pgd_t *top = pgd_offset(current->mm, address), pgd = READ_ONCE(*top);
+	p4d_t *fourth, p4d;
+	pud_t *upper, pud;
+	pmd_t pmd;
+	pte_t pte;
+
+	if (!pgd_present(pgd))
+		return 0;
+	fourth = p4d_offset_lockless(top, pgd, address);
+	p4d = READ_ONCE(*fourth);
+	if (!p4d_present(p4d))
+		return 0;
+	upper = pud_offset_lockless(fourth, p4d, address);
+	pud = READ_ONCE(*upper);
+	if (!pud_present(pud))
+		return 0;
+	if (pud_leaf(pud))
+		return pud_pfn(pud) + PFN_DOWN(address & ~PUD_MASK);
+	pmd = READ_ONCE(*pmd_offset_lockless(upper, pud, address));
+	if (!pmd_present(pmd))
+		return 0;
+	if (pmd_leaf(pmd))
+		return pmd_pfn(pmd) + PFN_DOWN(address & ~PMD_MASK);
+	pte = ptep_get(pte_offset_kernel(&pmd, address));
+	return pte_present(pte) ? pte_pfn(pte) : 0;
 }
 
 static unsigned int ask_page(unsigned long address)
 {
-	unsigned int answer = GPUIO_HOST_MEMORY;
-	struct page *page;
+	unsigned int answer = GPUIO_NO_ANSWER;
+	unsigned long flags, frame;
 
-	if (get_user_pages_fast_only(address, 1, FOLL_PCI_P2PDMA, &page) != 1)
-		return GPUIO_NO_ANSWER;
-	if (is_pci_p2pdma_page(page)) {
-		rcu_read_lock();
-		answer = gpuio_gpu_by_page(page);
-		rcu_read_unlock();
-		/* A drive's own buffer is P2P memory too. */
-		if (answer == GPUIO_GPU_UNKNOWN)
-			answer = GPUIO_HOST_MEMORY;
-	} else if (may_be_coherent(page)) {
-		answer = GPUIO_GPU_UNKNOWN;
-	}
-	put_page(page);
+	if (address >= TASK_SIZE_MAX)
+		return GPUIO_HOST_MEMORY;
+	local_irq_save(flags);
+	frame = frame_at(address);
+	if (frame)
+		answer = gpuio_gpu_by_frame(frame);
+	if (answer == GPUIO_GPU_UNKNOWN && !may_be_coherent(frame))
+		answer = GPUIO_HOST_MEMORY;
+	local_irq_restore(flags);
 	return answer;
 }
 

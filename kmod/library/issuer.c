@@ -46,7 +46,7 @@ struct gpuio_chain {
 
 /**
  * struct gpuio_frames - The frames that a thread has worked out.
- * @code_version: Its process's then.
+ * @map_version: Its process's then.
  * @turn: Which of its other slots an address takes if its first is taken.
  * @last: Its last unwinding. A loop makes the same call again and again.
  * @known: By a hash of @known.address, in that slot or one of the next two.
@@ -55,7 +55,7 @@ struct gpuio_chain {
  * @known.valid: There is a way to a return.
  */
 struct gpuio_frames {
-	unsigned int code_version;
+	unsigned int map_version;
 	unsigned int turn;
 	struct gpuio_chain last;
 	struct known {
@@ -91,7 +91,7 @@ static struct gpuio_frames *renew_frames(struct gpuio_thread *thread)
 		frames = gpuio_alloc(GPUIO_FRAMES_SIZE,
 				     thread->process->payer | GPUIO_PAYER_OVERDRAW, GPUIO_GFP_HOOK);
 	if (frames)
-		frames->code_version = READ_ONCE(thread->process->code_version);
+		frames->map_version = READ_ONCE(thread->process->map_version);
 	else
 		gpuio_lose_op(GPUIO_ACCT_PATH_FALLBACK, 0);
 	thread->io.frames = frames;
@@ -172,7 +172,7 @@ static noinline const struct gpuio_text *unwind_anew(struct gpuio_thread *thread
 {
 	struct gpuio_frames *frames = thread->io.frames;
 
-	if (!frames || frames->code_version != READ_ONCE(thread->process->code_version))
+	if (!frames || frames->map_version != READ_ONCE(thread->process->map_version))
 		frames = renew_frames(thread);
 	if (!frames)
 		return NULL;
@@ -205,7 +205,7 @@ static __always_inline const struct gpuio_text *unwind(struct gpuio_thread *thre
 {
 	const struct gpuio_frames *frames = thread->io.frames;
 
-	if (likely(frames && frames->code_version == READ_ONCE(thread->process->code_version) &&
+	if (likely(frames && frames->map_version == READ_ONCE(thread->process->map_version) &&
 		   is_again(&frames->last, regs)))
 		return frames->last.text;
 	return unwind_anew(thread, regs);

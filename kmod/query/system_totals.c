@@ -165,7 +165,16 @@ static void add_unknown_gpu(struct gpuio_record *record)
 {
 	const struct gpuio_stats *stats;
 	const struct gpuio_row *row;
+	unsigned int path;
+	u64 since;
 
+	/* Where the rows are not read, they may go on growing. */
+	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
+		since = READ_ONCE(gpuio_unknown_gpu_since[path]);
+		if (since && (record->want & GPUIO_ACCT_WANT_NO_COUNTERS))
+			gpuio_gaps_span(&record->gaps, path, GPUIO_ACCT_CAUSE_UNKNOWN_GPU, since,
+					GPUIO_ONGOING);
+	}
 	gpuio_for_each_row(row, &record->sum) {
 		if (row->key.kind != GPUIO_ROW_STATS || row->key.gpu != GPUIO_GPU_UNKNOWN ||
 		    !row->bytes)
@@ -200,9 +209,9 @@ int gpuio_system_read(bool unowned, struct gpuio_record *record)
 					      GPUIO_OWNER_PROCESS);
 	}
 
-	/* A GPU's coverage depends on the rows, whether or not they are sent. */
+	/* A GPU's coverage depends on these rows, whether or not they are sent. */
 	if (record->gpu)
-		record->want = (want | GPUIO_ACCT_WANT_BYPASS) & ~GPUIO_ACCT_WANT_NO_COUNTERS;
+		record->want = want | GPUIO_ACCT_WANT_BYPASS;
 	if (!(record->want & GPUIO_ACCT_WANT_NO_COUNTERS)) {
 		gpuio_ledger_follow(&record->sum, &gpuio_system_past);
 		err = gpuio_record_add(record, &gpuio_system_past) ?: walk_accounts(record);

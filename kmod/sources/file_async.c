@@ -41,6 +41,7 @@ static void begin(struct gpuio_thread *thread, const struct kiocb *kiocb,
 	op->object = transfer->file;
 	op->tag = tag;
 	op->error = 0;
+	thread->io.doubtful_id = id_of(kiocb);
 	gpuio_pending_add(id_of(kiocb), op);
 }
 

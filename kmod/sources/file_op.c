@@ -52,11 +52,19 @@ static struct gpuio_op *begin_fast(struct gpuio_thread *thread,
 bool gpuio_begin_if_fast(struct gpuio_thread *thread, const struct gpuio_transfer *transfer,
 			 unsigned long buffer, struct gpuio_op **op)
 {
+	unsigned int location, version = READ_ONCE(thread->process->map_version);
 	bool coherent;
-	unsigned int location = gpuio_memory_at(thread->process, buffer, &coherent);
 
-	if (location == GPUIO_NO_ANSWER)
+	location = gpuio_memory_at(thread->process, buffer, &coherent);
+	/* Only coherent memory moves to a GPU without a new mapping. */
+	if (location == GPUIO_HOST_MEMORY && !READ_ONCE(gpuio_has_coherent_gpu)) {
+		thread->io.host_buffer = buffer;
+		thread->io.host_version = version;
+	}
+	if (location == GPUIO_NO_ANSWER) {
 		thread->io.doubtful = buffer;
+		thread->io.doubtful_id = 0;
+	}
 	if (location > GPUIO_GPU_UNKNOWN)
 		return false;
 	*op = begin_fast(thread, transfer, buffer, location, coherent);

@@ -118,6 +118,8 @@ static __always_inline struct gpuio_op *gpuio_file_op_begin(struct gpuio_thread 
 	thread->io.doubtful = 0;
 	/* Without O_DIRECT the CPU copies, even into a GPU's memory. */
 	if (transfer->file->f_flags & O_DIRECT && buffer &&
+	    (buffer != thread->io.host_buffer ||
+	     thread->io.host_version != READ_ONCE(thread->process->map_version)) &&
 	    gpuio_begin_if_fast(thread, transfer, buffer, &op))
 		return op;
 	api = gpuio_issuer_of(thread, transfer, positional);

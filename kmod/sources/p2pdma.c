@@ -38,14 +38,32 @@ static __always_inline bool is_unaligned(const struct bio *bio)
 			       bio->bi_iter.bi_sector << SECTOR_SHIFT);
 }
 
+/* The source file took the request for host memory, since its buffer was not mapped yet. */
+static noinline void end_doubt(struct gpuio_thread *thread)
+{
+	unsigned long id = xchg(&thread->io.doubtful_id, 0);
+	struct gpuio_op *op = id ? gpuio_pending_take(id) : NULL;
+
+	if (op)
+		gpuio_op_cancel(op);
+}
+
+static noinline void add_file(struct gpuio_op *op, struct gpuio_thread *thread)
+{
+	if (!gpuio_source_is_active(GPUIO_ACCT_SOURCE_FILE))
+		return;
+	op->file = gpuio_file_get(thread->open.entry);
+	if (unlikely(thread->io.doubtful))
+		end_doubt(thread);
+}
+
 static __always_inline void file_op(struct gpuio_op *op, const struct bio *bio)
 {
-	const struct gpuio_thread *thread = op->account->thread;
+	struct gpuio_thread *thread = op->account->thread;
 
 	/* The source file has just seen the call that makes this bio. */
-	if (likely(thread) && thread->open.entry && READ_ONCE(thread->process->role.hooked) &&
-	    gpuio_source_is_active(GPUIO_ACCT_SOURCE_FILE))
-		op->file = gpuio_file_get(thread->open.entry);
+	if (likely(thread) && READ_ONCE(thread->process->role.hooked))
+		add_file(op, thread);
 	op->size = bio->bi_iter.bi_size;
 	op->left = op->size;
 	op->error = 0;

@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 
 #include "acct/gap.h"
+#include "acct/open_file.h"
 #include "acct/role.h"
 #include "base/gpu.h"
 #include "sources/binding.h"
@@ -97,9 +98,19 @@ static bool examine_code(struct task_struct *task, struct file *file, unsigned l
 	return api >= 0;
 }
 
-static bool is_own_code(const struct vm_area_struct *vma)
+static void note_mapping(const struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
-	return vma->vm_flags & VM_EXEC && vma->vm_file && vma->vm_mm == current->mm;
+	struct gpuio_process *process;
+
+	if (!vma->vm_file || vma->vm_mm != current->mm)
+		return;
+	if (vma->vm_flags & VM_EXEC)
+		examine_code(current, vma->vm_file, start, end);
+	if (gpuio_is_stored(vma->vm_file))
+		return;
+	process = gpuio_process_find(task_tgid(current));
+	if (process)
+		gpuio_process_remaps(process);
 }
 
 /* The kernel calls this function for each mapping of a file, whether or not it has probes. */
@@ -107,18 +118,15 @@ static void hit_mmap(struct gpuio_regs *regs)
 {
 	const struct vm_area_struct *vma = (void *)gpuio_argument(regs, 0);
 
-	if (is_own_code(vma))
-		examine_code(current, vma->vm_file, vma->vm_start, vma->vm_end);
+	note_mapping(vma, vma->vm_start, vma->vm_end);
 }
 
 /* CRIU moves what it restores into place. */
 static void hit_move(struct gpuio_regs *regs)
 {
-	const struct vm_area_struct *vma = *(void **)gpuio_argument(regs, 0);
 	unsigned long start = gpuio_argument(regs, 1);
 
-	if (is_own_code(vma))
-		examine_code(current, vma->vm_file, start, start + gpuio_argument(regs, 2));
+	note_mapping(*(void **)gpuio_argument(regs, 0), start, start + gpuio_argument(regs, 2));
 }
 
 /* A program that has a context maps these. One that only watches GPUs does not. */
