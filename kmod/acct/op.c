@@ -13,7 +13,8 @@ static void count_lost(u64 size)
 
 void gpuio_lose_op(enum gpuio_acct_path path, u64 size)
 {
-	count_lost(size);
+	/* The bytes of a call are those of its transfers. */
+	count_lost(path == GPUIO_ACCT_PATH_CALL || path == GPUIO_ACCT_PATH_BATCH ? 0 : size);
 	gpuio_task_mark(current, gpuio_covered_of(path), GPUIO_ACCT_CAUSE_LOST);
 }
 
