@@ -157,7 +157,6 @@ def test_each_allocation_may_fail(worker, cgroup, parameter):
         assert not missed and not load.errors
         with Family() as family:
             system, lost = family.do("system-get"), losses(family)
-        # A call that is lost adds its size too, although its transfers may have been counted.
-        assert moved(system) <= doing.bytes + load.bytes <= moved(system) + lost["bytes"]
+        assert moved(system) + lost["bytes"] == doing.bytes + load.bytes
         assert lost["ops"] and lost["details"] and lost["records"]
         assert moved(system, "in-flight") == 0
