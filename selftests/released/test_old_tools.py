@@ -11,10 +11,11 @@ from volumes import call_once, install
 OLD_TOOL = "/opt/released/gpuio-getstats"
 
 
-def test_they_read_the_counters(module, tmp_path):
+def test_they_read_the_systems_counters(module, tmp_path):
+    """Of a process they hide the fallback, unless its library has probes."""
     with Library(install(tmp_path)) as program:
         call_once(program)
-        report = json.loads(run(OLD_TOOL, "--json", "-p", program.pid).stdout)
+        report = json.loads(run(OLD_TOOL, "--json").stdout)
     assert report["fallback"]["read"]["bytes"] == 1000
 
 
