@@ -6,7 +6,7 @@ import json
 from guest import run
 from libraries import watched
 from vendors import Library
-from volumes import call_once, install
+from volumes import install
 
 OLD_TOOL = "/opt/released/gpuio-getstats"
 
@@ -14,7 +14,9 @@ OLD_TOOL = "/opt/released/gpuio-getstats"
 def test_they_read_the_systems_counters(module, tmp_path):
     """Of a process they hide the fallback, unless its library has probes."""
     with Library(install(tmp_path)) as program:
-        call_once(program)
+        (tmp_path / "data").write_bytes(bytes(1000))
+        handle = program.open(tmp_path / "data", "buffered")
+        assert program("read", handle, program.alloc("host", 4096), 1000) == [1000]
         report = json.loads(run(OLD_TOOL, "--json").stdout)
     assert report["fallback"]["read"]["bytes"] == 1000
 
