@@ -57,15 +57,7 @@ gpuio_open_file(struct gpuio_thread *thread, struct file *file, enum gpuio_namin
 	return open;
 }
 
-/* Whether it is the file that the thread used last, and holds data. */
-static __always_inline bool gpuio_knows_data(const struct gpuio_thread *thread, struct file *file)
-{
-	struct gpuio_file_id id = gpuio_id_of(file);
-
-	return thread->open.is_data && gpuio_file_ids_match(&thread->open.id, &id);
-}
-
-/* By its name alone. No library is given such a file, so its own reads are housekeeping. */
+/* By its name alone, or because it is running. */
 bool gpuio_is_software(struct file *file);
 
 int gpuio_open_files_init(void);

@@ -125,7 +125,8 @@ static void stop_tracing(struct gpuio_kprobe_set *set)
 {
 	if (set->ops.func)
 		unregister_ftrace_function(&set->ops);
-	ftrace_free_filter(&set->ops);
+	/* An empty filter takes no memory. Older kernels do not export ftrace_free_filter(). */
+	ftrace_set_filter(&set->ops, NULL, 0, 1);
 	memset(&set->ops, 0, sizeof(set->ops));
 }
 #else

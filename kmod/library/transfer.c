@@ -139,8 +139,6 @@ struct gpuio_op *gpuio_fallback_begin(struct gpuio_thread *thread,
 	struct gpuio_key route;
 	struct gpuio_op *op;
 
-	if (!gpuio_knows_data(thread, transfer->file) && gpuio_is_software(transfer->file))
-		return NULL;
 	setup = setup_of(process, api);
 	open = gpuio_open_file(thread, transfer->file, GPUIO_NAME_ALWAYS);
 	file = open->entry;

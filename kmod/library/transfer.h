@@ -38,7 +38,7 @@ struct gpuio_op *gpuio_driver_begin(struct gpuio_thread *thread, enum gpuio_acct
  * @api: The library's.
  * @buffered_gpu: For a driver that was given a file without O_DIRECT, its GPU; or else -1.
  *
- * Return: As gpuio_op_begin(). NULL also for the library's own housekeeping.
+ * Return: As gpuio_op_begin().
  */
 struct gpuio_op *gpuio_fallback_begin(struct gpuio_thread *thread,
 				      const struct gpuio_transfer *transfer,

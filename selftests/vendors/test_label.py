@@ -85,6 +85,15 @@ def test_a_library_is_known_by_its_name_or_else_by_its_probes(data, name, fallba
         assert (gain.paths, gain.bypass) == ({FALLBACK: (1, 0, 1000)}, {})
 
 
+def test_a_librarys_read_counts_whatever_the_file_is_called(data):
+    path = shutil.copy(data, data.with_name("weights.co"))
+    with Library(HIPFILE) as program:
+        target, fd, meter = start(program, path)
+        assert program("read", *target, 1000) + program("host pread read", fd, 70, 0) == [1000, 70]
+        gain = meter.take()
+        assert (gain.paths, gain.bypass) == ({FALLBACK: (1, 0, 1000)}, {})
+
+
 def test_a_child_of_fork_has_its_parents_library(data):
     with Library(HIPFILE) as program:
         target, _, meter = start(program, data)
