@@ -25,6 +25,7 @@ static const char one_byte[16][17] = {
 	"BDxBmmmmmmmmmmmx", "..........x.xx..", "xxxx....bd......", "bbbbbbbbdddddddd",
 	"BBx.xxBDx.xxxxxx", "mmmmxxx.mmmmmmmm", "xxxbxxxxddxbxxxx", "pxppx.mm..xx..mm",
 };
+
 static const char escaped[16][17] = {
 	"xmxxx.xxxxxxxmxx", "mmmmmmmmmmmmmmmm", "xxxxxxxxmmmmmmmm", "x.xxxxxxxxxxxxxx",
 	"mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "BBBBmmm.xxxxmmmm",

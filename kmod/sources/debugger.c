@@ -56,8 +56,9 @@ struct code {
 	loff_t offset;
 };
 
-static gpuio_sets_fn *for_each_set;
-static typeof(task_work_add) *add_task_work;
+static gpuio_sets_fn *visit_sets;
+static int (*add_task_work)(struct task_struct *task, struct callback_head *work,
+			    enum task_work_notify_mode mode);
 static atomic_t nr_attachments;
 static bool any_attachment;
 
@@ -187,7 +188,7 @@ static bool restore_all(struct cleaning *cleaning)
 		patches->code = &code;
 		patches->unnamed = false;
 		patches->count = 0;
-		for_each_set(collect_patches, patches);
+		visit_sets(collect_patches, patches);
 		/* One that CRIU is restoring has the file, but has never had the breakpoints. */
 		if (patches->count) {
 			mark(cleaning->task, patches->unnamed);
@@ -299,7 +300,7 @@ void gpuio_debuggers_follow(gpuio_sets_fn *sets)
 {
 	if (set.loaded)
 		return;
-	for_each_set = sets;
+	visit_sets = sets;
 	/* It is the kernel's own, so there is no module to let go of. */
 	add_task_work = __symbol_get("task_work_add");
 	gpuio_kprobes_follow(&set);

@@ -170,7 +170,7 @@ static void on_file_going(struct gpuio_pin *pin, bool unmounting)
 	mutex_unlock(&gpuio_libraries_lock);
 }
 
-static void for_each_set(gpuio_set_fn *fn, void *arg)
+static void visit_sets(gpuio_set_fn *fn, void *arg)
 {
 	struct gpuio_library *library;
 
@@ -184,7 +184,7 @@ static int place_probes(struct gpuio_library *library)
 {
 	int err;
 
-	gpuio_debuggers_follow(for_each_set);
+	gpuio_debuggers_follow(visit_sets);
 	err = gpuio_uprobes_place(&library->uprobes);
 	library->counts = !err;
 	if (!err)

@@ -96,12 +96,13 @@ def test_a_socket_has_one_watch(family):
 
 
 def test_closing_the_socket_frees_the_watch(family, worker):
-    process = worker()
     before = memory_used(family)
+    process = worker()
     with Family() as watcher:
         watcher.do("watch-add", pid=process.pid, tree=True)
         process("repeat 20 fork stop")
         assert watcher.do("watch-get")["members"] == 21
+    process.end()
     wait_for(lambda: memory_used(family) <= before, "the watch's memory")
 
 
