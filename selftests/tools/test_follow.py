@@ -138,9 +138,8 @@ def children(pid):
 
 
 def child_named(pid, name):
-    [child] = [child for child in children(pid)
-               if Path(f"/proc/{child}/comm").read_text().startswith(name)]
-    return child
+    """The launcher's other children, which search for libraries, may end at any moment."""
+    return int(run("pgrep", "-P", pid, f"^{name}").stdout)
 
 
 def launch(here):
