@@ -12,6 +12,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make python3-devel
 BuildRequires:  pkgconfig(capstone) pkgconfig(json-c) pkgconfig(libelf) pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(mount) pkgconfig(smartcols)
 BuildRequires:  pkgconfig(libnl-genl-3.0) pkgconfig(ncursesw)
 
 %description
