@@ -19,7 +19,7 @@ static const struct rule *const tables[] = { call_rules, job_rules, storage_rule
  * @is: what the rules see
  * @refusal: the library failed a call
  * @tried: the I/O was sent down a fastpath, and failed there
- * @blocked: the fastpaths that are surely blocked
+ * @open: the fastpaths that nothing surely blocks
  * @count: of @found
  * @found: in the order of the tables
  */
@@ -28,7 +28,7 @@ struct inquest {
 	struct evidence is;
 	bool refusal;
 	bool tried;
-	unsigned int blocked;
+	unsigned int open;
 	size_t count;
 	struct found {
 		const struct rule *rule;
@@ -57,6 +57,9 @@ static struct gpuio_file file_of(const struct symptom *symptom, const struct mou
 		memcpy(file.filesystem, symptom->row->filesystem, sizeof(file.filesystem));
 	}
 	mount = *file.filesystem ? mounts_find(mounts, file.device) : NULL;
+	/* The number of a mount that is gone may be another's by now. */
+	if (mount && strncmp(mount->type, file.filesystem, strlen(file.filesystem)))
+		mount = NULL;
 	file.path = file.path ?: "";
 	file.mount = file.mount ?: mount ? mount->point : "";
 	file.options = file.options ?: mount ? mount->options : "";
@@ -75,7 +78,10 @@ static enum vendor vendor_of(const struct evidence *is)
 		return vendors == VENDOR_NVIDIA ? VENDOR_NVIDIA : VENDOR_AMD;
 	if (is->job->api == GPUIO_ACCT_API_CUFILE || vendors & VENDOR_NVIDIA)
 		return VENDOR_NVIDIA;
-	return vendors & VENDOR_AMD ? VENDOR_AMD : VENDOR_OTHER;
+	if (vendors & VENDOR_AMD)
+		return VENDOR_AMD;
+	/* Only a library has a fallback. Its driver may be gone. */
+	return is->row && is->row->path == GPUIO_ACCT_PATH_FALLBACK ? VENDOR_NVIDIA : VENDOR_OTHER;
 }
 
 static unsigned int fastpaths_of(const struct evidence *is)
@@ -95,6 +101,16 @@ static unsigned int fastpaths_of(const struct evidence *is)
 	return wants_p2pdma(is->job) == SETTING_TRUE ? BY_NVFS | BY_P2PDMA : BY_NVFS;
 }
 
+static bool had_nvidia_fs(const struct evidence *is)
+{
+	if (module_saw(is, REASON(NO_DRIVER)) || module_saw(is, REASON(P2PDMA_UNUSED)))
+		return false;
+	if (module_saw(is, REASON(COMPAT_MODE)) || module_saw(is, REASON(STORAGE_DRIVER)))
+		return true;
+	return is->job->api == GPUIO_NONE ? is->machine->nvidia_fs :
+	       is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED;
+}
+
 static struct evidence gather(const struct symptom *symptom)
 {
 	static const struct surroundings nobody = { .api = GPUIO_NONE };
@@ -108,17 +124,9 @@ static struct evidence gather(const struct symptom *symptom)
 	is.gpu = gpu_at(is.machine, symptom->pci);
 	is.file = file_of(symptom, is.job->mounts.count ? &is.job->mounts : machine_mounts());
 	is.stack = stack_of(is.file.device);
-	is.nvidia_fs = is.job->api == GPUIO_NONE ? is.machine->nvidia_fs :
-		       is.job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_LOADED;
+	is.nvidia_fs = had_nvidia_fs(&is);
 	is.fastpaths = fastpaths_of(&is);
 	return is;
-}
-
-bool is_unaligned(int reason)
-{
-	return reason == GPUIO_ACCT_REASON_UNALIGNED_OFFSET ||
-	       reason == GPUIO_ACCT_REASON_UNALIGNED_SIZE ||
-	       reason == GPUIO_ACCT_REASON_UNALIGNED_BUFFER;
 }
 
 static bool may_fall_back(const struct surroundings *job)
@@ -156,28 +164,51 @@ static bool is_relevant(const struct inquest *inquest, const struct rule *rule)
 	if (inquest->tried)
 		return rule->stage == STAGE_DRIVER;
 	/* Without the job, the machine as it is now must not contradict what the module saw. */
-	if (!symptom->job && row->reason != rule->reason && row->reason != REASON(UNDETERMINED))
+	if (!symptom->job && rule->stage == STAGE_PROGRAM && rule->basis != POSSIBLE &&
+	    module_ruled_out(&inquest->is, rule->reason))
 		return false;
 	return rule->stage == STAGE_CALL || !symptom->file_was_fast;
 }
 
+/* That nvidia-fs is missing is one half of having no driver at all. */
+static int reason_of(const struct evidence *is, const struct rule *rule)
+{
+	return rule->reason == REASON(P2PDMA_UNUSED) && module_saw(is, REASON(NO_DRIVER)) ?
+	       REASON(NO_DRIVER) : rule->reason;
+}
+
+/* A last resort is needed while a fastpath seems open, or to put the module's reason in words. */
+static bool is_needed(const struct inquest *inquest, const struct rule *rule)
+{
+	if (inquest->open)
+		return true;
+	for (size_t i = 0; i < inquest->count; i++)
+		if (inquest->found[i].rule->reason == rule->reason)
+			return false;
+	return module_saw(&inquest->is, rule->reason);
+}
+
 static void ask_rules(struct inquest *inquest, bool last_resort)
 {
+	unsigned int blocked = 0;
+
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		for (const struct rule *rule = tables[i]; rule->name; rule++) {
 			char *text;
 
 			if (rule->last_resort != last_resort || inquest->count == MAX_FINDINGS ||
-			    !is_relevant(inquest, rule))
+			    !is_relevant(inquest, rule) ||
+			    (last_resort && !is_needed(inquest, rule)))
 				continue;
 			text = rule->find(&inquest->is);
 			if (!text)
 				continue;
 			inquest->found[inquest->count++] = (struct found){ rule, text };
 			if (rule->basis != POSSIBLE)
-				inquest->blocked |= rule->blocks;
+				blocked |= rule->blocks;
 		}
 	}
+	inquest->open &= ~blocked;
 }
 
 /* While some fastpaths are @open, only doubts about those count: what blocks others is no cause. */
@@ -186,16 +217,35 @@ static bool is_listed(const struct rule *rule, unsigned int open)
 	return !open || (rule->basis == POSSIBLE && rule->blocks & open);
 }
 
-/* The lowest comes first. */
+/* The lowest comes first. What the module saw, or what blocks every fastpath alone, decides. */
 static int rank_of(const struct inquest *inquest, const struct rule *rule)
 {
-	const struct gpuio_row *row = inquest->is.row;
+	const struct evidence *is = &inquest->is;
+	int reason = reason_of(is, rule), last = reason_rank(REASON(UNDETERMINED));
 
 	if (rule->basis == POSSIBLE)
-		return 3;
-	if (inquest->refusal || !row)
+		return last + 3;
+	if (inquest->refusal || !is->row)
 		return !rule->refuses;
-	return rule->reason == row->reason ? 0 : rule->refuses ? 2 : 1;
+	if (module_saw(is, reason))
+		return reason_rank(reason);
+	if (rule->refuses)
+		return last + 2;
+	return is->fastpaths & ~rule->blocks ? last + 1 : reason_rank(reason);
+}
+
+/* Of equal ranks, the order of the tables stays. */
+static void sort_findings(struct inquest *inquest)
+{
+	for (size_t i = 1; i < inquest->count; i++) {
+		struct found found = inquest->found[i];
+		int rank = rank_of(inquest, found.rule);
+		size_t at = i;
+
+		for (; at && rank_of(inquest, inquest->found[at - 1].rule) > rank; at--)
+			inquest->found[at] = inquest->found[at - 1];
+		inquest->found[at] = found;
+	}
 }
 
 static char *escaped_copy(const char *text)
@@ -226,7 +276,7 @@ static struct obstacle *obstacle_of(const struct evidence *is, const struct foun
 
 	*obstacle = (struct obstacle){
 		.name = found->rule->name,
-		.reason = found->rule->reason,
+		.reason = reason_of(is, found->rule),
 		.basis = found->rule->basis,
 		.finding = escaped_copy(found->text),
 		.remedy = found->rule->remedy,
@@ -249,7 +299,6 @@ struct obstacle *diagnose(const struct symptom *symptom)
 	const struct gpuio_row *row = symptom->row;
 	struct obstacle *obstacles = NULL, **last = &obstacles;
 	struct inquest inquest = { symptom };
-	unsigned int open;
 
 	if (row && !has_a_cause(row))
 		return NULL;
@@ -257,21 +306,25 @@ struct obstacle *diagnose(const struct symptom *symptom)
 	inquest.refusal = row && row->event != GPUIO_NONE;
 	inquest.tried = row && !inquest.refusal &&
 			(row->path == GPUIO_ACCT_PATH_FASTPATH || row->reason == REASON(REFUSED));
+	inquest.open = inquest.is.fastpaths;
 	ask_rules(&inquest, false);
-	if (inquest.is.fastpaths & ~inquest.blocked)
-		ask_rules(&inquest, true);
+	ask_rules(&inquest, true);
+	sort_findings(&inquest);
 
-	open = inquest.is.fastpaths & ~inquest.blocked;
-	for (int rank = 0; rank <= 3; rank++) {
-		for (struct found *found = inquest.found; found < inquest.found + inquest.count;
-		     found++) {
-			if (rank_of(&inquest, found->rule) != rank || !is_listed(found->rule, open))
-				continue;
+	for (struct found *found = inquest.found; found < inquest.found + inquest.count; found++) {
+		if (is_listed(found->rule, inquest.open)) {
 			*last = obstacle_of(&inquest.is, found);
 			last = &(*last)->next;
 		}
+		free(found->text);
 	}
-	while (inquest.count)
-		free(inquest.found[--inquest.count].text);
 	return obstacles;
+}
+
+int judged_reason(const struct gpuio_row *row, const struct obstacle *found)
+{
+	/* A finding under a refusal says why it was refused. */
+	if (!found || found->basis == POSSIBLE || row->reason == REASON(REFUSED))
+		return row->reason;
+	return found->reason;
 }

@@ -6,6 +6,7 @@
 #include <gpuio.h>
 
 #include "obstacle.h"
+#include "reason.h"
 
 struct surroundings;
 
@@ -35,7 +36,11 @@ struct symptom {
  */
 struct obstacle *diagnose(const struct symptom *symptom);
 
-bool is_unaligned(int reason);
+/*
+ * The GPUIO_ACCT_REASON_* under which a route of the fallback is reported. The module records
+ * what it alone can see; @found, from diagnose() or NULL, adds the filesystem and the devices.
+ */
+int judged_reason(const struct gpuio_row *row, const struct obstacle *found);
 
 /* A library's error code in words: "CU_FILE_HANDLE_NOT_REGISTERED: ...". Never NULL. */
 const char *library_code_text(int api, int code);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <glob.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -117,16 +118,17 @@ const struct machine *machine_get(void)
 
 const struct mounts *machine_mounts(void)
 {
+	static struct pollfd changes = { -1, POLLPRI };
 	static struct mounts mounts;
-	static int64_t expiry;
 	char *table;
 
-	if (now_ms() < expiry)
+	if (changes.fd < 0)
+		changes.fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+	else if (!poll(&changes, 1, 0))
 		return &mounts;
-	table = read_file("/proc/self/mountinfo", MAX_MOUNT_TABLE);
+	table = read_text(changes.fd, 0, MAX_MOUNT_TABLE);
 	mounts_parse(&mounts, table);
 	free(table);
-	expiry = now_ms() + FRESH_MS;
 	return &mounts;
 }
 

@@ -59,8 +59,10 @@ struct machine {
 	bool virtual;
 };
 
-/* Each is at most a second old, and valid until its next call. The mounts are ours. */
+/* At most a second old, and valid until the next call. */
 const struct machine *machine_get(void);
+
+/* Ours, as they are now; likewise. */
 const struct mounts *machine_mounts(void);
 
 /* What only the kernel's symbols show. */

@@ -5,6 +5,7 @@
 
 #include "machine.h"
 #include "obstacle.h"
+#include "reason.h"
 #include "surroundings.h"
 
 /* I/O falls back only if every fastpath that its library could take is blocked. */
@@ -84,8 +85,6 @@ struct rule {
 	const char *log;
 };
 
-#define REASON(name)	GPUIO_ACCT_REASON_##name
-
 /* Each is in the order in which the libraries look. */
 extern const struct rule job_rules[], storage_rules[], driver_rules[], call_rules[];
 
@@ -96,6 +95,19 @@ extern const struct rule job_rules[], storage_rules[], driver_rules[], call_rule
 static inline bool is_on(const struct evidence *is, const char *types)
 {
 	return *is->file.filesystem && has_option(types, is->file.filesystem);
+}
+
+/* Whether the module recorded this reason for a fallback, at the time of the I/O. */
+static inline bool module_saw(const struct evidence *is, int reason)
+{
+	return is->row && is->row->reason == reason;
+}
+
+/* Whether it looked for this reason and went on to a later one. */
+static inline bool module_ruled_out(const struct evidence *is, int reason)
+{
+	return is->row && is->row->reason != GPUIO_NONE &&
+	       reason_rank(is->row->reason) > reason_rank(reason);
 }
 
 /* Whether the job asks cuFile for P2PDMA. It is unset if its settings could not be read. */

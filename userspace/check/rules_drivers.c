@@ -30,7 +30,9 @@ static bool lacks_nvme_hooks(const struct evidence *is)
 {
 	if (is->job->api != GPUIO_NONE)
 		return !(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVME_HOOKS);
-	return machine_lacks(FEATURE_NVME_HOOKS);
+	if (module_saw(is, REASON(STORAGE_DRIVER)))
+		return true;
+	return !module_ruled_out(is, REASON(STORAGE_DRIVER)) && machine_lacks(FEATURE_NVME_HOOKS);
 }
 
 static char *nvme_hooks(const struct evidence *is)

@@ -30,9 +30,11 @@ enum setting wants_p2pdma(const struct surroundings *job)
 	return settings_flag(job->settings, P2PDMA_KEY) ?: SETTING_FALSE;
 }
 
+/* The module's word stands in for an environment that is gone or hidden. */
 static char *forced_by(const struct evidence *is, const char *variable)
 {
-	return finding(variable_flag(is->job->environment, variable) == SETTING_TRUE,
+	return finding(variable_flag(is->job->environment, variable) == SETTING_TRUE ||
+		       module_saw(is, REASON(FORCED)),
 		       "%s is true in the job's environment.", variable);
 }
 
@@ -109,7 +111,8 @@ static char *nvfs_nodes(const struct evidence *is)
 
 static char *nvfs_unopened(const struct evidence *is)
 {
-	return finding(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_CLOSED,
+	return finding(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_CLOSED ||
+		       module_saw(is, REASON(COMPAT_MODE)),
 		       "nvidia-fs is loaded, but cuFile did not have /dev/nvidia-fs* open.");
 }
 

@@ -64,12 +64,18 @@ static char *kernel_filesystem(const struct evidence *is)
 		       is->file.filesystem);
 }
 
-/* A mode that is the filesystem's default is not among its options. */
+/*
+ * A mode that is the filesystem's default is not among its options. The mount may have changed
+ * or gone since the I/O, so the module's word counts for more.
+ */
 static const char *data_mode(const struct evidence *is)
 {
-	if (!is_on(is, "ext4") || S_ISBLK(is->file.mode) || !*is->file.options ||
-	    has_option(is->file.options, "data=ordered"))
+	if (!is_on(is, "ext4") || S_ISBLK(is->file.mode) ||
+	    module_ruled_out(is, REASON(MOUNT_OPTIONS)))
 		return NULL;
+	if (!*is->file.options || has_option(is->file.options, "data=ordered"))
+		return module_saw(is, REASON(MOUNT_OPTIONS)) ? "without data=ordered at the time" :
+							       NULL;
 	if (has_option(is->file.options, "data=journal"))
 		return "with data=journal";
 	return has_option(is->file.options, "data=writeback") ? "with data=writeback" : "";
