@@ -4,6 +4,7 @@
 
 #include "common/format.h"
 #include "common/json.h"
+#include "common/layout.h"
 #include "obstacle.h"
 
 const char *const basis_names[] = {

@@ -10,6 +10,7 @@
 #include <sys/sysmacros.h>
 
 #include "check.h"
+#include "common/layout.h"
 #include "diagnosis.h"
 #include "lib/gpu_name.h"
 #include "machine.h"

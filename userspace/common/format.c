@@ -1,16 +1,6 @@
-// SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <wchar.h>
-
+// SPDX-License-Identifier: MIT
+#include "base.h"
 #include "format.h"
-#include "tool.h"
-
-#define SPACE " \t\r\n"
-/* No escaped text holds a control character. */
-#define HARD_SPACE 0x1f
 
 struct text text_of(const char *format, ...)
 {
@@ -23,7 +13,7 @@ struct text text_of(const char *format, ...)
 	return text;
 }
 
-static char *vformatted(const char *format, va_list arguments)
+char *vformatted(const char *format, va_list arguments)
 {
 	char *text;
 
@@ -103,123 +93,4 @@ struct text escaped(const char *text)
 
 	gpuio_escape(text, safe.s, sizeof(safe.s));
 	return safe;
-}
-
-/* How many bytes of UTF-8 fit in @width columns, which is left with the columns to spare. */
-static int fitting(const char *text, int *width)
-{
-	const char *at = text;
-
-	while (*at) {
-		int length = 1, columns = 1;
-		wchar_t wide;
-
-		while ((at[length] & 0xc0) == 0x80)
-			length++;
-		if (length > 1)
-			columns = mbtowc(&wide, at, length) == length ? wcwidth(wide) : -1;
-		/* Outside a UTF-8 locale, assume the worst. */
-		if (columns < 0)
-			columns = 2;
-		if (columns > *width)
-			break;
-		*width -= columns;
-		at += length;
-	}
-	return at - text;
-}
-
-struct text fitted(const char *text, int width)
-{
-	int spare = width, length = fitting(text, &spare);
-
-	if (!text[length])
-		return text_of("%s%*s", text, spare, "");
-	spare = width - 1;
-	length = fitting(text, &spare);
-	return text_of("%.*s+%*s", length, text, spare, "");
-}
-
-char *unbroken(char *text)
-{
-	for (char *at = text; (at = strchr(at, ' '));)
-		*at = HARD_SPACE;
-	return text;
-}
-
-void paragraph(FILE *file, int indent, const char *format, ...)
-{
-	va_list arguments;
-	int margin = 0;
-	char *text;
-
-	va_start(arguments, format);
-	text = vformatted(format, arguments);
-	va_end(arguments);
-
-	for (const char *at = text; *at; at += strspn(at, " "), margin = indent) {
-		int width = PAGE_WIDTH - margin, length = fitting(at, &width);
-		const char *space = at[length] ? memrchr(at, ' ', length + 1) : NULL;
-
-		if (space && space > at + strspn(at, " "))
-			length = space - at;
-		else if (memchr(at, '/', length))
-			length += strcspn(at + length, " ");
-		fprintf(file, "%*s", margin, "");
-		for (; length--; at++)
-			fputc(*at == HARD_SPACE ? ' ' : *at, file);
-		fputc('\n', file);
-	}
-	free(text);
-}
-
-static bool append_digit(uint64_t *value, int digit)
-{
-	return !__builtin_mul_overflow(*value, 10, value) &&
-	       !__builtin_add_overflow(*value, digit, value);
-}
-
-bool parse_decimal(const char *text, int decimals, const char *unit, uint64_t *value)
-{
-	bool fraction = false, any = false;
-
-	*value = 0;
-	for (text += strspn(text, SPACE);; text++) {
-		if (*text == '.' && decimals && !fraction) {
-			fraction = true;
-			continue;
-		}
-		if (!isdigit((unsigned char)*text))
-			break;
-		any = true;
-		if (fraction && !decimals)
-			continue;
-		decimals -= fraction;
-		if (!append_digit(value, *text - '0'))
-			return false;
-	}
-	while (decimals--)
-		if (!append_digit(value, 0))
-			return false;
-	text += strspn(text, SPACE);
-	if (!strncmp(text, unit, strlen(unit)))
-		text += strlen(unit);
-	return any && !text[strspn(text, SPACE)];
-}
-
-bool parse_duration(const char *text, uint64_t *ns)
-{
-	static const struct {
-		const char *name;
-		int decimals;
-		uint64_t factor;
-	} units[] = {
-		{ "s", 9, 1 }, { "sec", 9, 1 }, { "ms", 6, 1 }, { "m", 9, 60 }, { "min", 9, 60 },
-		{ "h", 9, 3600 },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (parse_decimal(text, units[i].decimals, units[i].name, ns))
-			return !__builtin_mul_overflow(*ns, units[i].factor, ns);
-	return false;
 }

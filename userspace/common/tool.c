@@ -32,13 +32,6 @@ void hold_standard_streams(void)
 			exit(STATUS_OTHER);
 }
 
-void *must(void *memory)
-{
-	if (!memory)
-		exit(complain(STATUS_OTHER, "out of memory"));
-	return memory;
-}
-
 /* Only the module knows whether our capability counts, and no library has this ID. */
 int connect_privileged(struct gpuio **conn)
 {

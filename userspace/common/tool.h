@@ -1,33 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What all parts of the tools share: exit statuses, errors, and the clock. */
+/* What all parts of the tools share: errors, connecting, and the clock. */
 #ifndef GPUIO_TOOL_H
 #define GPUIO_TOOL_H
 
-#include <gpuio.h>
-#include <limits.h>
 #include <stdio.h>
 
-#define PROGRAM		"gpuio-getstats"
-#define NS_PER_MS	1000000ULL
-#define NS_PER_SEC	1000000000ULL
-#define NEVER		UINT64_MAX
-
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
-
-/* Room for any path after gpuio_escape(). */
-#define SAFE_PATH	(4 * PATH_MAX + 1)
-/* A user's text, safe to print until the end of the enclosing block. */
-#define safe(text)	gpuio_escape(text, (char [SAFE_PATH]) { }, SAFE_PATH)
-
-enum status {
-	STATUS_FINE,
-	STATUS_CHECK_FAILED,
-	STATUS_USAGE,
-	STATUS_NO_MODULE,
-	STATUS_NOT_FOUND,
-	STATUS_NOT_PERMITTED,
-	STATUS_OTHER,
-};
+#include "base.h"
 
 /* Where reports go. */
 extern FILE *out;
@@ -47,9 +25,6 @@ int failure(int err, const char *subject, const char *reason);
  * fails, and a program that we run finds them closed.
  */
 void hold_standard_streams(void);
-
-/* Exit if an allocation failed. */
-void *must(void *memory);
 
 /* Connect, and ask the module whether we may place probes. Returns 0, -ENOPKG, -EPERM or other. */
 int connect_privileged(struct gpuio **conn);

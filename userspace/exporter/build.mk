@@ -12,7 +12,7 @@ $(O)/gpuio-exporter: packages += libmicrohttpd json-c
 $(O)/exporter/http.o: flags += -Wno-unused-parameter
 
 $(O)/gpuio-exporter: $(call objects,exporter) $(libgpuio) \
-		$(addprefix $(O)/,common/format.o common/sysfs.o common/tool.o \
+		$(addprefix $(O)/,common/format.o common/sysfs.o common/tool.o common/typed.o \
 				  discover/containers.o discover/identity.o)
 	$(link)
 

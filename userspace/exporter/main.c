@@ -9,6 +9,7 @@
 
 #include "common/format.h"
 #include "common/tool.h"
+#include "common/typed.h"
 #include "exporter.h"
 
 #define DEFAULT_INTERVAL	15

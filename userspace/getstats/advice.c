@@ -6,6 +6,7 @@
 #include "advice.h"
 #include "check/machine.h"
 #include "common/json.h"
+#include "common/layout.h"
 #include "common/process.h"
 #include "discover/attach.h"
 #include "explain.h"

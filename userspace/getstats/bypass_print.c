@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The section on file I/O that went past the libraries, as text and as JSON. */
 #include "common/json.h"
+#include "common/layout.h"
 #include "explain.h"
 #include "json_figures.h"
 #include "saved.h"

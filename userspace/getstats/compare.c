@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/layout.h"
 #include "compare_inquiry.h"
 #include "explain.h"
 #include "json_stream.h"

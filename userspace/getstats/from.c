@@ -2,6 +2,7 @@
 /* --from: print what was saved as it would have been printed live, and judge it. */
 #include <stdlib.h>
 
+#include "common/layout.h"
 #include "explain.h"
 #include "origin.h"
 #include "print.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The end of a text report: what was not measured, why, and what to do. */
 #include "advice.h"
+#include "common/layout.h"
 #include "explain.h"
 #include "print.h"
 

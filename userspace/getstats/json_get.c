@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "common/typed.h"
 #include "json_get.h"
 
 #define obstack_chunk_alloc	malloc

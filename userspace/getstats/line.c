@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "check/diagnosis.h"
+#include "common/layout.h"
 #include "explain.h"
 #include "print.h"
 

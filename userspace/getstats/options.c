@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "common/format.h"
+#include "common/typed.h"
 #include "slurm.h"
 
 #define MIN_INTERVAL	(10 * NS_PER_MS)

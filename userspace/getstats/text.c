@@ -6,6 +6,7 @@
 #include "advice.h"
 #include "belonging.h"
 #include "common/json.h"
+#include "common/layout.h"
 #include "explain.h"
 #include "print.h"
 #include "saved.h"

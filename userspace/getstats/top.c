@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "belonging.h"
+#include "common/layout.h"
 #include "explain.h"
 #include "print.h"
 #include "report.h"

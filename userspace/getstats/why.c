@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/layout.h"
 #include "explain.h"
 #include "print.h"
 #include "saved.h"

@@ -4,7 +4,8 @@
 TOP := ../../..
 CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SOURCE
 LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c getstats/bypass.c getstats/gaps.c \
-	getstats/share.c common/format.c lib/sum.c lib/names.c)
+	getstats/share.c common/format.c common/layout.c common/typed.c \
+	lib/sum.c lib/names.c)
 
 # The example is built as its users would build it, where the library is installed.
 PROGRAMS := gpu-read client-properties diagnosis-properties code-text \
@@ -18,7 +19,8 @@ client-properties: client-properties.c $(LOGIC) properties.h $(wildcard $(TOP)/u
 
 diagnosis-properties: diagnosis-properties.c properties.h $(wildcard $(TOP)/userspace/*/*.h) \
 		$(addprefix $(TOP)/userspace/,check/settings.c check/volume.c common/format.c \
-					      common/sysfs.c common/tool.c lib/mounts.c lib/names.c)
+					      common/sysfs.c common/tool.c common/typed.c \
+					      lib/mounts.c lib/names.c)
 	$(CC) $(CFLAGS) -fsanitize=address,undefined -fno-sanitize-recover=all \
 		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) \
 		-ffunction-sections -Wl,--gc-sections -ljson-c

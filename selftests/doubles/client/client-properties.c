@@ -8,6 +8,8 @@
 #include <wchar.h>
 
 #include "common/format.h"
+#include "common/layout.h"
+#include "common/typed.h"
 #include "getstats/cli.h"
 #include "getstats/share.h"
 #include "properties.h"
@@ -15,12 +17,6 @@
 #define ROWS	24
 #define BUCKETS	8
 #define SAMPLES	200
-
-void *must(void *memory)
-{
-	check(memory);
-	return memory;
-}
 
 /* Every magnitude is as likely, and so are the values next to a power of two. */
 static uint64_t any_number(void)
