@@ -5,6 +5,7 @@
 #include "common/format.h"
 #include "common/json.h"
 #include "common/layout.h"
+#include "common/tool.h"
 #include "obstacle.h"
 
 const char *const basis_names[] = {

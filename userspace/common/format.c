@@ -6,10 +6,17 @@ struct text text_of(const char *format, ...)
 {
 	va_list arguments;
 	struct text text;
+	size_t length;
 
 	va_start(arguments, format);
-	vsnprintf(text.s, sizeof(text.s), format, arguments);
+	length = vsnprintf(text.s, sizeof(text.s), format, arguments);
 	va_end(arguments);
+	if (length < sizeof(text.s))
+		return text;
+	/* The cut may be within a character. */
+	for (length = sizeof(text.s) - 2; length && (text.s[length] & 0xc0) == 0x80;)
+		length--;
+	text.s[length] = '\0';
 	return text;
 }
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 #include <sys/sysmacros.h>
 
 #include "format.h"
@@ -6,8 +6,14 @@
 
 void put_text(struct json_object *object, const char *key, const char *text)
 {
-	json_object_object_add(object, key,
-			       text && *text ? json_object_new_string(safe(text)) : NULL);
+	char escaped[SAFE_PATH];
+
+	put_words(object, key, gpuio_escape(text ?: "", escaped, sizeof(escaped)));
+}
+
+void put_words(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, text && *text ? json_object_new_string(text) : NULL);
 }
 
 void put_device(struct json_object *json, uint32_t device)

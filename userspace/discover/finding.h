@@ -4,6 +4,7 @@
 #define GPUIO_FINDING_H
 
 #include "common/json.h"
+#include "common/tool.h"
 
 enum lead_kind {
 	LEAD_PATH,		/* a file or directory that the administrator named */
