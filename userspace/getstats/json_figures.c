@@ -4,11 +4,6 @@
 #include "explain.h"
 #include "json_figures.h"
 
-static void put_null(struct json_object *parent, const char *key)
-{
-	json_object_object_add(parent, key, NULL);
-}
-
 void put_percent(struct json_object *parent, const char *key, uint32_t millionths)
 {
 	double percent = millionths / 1e4;
