@@ -10,6 +10,7 @@
 
 #include "common/format.h"
 #include "common/json.h"
+#include "common/tool.h"
 
 /**
  * struct reader - The state of reading one JSON value

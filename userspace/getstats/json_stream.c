@@ -8,6 +8,7 @@
 
 #include "common/format.h"
 #include "common/json.h"
+#include "common/tool.h"
 #include "json_stream.h"
 
 #define MAX_FILE_MIB	1024ULL
