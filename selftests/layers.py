@@ -15,8 +15,8 @@ from pathlib import Path
 LAYERS = {
     "kmod": [["tests"], ["."], ["netlink"], ["query"], ["sources"], ["library"], ["acct"],
              ["base"]],
-    "userspace": [["getstats", "exporter", "examples"], ["check"], ["discover"], ["report"],
-                  ["common"], ["lib"]],
+    "userspace": [["getstats", "exporter", "python", "examples"], ["collect"], ["jobs"], ["check"],
+                  ["discover"], ["render"], ["report"], ["common"], ["lib"]],
 }
 
 

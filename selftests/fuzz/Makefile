@@ -5,6 +5,8 @@
 O := /build/fuzz
 RUNS := 100000
 SEED := 1
+# A slow target gets only one in so many of the runs.
+share := 1
 
 CC := clang
 CFLAGS := -std=gnu11 -O1 -g -Wall -Wextra -Werror -Wno-unused-parameter -D_GNU_SOURCE \
@@ -26,6 +28,6 @@ $(addprefix $(O)/,$(TARGETS)): $(O)/%: %.c Makefile $(wildcard ../../uapi/*.h ..
 
 # What a run discovers goes to a directory of its own, so that the next one starts alike.
 $(TARGETS): %: $(O)/% $(O)/%.seeds
-	$< -runs=$(RUNS) -seed=$(SEED) -timeout=60 -artifact_prefix=/out/$*- "$$(mktemp -d)" \
-		$<.seeds 2>/out/$*.log || { tail -n 100 /out/$*.log; exit 1; }
+	$< -runs=$$(($(RUNS) / $(share))) -seed=$(SEED) -timeout=60 -artifact_prefix=/out/$*- \
+		"$$(mktemp -d)" $<.seeds 2>/out/$*.log || { tail -n 100 /out/$*.log; exit 1; }
 	echo "$*: $$(grep -a DONE /out/$*.log)"

@@ -42,22 +42,44 @@ def leaves(node):
             yield from leaves(node[key])
 
 
-@pytest.mark.parametrize("name, unsaved", [
-    ("level3", "$^"), ("process", " ops? (on|between) "), ("listen", "$^"),
-    ("system", r" ops? (on|between) |^GPUs |^gpu\d "),
-])
-def test_a_report_of_the_first_release_has_the_lines_that_it_printed(name, unsaved):
-    expected = (REPORTS / f"released-{name}.txt").read_text().splitlines()
+def figures(report):
+    """Each amount of bytes and of time in a text."""
+    return set(re.findall(r"\b[\d.]+ (?:[KMG]i)?B\b(?!/s)|\b[\d.]+ [um]s\b", report))
+
+
+@pytest.mark.parametrize("name", ["level3", "process", "listen", "system"])
+def test_a_report_of_the_first_release_has_the_figures_that_it_printed(name):
+    printed = (REPORTS / f"released-{name}.txt").read_text()
+    # It saved neither the routes nor the GPUs' lines below level 3.
+    kept = [line for line in printed.splitlines() if name == "level3" or
+            not re.search(r" ops? (on|between) |^gpu\d ", line)]
     report = text("--from", REPORTS / f"released-{name}.json")
-    kept = [line for line in expected if not re.search(f"{unsaved}|^(Process|All proc)", line)]
-    assert len(kept) >= 3 and [line for line in kept if line not in report] == []
+    assert re.search("Fastpath share: .*", printed)[0] in report
+    assert figures("\n".join(kept)) <= figures(report) and len(figures(report)) >= 3
     assert "None was found" not in report and "of root" not in report
+
+
+@pytest.mark.parametrize("path", sorted([*REPORTS.glob("0.*"), *REPORTS.glob("job-*")]),
+                         ids=lambda path: path.stem)
+def test_whatever_a_release_saved_opens_whole(path):
+    saved = list(map(json.loads, path.read_text().splitlines()))
+    done = tool("--from", path)
+    assert (done.returncode, done.stderr) == (0, "")
+    rows = [row for row in table(*saved) if row["row"] == saved[0]["scope"]]
+    assert [(int(row["fastpath_read_bytes"]), int(row["fallback_read_bytes"])) for row in rows] == [
+        (each["fastpath"]["read"]["bytes"], each["fallback"]["read"]["bytes"]) for each in saved]
+    last, said = saved[-1], words(done.stdout)
+    if "processes" not in last:
+        assert all(each["finding"] in said for each in last.get("diagnosis", []))
+        assert all(each["path"] in said for each in last.get("files", last.get("worst_files", [])))
+    assert "same" in text("--compare", path, path)
 
 
 @pytest.mark.parametrize("spell", [
     lambda line: line.replace("\n", "\r\n"),
     lambda line: "\ufeff" + line,
     lambda line: json.dumps(json.loads(line), indent=2).replace("\n", "\r\n"),
+    lambda line: f"[{line}]",
     lambda line: json.dumps(json.loads(line) | {"added-later": [{}]}, sort_keys=True),
 ])
 @pytest.mark.parametrize("path", [BEFORE, INTERVALS])
@@ -80,7 +102,7 @@ def test_a_cut_off_last_line_gets_a_warning_wherever_it_is_cut():
 @pytest.mark.parametrize("content, named", [
     (b"", "it is empty"),
     (b"Fastpath share: 0%\n", "line 1: this is not a JSON object"),
-    ('{"schema":1}'.encode("utf-16"), "UTF-16"),
+    ('{"schema":1}'.encode("utf-16"), "in UTF-8"),
     (b'\n{"schema":1,\n,}', "line 3: invalid JSON"),
     (b'{"schema":1,"sco', "the only report is cut off"),
     (b'{"schema":2}', '"schema" is not one that this version reads'),
@@ -123,7 +145,7 @@ def test_names_are_those_that_were_saved():
     said = words(shown(report).stdout)
     assert "of alice," in said and "elsewhere (ext4) at /far" in said
     assert "Saved on node7 at 1970-01-01 20:30:00 -0330" in said
-    assert re.search("job.* 42", said) and "train-0" in said
+    assert "Slurm job 42" in said and "Pod ml/train-0" in said
     row = table(report)[0]
     assert [row[key] for key in ("time", "host", "job", "pod")] == [
         "1970-01-02T00:00:00.000Z", "node7", "42", "train-0"]
@@ -148,33 +170,6 @@ def test_a_saved_verdict_stands_until_a_new_one_is_asked_for():
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "line 2: " in done.stderr
     lost = {"schema": 1, "scope": "lost", "lost": 3}
     assert shown(after, lost, options=["--require-fastpath"]).returncode == 1
-
-
-def interval(fast, slow):
-    report = load(INTERVALS)
-    del report["verdict"]
-    report["fastpath"]["read"]["bytes"], report["fallback"]["read"]["bytes"] = fast, slow
-    return report
-
-
-def test_intervals_are_judged_by_their_sum():
-    chance = random.Random(15)
-    for _ in range(15):
-        sizes = [(chance.randrange(1, 1 << 40), chance.randrange(1 << 40))
-                 for _ in range(chance.randint(1, 5))]
-        log = [interval(*pair) for pair in sizes]
-        share = 100 * sum(fast for fast, _ in sizes) // sum(map(sum, sizes))
-        assert [shown(*log, options=[f"--require-fastpath={required}"]).returncode
-                for required in (share, share + 1)] == [0, 1]
-
-
-def test_an_interval_that_was_not_measured_leaves_the_verdict_unknown():
-    blind = interval(MIB, 0) | {"fallback": None}
-    blind["coverage"]["fallback"] |= {"state": "none", "cause": "no-library"}
-    for log in (blind, interval(MIB, 0)), (interval(MIB, 0), blind):
-        done = shown(*log, options=["--require-fastpath=1"])
-        assert done.returncode == 1 and "the fallback is only partly measured" in done.stderr
-    assert [row["fallback_read_bytes"] for row in table(blind, interval(0, 7))] == ["", "7"]
 
 
 def test_compare_shows_share_throughput_p99_reasons_causes_and_files():

@@ -7,6 +7,8 @@
 
 #include "base.h"
 
+#define PRIVILEGE "run as root, or join the module's reader_gid group"
+
 /* Where reports go. */
 extern FILE *out;
 

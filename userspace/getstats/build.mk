@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 
-getstats := $(call objects,getstats) $(foreach layer,check discover common,$(call objects,$(layer)))
+getstats := $(foreach layer,getstats collect jobs check discover render report common, \
+		      $(call objects,$(layer)))
 
 all: $(O)/gpuio-getstats
 install: install-getstats
 
-$(getstats) $(O)/gpuio-getstats: private packages += capstone json-c libelf ncursesw
+$(getstats) $(O)/gpuio-getstats: private packages += capstone json-c libelf ncursesw smartcols
 $(O)/gpuio-getstats: $(getstats) $(libgpuio)
 	$(link)
 

@@ -5,32 +5,14 @@
 #include "common/sysfs.h"
 #include "common/tool.h"
 #include "elsewhere.h"
+#include "report/words.h"
 
 #define SHORTEST_PAUSE	(50 * NS_PER_MS)
 #define LONGEST_PAUSE	(5 * NS_PER_SEC)
 
-#define IN_SLURM	"Use --job ID, or run: srun " PROGRAM " -o report-%r -- COMMAND"
-#define IN_CONTAINER	"Use --container NAME."
-
-/* podman, apptainer and enroot are not here: their containers descend from them. */
-static const struct dispatcher dispatchers[] = {
-	{ "srun", IN_SLURM },
-	{ "sbatch", IN_SLURM },
-	{ "docker", IN_CONTAINER },
-	{ "docker-compose", IN_CONTAINER },
-	{ "nerdctl", IN_CONTAINER },
-	{ "ctr", IN_CONTAINER },
-	{ "kubectl", "Use --pod NAMESPACE/NAME on the pod's node." },
-	{ "systemd-run", "Use -C UNIT." },
-	{ "ssh", "Run " PROGRAM " on the other machine." },
-};
-
-const struct dispatcher *dispatcher_named(const char *name)
+static const char *dispatcher_named(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(dispatchers); i++)
-		if (!strcmp(name, dispatchers[i].program))
-			return &dispatchers[i];
-	return NULL;
+	return explain_dispatcher(name)->name;
 }
 
 struct lookout lookout_start(pid_t pid, char **command)
@@ -46,7 +28,7 @@ struct lookout lookout_start(pid_t pid, char **command)
 	return lookout;
 }
 
-static bool is_dispatcher(pid_t pid, void *arg)
+static bool runs_dispatcher(pid_t pid, void *arg)
 {
 	struct lookout *lookout = arg;
 	char name[SYSFS_TEXT];
@@ -63,7 +45,7 @@ void lookout_look(struct lookout *lookout)
 	if (start < lookout->due)
 		return;
 	if (lookout->found ||
-	    (proc_is_ours() && process_tree_find(lookout->pid, is_dispatcher, lookout)))
+	    (proc_is_ours() && process_tree_find(lookout->pid, runs_dispatcher, lookout)))
 		lookout->due = NEVER;
 	else
 		lookout->due = start + (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE) +

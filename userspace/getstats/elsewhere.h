@@ -7,30 +7,17 @@
 #include <sys/types.h>
 
 /**
- * struct dispatcher - A program that has its work done elsewhere
- * @program: its name
- * @remedy: how to measure that work
- */
-struct dispatcher {
-	const char *program;
-	const char *remedy;
-};
-
-/* Or NULL. */
-const struct dispatcher *dispatcher_named(const char *name);
-
-/**
- * struct lookout - The search for one in a command's tree
+ * struct lookout - The search for such a program in a command's tree
  * @pid: the command
  * @began: on the clock of now()
  * @due: the next look, or NEVER
- * @found: or NULL
+ * @found: its name, or NULL
  */
 struct lookout {
 	pid_t pid;
 	uint64_t began;
 	uint64_t due;
-	const struct dispatcher *found;
+	const char *found;
 };
 
 struct lookout lookout_start(pid_t pid, char **command);

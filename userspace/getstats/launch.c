@@ -2,15 +2,15 @@
 /* Launch mode. Whatever goes wrong with the counting, the command runs and its status is ours. */
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "discover/attach.h"
+#include "elsewhere.h"
+#include "live.h"
 #include "relay.h"
-#include "report.h"
 
 /* As in the shell. */
 #define STATUS_CANNOT_EXECUTE	126
@@ -101,12 +101,10 @@ static void job_follow(struct job *job, struct view *view)
 static bool job_await(struct job *job, struct view *view, uint64_t until)
 {
 	struct pollfd fds[] = { { job->relay.signals, POLLIN }, { view->starts, POLLIN } };
-	uint64_t time = now(), left = until > time ? until - time : 0;
-	struct timespec timeout = { left / NS_PER_SEC, left % NS_PER_SEC };
 	int signal;
 	bool end;
 
-	ppoll(fds, ARRAY_SIZE(fds), until == NEVER ? NULL : &timeout, NULL);
+	await_input(fds, ARRAY_SIZE(fds), until);
 	signal = relay_next(&job->relay);
 	end = signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
 	job->stopping |= end;
@@ -117,8 +115,9 @@ static bool job_await(struct job *job, struct view *view, uint64_t until)
 	return end;
 }
 
-static int await_descendants(struct job *job, struct view *view, struct ticker *ticker)
+static int await_descendants(struct job *job, struct session *session)
 {
+	struct view *view = &session->view;
 	uint64_t start = now();
 	bool ended, told = false;
 	unsigned int running;
@@ -133,40 +132,43 @@ static int await_descendants(struct job *job, struct view *view, struct ticker *
 			complain(0, "waiting for %s; interrupt to report now",
 				 running ? "the command's descendants" : "I/O to end");
 		told = long_wait;
-		if (job_await(job, view, next_poll(ticker, start)))
+		if (job_await(job, view, next_poll(&session->ticker, start)))
 			return STATUS_FINE;
-		status = ticker_tick(ticker, view, false);
+		status = session_tick(session, false);
 		if (status)
 			return status;
 	}
 }
 
-static int account(struct job *job, struct view *view)
+static int account(struct job *job, struct session *session)
 {
-	struct ticker ticker = ticker_start(view->options->interval);
-	int status = STATUS_FINE;
+	struct view *view = &session->view;
 	struct lookout lookout = lookout_start(job->pid, view->options->operands);
+	struct ticker *ticker = &session->ticker;
+	int status = STATUS_FINE;
 	char byte;
 
+	*ticker = ticker_start(view->options->interval);
 	while (job->running && !status) {
-		job_await(job, view, ticker.due < lookout.due ? ticker.due : lookout.due);
+		job_await(job, view, ticker->due < lookout.due ? ticker->due : lookout.due);
 		if (job->running)
 			lookout_look(&lookout);
 		view->elsewhere = lookout.found;
-		status = ticker_tick(&ticker, view, false);
+		status = session_tick(session, false);
 	}
 	if (status || read(job->failure, &byte, 1) == 1)
 		return STATUS_OTHER;
-	return await_descendants(job, view, &ticker) ?: ticker_tick(&ticker, view, true) ?:
-	       view_update(view) ?: report_totals(view);
+	return await_descendants(job, session) ?: session_tick(session, true) ?:
+	       view_update(view) ?: session_totals(session);
 }
 
 int run_launch(const struct options *options)
 {
 	struct attach_options attach = { options->json, options->allow_remote };
+	struct session session = { .printer = printer_for(options) };
+	struct view *view = &session.view;
 	struct attach_launch probes;
 	struct job job = { };
-	struct view view;
 	int status;
 
 	out = stderr;
@@ -175,19 +177,19 @@ int run_launch(const struct options *options)
 	if (output_open(options, job.pid))
 		complain(0, "the report will go to standard error");
 
-	status = view_open(&view, options, job.pid);
-	probes = (struct attach_launch){ view.conn, view.job };
+	status = view_open(view, options, job.pid);
+	probes = (struct attach_launch){ view->conn, view->job };
 	if (!status) {
 		attach_launch_start(&attach, &probes, job.pid, *options->operands);
-		view_expect_starts(&view);
+		view_expect_starts(view);
 	}
 	close(job.gate);
-	status = status ?: account(&job, &view);
+	status = status ?: account(&job, &session);
 	while (job.running)
-		job_await(&job, &view, NEVER);
+		job_await(&job, view, NEVER);
 	attach_launch_stop(&probes);
 	relay_close(&job.relay);
-	view_close(&view);
+	view_close(view);
 
 	if (WIFSIGNALED(job.status))
 		return die_of(WTERMSIG(job.status));

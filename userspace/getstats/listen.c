@@ -6,13 +6,15 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "print.h"
+#include "cli.h"
+#include "collect/document.h"
 
 /* Neither an unloaded module nor a lost record wakes a listener. */
 #define PATIENCE_MS 1000
 
 struct listener {
 	struct view view;
+	struct printer printer;
 	struct inquiry inquiry;		/* holds the files that come before an exit record */
 	uint64_t left;
 };
@@ -20,7 +22,7 @@ struct listener {
 /* An exit record may have been lost after its files came. */
 static void forget_others_files(struct inquiry *inquiry, const struct gpuio_record *record)
 {
-	const struct gpuio_record *file = inquiry->file_count ? inquiry->files->record : record;
+	const struct gpuio_record *file = inquiry->files.count ? inquiry->files.all->record : record;
 
 	if (file->pid != record->pid || file->start_time != record->start_time)
 		inquiry_clear(inquiry);
@@ -29,16 +31,24 @@ static void forget_others_files(struct inquiry *inquiry, const struct gpuio_reco
 static void print_end(struct listener *listener, struct gpuio_record *record,
 		      enum gpuio_scope scope)
 {
-	struct report report = { scope, record, rows_of(record), GPUIO_ANY };
+	struct json_object *json;
 
-	/* A program that only read its settings is no news. */
-	if (!record->stats && !record->events && record->bypass && report_is_blank(&report))
-		return;
 	forget_others_files(&listener->inquiry, record);
-	view_inquire(&listener->view, &report, &listener->inquiry);
-	printer_of(&listener->view)->ended(&listener->view, &report);
+	json = collect_exit(&listener->view, record, scope, &listener->inquiry);
 	inquiry_clear(&listener->inquiry);
+	if (!json)
+		return;
+	print_report(&listener->printer, json);
+	json_object_put(json);
 	listener->left--;
+}
+
+static void print_lost(struct listener *listener, uint64_t count)
+{
+	struct json_object *json = collect_lost(count);
+
+	print_report(&listener->printer, json);
+	json_object_put(json);
 }
 
 static int take_record(struct gpuio_record *record, void *arg)
@@ -47,11 +57,12 @@ static int take_record(struct gpuio_record *record, void *arg)
 
 	switch (record->command) {
 	case GPUIO_ACCT_CMD_START_NTF:
-		jobs_examine(listener->view.jobs, record, false);
+		programs_examine(listener->view.programs, record, false);
 		break;
 	case GPUIO_ACCT_CMD_FILE_NTF:
 		forget_others_files(&listener->inquiry, record);
-		inquiry_take_file(record, &listener->inquiry);
+		if (record->file)
+			files_add(&listener->inquiry.files, record, listener->view.chosen);
 		break;
 	case GPUIO_ACCT_CMD_EXIT_NTF:
 		print_end(listener, record, GPUIO_PROCESS);
@@ -74,7 +85,7 @@ static int receive(struct listener *listener, int socket, int signals)
 		poll(waits, ARRAY_SIZE(waits), PATIENCE_MS);
 		err = gpuio_receive(view->conn, take_record, listener, &lost);
 		if (lost > told)
-			printer_of(view)->lost(told = lost);
+			print_lost(listener, told = lost);
 		if (err && listener->left)
 			return view_fail(view, err);
 		status = output_flush();
@@ -110,7 +121,9 @@ static int listen_until_signal(struct listener *listener)
 
 int run_listen(const struct options *options)
 {
-	struct listener listener = { .left = options->count ?: UINT64_MAX };
+	struct listener listener = {
+		.printer = printer_for(options), .left = options->count ?: UINT64_MAX,
+	};
 	int status = view_open(&listener.view, options, 0) ?: listen_until_signal(&listener);
 
 	inquiry_clear(&listener.inquiry);

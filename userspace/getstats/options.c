@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "cli.h"
-#include "common/format.h"
 #include "common/typed.h"
-#include "slurm.h"
 
 #define MIN_INTERVAL	(10 * NS_PER_MS)
 #define MAX_INTERVAL	(86400 * NS_PER_SEC)
@@ -36,6 +34,7 @@ static const char help[] =
 "When:\n"
 "  -i, --immediate          now (the default)\n"
 "      --wait               when the process of -p exits\n"
+"      --block              with -p: from now until a line comes on standard input\n"
 "      --interval TIME      rates every 500ms, 2s, 1m...; --count N stops after N\n"
 "      --top                a live view of GPUs and processes\n"
 "      --listen             whenever a process exits or a cgroup is removed\n"
@@ -47,7 +46,7 @@ static const char help[] =
 "\n"
 "How:\n"
 "  -l, --level 1|2|3        1 totals, 2 also histograms, 3 also GPUs and routes\n"
-"      --files              list each file of a process or COMMAND, worst first\n"
+"      --files              list each file, worst first\n"
 "      --json               print JSON\n"
 "      --csv                print a table for a spreadsheet\n"
 "      --brief              print only a few lines, as at the end of a job\n"
@@ -55,7 +54,8 @@ static const char help[] =
 "                           %h the host, %p the PID and %j the Slurm job\n"
 "      --require-fastpath[=PERCENT]\n"
 "                           exit with 1 unless that share of all bytes took the\n"
-"                           fastpath; by default 99, and none fell back\n"
+"                           fastpath and no I/O failed; by default 99%, and\n"
+"                           none fell back\n"
 "\n"
 "Probes in libcufile or libhipfile (bytes need none; they add calls, refusals):\n"
 "      --attach [PATH]...   watch these, or all that are installed or mapped\n"
@@ -91,6 +91,7 @@ enum {
 	OPT_FILES,
 	OPT_STORAGE,
 	OPT_WAIT,
+	OPT_BLOCK,
 	OPT_INTERVAL,
 	OPT_COUNT,
 	OPT_JSON,
@@ -130,6 +131,7 @@ static const struct option long_options[] = {
 	{ "files", no_argument, NULL, OPT_FILES },
 	{ "immediate", no_argument, NULL, 'i' },
 	{ "wait", no_argument, NULL, OPT_WAIT },
+	{ "block", no_argument, NULL, OPT_BLOCK },
 	{ "interval", required_argument, NULL, OPT_INTERVAL },
 	{ "count", required_argument, NULL, OPT_COUNT },
 	{ "level", required_argument, NULL, 'l' },
@@ -162,8 +164,9 @@ static const struct {
 	{ OPT_THREADS, IN(PROCESS) },
 	{ OPT_CHILDREN, IN(PROCESS) },
 	{ OPT_BRIEF, ONE_SCOPE | IN(LAUNCH) },
-	{ OPT_FILES, IN(PROCESS) | IN(LAUNCH) | SAVED },
+	{ OPT_FILES, IN(PROCESS) | IN(CGROUP) | IN(LAUNCH) | SAVED },
 	{ OPT_WAIT, IN(PROCESS) },
+	{ OPT_BLOCK, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
 	{ OPT_COUNT, ONE_SCOPE | IN(ALL) | IN(TOP) | IN(LISTEN) },
 	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN) | NAMES | SAVED) },
@@ -189,25 +192,23 @@ static const char *name_of(int value)
 	return option->name;
 }
 
-/* A decimal number with at most @decimals places, scaled to an integer. */
-static uint64_t number(const char *text, int decimals, const char *unit, uint64_t min,
-		       uint64_t max, const char *expected)
+static uint64_t number(const char *text, uint64_t min, uint64_t max, const char *expected)
 {
 	uint64_t value;
 
-	if (!parse_decimal(text, decimals, unit, &value) || value < min || value > max)
+	if (!parse_decimal(text, 0, "", &value) || value < min || value > max)
 		usage_error("'%s' is not %s", text, expected);
 	return value;
 }
 
 static struct requirement percentage(const char *text)
 {
-	uint32_t share = number(text, 4, "%", 0, 1000000, "a percentage from 0 to 100");
+	struct requirement required;
+	struct text fault = requirement_parse(text, &required);
 
-	if (share && share <= 10000 && !strchr(text, '%'))
-		complain(0, "warning: --require-fastpath=%g asks for only %g%%; for %g%% write %g",
-			 share / 1e4, share / 1e4, share / 1e2, share / 1e2);
-	return (struct requirement){ share };
+	if (*fault.s)
+		usage_error("--require-fastpath: %s", fault.s);
+	return required;
 }
 
 static uint64_t interval(const char *text)
@@ -235,7 +236,7 @@ static void choose(struct parser *parser, enum mode mode, const char *name)
 		options->argument = optarg;
 	}
 	if (mode == MODE_PROCESS || mode == MODE_THREAD)
-		options->pid = number(optarg, 0, "", 1, INT_MAX, mode == MODE_THREAD ?
+		options->pid = number(optarg, 1, INT_MAX, mode == MODE_THREAD ?
 				      "a thread ID; find one with ps -L" :
 				      "a process ID; find one with pgrep or --all");
 }
@@ -290,7 +291,7 @@ static void take(struct parser *parser, int option, int previous)
 		options->storage = optarg;
 		break;
 	case 'l':
-		options->level = number(optarg, 0, "", 1, 3, "a level; use 1, 2 or 3");
+		options->level = number(optarg, 1, 3, "a level; use 1, 2 or 3");
 		break;
 	case 'o':
 		options->output = optarg;
@@ -299,7 +300,7 @@ static void take(struct parser *parser, int option, int previous)
 		options->interval = interval(optarg);
 		break;
 	case OPT_COUNT:
-		options->count = number(optarg, 0, "", 1, INT64_MAX, "a count of 1 or more");
+		options->count = number(optarg, 1, INT64_MAX, "a count of 1 or more");
 		break;
 	case OPT_REQUIRE:
 		options->required = optarg ? percentage(optarg) : DEFAULT_REQUIREMENT;
@@ -357,8 +358,11 @@ static void check_combination(const struct parser *parser)
 		usage_error("--json cannot be combined with --csv");
 	if (options->mode == MODE_COMPARE && parser->operands != 2)
 		usage_error("--compare needs two files, BEFORE and AFTER");
-	if (options->wait && (parser->seen['i'] || options->threads || options->count))
-		usage_error("--wait cannot be combined with --%s",
+	if (options->wait && options->block)
+		usage_error("--wait cannot be combined with --block");
+	if ((options->wait || options->block) &&
+	    (parser->seen['i'] || options->threads || options->count))
+		usage_error("--%s cannot be combined with --%s", options->wait ? "wait" : "block",
 			    options->threads ? "threads" : options->count ? "count" : "immediate");
 	if (options->brief && (options->json || options->csv || options->interval ||
 			       options->files || options->threads || options->level > 1))
@@ -367,8 +371,9 @@ static void check_combination(const struct parser *parser)
 		usage_error("--children cannot be combined with --threads");
 	if (options->mode == MODE_CHECK && !parser->operands && (options->pid || options->gpu))
 		usage_error("--check with --%s needs a PATH", options->pid ? "pid" : "gpu");
-	if (options->files && options->interval && options->mode == MODE_PROCESS && !options->wait)
-		usage_error("--files gives totals, so with --interval it needs --wait");
+	if (options->files && options->interval && options->mode != MODE_LAUNCH &&
+	    !options->wait && !options->block)
+		usage_error("--files gives totals, so with --interval it needs -p and --wait");
 	if (options->count && !options->interval &&
 	    options->mode != MODE_LISTEN && options->mode != MODE_TOP)
 		usage_error("--count needs --interval TIME");
@@ -395,6 +400,7 @@ void options_parse(struct options *options, int argc, char **argv)
 	options->brief = parser.seen[OPT_BRIEF];
 	options->files = parser.seen[OPT_FILES];
 	options->wait = parser.seen[OPT_WAIT];
+	options->block = parser.seen[OPT_BLOCK];
 	options->json = parser.seen[OPT_JSON];
 	options->csv = parser.seen[OPT_CSV];
 	if (options->mode == MODE_FROM && !parser.seen['l'])

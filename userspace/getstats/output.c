@@ -35,7 +35,7 @@ static const char *rank(void)
 	return NULL;
 }
 
-static int put_number(FILE *name, const char *value, const char *need)
+static int put_digits(FILE *name, const char *value, const char *need)
 {
 	if (!value || !*value || value[strspn(value, "0123456789")])
 		return complain(STATUS_USAGE, "in -o, %s", need);
@@ -49,9 +49,9 @@ static int put_field(FILE *name, char letter, pid_t pid)
 
 	switch (letter) {
 	case 'r':
-		return put_number(name, rank(), "%r needs a rank from srun, mpirun or torchrun");
+		return put_digits(name, rank(), "%r needs a rank from srun, mpirun or torchrun");
 	case 'j':
-		return put_number(name, getenv("SLURM_JOB_ID"), "%j needs a job's SLURM_JOB_ID");
+		return put_digits(name, getenv("SLURM_JOB_ID"), "%j needs a job's SLURM_JOB_ID");
 	case 'h':
 		gethostname(host, HOST_NAME_MAX);
 		fputs(host, name);

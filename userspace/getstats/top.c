@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "belonging.h"
+#include "collect/document.h"
 #include "common/layout.h"
-#include "explain.h"
-#include "print.h"
-#include "report.h"
+#include "live.h"
+#include "render/line.h"
+#include "render/names.h"
 
 #define BY_PID		(-1)
 #define USER_WIDTH	9
@@ -19,6 +19,7 @@
 /**
  * struct top - The state of the screen
  * @view: what it shows
+ * @report: on the last interval
  * @sort: an index into columns[], or BY_PID
  * @reverse: the smallest first, or the highest PID
  * @scroll: processes that are above the screen
@@ -27,6 +28,7 @@
  */
 struct top {
 	struct view view;
+	struct report report;
 	int sort;
 	bool reverse;
 	int scroll;
@@ -35,7 +37,8 @@ struct top {
 };
 
 struct entry {
-	const struct gpuio_record *record;
+	struct json_object *process;
+	int pid;
 	struct summary summary;
 };
 
@@ -43,12 +46,16 @@ static int in_order(const void *left, const void *right, void *arg)
 {
 	const struct entry *a = left, *b = right;
 	const struct top *top = arg;
-	double ahead = b->record->pid - a->record->pid;
+	double ahead = b->pid - a->pid;
 
-	if (top->sort != BY_PID)
-		ahead = columns[top->sort].key(&a->summary) - columns[top->sort].key(&b->summary);
+	if (top->sort != BY_PID) {
+		const struct column *column = &columns[top->sort];
+
+		ahead = column->key ? column->key(&a->summary) - column->key(&b->summary) :
+			strcmp(column->cell(&a->summary).s, column->cell(&b->summary).s);
+	}
 	if (!ahead)
-		return a->record->pid - b->record->pid;
+		return a->pid - b->pid;
 	return (ahead > 0) != top->reverse ? -1 : 1;
 }
 
@@ -63,38 +70,35 @@ static void put_line(int y, const char *text, attr_t attributes)
 
 static void put_report(const struct top *top, int y, const char *label, const struct report *report)
 {
-	struct summary summary = report_summary(report, top->view.status);
+	struct summary summary = summary_of(report);
 
 	put_line(y, line_of(label, top->label_width, &summary).s, A_NORMAL);
 }
 
 static int draw_gpus(const struct top *top, int y)
 {
-	const struct view *view = &top->view;
-	struct report whole = view_change(view), part;
+	const struct report *whole = &top->report;
+	struct json_object *only = member(whole->json, "gpu");
 
 	put_line(y++, line_heading("GPU", top->label_width, true).s, A_REVERSE);
-	if (whole.gpu == GPUIO_ANY)
-		put_report(top, y++, "total", &whole);
+	put_report(top, y++, only ? gpu_label(only).s : "total", whole);
 	/* Half the screen is kept for processes. */
-	for (size_t cursor = 0; y < LINES / 2 + 2 && view_next_gpu(view, &whole, &cursor, &part);)
-		put_report(top, y++, label_of_gpu(view, part.gpu).s, &part);
+	for_each(gpu, only ? NULL : report_gpus(whole))
+		if (y < LINES / 2 + 2)
+			put_report(top, y++, gpu_label(gpu).s, part_of(whole, gpu));
 	return y;
 }
 
 static int draw_coverage(const struct top *top, int y)
 {
-	for (int i = 0; i < BYTE_COVERAGES; i++) {
-		int path = covered_path(i);
-		struct gpuio_coverage coverage = view_present_coverage(&top->view, path);
+	for (int i = 0; i < COVERED_PATHS; i++) {
+		struct json_object *gap = member(member(top->report.json, "coverage_now"),
+						 covered_paths[i]);
 
-		if (coverage.state != GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
-			put_line(y++, text_of("The %s is %s measured. %s",
-					      gpuio_name(GPUIO_NAMES_PATH, path),
-					      coverage.state == GPUIO_ACCT_COVERAGE_STATE_NONE ?
-					      "not" : "partly",
-					      explain_cause(coverage.cause, path).remedy).s,
-				 A_BOLD);
+		if (member(gap, "remedy"))
+			put_line(y++, text_of("The %s is %s measured. %s", covered_paths[i],
+					      has_text(gap, "state", "none") ? "not" : "partly",
+					      get_text(gap, "remedy")).s, A_BOLD);
 	}
 	return y;
 }
@@ -107,13 +111,13 @@ static struct text with_user(const struct top *top, struct text label, const cha
 }
 
 /* Where there is room for only one, the job's name says more than the command's. */
-static struct text process_label(const struct top *top, const struct gpuio_record *process)
+static struct text process_label(const struct top *top, const struct entry *entry)
 {
-	struct text owner = belonging_label(&top->view, process), label = label_of_task(process);
+	struct text owner = owner_label(entry->process), label = task_label(entry->process);
 
 	if (*owner.s)
-		label = text_of("%7d %s: %s", process->pid, owner.s, escaped(process->comm).s);
-	return with_user(top, label, user_name(process->uid).s);
+		label = text_of("%7d %s: %s", entry->pid, owner.s, get_text(entry->process, "comm"));
+	return with_user(top, label, get_text(entry->process, "user"));
 }
 
 static void draw_process_heading(const struct top *top, int y)
@@ -130,18 +134,14 @@ static void draw_process_heading(const struct top *top, int y)
 
 static void draw_processes(struct top *top, int y)
 {
-	const struct view *view = &top->view;
-	struct entry *entries = must(calloc(view->member_count + 1, sizeof(*entries)));
+	struct json_object *processes = report_members(&top->report);
+	struct entry *entries = must(calloc(length_of(processes) + 1, sizeof(*entries)));
 	int count = 0;
 
-	for (size_t i = 0; i < view->member_count; i++) {
-		struct report process = view_member(view, i), ever = process;
-
-		ever.rows = rows_of(process.record);
-		if (!report_is_blank(process.record->end_time ? &process : &ever))
-			entries[count++] = (struct entry){ process.record,
-							   report_summary(&process, view->status) };
-	}
+	for_each(process, processes)
+		entries[count++] = (struct entry){
+			process, get_number(process, "pid"), summary_of(part_of(&top->report, process))
+		};
 	qsort_r(entries, count, sizeof(*entries), in_order, top);
 
 	draw_process_heading(top, y++);
@@ -151,11 +151,10 @@ static void draw_processes(struct top *top, int y)
 	if (top->scroll < 0)
 		top->scroll = 0;
 	for (int i = top->scroll; i < count && i < top->scroll + top->page; i++) {
-		const struct gpuio_record *record = entries[i].record;
-		struct text label = process_label(top, record);
+		struct text label = process_label(top, &entries[i]);
 
 		put_line(y++, line_of(label.s, top->label_width, &entries[i].summary).s,
-			 record->end_time ? A_DIM : A_NORMAL);
+			 member(entries[i].process, "end_time_ns") ? A_DIM : A_NORMAL);
 	}
 	if (!count)
 		put_line(y, "No running process that you may see has done GPU I/O.", A_NORMAL);
@@ -164,17 +163,17 @@ static void draw_processes(struct top *top, int y)
 
 static void draw(struct top *top)
 {
-	const struct view *view = &top->view;
+	const struct report *report = &top->report;
 	int width = COLS - (PAGE_WIDTH - LABEL_WIDTH);
 
 	top->label_width = width < MIN_LABEL ? MIN_LABEL : width > MAX_LABEL ? MAX_LABEL : width;
 	erase();
 	put_line(0, text_of("GPU storage I/O at %s, by %s, %s first",
-			    time_of_day(view, view->whole.record->time).s,
+			    time_of_day(report, get_number(report->json, "time_ns")).s,
 			    top->sort == BY_PID ? "PID" : columns[top->sort].title[true],
 			    top->reverse != (top->sort == BY_PID) ? "lowest" : "highest").s,
 		 A_BOLD);
-	if (view->interval)
+	if (top->view.interval)
 		draw_processes(top, draw_gpus(top, draw_coverage(top, 1)) + 1);
 	else
 		put_line(1, "Measuring...", A_NORMAL);
@@ -221,6 +220,10 @@ static int update(struct top *top, FILE *held)
 	stderr = held;
 	status = view_update(&top->view);
 	stderr = terminal;
+	if (!status) {
+		json_object_put(top->report.json);
+		top->report.json = collect_interval(&top->view);
+	}
 	return status;
 }
 
@@ -284,7 +287,11 @@ int run_top(const struct options *options)
 
 	if (!status && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
 		status = complain(STATUS_USAGE, "--top needs a terminal; use --all --interval 1");
-	status = status ?: show(&top);
+	if (!status) {
+		top.report.json = collect_interval(&top.view);
+		status = show(&top);
+		json_object_put(top.report.json);
+	}
 	view_close(&top.view);
 	return status;
 }

@@ -16,6 +16,9 @@
 /* Of the routes, files, causes or refusals in a report. */
 #define MAX_ROWS	4096
 
+/* How many files a report names unless all are asked for. */
+#define WORST_FILES	3
+
 #define KEYS(...)	((const char *const []){ __VA_ARGS__, NULL })
 
 /**

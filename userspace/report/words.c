@@ -122,7 +122,7 @@ static const struct explanation reasons[] = {
 	  "nvidia-fs is not loaded, and cuFile did not use P2PDMA either",
 	  "Run --check PATH to see what each of the two fastpaths lacks." },
 	{ "mount-options",
-	  "the way that the filesystem is mounted rules the fastpath out",
+	  "a mount option rules the fastpath out",
 	  "Run --check PATH. Mount ext4 with data=ordered, and NFS with proto=rdma." },
 	{ "storage-driver",
 	  "nvidia-fs is loaded, but the storage driver has no hooks for it",
@@ -192,9 +192,4 @@ const struct explanation *explain_reason(const char *reason, const char *error)
 const struct explanation *explain_dispatcher(const char *program)
 {
 	return find(dispatchers, program);
-}
-
-bool is_dispatcher(const char *program)
-{
-	return explain_dispatcher(program)->name;
 }

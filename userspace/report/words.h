@@ -3,11 +3,9 @@
 #ifndef REPORT_WORDS_H
 #define REPORT_WORDS_H
 
-#include <stdbool.h>
-
 /**
  * struct explanation - Words for a name. A name that is newer than this program has some too.
- * @name: in JSON
+ * @name: in JSON; NULL for one that is not known
  * @meaning: a clause
  * @remedy: a sentence that fits on one indented line
  */
@@ -25,8 +23,5 @@ const struct explanation *explain_reason(const char *reason, const char *error);
 
 /* Of a program that has its work done elsewhere. Its @meaning is the remedy as a clause. */
 const struct explanation *explain_dispatcher(const char *program);
-
-/* Whether @program is one of those. */
-bool is_dispatcher(const char *program);
 
 #endif

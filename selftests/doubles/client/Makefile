@@ -3,9 +3,8 @@
 
 TOP := ../../..
 CFLAGS := -O2 -g -Wall -Wextra -Werror -Wno-missing-field-initializers -D_GNU_SOURCE
-LOGIC := $(addprefix $(TOP)/userspace/,getstats/derive.c getstats/bypass.c getstats/gaps.c \
-	getstats/share.c common/format.c common/layout.c common/typed.c \
-	lib/sum.c lib/names.c)
+LOGIC := $(wildcard $(TOP)/userspace/report/*.c) $(addprefix $(TOP)/userspace/,collect/rows.c \
+	common/format.c common/json.c common/layout.c common/typed.c lib/sum.c lib/names.c)
 
 # The example is built as its users would build it, where the library is installed.
 PROGRAMS := gpu-read client-properties diagnosis-properties code-text \
@@ -15,7 +14,8 @@ all: $(PROGRAMS)
 
 client-properties: client-properties.c $(LOGIC) properties.h $(wildcard $(TOP)/userspace/*/*.h)
 	$(CC) $(CFLAGS) -fsanitize=undefined,float-cast-overflow -fno-sanitize-recover=all \
-		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) -lm
+		$(addprefix -I$(TOP)/,uapi userspace userspace/lib) -o $@ $(filter %.c,$^) \
+		-ljson-c -lm
 
 diagnosis-properties: diagnosis-properties.c properties.h $(wildcard $(TOP)/userspace/*/*.h) \
 		$(addprefix $(TOP)/userspace/,check/settings.c check/volume.c common/format.c \

@@ -7,12 +7,12 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "common/format.h"
+#include "collect/rows.h"
 #include "common/layout.h"
 #include "common/typed.h"
-#include "getstats/cli.h"
-#include "getstats/share.h"
 #include "properties.h"
+#include "report/sum.h"
+#include "report/verdict.h"
 
 #define ROWS	24
 #define BUCKETS	8
@@ -205,59 +205,74 @@ static void a_change_is_what_was_added_and_groups_add_up(void)
 	rows_free(groups);
 }
 
-/* Whatever the unseen and the unclassified bytes were, a verdict must not be proved wrong. */
-static void a_verdict_holds_for_all_that_was_not_seen(void)
+static void put_bytes(struct json_object *report, const char *path, uint64_t bytes)
 {
-	enum { FAST, FALLBACK, BYPASS };
-	struct requirement required = { below(1000001), !below(4) };
-	struct gpuio_row rows[ROWS], bypass = { .path = GPUIO_ACCT_PATH_BYPASS + below(2) };
-	struct gpuio_record record = { };
-	struct report report = { .record = &record, .rows = { rows }, .gpu = GPUIO_ANY };
-	uint64_t hist[ROWS][BUCKETS], truth[BYTE_COVERAGES] = { 0 }, total;
-	struct gpuio_gap gaps[BYTE_COVERAGES];
-	bool certain = true;
-	enum outcome verdict;
+	struct json_object *json = put_object(report, path);
+	uint64_t read = bytes * below(2);
 
-	any_rows(rows, hist, NULL);
-	for (int i = 0, classified = below(2), all_fast = !below(3); i < ROWS; i++) {
-		if (rows[i].path == GPUIO_ACCT_PATH_UNCLASSIFIED ? classified : all_fast)
-			rows[i].path = GPUIO_ACCT_PATH_FASTPATH;
-		if (rows[i].path == GPUIO_ACCT_PATH_UNCLASSIFIED)
-			certain = false;
-		if (rows[i].path <= GPUIO_ACCT_PATH_UNCLASSIFIED)
-			truth[rows[i].path < 2 ? rows[i].path : (int)below(2)] +=
-				rows[i].counters.bytes;
-	}
-	bypass.counters.bytes = any_number() >> 30;
-	truth[BYPASS] = bypass.counters.bytes;
-	report.rows.bypass = &bypass;
-	for (int i = 0; i < BYTE_COVERAGES; i++) {
-		struct gpuio_coverage *coverage = record_coverage(&record, covered_path(i));
-		uint64_t hidden = any_number() >> 28;
+	put_amounts(put_object(json, "read"), &(struct gpuio_counters){ .bytes = read });
+	put_amounts(put_object(json, "write"), &(struct gpuio_counters){ .bytes = bytes - read });
+}
 
-		if (below(3))
+enum { FAST, FALLBACK, BYPASS };
+
+/* Adds what really moved to @truth, and says whether the report has all of it on its path. */
+static struct json_object *any_report(uint64_t *truth, bool *certain)
+{
+	static const char *const paths[] = { "fastpath", "fallback", "bypass" };
+	struct json_object *report = json_object_new_object();
+	struct json_object *coverage = put_object(report, "coverage");
+	uint64_t unclassified = below(3) ? 0 : any_number() >> 30;
+
+	put_bytes(report, "unclassified", unclassified);
+	truth[below(2)] += unclassified;
+	*certain &= !unclassified;
+	for (int i = FAST; i <= BYPASS; i++) {
+		uint64_t seen = below(2) || !i ? any_number() >> 30 : 0, hidden = any_number() >> 28;
+		struct json_object *gap = put_object(coverage, paths[i]);
+		enum extent state = below(5) ? COMPLETE : 1 + below(2);
+
+		put_words(gap, "state", extent_names[state]);
+		if (state != NOT_MEASURED)
+			put_bytes(report, paths[i], seen);
+		truth[i] += seen;
+		if (state == COMPLETE)
 			continue;
-		*coverage = (struct gpuio_coverage){
-			1 + below(2), i == BYPASS ? GPUIO_ACCT_CAUSE_LATE_START :
-						    below(GPUIO_ACCT_CAUSE_LATE_START)
-		};
-		gaps[i] = (struct gpuio_gap){
-			record.gaps, covered_path(i), coverage->cause, 0,
-			below(2) ? hidden + below(100) : UINT64_MAX
-		};
-		record.gaps = &gaps[i];
+		put_words(gap, "cause", i == BYPASS ? "late-start" : "lost");
+		if (state == PARTIAL && below(2))
+			put_number(gap, "missed_bytes_max", hidden + below(100));
 		truth[i] += hidden;
-		certain = false;
+		*certain = false;
 	}
-	verdict = report_verdict(&report, required);
+	return report;
+}
+
+/* Whatever the unseen and the unclassified bytes were, a verdict must not be proved wrong. */
+static void a_verdict_on_a_sum_holds_for_all_that_was_not_seen(void)
+{
+	struct requirement required = { below(1000001), !below(4) };
+	struct json_object *sum = json_object_new_object(), *verdict;
+	uint64_t truth[BYPASS + 1] = { 0 }, total;
+	bool certain = true;
+
+	for (int parts = 1 + below(3); parts--;) {
+		struct json_object *part = any_report(truth, &certain);
+
+		check(report_add(sum, part));
+		json_object_put(part);
+	}
+	put_verdict(report_of(sum), required);
+	verdict = member(sum, "verdict");
 	total = truth[FAST] + truth[FALLBACK] + truth[BYPASS];
-	check(!certain || verdict != OUTCOME_UNKNOWN);
-	if (verdict == OUTCOME_NO_IO)
+	if (has_text(verdict, "result", "unknown"))
+		check(!certain);
+	else if (has_text(verdict, "result", "no-io"))
 		check(!total);
-	else if (verdict != OUTCOME_UNKNOWN)
-		check((verdict == OUTCOME_MET) ==
+	else
+		check(has_text(verdict, "result", "met") ==
 		      (truth[FAST] * 1000000 >= total * required.millionths &&
 		       !(required.no_fallback && truth[FALLBACK])));
+	json_object_put(sum);
 }
 
 int main(int argc, char **argv)
@@ -273,7 +288,7 @@ int main(int argc, char **argv)
 		decimals_are_read_exactly();
 		a_percentile_lies_in_the_true_ones_bucket();
 		a_change_is_what_was_added_and_groups_add_up();
-		a_verdict_holds_for_all_that_was_not_seen();
+		a_verdict_on_a_sum_holds_for_all_that_was_not_seen();
 	}
 	printf("%d rounds\n", round);
 	return 0;

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fetches what an inquiry needs: files from the module, and a look at programs while they run. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "common/cgroups.h"
+#include "common/process.h"
+#include "view.h"
+
+static int examine_early(struct gpuio_record *record, void *arg)
+{
+	struct view *view = arg;
+
+	if (view->options->mode == MODE_LAUNCH || view->options->children ||
+	    record->pid == view->options->pid)
+		programs_examine(view->programs, record, false);
+	return 0;
+}
+
+static int examine_once(struct gpuio_record *record, void *arg)
+{
+	struct view *view = arg;
+
+	if (view->programs->count && !view->options->children)
+		return 0;
+	return examine_early(record, view);
+}
+
+/* A report can do without this, so failures are left for that to meet. */
+void view_expect_starts(struct view *view)
+{
+	view->starts = gpuio_listen(view->conn, GPUIO_ACCT_WANT_STARTS);
+	gpuio_dump(view->conn, GPUIO_FILE, 0, GPUIO_ACCT_WANT_NO_COUNTERS, examine_once, view);
+}
+
+void view_examine_starts(struct view *view)
+{
+	struct pollfd starts = { view->starts, POLLIN };
+	uint64_t lost;
+
+	if (poll(&starts, 1, 0) > 0)
+		gpuio_receive(view->conn, examine_early, view, &lost);
+}
+
+static const char *address_of(const void *view, int number)
+{
+	const struct gpu *gpu = view_gpu(view, number);
+
+	return gpu ? gpu->record->pci : "";
+}
+
+void view_inquire(const struct view *view, struct tally *tally, struct inquiry *inquiry)
+{
+	inquiry_conclude(inquiry, tally, view->programs, address_of, view);
+}
+
+/**
+ * struct search - For a report's files
+ * @view: the view
+ * @files: those found so far
+ * @cgroup: the path of the report's cgroup
+ * @pids: the processes in it
+ * @count: of @pids
+ */
+struct search {
+	const struct view *view;
+	struct files *files;
+	const char *cgroup;
+	pid_t *pids;
+	size_t count;
+};
+
+static int take_file(struct gpuio_record *record, void *arg)
+{
+	struct search *search = arg;
+	const struct view *view = search->view;
+
+	if (record->file && (!view->storage || record->file->device == view->storage))
+		files_add(search->files, record, view->chosen);
+	return 0;
+}
+
+static int dump_files(struct search *search, pid_t pid)
+{
+	return gpuio_dump(search->view->conn, GPUIO_FILE, pid,
+			  GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS, take_file, search);
+}
+
+static int take_resident(struct gpuio_record *process, void *arg)
+{
+	struct search *search = arg;
+	size_t length = strcmp(search->cgroup, "/") ? strlen(search->cgroup) : 0;
+	char path[PATH_MAX];
+
+	if (!process->pid || !cgroup_of_process(process->pid, path) ||
+	    strncmp(path, search->cgroup, length) || (path[length] && path[length] != '/'))
+		return 0;
+	search->pids = must(reallocarray(search->pids, search->count + 1, sizeof(pid_t)));
+	search->pids[search->count++] = process->pid;
+	return 0;
+}
+
+/* The module keeps files by process, so a cgroup's are those of the processes that are in it. */
+static int dump_files_of_cgroup(struct search *search)
+{
+	int err = 0;
+
+	if (*search->cgroup && proc_is_ours())
+		err = gpuio_dump(search->view->conn, GPUIO_PROCESS, 0, GPUIO_ACCT_WANT_NO_COUNTERS,
+				 take_resident, search);
+	for (size_t i = 0; i < search->count; i++)
+		dump_files(search, search->pids[i]);
+	free(search->pids);
+	return err;
+}
+
+int view_read_files(const struct view *view, const struct tally *tally, struct files *files)
+{
+	struct search search = { view, files, view->target.path ?: tally->record->cgroup_path };
+	int err = 0;
+
+	if (view->scope == GPUIO_WATCH)
+		err = dump_files(&search, 0);
+	else if (tally->scope == GPUIO_CGROUP)
+		err = dump_files_of_cgroup(&search);
+	else if (tally->record->pid)
+		err = dump_files(&search, tally->record->pid);
+	/* A process may go between its totals and its files. */
+	return err && view->options->files ? view_fail(view, err) : STATUS_FINE;
+}
