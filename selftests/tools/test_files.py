@@ -158,7 +158,7 @@ def test_refusals_have_their_size_and_code_in_words():
     assert found["handle-register"]["code"] == INVALID_VALUE
     assert "AlreadyRegistered" in found["buf-register"]["meaning"]
     assert printed.startswith("Fastpath share: no GPU I/O; the library refused a file")
-    assert "buf-register failed with 5023" in printed and "a buffer of 64.0 KiB" in printed
+    assert "registering a buffer failed with 5023" in printed and "a buffer of 64.0 KiB" in printed
 
 
 def test_an_exit_record_has_the_worst_files(shards):

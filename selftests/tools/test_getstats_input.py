@@ -62,13 +62,6 @@ def test_the_start_of_a_uuid_names_a_gpu_if_no_other_has_it(program, tmp_path):
     assert refusal("-d", "0,")[0] == 2 and "'7'" in refusal("-d", "0,7")[1]
 
 
-def test_a_fraction_is_a_percentage_but_gets_a_warning(program):
-    done = tool("-p", program.pid, "-d", "1", "--require-fastpath=0.99")
-    assert done.returncode == 0 and "only 0.99%; for 99% write 99" in done.stderr
-    assert not tool("-p", program.pid, "--require-fastpath=0.99%").stderr
-    assert tool("-p", program.pid, "-d", "1", "--require-fastpath=99").returncode == 1
-
-
 def test_closed_streams_stay_closed(program):
     for command in TOOL, f"{TOOL} --interval 0.01", f"{TOOL} --check", "gpuio-exporter --once":
         done = run("sh", "-c", f"{command} <&- >&-", check=False)

@@ -145,7 +145,7 @@ def test_a_cgroup_has_one_figure_before_and_after_its_removal():
     (pod / "second").rmdir()
     pod.rmdir()
     assert moved(getstats("-C", "/pod/second")) == (8192, 0)
-    assert text("-C", pod).startswith("Fastpath share: 100% of 12.0 KiB\nCgroup /sys/fs/cgroup/pod")
+    assert text("-C", pod).startswith("Fastpath share: 100% of 12.0 KiB\nCgroup /pod")
 
 
 def test_a_cgroup_that_the_module_has_no_record_of_is_not_shown_as_idle():

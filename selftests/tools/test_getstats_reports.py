@@ -110,8 +110,8 @@ def test_routes_name_a_mount_and_place_a_multipath_drive(tmp_path):
 def test_text_leads_with_the_share_and_explains_the_rest(mixed):
     report = text("-p", mixed)
     assert report.startswith(f"Fastpath share: 75.2% of 8.07 MiB\nProcess {mixed} (library-work")
-    for expected in ("fastpath, ais 6.00 MiB 6 2", "fallback 2.00 MiB 5 0",
-                     "library calls 8.00 MiB 11 0", "fastpath, ais 64.0 KiB 1 0",
+    for expected in ("fastpath 6.00 MiB 6 2", "fallback 2.00 MiB 5 0",
+                     "library calls 8.00 MiB 11 0", "fastpath 64.0 KiB 1 0",
                      f"2.00 MiB in 2 ops between gpu1 and {Path(drive('far')).name}",
                      "ENODEV (No such device)", "Use a drive behind the GPU's PCIe switch",
                      "0.1% unaligned-size", "Use sizes that are multiples of 4 KiB."):
@@ -306,7 +306,7 @@ def test_what_is_not_measured_is_not_zero():
         read(program, MIB)
         read(program, 1000)
         report = getstats("-p", program.pid, "-l", 3)
-        done = tool("-p", program.pid, "--require-fastpath=1")
+        done = tool("-p", program.pid, "--require-fastpath=1%")
     assert report["fastpath"]["read"]["bytes"] == MIB
     assert report["fallback"] is report["bypass"] is report["gpus"][0]["fallback"] is None
     assert report["fastpath_percent"] is report["share_percent"] is None

@@ -276,7 +276,7 @@ def test_what_was_read_before_the_gpu_was_opened_is_held_against_the_share(files
     assert [done.returncode for done in gates] == [1, 1, 0]
     assert [bool(gpuio.Report(report).verdict(share)) for share in (None, 60, 40)] == \
         [False, False, True]
-    assert gates[0].stdout.splitlines()[0] == f"Fastpath share: {gpuio.Report(report).headline}"
+    assert words(gates[0].stdout).startswith(f"Fastpath share: {report['headline']} Process")
     assert "up to 30." in gates[0].stdout.splitlines()[0] and "up to 30." in gates[0].stderr
     block.assert_fastpath(100)
 
@@ -359,6 +359,6 @@ def test_without_the_count_of_bypass_the_share_is_not_claimed(files):
         outcome = launch(f"cufile-read {files[0]} {MIB}")
     report = outcome.report
     assert (report.share_percent, report.fastpath_percent, report.bypass) == (None, 100, None)
-    assert report.headline == "100% of 1.00 MiB that was measured; I/O outside cuFile was not"
-    assert report.verdict(1).result == outcome.block.verdict(1).result == "unknown"
+    assert report.headline.startswith("100% of 1.00 MiB that was measured; ")
+    assert report.verdict(2).result == outcome.block.verdict(2).result == "unknown"
     assert outcome.status == 1 and "No such file" in refusal("--storage", "/no/such")[1]

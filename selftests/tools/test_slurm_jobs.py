@@ -171,7 +171,7 @@ def test_a_report_on_standard_error_is_one_write(tmp_path):
 def test_a_launch_says_that_srun_ran_the_work_elsewhere(tmp_path):
     (tmp_path / "srun").symlink_to("/usr/bin/head")
     done = tool("--require-fastpath", "--", tmp_path / "srun", stdin=subprocess.DEVNULL)
-    assert done.stderr.startswith("Fastpath share: unknown, as srun ran the work elsewhere\n")
+    assert done.stderr.startswith("Fastpath share: unknown, as srun ran the work elsewhere; use")
     assert done.returncode == 1 and "--job ID" in done.stderr
     assert done.stderr.endswith("the work of srun ran elsewhere\n")
     tool("--json", "-d", "0,1", "-o", tmp_path / "saved", "--", tmp_path / "srun", "/dev/null")

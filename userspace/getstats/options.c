@@ -34,7 +34,7 @@ static const char help[] =
 "When:\n"
 "  -i, --immediate          now (the default)\n"
 "      --wait               when the process of -p exits\n"
-"      --block              with -p: from now until a line comes on standard input\n"
+"      --block              with -p: from now until a line is typed or piped in\n"
 "      --interval TIME      rates every 500ms, 2s, 1m...; --count N stops after N\n"
 "      --top                a live view of GPUs and processes\n"
 "      --listen             whenever a process exits or a cgroup is removed\n"
