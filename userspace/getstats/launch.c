@@ -81,12 +81,12 @@ static int job_fork(struct job *job, char **command)
 	return 0;
 }
 
-/* Stop when the job does, so that a shell sees it, and reap it when it has ended. */
+/* Be stopped while the job is, so that a shell sees it, and reap it when it has ended. */
 static void job_follow(struct job *job, struct view *view)
 {
 	siginfo_t info = { };
 
-	if (!waitid(P_PID, job->pid, &info, WSTOPPED | WNOHANG) && info.si_pid)
+	if (!waitid(P_PID, job->pid, &info, WSTOPPED | WNOHANG | WNOWAIT) && info.si_pid)
 		relay_stop(&job->relay, info.si_status);
 	info.si_pid = 0;
 	if (waitid(P_PID, job->pid, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
@@ -108,7 +108,7 @@ static bool job_await(struct job *job, struct view *view, uint64_t until)
 	signal = relay_next(&job->relay);
 	end = signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM;
 	job->stopping |= end;
-	if (signal == SIGCHLD && job->running)
+	if (job->running)
 		job_follow(job, view);
 	if (fds[1].revents)
 		view_examine_starts(view);

@@ -134,6 +134,29 @@ static bool is_ours(const struct relay *relay, const struct signalfd_siginfo *in
 	       (info->ssi_signo == SIGXCPU && info->ssi_code == SI_KERNEL);
 }
 
+static bool stops_or_continues(int signal)
+{
+	return signal == SIGCONT || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/*
+ * The kernel discards a pending stop at a SIGCONT, and the reverse. So the witness may have lost
+ * its copy of ours to a later one, which alone counts.
+ */
+static bool is_overtaken(int signal)
+{
+	sigset_t pending;
+
+	if (!stops_or_continues(signal))
+		return false;
+	await_senders();
+	sigpending(&pending);
+	for (int later = 1; later < SIGRTMIN; later++)
+		if (stops_or_continues(later) && sigismember(&pending, later))
+			return true;
+	return false;
+}
+
 static void pass_on(const struct relay *relay, const struct signalfd_siginfo *info, bool to_group)
 {
 	pid_t group = getpgid(relay->job);
@@ -161,11 +184,11 @@ int relay_next(struct relay *relay)
 		return signal;
 	/* The witness's copy of another's signal must stay until we have taken ours. */
 	to_group = (pid_t)info.ssi_pid != getpid() && went_to_group(relay, &info);
-	if (is_ours(relay, &info))
+	if (is_ours(relay, &info) || is_overtaken(signal))
 		return 0;
 	if (relay->job && (pid_t)info.ssi_pid != relay->job)
 		pass_on(relay, &info, to_group);
-	else if (!relay->job && (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU))
+	else if (!relay->job && signal != SIGCONT && stops_or_continues(signal))
 		relay_stop(relay, signal);
 	return signal;
 }
