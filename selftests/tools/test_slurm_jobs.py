@@ -126,7 +126,7 @@ def test_the_epilog_logs_a_job_and_is_loud_when_it_cannot(tmp_path):
     assert not epilog("45", SLURM_JOB_SLUID="s8FXRQ0123ABCD") + epilog("46")
     report = json.loads((tmp_path / "log").read_text())
     assert (moved(report), report["host"]) == ((20480, 0), "guest")
-    assert "id 45" in words(text("--from", tmp_path / "log"))
+    assert "Slurm job 45" in words(text("--from", tmp_path / "log"))
     assert [report["job"][key] for key in ("id", "user", "node")] == ["45", "alice", "node1"]
     assert "job 45 was not logged" in epilog("45", "/dev/full", SLURM_JOB_SLUID="s8FXRQ0123ABCD")
 
