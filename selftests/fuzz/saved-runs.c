@@ -21,12 +21,12 @@ static void show(struct json_object *json)
 static void show_runs(struct runs *runs)
 {
 	for (struct run *run; (run = runs_take(runs)); run_free(run)) {
-		const struct report sides[SIDES] = { { run->report }, { run->report } };
+		const struct report *report = report_of(run->report);
 
-		put_verdict(sides, DEFAULT_REQUIREMENT);
-		print_failure(sides, NULL);
+		put_verdict(report, DEFAULT_REQUIREMENT);
+		print_failure(report, NULL);
 		show(run->report);
-		text_comparison(sides, KEYS("before", "after"), true);
+		text_comparison(report, report, KEYS("before", "after"), true);
 	}
 }
 

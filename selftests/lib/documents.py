@@ -46,4 +46,5 @@ def log(*documents: Json) -> list[Json]:
 
 
 def shown(*documents: Json, options: tuple[str, ...] = ()) -> subprocess.CompletedProcess[str]:
-    return tool("--from", "-", *options, input="".join(json.dumps(each) + "\n" for each in documents))
+    lines = "".join(json.dumps(each) + "\n" for each in documents)
+    return tool("--from", "-", *options, input=lines)

@@ -135,7 +135,8 @@ def test_the_system_report_has_a_line_for_each_gpu_and_source(mixed):
     assert re.findall(r"^(gpu\d \S+) ", report, re.MULTILINE) == [f"gpu0 {GPU0.pci}",
                                                                   f"gpu1 {GPU1.pci}"]
     assert re.search(r"^gpu1 .* 2.00 MiB .* 0% .* refused$", report, re.MULTILINE), report
-    for state in "block layer active", "amdgpu active", "nvidia-fs idle", "library probes active", "file active":
+    for state in ("block layer active", "amdgpu active", "nvidia-fs idle", "library probes active",
+                  "file I/O active"):
         assert state in words(report)
 
 

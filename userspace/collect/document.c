@@ -219,7 +219,8 @@ static bool is_listed(const struct view *view, const struct tally *task, enum de
 static void put_members(const struct report *whole, const struct view *view, enum detail detail)
 {
 	const struct options *options = view->options;
-	struct json_object *list = put_array(whole->json, options->threads ? "threads" : "processes");
+	struct json_object *list = put_array(whole->json,
+					     options->threads ? "threads" : "processes");
 
 	if (!options->json && !options->csv && (options->level == 1 || detail == RATES))
 		detail = BRIEF;

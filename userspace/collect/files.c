@@ -85,7 +85,8 @@ void files_subtract(struct files *files, struct files *earlier, uint64_t time, s
 		if (file_is_rest(file))
 			rest = file;
 		if (earlier->count && !began_after(file, time))
-			before = bsearch(file, earlier->all, earlier->count, sizeof(*file), by_name);
+			before = bsearch(file, earlier->all, earlier->count, sizeof(*file),
+					 by_name);
 		if (!before)
 			continue;
 		reduce(&file->rows.routes, before->rows.routes);

@@ -27,8 +27,8 @@ struct files {
 	size_t count;
 };
 
-#define for_each_file(file, files) \
-	for (struct file *file = (files)->all; file != (files)->all + (files)->count; file++)
+#define for_each_file(each, files) \
+	for (struct file *(each) = (files)->all; (each) != (files)->all + (files)->count; (each)++)
 
 /* Add the file of @record, with its rows of @gpus. */
 void files_add(struct files *files, struct gpuio_record *record, struct gpu_set gpus);

@@ -72,9 +72,9 @@ bool tally_has_trouble(const struct tally *tally)
 
 bool tally_has_much_bypass(const struct tally *tally)
 {
-	struct share share = { .bypass = tally_sum(tally, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY).bytes };
+	uint64_t bypass = tally_sum(tally, GPUIO_ACCT_PATH_BYPASS, GPUIO_ANY).bytes;
+	struct share share = { .bypass = bypass, .total = bypass };
 
-	share.total = share.bypass;
 	for (int path = 0; path < LIBRARY_PATHS; path++)
 		share.total += tally_sum(tally, path, GPUIO_ANY).bytes;
 	return share_has_much_bypass(share);

@@ -3,7 +3,8 @@
 #include "tally_gaps.h"
 #include "usage.h"
 
-#define for_each_row(row, rows) for (const struct gpuio_row *row = (rows); row; row = row->next)
+#define for_each_row(row, rows) \
+	for (const struct gpuio_row *(row) = (rows); (row); (row) = (row)->next)
 
 struct text gpu_name(int gpu)
 {

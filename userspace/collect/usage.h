@@ -21,7 +21,8 @@ struct subject {
 
 /* Adds "coverage". */
 void put_coverage(struct json_object *json, const struct tally *tally);
-struct json_object *put_extent(struct json_object *coverage, int path, struct gpuio_coverage extent);
+struct json_object *put_extent(struct json_object *coverage, int path,
+			       struct gpuio_coverage extent);
 
 /* All that a report and a GPU's part have: from "fastpath" to "events", and "routes". */
 void put_usage(struct json_object *json, const struct subject *subject);

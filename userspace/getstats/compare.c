@@ -40,7 +40,7 @@ int run_compare(const struct options *options)
 	}
 	status = status ?: output_open(options, 0);
 	if (!status)
-		text_comparison((struct report []){ { sides[BEFORE].report }, { sides[AFTER].report } },
+		text_comparison(report_of(sides[BEFORE].report), report_of(sides[AFTER].report),
 				KEYS(sides[BEFORE].reader.name, sides[AFTER].reader.name),
 				options->files);
 	for (int i = 0; i < SIDES; i++)

@@ -56,7 +56,8 @@ static void choose_detail(struct replay *replay, const struct report *report, si
 		     !get_number(report->json, "interval_ns") && !report_is_exit_record(report);
 
 	if ((level || files) && !replay->warned)
-		complain(0, "warning: %s, line %zu: it was saved without %s%s%s, so that is not shown",
+		complain(0,
+			 "warning: %s, line %zu: it was saved without %s%s%s, so that is not shown",
 			 replay->reader.name, line, level ? text_of("-l %d", asked->level).s : "",
 			 level && files ? " and " : "", files ? "--files" : "");
 	replay->warned |= level || files;

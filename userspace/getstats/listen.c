@@ -22,7 +22,8 @@ struct listener {
 /* An exit record may have been lost after its files came. */
 static void forget_others_files(struct inquiry *inquiry, const struct gpuio_record *record)
 {
-	const struct gpuio_record *file = inquiry->files.count ? inquiry->files.all->record : record;
+	const struct files *files = &inquiry->files;
+	const struct gpuio_record *file = files->count ? files->all->record : record;
 
 	if (file->pid != record->pid || file->start_time != record->start_time)
 		inquiry_clear(inquiry);

@@ -116,7 +116,8 @@ static struct text process_label(const struct top *top, const struct entry *entr
 	struct text owner = owner_label(entry->process), label = task_label(entry->process);
 
 	if (*owner.s)
-		label = text_of("%7d %s: %s", entry->pid, owner.s, get_text(entry->process, "comm"));
+		label = text_of("%7d %s: %s", entry->pid, owner.s,
+				get_text(entry->process, "comm"));
 	return with_user(top, label, get_text(entry->process, "user"));
 }
 
@@ -140,7 +141,8 @@ static void draw_processes(struct top *top, int y)
 
 	for_each(process, processes)
 		entries[count++] = (struct entry){
-			process, get_number(process, "pid"), summary_of(part_of(&top->report, process))
+			process, get_number(process, "pid"),
+			summary_of(part_of(&top->report, process))
 		};
 	qsort_r(entries, count, sizeof(*entries), in_order, top);
 

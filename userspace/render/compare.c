@@ -227,15 +227,17 @@ static void print_figures(const struct report *sides)
 	table_end(comparison.table);
 }
 
-void text_comparison(const struct report sides[SIDES], const char *const names[SIDES],
-		     bool all_files)
+void text_comparison(const struct report *before, const struct report *after,
+		     const char *const names[SIDES], bool all_files)
 {
+	const struct report sides[SIDES] = { *before, *after };
+
 	for (int i = 0; i < SIDES; i++)
 		paragraph(out, 2, "Fastpath share %s: %s", i == BEFORE ? "before" : "after",
 			  get_text(sides[i].json, "headline"));
 	print_figures(sides);
-	compare_causes(&sides[BEFORE], &sides[AFTER]);
-	compare_files(&sides[BEFORE], &sides[AFTER], all_files);
+	compare_causes(before, after);
+	compare_files(before, after, all_files);
 	for (int i = 0; i < SIDES; i++) {
 		uint64_t interval = get_number(sides[i].json, "interval_ns");
 

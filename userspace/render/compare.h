@@ -8,7 +8,7 @@
 enum { BEFORE, AFTER, SIDES };
 
 /* @names are of their files, and any bytes. */
-void text_comparison(const struct report sides[SIDES], const char *const names[SIDES],
-		     bool all_files);
+void text_comparison(const struct report *before, const struct report *after,
+		     const char *const names[SIDES], bool all_files);
 
 #endif

@@ -26,7 +26,8 @@ static void print_causes(const struct report *side, const struct report *other, 
 	for_each(cause, causes) {
 		const char *finding = get_text(cause, "finding");
 
-		if (!get_flag(cause, "deciding") || first_with(causes, "finding", finding) != cause ||
+		if (!get_flag(cause, "deciding") ||
+		    first_with(causes, "finding", finding) != cause ||
 		    !first_with(member(other->json, "diagnosis"), "finding", finding) == shared)
 			continue;
 		if (*title)

@@ -109,7 +109,8 @@ static void print_command(const struct report *report)
 		  text_in(entry_at(member(json, "command"), 0)), get_number(json, "pid"),
 		  life_text(report).s);
 	if (get_number(json, "running"))
-		fprintf(out, "Processes that still run: %" PRIu64 "\n", get_number(json, "running"));
+		fprintf(out, "Processes that still run: %" PRIu64 "\n",
+			get_number(json, "running"));
 	if (member(json, "ran_elsewhere"))
 		fprintf(out, "%s\n", explain_dispatcher(get_text(json, "ran_elsewhere"))->remedy);
 }
@@ -145,10 +146,11 @@ void text_origin(const struct report *report)
 	time_t seconds = (time_t)(get_number(report->json, "unix_time_ms") / 1000) + offset;
 	const char *host = get_text(report->json, "host");
 	int minutes = abs(offset) / 60;
+	struct text zone = text_of("%c%02d%02d", offset < 0 ? '-' : '+', minutes / 60,
+				   minutes % 60);
 	struct text date;
 
 	strftime(date.s, sizeof(date.s), "%F %T", gmtime(&seconds));
-	paragraph(out, 4, "Saved %s%s%sat %s %s", *host ? "on " : "", host, *host ? " " : "", date.s,
-		  minutes ? text_of("%c%02d%02d", offset < 0 ? '-' : '+', minutes / 60,
-				    minutes % 60).s : "UTC");
+	paragraph(out, 4, "Saved %s%s%sat %s %s", *host ? "on " : "", host, *host ? " " : "",
+		  date.s, minutes ? zone.s : "UTC");
 }

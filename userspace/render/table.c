@@ -13,7 +13,8 @@ struct libscols_table *table_with(const char *sides, const char *const *titles)
 	scols_table_enable_noencoding(table, true);
 	scols_table_set_column_separator(table, "  ");
 	for (; *titles; titles++)
-		must(scols_table_new_column(table, *titles, 0, *sides++ == 'r' ? SCOLS_FL_RIGHT : 0));
+		must(scols_table_new_column(table, *titles, 0,
+					    *sides++ == 'r' ? SCOLS_FL_RIGHT : 0));
 	return table;
 }
 

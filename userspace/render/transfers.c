@@ -41,7 +41,8 @@ static void add_sources(struct libscols_table *table, const struct report *repor
 		struct gpuio_counters sum = path_counters(source, direction);
 
 		if (!counters_are_idle(&sum))
-			add_transfers(table, report, text_of("    by %s", source_label(name)).s, sum);
+			add_transfers(table, report, text_of("    by %s", source_label(name)).s,
+				      sum);
 	}
 }
 
@@ -107,7 +108,8 @@ void text_bypass(const struct report *report)
 		return;
 	table = table_new("rrrl", "Read", "From cache", "Written", "Bypass by storage");
 	for (size_t i = 0; i < length_of(storages) && (all || i < MAIN_STORAGE); i++) {
-		struct json_object *storage = entry_at(storages, i), *read = member(storage, "read");
+		struct json_object *storage = entry_at(storages, i);
+		struct json_object *read = member(storage, "read");
 		char *label = storage_label(storage);
 
 		table_row(table, human_bytes(get_number(read, "bytes")).s,
@@ -119,7 +121,8 @@ void text_bypass(const struct report *report)
 	table_end(table);
 	if (!all && length_of(storages) > MAIN_STORAGE)
 		fputs("There is more storage, which -l 2 shows.\n", out);
-	paragraph(out, 0, "Bypass is file I/O that did not use %s. It may never have reached a GPU.",
+	paragraph(out, 0,
+		  "Bypass is file I/O that did not use %s. It may never have reached a GPU.",
 		  report_library(report));
 }
 

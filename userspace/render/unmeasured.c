@@ -82,7 +82,8 @@ static void print_need(struct json_object *json)
 
 	if (need) {
 		fputc('\n', out);
-		paragraph(out, 2, "%s To count the calls from now on, run:", get_text(need, "detail"));
+		paragraph(out, 2, "%s To count the calls from now on, run:",
+			  get_text(need, "detail"));
 		fprintf(out, "    %s\n", get_text(need, "command"));
 	}
 	if (*library)

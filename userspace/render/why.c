@@ -139,7 +139,8 @@ static void print_reason(const struct report *report, struct json_object *reason
 		rows_grouped(member(report->json, "routes"),
 			     refused ? KEYS("device", "filesystem", "gpu", "errno") :
 				       KEYS("device", "filesystem"), "reason", name);
-	const struct explanation *words = explain_reason(name, get_text(entry_at(routes, 0), "errno"));
+	const struct explanation *words = explain_reason(name,
+							 get_text(entry_at(routes, 0), "errno"));
 	struct gpuio_counters sum = counters_of(reason), decided;
 
 	paragraph(out, CAUSE_INDENT, "  %5s %s: %s", human_percent(sum.bytes, total).s, name,

@@ -82,12 +82,21 @@ static inline struct json_object *entry_at(struct json_object *list, size_t inde
 	return index < length_of(list) ? json_object_array_get_idx(list, index) : NULL;
 }
 
+/* A place in a list. */
+struct cursor {
+	struct json_object *list;
+	size_t index;
+};
+
+static inline struct json_object *cursor_next(struct cursor *cursor)
+{
+	return entry_at(cursor->list, cursor->index++);
+}
+
 /* It ends at the first null. */
-#define for_each(entry, list) \
-	for (struct json_object *entry, **entry##_all = (struct json_object *[]){ list, NULL }; \
-	     entry##_all; entry##_all = NULL) \
-		for (size_t entry##_index = 0; (entry = entry_at(*entry##_all, entry##_index)); \
-		     entry##_index++)
+#define for_each(entry, entries) \
+	for (struct json_object *(entry), *entry##_cursor = (void *)&(struct cursor){ entries }; \
+	     ((entry) = cursor_next((void *)entry##_cursor));)
 
 static inline bool is_one_of(const char *text, const char *const *keys)
 {

@@ -121,7 +121,7 @@ static struct json_object *next_value(struct saved *saved)
 		if (json)
 			return json;
 		if (bytes > MAX_VALUE_MIB << 20 || objects > MAX_OBJECTS) {
-			saved->fault = text_of("the limit for one report is %llu MiB and %d objects",
+			saved->fault = text_of("a report's limit is %llu MiB and %d objects",
 					       MAX_VALUE_MIB, MAX_OBJECTS);
 		/* An editor adds a newline to a cut-off "nul". */
 		} else if (error != json_tokener_continue && skip_space(saved)) {

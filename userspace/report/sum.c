@@ -143,8 +143,8 @@ static bool add_list(struct json_object *sum, const char *key, struct json_objec
 	if (is_one_of(key, KEYS("size_hist", "latency_hist"))) {
 		sum = container(sum, key, json_type_array);
 		for (size_t i = 0; i < length_of(list); i++)
-			json_object_array_put_idx(sum, i,
-						  added(entry_at(sum, i), entry_at(list, i), &fits));
+			json_object_array_put_idx(sum, i, added(entry_at(sum, i), entry_at(list, i),
+								&fits));
 		return fits;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {

@@ -228,7 +228,8 @@ static struct json_object *any_report(uint64_t *truth, bool *certain)
 	truth[below(2)] += unclassified;
 	*certain &= !unclassified;
 	for (int i = FAST; i <= BYPASS; i++) {
-		uint64_t seen = below(2) || !i ? any_number() >> 30 : 0, hidden = any_number() >> 28;
+		uint64_t seen = below(2) || !i ? any_number() >> 30 : 0;
+		uint64_t hidden = any_number() >> 28;
 		struct json_object *gap = put_object(coverage, paths[i]);
 		enum extent state = below(5) ? COMPLETE : 1 + below(2);
 
