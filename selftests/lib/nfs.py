@@ -40,9 +40,13 @@ def outage() -> Iterator[None]:
 
 
 @contextmanager
-def mounted(exported: Path, *options: str) -> Iterator[Path]:
-    """Export a directory on ext4 or XFS, and mount it by version 3, which has no grace time."""
-    share = f"127.0.0.1:{exported}"
+def mounted(exported: Path, *options: str, rdma: str = "", squash: bool = False) -> Iterator[Path]:
+    """Export a directory on ext4 or XFS, and mount it by version 3, which has no grace time.
+
+    rdma is an address from fabrics.soft_roce(). With squash, the server takes root for nobody.
+    """
+    share = f"{rdma or '127.0.0.1'}:{exported}"
+    root = "root_squash" if squash else "no_root_squash"
     with ExitStack() as stack:
         run("ip", "link", "set", "lo", "up")
         run("modprobe", "-a", "nfsd", "nfsv3")
@@ -51,12 +55,16 @@ def mounted(exported: Path, *options: str) -> Iterator[Path]:
         Path("/run/rpcbind").mkdir(exist_ok=True)
         stack.enter_context(daemon("rpcbind", "-f"))
         wait_for(lambda: not run("rpcinfo", "-p", "127.0.0.1", check=False).returncode, "rpcbind")
-        run("exportfs", "-o", "rw,async,insecure,no_root_squash,no_subtree_check,fsid=1", share)
+        run("exportfs", "-o", f"rw,async,insecure,{root},no_subtree_check,fsid=1", share)
         stack.callback(run, "exportfs", "-u", share)
         stack.enter_context(daemon("rpc.mountd", "--foreground", "--no-nfs-version", "4"))
         wait_for(lambda: "mountd" in run("rpcinfo", "-p", "127.0.0.1").stdout, "rpc.mountd")
         start()
         stack.callback(run, "rpc.nfsd", 0)
+        if rdma:
+            run("modprobe", "rpcrdma")
+            (NFSD / "portlist").write_text("rdma 20049\n")
+            options += "proto=rdma", "port=20049"
 
         directory = Path(tempfile.mkdtemp(prefix="nfs"))
         stack.callback(directory.rmdir)

@@ -8,7 +8,8 @@ SUITE=trixie
 # What the guest may load from a stock kernel, where that kernel has it.
 STOCK_MODULES="virtio_pci virtio_net 9p 9pnet_virtio overlay nvme ext4 xfs btrfs vfat nls_cp437
 	nls_ascii fuse autofs4 loop brd raid0 raid1 dm_mod crc32c_generic efivarfs nfsd nfsv3 nfsv4
-	unix_diag netlink_diag inet_diag tcp_diag udp_diag af_packet_diag veth tun"
+	unix_diag netlink_diag inet_diag tcp_diag udp_diag af_packet_diag veth tun
+	dummy rdma_rxe rpcrdma nvmet_tcp nvme_tcp nvmet_rdma nvme_rdma"
 
 say() {
 	echo "machine: $*" >&2

@@ -23,6 +23,10 @@ static u8 mig;
 module_param(mig, byte, 0644);
 MODULE_PARM_DESC(mig, "The MIG instance that processes get on each GPU, or 0 for the whole");
 
+static bool no_pinning;
+module_param(no_pinning, bool, 0644);
+MODULE_PARM_DESC(no_pinning, "Refuse to pin memory for peers, as a GPU without GPUDirect RDMA does");
+
 /* From release 550 on, UVM is told an instance's own UUID, which shows nowhere in /proc. */
 static void uuid_for_uvm(u8 *to, const u8 *gpu)
 {
@@ -86,7 +90,7 @@ int nvidia_p2p_get_pages(u64 token, u32 va_space, u64 va, u64 length,
 
 	if (!mem)
 		return -EINVAL;
-	if (mem->gpu && va + length <= mem->va + mem->size)
+	if (mem->gpu && !no_pinning && va + length <= mem->va + mem->size)
 		pin = kzalloc(struct_size(pin, pages, entries), GFP_KERNEL);
 	if (!pin) {
 		nv_memory_put(mem);
