@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 %global module gpuio_acct
 # For an rpm without Fedora's Python macros.
-%{!?python3_sitelib:%global python3_sitelib %{_prefix}/lib/python3/dist-packages}
+%{!?python3_sitearch:%global python3_sitearch %{_prefix}/lib/python3/dist-packages}
 
 Name:           gpuio-acct
 Version:        0.3.0
@@ -62,9 +62,8 @@ Headers and the pkg-config file of libgpuio.
 %package -n python3-gpuio
 Summary:        Python package that measures and plots GPU storage I/O
 License:        MIT
-BuildArch:      noarch
 Requires:       python3-matplotlib
-Recommends:     gpuio-tools >= %{version} libgpuio >= %{version}
+Recommends:     gpuio-tools >= %{version}
 
 %description -n python3-gpuio
 Measures a block of Python code, and turns saved runs into HTML pages and traces.
@@ -79,8 +78,9 @@ Measures a block of Python code, and turns saved runs into HTML pages and traces
 %install
 %make_install install-dkms-source PREFIX=%{_prefix} LIBDIR=%{_libdir}
 # Copied, since RHEL 9's setuptools is too old for pyproject.toml.
-install -Dm644 -t %{buildroot}%{python3_sitelib}/gpuio python/gpuio/*.*
-python3 -m compileall -q -s %{buildroot} -p / %{buildroot}%{python3_sitelib}
+install -Dm644 -t %{buildroot}%{python3_sitearch}/gpuio python/gpuio/*.*
+mv %{buildroot}%{_libdir}/libgpuio_python.so %{buildroot}%{python3_sitearch}/gpuio
+python3 -m compileall -q -s %{buildroot} -p / %{buildroot}%{python3_sitearch}
 
 %preun dkms
 # An upgrade leaves the old module running, since a reload would zero its counters.
@@ -168,4 +168,4 @@ fi
 
 %files -n python3-gpuio
 %license LICENSES/MIT
-%{python3_sitelib}/gpuio
+%{python3_sitearch}/gpuio

@@ -7,12 +7,12 @@
 """
 
 from .errors import Error, FormatError, GpuioWarning, NotFound, NotLoaded, NotPermitted
-from .figures import Bypass, Counters, Coverage, File, Finding, Reason, Refusal, Transfers, Usage
+from .figures import (Bypass, Counters, Coverage, File, Finding, Reason, Refusal, Transfers, Usage,
+                      Verdict)
 from .getstats import processes, read
 from .measurement import Measurement, measure
 from .report import Report
 from .saved import load, load_all
-from .verdict import Verdict
 
 __all__ = [
     "Bypass", "Counters", "Coverage", "Error", "File", "Finding", "FormatError", "GpuioWarning",

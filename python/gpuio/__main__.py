@@ -10,10 +10,8 @@ import sys
 import warnings
 from pathlib import Path
 
-from . import trace
+from . import timeline, trace
 from .errors import Error, GpuioWarning
-from .report import Report
-from .saved import load_all
 
 PROGRAM = "python3 -m gpuio"
 
@@ -40,18 +38,8 @@ def _complain(message: object) -> None:
     print(f"gpuio: {message}", file=sys.stderr)
 
 
-def _named_runs(paths: list[Path]) -> list[tuple[str, Report]]:
-    short = len({path.name for path in paths}) == len(paths)
-    named = []
-    for path in paths:
-        name, runs = path.name if short else str(path), load_all(path)
-        named += [(name if len(runs) == 1 else f"{name} #{number}", run)
-                  for number, run in enumerate(runs, 1)]
-    return named
-
-
 def _render(options: argparse.Namespace) -> str:
-    runs = _named_runs(options.runs)
+    runs = list(timeline.read(options.runs))
     if options.command == "trace":
         profile = trace.read_profile(options.profile) if options.profile else None
         return json.dumps(trace.build(runs, profile)) + "\n"

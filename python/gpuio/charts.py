@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from . import histogram, timeline, units
+from . import binding, timeline
 from .figures import ALL_PATHS
 from .report import Report
 
@@ -44,12 +44,13 @@ def _draw(height: float, plot: Callable[..., None], *data: object) -> bytes:
     return svg.getvalue()
 
 
-def throughput(runs: Sequence[Report]) -> list[bytes | None]:
-    series = [timeline.steps(run, MOST_STEPS) for run in runs]
-    peak = max((sum(step.rates.values()) for steps in series for step in steps), default=0)
+def throughput(runs: Sequence[timeline.Run]) -> list[bytes | None]:
+    series = [list(timeline.thinned(run.steps, MOST_STEPS)) for run in runs]
+    peaks = [max((sum(step.rate(path) or 0 for path in ALL_PATHS) for step in steps), default=0)
+             for steps in series]
     span = max((steps[-1].end_ns - steps[0].start_ns for steps in series if steps), default=0)
-    return [_draw(2.2, _rates, steps, peak, span)
-            if any(any(step.rates.values()) for step in steps) else None for steps in series]
+    return [_draw(2.2, _rates, steps, max(peaks), span) if peak else None
+            for steps, peak in zip(series, peaks)]
 
 
 def _rates(axes: Axes, steps: list[timeline.Step], peak: float, span_ns: int) -> None:
@@ -59,7 +60,7 @@ def _rates(axes: Axes, steps: list[timeline.Step], peak: float, span_ns: int) ->
     edges = [(time - steps[0].start_ns) / tick for step in steps for time in step[:2]]
     below = [0.0] * (len(edges) - 1)
     for path, colour in COLOURS.items():
-        rates = [rate for step in steps for rate in (step.rates.get(path, 0) / 1024 ** power, 0)]
+        rates = [rate for step in steps for rate in ((step.rate(path) or 0) / 1024 ** power, 0)]
         if any(rates):
             above = [low + rate for low, rate in zip(below, rates)]
             axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=path)
@@ -70,16 +71,20 @@ def _rates(axes: Axes, steps: list[timeline.Step], peak: float, span_ns: int) ->
 
 def latencies(runs: Sequence[Report]) -> list[bytes | None]:
     return _histograms([(run.latency_edges_ns, _by_path(run, "latency_hist")) for run in runs],
-                       units.duration)
+                       binding.duration)
 
 
 def sizes(runs: Sequence[Report]) -> list[bytes | None]:
-    return _histograms([(run.size_edges, _by_path(run, "size_hist")) for run in runs], units.size)
+    return _histograms([(run.size_edges, _by_path(run, "size_hist")) for run in runs], binding.size)
+
+
+def _stacked(histograms: Iterable[Sequence[int]]) -> list[int]:
+    return [sum(bucket) for bucket in zip(*histograms)]
 
 
 def _by_path(run: Report, key: str) -> Histograms:
-    totals = {path: histogram.total(getattr(each, key) for each in run.counters(path))
-              for path in ALL_PATHS}
+    totals = {path: _stacked([getattr(each.read, key), getattr(each.write, key)])
+              for path in ALL_PATHS if (each := run.transfers(path))}
     return {path: counts for path, counts in totals.items() if any(counts)}
 
 
@@ -87,7 +92,7 @@ def _histograms(runs: Sequence[tuple[Sequence[int], Histograms]],
                 spell: Callable[[float], str]) -> list[bytes | None]:
     used = [bucket for _, paths in runs for counts in paths.values()
             for bucket, count in enumerate(counts) if count]
-    peak = max((max(histogram.total(paths.values())) for _, paths in runs if paths), default=0)
+    peak = max((max(_stacked(paths.values())) for _, paths in runs if paths), default=0)
     return [_draw(1.7, _bars, [*map(spell, edges), "more"], paths, peak,
                   range(max(0, min(used) - 1), min(len(edges), max(used) + 2) + 1))
             if paths else None for edges, paths in runs]
@@ -99,7 +104,7 @@ def _bars(axes: Axes, labels: list[str], paths: Histograms, peak: int, shown: ra
     for path, counts in paths.items():
         axes.bar([bucket + 0.5 for bucket in range(len(counts))], list(map(float, counts)), 0.9,
                  list(map(float, below)), color=COLOURS[path], label=path)
-        below = histogram.total([below, counts])
+        below = _stacked([below, counts])
     ticks = shown[::math.ceil(len(shown) / MOST_TICKS) or 1]
     axes.set_xticks(ticks, [labels[tick] for tick in ticks])
     axes.set(xlim=(shown.start, shown.stop - 1), ylim=(0, 1.05 * peak), ylabel="ops")

@@ -1,16 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""The parts of a report. Their names are the JSON keys of Documentation/usage.md."""
+"""The parts of a report. Their names are the keys of the JSON."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from .errors import FormatError
-from .fields import Fields
+from .fields import Json, count, counts, entries, maybe_count, number, part, text
 
 PATHS = ("fastpath", "fallback", "unclassified")
 ALL_PATHS = (*PATHS, "bypass")
-DIRECTIONS = ("read", "write")
 
 
 @dataclass(frozen=True)
@@ -30,13 +28,12 @@ class Counters:
     latency_hist: tuple[int, ...] = field(repr=False)
 
     @classmethod
-    def parse(cls, json: Fields) -> Counters:
-        return cls(json.count("ops"), json.count("errors"), json.count("bytes"),
-                   json.maybe_count("unaligned"), json.maybe_count("bytes_per_sec"),
-                   json.maybe_count("latency_ns"), json.maybe_count("latency_max_ns") or None,
-                   json.maybe_count("first_time_ns") or None,
-                   json.maybe_count("last_time_ns") or None,
-                   json.counts("size_hist"), json.counts("latency_hist"))
+    def parse(cls, json: Json) -> Counters:
+        return cls(count(json, "ops"), count(json, "errors"), count(json, "bytes"),
+                   maybe_count(json, "unaligned"), maybe_count(json, "bytes_per_sec"),
+                   maybe_count(json, "latency_ns"), count(json, "latency_max_ns") or None,
+                   count(json, "first_time_ns") or None, count(json, "last_time_ns") or None,
+                   counts(json, "size_hist"), counts(json, "latency_hist"))
 
 
 @dataclass(frozen=True)
@@ -47,10 +44,8 @@ class Transfers:
     write: Counters
 
     @classmethod
-    def parse(cls, json: Fields, path: str) -> Transfers | None:
-        if not json.has(path):
-            return None
-        return cls(*(Counters.parse(json.part(path).part(each)) for each in DIRECTIONS))
+    def parse(cls, json: Json) -> Transfers | None:
+        return cls(Counters.parse(json["read"]), Counters.parse(json["write"])) if json else None
 
     @property
     def bytes(self) -> int:
@@ -79,15 +74,13 @@ class Bypass:
     transfers: Transfers | None = field(default=None, repr=False)
 
     @classmethod
-    def parse(cls, json: Fields) -> Bypass | None:
-        if not json.has("bypass"):
+    def parse(cls, json: Json) -> Bypass | None:
+        if not json:
             return None
-        read, write = (json.part("bypass").part(each) for each in DIRECTIONS)
-        cached, transfers = read.maybe_count("cached_bytes"), None
-        if read.has("errors"):
-            whole = replace(Counters.parse(read), bytes=read.count("bytes") + (cached or 0))
-            transfers = Transfers(whole, Counters.parse(write))
-        return cls(read.count("bytes"), write.count("bytes"), cached, transfers)
+        read, write = Counters.parse(json["read"]), Counters.parse(json["write"])
+        cached = maybe_count(json["read"], "cached_bytes")
+        whole = Transfers(replace(read, bytes=read.bytes + (cached or 0)), write)
+        return cls(read.bytes, write.bytes, cached, whole if "errors" in json["read"] else None)
 
     @property
     def errors(self) -> int | None:
@@ -108,17 +101,9 @@ class Coverage:
     missed_bytes_max: int | None = None
 
     @classmethod
-    def parse(cls, json: Fields) -> Coverage:
-        state = json.text("state")
-        if state not in ("complete", "partial", "none"):
-            raise FormatError(f"{state!r} is not a state of coverage")
-        return cls(state, json.maybe_text("cause"), json.maybe_text("remedy"),
-                   json.maybe_count("missed_bytes_max"))
-
-    @property
-    def misses_bytes(self) -> bool:
-        """Saved runs may have overlap, which blurs ops but leaves every byte on its path."""
-        return self.state != "complete" and self.cause != "overlap"
+    def parse(cls, json: Json) -> Coverage:
+        return cls(json["state"], text(json, "cause"), text(json, "remedy"),
+                   maybe_count(json, "missed_bytes_max"))
 
 
 @dataclass(frozen=True)
@@ -132,16 +117,16 @@ class Reason:
     remedy: str | None
 
     @classmethod
-    def parse(cls, json: Fields) -> Reason:
-        return cls(json.text("reason"), json.count("ops"), json.count("bytes"),
-                   json.maybe_text("cause"), json.maybe_text("remedy"))
+    def parse(cls, json: Json) -> Reason:
+        return cls(json["reason"], count(json, "ops"), count(json, "bytes"), text(json, "cause"),
+                   text(json, "remedy"))
 
 
 @dataclass(frozen=True)
 class Finding:
     """One result of the diagnosis."""
 
-    name: str
+    name: str | None
     reason: str | None
     basis: str | None
     explains: str | None
@@ -152,11 +137,10 @@ class Finding:
     log_lines: tuple[str, ...]
 
     @classmethod
-    def parse(cls, json: Fields) -> Finding:
-        return cls(json.text("name"), json.maybe_text("reason"), json.maybe_text("basis"),
-                   json.maybe_text("explains"), json.text("finding"), json.maybe_text("remedy"),
-                   json.json.get("deciding") is True, json.maybe_text("log"),
-                   json.texts("log_lines"))
+    def parse(cls, json: Json) -> Finding:
+        return cls(text(json, "name"), text(json, "reason"), text(json, "basis"),
+                   text(json, "explains"), json["finding"], text(json, "remedy"),
+                   json.get("deciding") is True, text(json, "log"), entries(json, "log_lines", str))
 
 
 @dataclass(frozen=True)
@@ -172,35 +156,60 @@ class Refusal:
     remedy: str | None
 
     @classmethod
-    def parse(cls, json: Fields) -> Refusal:
-        return cls(json.text("event"), json.maybe_text("path"), json.count("count"),
-                   json.count("code"), json.maybe_text("meaning"), json.maybe_text("cause"),
-                   json.maybe_text("remedy"))
+    def parse(cls, json: Json) -> Refusal:
+        return cls(json["event"], text(json, "path"), count(json, "count"), count(json, "code"),
+                   text(json, "meaning"), text(json, "cause"), text(json, "remedy"))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """result is met, too-low, io-failed, no-io or unknown. Only the first makes it true."""
+
+    result: str
+    required_percent: float
+    detail: str
+    no_fallback: bool = False
+
+    @classmethod
+    def parse(cls, json: Json) -> Verdict:
+        return cls(json["result"], json["required_percent"], json["detail"],
+                   json.get("no_fallback") is True)
+
+    def __bool__(self) -> bool:
+        return self.result == "met"
 
 
 class Usage:
-    """I/O by path, of a scope, a GPU or a file. A path that was not measured is None."""
+    """I/O by path, of a scope, a GPU or a file. A path that was not measured is None.
 
-    def __init__(self, json: Fields) -> None:
-        self.fastpath = Transfers.parse(json, "fastpath")
-        self.fallback = Transfers.parse(json, "fallback")
-        self.unclassified = Transfers.parse(json, "unclassified")
-        self.bypass = Bypass.parse(json)
-        self.reasons = {each.reason: each for each in map(Reason.parse, json.parts("reasons"))}
+    share_percent is of total_bytes and fastpath_percent of bytes, both rounded down. They are None
+    without bytes, or if a path is not measured.
+    """
+
+    def __init__(self, json: Json) -> None:
+        self.fastpath = Transfers.parse(part(json, "fastpath"))
+        self.fallback = Transfers.parse(part(json, "fallback"))
+        self.unclassified = Transfers.parse(part(json, "unclassified"))
+        self.bypass = Bypass.parse(part(json, "bypass"))
+        self.reasons = {each.reason: each for each in map(Reason.parse, entries(json, "reasons"))}
+        self.share_percent = number(json, "share_percent")
+        self.fastpath_percent = number(json, "fastpath_percent")
+        self.share_is_exact = json.get("share_is_exact") is True
 
     @property
     def paths(self) -> dict[str, Transfers | None]:
         return dict(zip(PATHS, (self.fastpath, self.fallback, self.unclassified)))
 
-    def counters(self, path: str | None = None) -> list[Counters]:
-        """The reads and writes of one path, or of all but bypass."""
-        if path not in (None, *ALL_PATHS):
-            raise ValueError(f"{path!r} is not a path; use one of {', '.join(ALL_PATHS)}")
+    def transfers(self, path: str) -> Transfers | None:
         if path == "bypass":
-            past = self.bypass.transfers if self.bypass else None
-            return [past.read, past.write] if past else []
-        return [counters for name, each in self.paths.items() if each and path in (None, name)
-                for counters in (each.read, each.write)]
+            return self.bypass.transfers if self.bypass else None
+        return self.paths[path]
+
+    @property
+    def bytes_by_path(self) -> dict[str, int]:
+        """Of the paths that were measured."""
+        parts = zip(ALL_PATHS, (self.fastpath, self.fallback, self.unclassified, self.bypass))
+        return {name: each.bytes for name, each in parts if each}
 
     @property
     def bytes(self) -> int:
@@ -210,33 +219,19 @@ class Usage:
     @property
     def total_bytes(self) -> int:
         """With bypass."""
-        return self.bytes + (self.bypass.bytes if self.bypass else 0)
-
-    @property
-    def share_percent(self) -> float | None:
-        """Of total_bytes, rounded down. None without bytes, or if a path is not measured."""
-        if not (self.fastpath and self.fallback and self.bypass and self.total_bytes):
-            return None
-        return self.fastpath.bytes * 1_000_000 // self.total_bytes / 10_000
-
-    @property
-    def fastpath_percent(self) -> float | None:
-        """Of bytes, so without bypass; rounded down. None as for share_percent."""
-        if not (self.fastpath and self.fallback and self.bytes):
-            return None
-        return self.fastpath.bytes * 1_000_000 // self.bytes / 10_000
+        return sum(self.bytes_by_path.values())
 
 
 class File(Usage):
     """A file that was read or written, or the rest. path is None if it is hidden."""
 
-    def __init__(self, json: Fields) -> None:
+    def __init__(self, json: Json) -> None:
         super().__init__(json)
-        self.path = json.maybe_text("path")
-        self.rest = json.json.get("rest") is True
-        self.filesystem = json.maybe_text("filesystem")
-        self.errors = json.count("errors")
-        self.refusals = json.count("refusals")
+        self.path = text(json, "path")
+        self.rest = json.get("rest") is True
+        self.filesystem = text(json, "filesystem")
+        self.errors = count(json, "errors")
+        self.refusals = count(json, "refusals")
 
     @property
     def slow_bytes(self) -> int:

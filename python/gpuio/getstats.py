@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Totals of any scope. gpuio-getstats reads them, as it has the diagnosis and the remedies."""
+"""Runs gpuio-getstats, which collects every live report."""
 
 from __future__ import annotations
 
@@ -8,40 +8,54 @@ import os
 import subprocess
 
 from .errors import Error, NotFound, NotLoaded, NotPermitted
-from .fields import Fields, Json
+from .fields import Json
 from .report import Report
 
 TOOL = "gpuio-getstats"
 FAILURES: dict[int, type[Exception]] = {2: ValueError, 3: NotLoaded, 4: NotFound, 5: NotPermitted}
+# What the processes of a list have in common with it.
+SHARED = ("schema", "load_id", "load_time_ns", "level", "time_ns", "unix_time_ms", "utc_offset_s",
+          "host", "library", "size_edges", "latency_edges_ns")
 
 
-def ask(*arguments: str) -> Json:
+def start(stdin: int, *flags: str, **options: object) -> subprocess.Popen[bytes]:
+    """Reports and messages share a pipe. In a session of its own, it does not get a Ctrl-C.
+
+    Without a buffer there is no lock that the child of a fork could find held.
+    """
+    values = [f"--{name}={value}" for name, value in options.items() if value is not None]
     try:
-        done = subprocess.run([TOOL, "--json", *arguments], stdin=subprocess.DEVNULL,
-                              capture_output=True, check=False)
+        return subprocess.Popen([TOOL, "--json", "--level=3", *flags, *values], bufsize=0,
+                                stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                                start_new_session=True)
     except FileNotFoundError:
         raise Error(f"{TOOL} is not in PATH; install gpuio-tools") from None
-    if done.returncode or not done.stdout:
-        message = done.stderr.decode(errors="replace").strip().removeprefix(f"{TOOL}: ")
-        raise FAILURES.get(done.returncode, Error)(
-            message or f"{TOOL} ended with status {done.returncode}")
-    return Fields(json.loads(done.stdout)).json
 
 
-def _options(**values: object) -> list[str]:
-    return [f"--{name}={value}" for name, value in values.items() if value is not None]
+def reports_in(output: bytes, status: int) -> list[Json]:
+    """Those that it printed, of which the last is the totals; or else its failure."""
+    lines = output.decode(errors="replace").split("\n")
+    reports = [] if status else [json.loads(line) for line in lines if line.startswith("{")]
+    if reports and not reports[-1].get("interval_ns"):
+        return reports
+    message = " ".join(line.removeprefix(f"{TOOL}: ") for line in lines if not line.startswith("{"))
+    raise FAILURES.get(status, Error)(message.strip() or f"{TOOL} ended with status {status}")
+
+
+def _ask(*flags: str, **options: object) -> Json:
+    with start(subprocess.DEVNULL, *flags, **options) as tool:
+        return reports_in(tool.communicate()[0], tool.returncode)[-1]
 
 
 def read(*, pid: int | None = None, tid: int | None = None,
          cgroup: str | os.PathLike[str] | None = None, gpu: int | str | None = None) -> Report:
     """The totals of a process, a thread, a cgroup or else the system. gpu narrows any of them."""
-    options = _options(pid=pid, tid=tid, cgroup=cgroup and os.fspath(cgroup), gpu=gpu, level=3)
-    return Report(ask(*options, *["--files"] * (pid is not None)))
+    return Report(_ask(*["--files"] * (pid is not None), pid=pid, tid=tid, gpu=gpu,
+                       cgroup=cgroup and os.fspath(cgroup)))
 
 
 def processes(*, gpu: int | str | None = None) -> list[Report]:
     """The totals of each process that has done GPU I/O and that the caller may see."""
-    whole = ask("--all", *_options(gpu=gpu, level=3))
-    shared = {key: whole[key] for key in ("schema", "load_id", "level", "time_ns", "unix_time_ms",
-                                          "size_edges", "latency_edges_ns")}
+    whole = _ask("--all", gpu=gpu)
+    shared = {key: whole[key] for key in SHARED if key in whole}
     return [Report({**shared, **process}) for process in whole["processes"]]

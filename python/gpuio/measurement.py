@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: MIT
-"""with gpuio.measure() as io: the I/O of a block of code."""
+"""with gpuio.measure() as io: the I/O of a block of code, which gpuio-getstats --block counts."""
 
 from __future__ import annotations
 
 import os
 import threading
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, NoReturn
 
-from .block import Block
 from .errors import Error
-from .getstats import ask
+from .fields import Json
+from .getstats import TOOL, reports_in, start
 from .report import Report
-from .rows import Reading
-from .watch import Watch, descendants
-from .inquiry import Inquiry, look_at
+
+COUNTING = f"{TOOL}: counting".encode()
 
 
 def measure(*, pid: int | None = None, children: bool = True,
@@ -21,39 +21,60 @@ def measure(*, pid: int | None = None, children: bool = True,
     """Count the I/O that completes during a with block, in all threads of this process or of pid.
 
     children adds its descendants, whether they run already or start in the block. All their file
-    I/O counts, with or without a GPU. With interval, in seconds, a thread also records rates.
+    I/O counts, with or without a GPU. With interval, in seconds, rates are recorded too.
     """
     if interval is not None and not 0.01 <= interval <= 86400:
         raise ValueError(f"{interval!r} is not a number of seconds from 0.01 to 86400")
     return Measurement(pid, children, interval)
 
 
-class _Sampler(threading.Thread):
-    def __init__(self, watch: Watch, first: Reading, interval: float) -> None:
-        super().__init__(name="gpuio", daemon=True)
-        self._watch, self._last, self._interval = watch, first, interval
-        self._done = threading.Event()
-        self._changes: list[tuple[Reading, int]] = []
+class _Counter:
+    """The tool, while it counts. We talk to it through pipes alone, which are not file I/O."""
 
-    def run(self) -> None:
-        try:
-            while not self._done.wait(self._interval):
-                self._take(self._watch.read(whole=False))
-        except Error:
-            pass  # The last interval takes in the rest, or its reading meets the same error.
+    def __init__(self, pid: int, children: bool, interval: float | None) -> None:
+        self._output = b""
+        self._drain = threading.Thread(target=self._read, name="gpuio", daemon=True)
+        with ExitStack() as cleanup:
+            # We keep the tool's end too, so that a write after its exit raises no SIGPIPE.
+            theirs, self._ours = os.pipe()
+            cleanup.callback(os.close, theirs)
+            cleanup.callback(os.close, self._ours)
+            self._tool = cleanup.enter_context(start(
+                theirs, "--block", "--files", *["--children"] * children, pid=pid,
+                interval=interval and f"{interval:.6f}"))
+            cleanup.callback(self._end)
+            self._await_start()
+            if interval:
+                self._drain.start()
+            self._cleanup = cleanup.pop_all()
 
-    def _take(self, reading: Reading) -> None:
-        self._changes.append((reading.since(self._last), self._last.time_ns))
-        self._last = reading
+    def _await_start(self) -> None:
+        assert self._tool.stdout
+        said = b""
+        for line in self._tool.stdout:
+            if line.startswith(COUNTING):
+                return
+            said += line
+        reports_in(said, self._tool.wait())
 
-    def stop(self) -> None:
-        self._done.set()
-        self.join()
+    def _read(self) -> None:
+        assert self._tool.stdout
+        self._output = self._tool.stdout.read()
 
-    def changes(self, last: Reading) -> list[tuple[Reading, int]]:
-        """Each with the time at which it began."""
-        self._take(last)
-        return self._changes
+    def _end(self) -> None:
+        self._tool.kill()
+        if self._drain.ident:
+            self._drain.join()
+
+    def finish(self) -> list[Json]:
+        """The intervals, and then the totals."""
+        with self._cleanup:
+            # Closing the pipe would not do, since the child of a fork has it too.
+            os.write(self._ours, b"\n")
+            if not self._drain.ident:
+                self._read()
+            status = self._tool.wait()
+        return reports_in(self._output, status)
 
 
 class Measurement(Report):
@@ -67,45 +88,22 @@ class Measurement(Report):
         if self._owner is not None:
             raise Error("a measurement is used once; call gpuio.measure() again")
         self._owner = os.getpid()
-        self._process = ask(f"--pid={self._owner if self._target is None else self._target}",
-                            "--level=2")
-        self._before = [self._process, *look_at(self._descendants())]
-        self._watch = Watch(self._process["pid"], self._children)
-        try:
-            self._first = self._watch.read(whole=True)
-            self._sampler = None
-            if self._interval:
-                self._sampler = _Sampler(self._watch, self._first, self._interval)
-                self._sampler.start()
-        except BaseException:
-            self._watch.close()
-            raise
+        self._counter = _Counter(self._owner if self._target is None else self._target,
+                                 self._children, self._interval)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        # The child of a fork shares our sockets, and must not take our replies.
+        # The child of a fork must not end its parent's block.
         if os.getpid() != self._owner:
             return
         try:
-            self._finish()
+            *intervals, totals = self._counter.finish()
+            super().__init__(totals, list(map(Report, intervals)))
         except Error:
             if kind is None:
                 raise
-
-    def _descendants(self) -> set[int]:
-        return descendants(self._process["pid"]) if self._children else set()
-
-    def _finish(self) -> None:
-        if self._sampler:
-            self._sampler.stop()
-        try:
-            last = self._watch.read(whole=True)
         finally:
-            self._watch.close()
-        inquiry = Inquiry(self._before, look_at([self._process["pid"], *self._descendants()]))
-        block = Block(self._process, self._first, last, inquiry)
-        changes = self._sampler.changes(last) if self._sampler else []
-        super().__init__(block.totals(), [Report(block.interval(*each)) for each in changes])
+            del self._counter
 
     def __repr__(self) -> str:
         return super().__repr__() if "document" in vars(self) else "<gpuio.Measurement, unfinished>"

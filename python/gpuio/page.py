@@ -9,10 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element
 
-from . import charts, units
-from .figures import File, Finding, Usage
+from . import charts
+from .binding import duration, percent, size
+from .figures import ALL_PATHS, File, Finding, Usage
 from .markup import Node, document, table, tag
 from .report import Report
+from .timeline import Run
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 OPEN_FILES = 10
@@ -20,19 +22,19 @@ UNMEASURED = "not measured"
 NOTHING = "–"
 
 
-def render(named: Sequence[tuple[str, Report]]) -> str:
-    names, runs = [name for name, _ in named], [run for _, run in named]
+def render(named: Sequence[Run]) -> str:
+    names, runs = [run.name for run in named], [run.report for run in named]
 
     def section(title: str, cells: Iterable[Iterable[Node]]) -> Element:
         return tag("section", tag("h2", title), tag("div.cells", *(
             tag("div.cell", tag("p.run", name) if len(runs) > 1 else None, *cell)
             for name, cell in zip(names, cells))))
 
-    def charted(title: str, svgs: list[bytes | None], has_data: Callable[[Report], object],
+    def charted(title: str, svgs: list[bytes | None], has_data: Callable[[Run], object],
                 option: str) -> Element:
         return section(title, ([_image(svg, title) if svg else _note(
             "No I/O was measured." if has_data(run) else f"Not saved: add {option}.")]
-            for run, svg in zip(runs, svgs)))
+            for run, svg in zip(named, svgs)))
 
     levels = "-l 2" + ", without --storage" * any(run.storage for run in runs)
     return document(tag("html", tag(
@@ -43,14 +45,14 @@ def render(named: Sequence[tuple[str, Report]]) -> str:
         tag("style", files("gpuio").joinpath("page.css").read_text()),
     ), tag(
         "body.many" if len(runs) > 1 else "body", tag("h1", "GPU storage I/O"),
-        tag("div.cells", *(tag("div.cell", *_verdict(*each)) for each in named)),
+        tag("div.cells", *(tag("div.cell", *_verdict(*each[:2])) for each in named)),
         _comparison(named) if len(runs) > 1 else None,
         section("Causes and fixes", map(_causes, runs)),
-        charted("Throughput by path", charts.throughput(runs), lambda run: run.intervals,
+        charted("Throughput by path", charts.throughput(named), lambda run: run.steps,
                 "--interval 1"),
         section("Paths", map(_paths, runs)),
-        charted("Latency", charts.latencies(runs), lambda run: run.latency_edges_ns, levels),
-        charted("Transfer size", charts.sizes(runs), lambda run: run.size_edges, levels),
+        charted("Latency", charts.latencies(runs), lambda run: run.report.latency_edges_ns, levels),
+        charted("Transfer size", charts.sizes(runs), lambda run: run.report.size_edges, levels),
         section("Files", map(_files, runs)),
         section("GPUs", map(_gpus, runs)) if any(run.gpus for run in runs) else None,
     ), lang="en"))
@@ -65,35 +67,26 @@ def _image(svg: bytes, title: str) -> Element:
                alt=f"Chart: {title}")
 
 
-def _share(usage: Usage, whole: bool = True) -> str:
-    if not (usage.fastpath and usage.fallback):
-        return "unknown"
-    if not usage.total_bytes:
-        return NOTHING
-    return ("" if whole else "~") + units.percent(usage.fastpath.bytes, usage.total_bytes)
-
-
-def _percent(run: Report) -> float | None:
-    """A run from before bypass was counted has only the libraries' bytes."""
-    return run.share_percent if run.bypass else run.fastpath_percent
+def _share(usage: Usage) -> str:
+    if usage.share_percent is None or not usage.fastpath:
+        return NOTHING if usage.share_is_exact else "unknown"
+    return ("" if usage.share_is_exact else "~") + percent(usage.fastpath.bytes, usage.total_bytes)
 
 
 def _rate(value: float | None) -> str:
-    return NOTHING if value is None else units.size(value) + "/s"
+    return NOTHING if value is None else size(value) + "/s"
 
 
 def _duration(ns: float | None) -> str:
-    return NOTHING if ns is None else units.duration(ns)
+    return NOTHING if ns is None else duration(ns)
 
 
 def _bar(run: Report) -> Element | None:
-    if _percent(run) is None:
+    if run.fastpath_percent is None and run.share_percent is None:
         return None
-    parts = {name: path.bytes for name, path in run.paths.items() if path}
-    parts["bypass"] = run.bypass.bytes if run.bypass else 0
     return tag("div.bar", *(
-        tag(f"span.{name}", style=f"flex-grow: {100 * count / sum(parts.values()):.2f}",
-            title=f"{name}: {units.size(count)}") for name, count in parts.items() if count))
+        tag(f"span.{name}", style=f"flex-grow: {100 * count / run.total_bytes:.2f}",
+            title=f"{name}: {size(count)}") for name, count in run.bytes_by_path.items() if count))
 
 
 def _verdict(name: str, run: Report) -> Iterator[Node]:
@@ -105,7 +98,7 @@ def _verdict(name: str, run: Report) -> Iterator[Node]:
                   verdict.detail)
     when = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(run.unix_time_ms // 1000))
     yield tag("p.subject", run.subject, title=run.subject)
-    yield _note(f"{units.duration(run.duration_ns)}, saved at {when}")
+    yield _note(f"{duration(run.duration_ns)}, saved at {when}")
     yield from (tag("p.bad", note) for note in run.notes)
 
 
@@ -121,22 +114,22 @@ def _why_not(usage: Usage) -> list[str]:
     return sorted(amounts, key=lambda name: -amounts[name])
 
 
-def _comparison(named: Sequence[tuple[str, Report]]) -> Element:
-    rows = [[name, _share(run, run.share_is_whole), units.size(run.total_bytes),
+def _comparison(named: Sequence[Run]) -> Element:
+    rows = [[name, _share(run), size(run.total_bytes),
              _rate(run.bytes_per_sec()), _duration(run.latency_ns(99)),
-             units.duration(run.duration_ns), next(iter(_why_not(run)), NOTHING)]
-            for name, run in named]
+             duration(run.duration_ns), next(iter(_why_not(run)), NOTHING)]
+            for name, run, _ in named]
     if len(named) == 2:
-        (_, before), (_, after) = named
-        points, was, now = NOTHING, _percent(before), _percent(after)
+        before, after = (run.report for run in named)
+        points, was, now = NOTHING, before.share_percent, after.share_percent
         if was is not None and now is not None:
-            points = (("" if before.share_is_whole and after.share_is_whole else "~")
+            points = (("" if before.share_is_exact and after.share_is_exact else "~")
                       + f"{now - was:+.1f} points")
         rows.append(["Change", points, _factor(before.total_bytes, after.total_bytes),
                      _factor(before.bytes_per_sec(), after.bytes_per_sec()),
                      _factor(before.latency_ns(99), after.latency_ns(99)),
                      _factor(before.duration_ns, after.duration_ns), ""])
-    timed = {bool(each.first_time_ns) for _, run in named for each in run.counters() if each.bytes}
+    timed = {run.scope == "block" or bool(run.interval_ns) for _, run, _ in named if run.bytes}
     return tag("section", tag("h2", "Side by side"), tag(
         "div.cell",
         table(["Run", "Fastpath", "Bytes", "Throughput", "p99", "Duration", "Main reason"], rows),
@@ -172,7 +165,7 @@ def _causes(run: Report) -> list[Node]:
         causes.append(_cause("Some figures need probes", None, run.needs_probes))
     if run.unwatched_library:
         causes.append(_cause("A library is not watched", run.unwatched_library, None))
-    causes += [told(f"{units.size(each.bytes)} fell back: {each.reason}", each.cause, each.remedy)
+    causes += [told(f"{size(each.bytes)} fell back: {each.reason}", each.cause, each.remedy)
                for each in run.reasons.values()]
     refusals = [told(f"The library refused {each.path or each.event}: {each.meaning or each.code}",
                      each.cause, each.remedy) for each in run.refusals]
@@ -186,35 +179,31 @@ def _causes(run: Report) -> list[Node]:
 
 def _paths(run: Report) -> Iterator[Node]:
     rows: list[list[Node]] = []
-    for name, path in run.paths.items():
-        label = tag(f"span.key.{name}", name)
-        if name == "unclassified" and not (path and (path.bytes or path.errors)):
-            continue
-        rows.append([label, UNMEASURED] if not path else [
-            label, units.size(path.read.bytes), units.size(path.write.bytes), f"{path.ops:,}",
-            f"{path.errors:,}", _rate(run.bytes_per_sec(name)),
-            _duration(run.latency_ns(99, name))])
-    if run.bypass:
-        past = run.bypass.transfers
-        rows.append([tag("span.key.bypass", "bypass"),
-                     units.size(run.bypass.bytes - run.bypass.write_bytes),
-                     units.size(run.bypass.write_bytes),
-                     *([f"{past.ops:,}", f"{past.errors:,}", _rate(run.bytes_per_sec("bypass")),
-                        _duration(run.latency_ns(99, "bypass"))] if past else [])])
+    for name in ALL_PATHS:
+        label, path = tag(f"span.key.{name}", name), run.transfers(name)
+        if path and (name != "unclassified" or path.bytes or path.errors):
+            rows.append([label, size(path.read.bytes), size(path.write.bytes), f"{path.ops:,}",
+                         f"{path.errors:,}", _rate(run.bytes_per_sec(name)),
+                         _duration(run.latency_ns(99, name))])
+        elif name == "bypass" and run.bypass:
+            rows.append([label, size(run.bypass.bytes - run.bypass.write_bytes),
+                         size(run.bypass.write_bytes)])
+        elif name != "unclassified":
+            rows.append([label, UNMEASURED])
     yield table(["Path", "Read", "Written", "Ops", "Errors", "Throughput", "p99"], rows)
     if run.bypass:
         yield _note("Bypass is file I/O outside the libraries. It may never have reached a GPU.")
 
 
 def _bytes_by_path(usage: Usage) -> list[str]:
-    return [units.size(path.bytes) if path else UNMEASURED
+    return [size(path.bytes) if path else UNMEASURED
             for path in (usage.fastpath, usage.fallback, usage.bypass)]
 
 
 def _file(file: File) -> list[str]:
     trouble = ["refused by the library"] * bool(file.refusals) + _why_not(file)
     if file.errors:
-        trouble.append(units.plural(file.errors, "error"))
+        trouble.append(f"{file.errors} error{'s' * (file.errors > 1)}")
     return [file.path or "(hidden)", _share(file), *_bytes_by_path(file), ", ".join(trouble)]
 
 
@@ -237,5 +226,5 @@ def _gpus(run: Report) -> Iterator[Node]:
         yield _note("Not saved: add -l 3." if run.total_bytes else "No I/O was measured.")
         return
     yield table(["GPU", "Share", "Fastpath", "Fallback", "Bypass", "Why not"],
-                [[name, _share(gpu, run.share_is_whole), *_bytes_by_path(gpu),
+                [[name, _share(gpu), *_bytes_by_path(gpu),
                   ", ".join(_why_not(gpu))] for name, gpu in run.gpus.items()])

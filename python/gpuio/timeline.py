@@ -1,47 +1,63 @@
 # SPDX-License-Identifier: MIT
-"""A run's throughput over time, for the chart and the trace."""
+"""A run's course over time, for the chart and the trace. A long log must fit in memory."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Optional
 
+from . import saved
+from .fields import Json, count
+from .figures import ALL_PATHS
 from .report import Report
-from .saved import ROUNDING_NS
+
+# jq 1.6 rounds the times of a machine that has run for more than 104 days.
+ROUNDING_NS = 1000
 
 
 class Step(NamedTuple):
-    """The rates, by path, in bytes a second. One that was not measured is left out."""
+    """An interval, or several. moved has the bytes of ALL_PATHS, or None if not measured."""
 
     start_ns: int
     end_ns: int
-    rates: dict[str, float]
+    moved: tuple[Optional[int], ...]
+
+    @classmethod
+    def parse(cls, step: Json) -> Step:
+        end = count(step, "time_ns")
+        return cls(end - count(step, "interval_ns"), end, tuple(step["moved"]))
+
+    def rate(self, path: str) -> float | None:
+        """In bytes a second."""
+        moved = self.moved[ALL_PATHS.index(path)]
+        return None if moved is None else moved * 1e9 / (self.end_ns - self.start_ns)
+
+    def adjoins(self, later: Step) -> bool:
+        return later.start_ns - self.end_ns <= ROUNDING_NS
 
 
-def steps(run: Report, most: int | None = None) -> list[Step]:
-    """A step for each interval or, if there are more than most, for several that adjoin."""
-    size = -(-len(run.intervals) // most) if most else 1
-    return [_step(group) for group in _groups(run.intervals, size)]
+class Run(NamedTuple):
+    """The report has no intervals; steps stands for them."""
+
+    name: str
+    report: Report
+    steps: Sequence[Step] = ()
 
 
-def _groups(intervals: Sequence[Report], size: int) -> Iterator[list[Report]]:
-    group: list[Report] = []
-    for each in intervals:
-        if group and (len(group) == size or _moved(each).keys() != _moved(group[-1]).keys()
-                      or each.time_ns - each.duration_ns - group[-1].time_ns > ROUNDING_NS):
-            yield group
-            group = []
-        group.append(each)
-    if group:
-        yield group
+def read(paths: Sequence[Path]) -> Iterator[Run]:
+    short = len({path.name for path in paths}) == len(paths)
+    for path in paths:
+        name, runs = path.name if short else str(path), saved.read(path, Step.parse, True)
+        for number, (report, steps) in enumerate(runs, 1):
+            yield Run(name if len(runs) == 1 else f"{name} #{number}", report, steps)
 
 
-def _moved(interval: Report) -> dict[str, int]:
-    moved = {name: path.bytes for name, path in interval.paths.items() if path}
-    return {**moved, "bypass": interval.bypass.bytes} if interval.bypass else moved
-
-
-def _step(group: list[Report]) -> Step:
-    span, moved = sum(each.duration_ns for each in group), list(map(_moved, group))
-    return Step(group[0].time_ns - group[0].duration_ns, group[-1].time_ns,
-                {path: sum(each[path] for each in moved) * 1e9 / span for path in moved[0]})
+def thinned(steps: Sequence[Step], most: int) -> Iterator[Step]:
+    """Those that adjoin are joined, until there are about that many."""
+    size, first = -(-len(steps) // most), 0
+    for end in range(1, len(steps) + 1):
+        if end == len(steps) or end - first == size or not steps[end - 1].adjoins(steps[end]):
+            group, first = steps[first:end], end
+            yield Step(group[0].start_ns, max(step.end_ns for step in group), tuple(
+                sum(filter(None, path)) for path in zip(*(step.moved for step in group))))

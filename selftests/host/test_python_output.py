@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 import gpuio
 import pytest
 from gpuio import charts, page, timeline, trace
+from gpuio.timeline import Run
 from guest import MIB
 from matplotlib.figure import Figure
 from saved_runs import AFTER, BEFORE, HOSTILE, command, hostile, intervals, released, write
@@ -47,7 +48,7 @@ def test_two_reports_of_the_first_release_are_set_side_by_side(tmp_path):
 def test_names_stay_text():
     def render(name):
         document = json.loads(json.dumps(hostile()).replace(json.dumps(HOSTILE), json.dumps(name)))
-        return Page(page.render([(name, gpuio.Report(document))] * 2))
+        return Page(page.render([Run(name, gpuio.Report(document))] * 2))
 
     plain, marked = render("PLAIN"), render(HOSTILE)
     assert [name for name, _ in marked.tags] == [name for name, _ in plain.tags]
@@ -57,11 +58,12 @@ def test_names_stay_text():
 
 def test_a_path_that_is_not_measured_is_not_shown_as_zero():
     document = released(AFTER) | {"fallback": None, "unclassified": None, "reasons": None,
-                                  "verdict": {"required_percent": 50}}
+                                  "verdict": {"required_percent": 50, "result": "unknown",
+                                              "detail": "as saved"}}
     document["coverage"]["fallback"].update(state="none", cause="no-library", remedy="Attach.")
-    shown = Page(page.render([("run", gpuio.Report(document))]))
+    shown = Page(page.render([Run("run", gpuio.Report(document))]))
     assert shown.row("Fastpath share: ", 2) == \
-        ["unknown, as the fallback is not measured (no-library)", "Failed: "]
+        ["unknown, as the fallback is not measured; run gpuio-getstats --check", "Failed: "]
     assert shown.row("fallback", 1) == ["not measured"] and "Attach." in shown.texts
 
 
@@ -76,7 +78,7 @@ def test_charts_are_in_the_page_and_stack_the_paths_rates(tmp_path, monkeypatch)
     drawn = []
     monkeypatch.setattr(charts, "Figure",
                         lambda **options: drawn.append(Figure(**options)) or drawn[-1])
-    shown = Page(page.render([("log", gpuio.load(write(tmp_path / "log", *log)))]))
+    shown = Page(page.render(list(timeline.read([write(tmp_path / "log", *log)]))))
     assert [each["src"][:19] for _, each in shown.tags if {"src", "href"} & each.keys()] == \
         ["data:image/svg+xml;"] * 3
     rates, latencies, _ = (figure.axes[0] for figure in drawn)
@@ -101,14 +103,15 @@ def test_tracks_and_thinned_steps_keep_the_bytes_of_a_log_with_gaps(tmp_path):
         log = intervals(*((chance.randint(SECOND // 100, SECOND), chance.randrange(99 * MIB),
                            chance.choice([0, MIB])) for _ in range(30)))
         log = [each for each in log if chance.random() < 0.8]
-        run = gpuio.load(write(tmp_path / "log", *log))
-        events = trace.build([("log", run)])["traceEvents"]
-        steps = timeline.steps(run, chance.randint(1, 12))
+        [run] = timeline.read([write(tmp_path / "log", *log)])
+        events = trace.build([run])["traceEvents"]
+        steps = list(timeline.thinned(run.steps, chance.randint(1, 12)))
         assert len(steps) < len(log)
         for path in "fastpath", "fallback":
             moved = pytest.approx(sum(each[path]["read"]["bytes"] for each in log), rel=1e-4)
             assert area(events, path) == moved
-            assert sum((end - start) / SECOND * rates[path] for start, end, rates in steps) == moved
+            assert sum((step.end_ns - step.start_ns) / SECOND * step.rate(path)
+                       for step in steps) == moved
 
 
 @pytest.mark.parametrize("name, base_s", [("old.json", 0), ("new.json.gz", 1_790_000_000)])
@@ -127,7 +130,7 @@ def test_tracks_join_a_profile_on_its_clock(name, base_s, tmp_path):
     assert [(each["ts"], each["args"]) for each in events if each["name"] == "fastpath"] == \
         [(start_us, {"MiB/s": 1}), (start_us + 10 ** 6, {"MiB/s": 0})]
     with pytest.warns(gpuio.GpuioWarning, match="no time in common"):
-        trace.build([("log", gpuio.load(log))], profile | {"traceEvents": [step | {"ts": 1}]})
+        trace.build(list(timeline.read([log])), profile | {"traceEvents": [step | {"ts": 1}]})
 
 
 @pytest.mark.parametrize("arguments, named", [

@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The Python package reads saved runs, and judges them."""
+"""The Python package reads saved runs, with the judge of gpuio-getstats."""
 
-import csv
+import bisect
 import json
+import math
 import random
 import re
 
+import documents
 import gpuio
 import pytest
-from client import tool, words
+from client import tool
 from guest import MIB, run
 from saved_runs import AFTER, BEFORE, hostile, intervals, released, write
 
@@ -17,11 +19,29 @@ FORMS = {
     "as-written": lambda path: path.read_bytes(),
     "crlf": lambda path: path.read_bytes().replace(b"\n", b"\r\n"),
     "bom": lambda path: path.read_text().encode("utf-8-sig"),
-    "utf-16": lambda path: path.read_text().encode("utf-16"),
     "pretty": lambda path: run("jq", ".", path).stdout.encode(),
     "slurped": lambda path: run("jq", "-s", ".", path).stdout.encode(),
     "all": lambda path: run("jq", ".", path).stdout.replace("\n", "\r\n").encode("utf-8-sig"),
 }
+
+
+def holds(ours, theirs):
+    """Whether all of a saved value is still there."""
+    if isinstance(theirs, dict):
+        return all(key in ours and holds(ours[key], value) for key, value in theirs.items())
+    if isinstance(theirs, list):
+        return len(ours) == len(theirs) and all(map(holds, ours, theirs))
+    return ours == theirs
+
+
+@pytest.mark.parametrize("path", sorted(AFTER.parent.glob("0.2.0-*")), ids=lambda path: path.name)
+def test_each_form_of_the_second_release_opens_whole_and_saves_again(path, tmp_path):
+    said = list(map(json.loads, path.read_text().splitlines()))
+    gpuio.load(path).save(tmp_path / "again")
+    for report in gpuio.load(path), gpuio.load(tmp_path / "again"):
+        assert holds([each.document for each in (*report.intervals, report)][:len(said)], said)
+        assert report.fallback.read.bytes == said[-1]["fallback"]["read"]["bytes"]
+    assert tool("--from", tmp_path / "again").stdout == tool("--from", path).stdout
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -29,7 +49,7 @@ FORMS = {
 def test_reports_of_the_first_release_open(path, form, tmp_path):
     (tmp_path / "run").write_bytes(FORMS[form](path))
     report, said = gpuio.load(tmp_path / "run"), released(path)
-    assert report.document == said and report.fastpath_percent == said["fastpath_percent"]
+    assert holds(report.document, said) and report.fastpath_percent == said["fastpath_percent"]
     assert list(report.reasons) == [each["reason"] for each in said["reasons"]]
     assert report.bytes == said["call"]["read"]["bytes"] == 24 * MIB
 
@@ -65,15 +85,14 @@ def test_missing_and_repeated_intervals_are_noticed(tmp_path):
     first, _, third = intervals(*[(SECOND, 1, 0)] * 3)
     with pytest.warns(gpuio.GpuioWarning, match="1.00 s are missing"):
         gpuio.load(write(tmp_path / "log", first, third))
-    with pytest.raises(gpuio.FormatError, match="line 2: this interval begins before"):
-        gpuio.load(write(tmp_path / "log", first, first))
+    assert [each.bytes for each in gpuio.load_all(write(tmp_path / "log", first, first))] == [1, 1]
 
 
-@pytest.mark.parametrize("more, said", [({"ran_elsewhere": "srun"}, "srun ran work elsewhere"),
+@pytest.mark.parametrize("more, said", [({"ran_elsewhere": "srun"}, "srun ran more work"),
                                         ({"children_bytes": MIB}, "children moved 1.00 MiB")])
 def test_work_that_a_report_leaves_out_is_in_its_headline(more, said, tmp_path):
     report = gpuio.load(write(tmp_path / "run", released(AFTER) | more))
-    assert said in report.headline and not report.share_is_whole
+    assert said in report.headline and not report.share_is_exact
 
 
 def test_joined_files_hold_several_runs(tmp_path):
@@ -85,14 +104,14 @@ def test_joined_files_hold_several_runs(tmp_path):
 
 
 @pytest.mark.parametrize("content, named", [
-    (b"", "no report in it"),
-    (b"Fastpath share: 85.6% of 57.5 MiB\n", "line 1, column 1 is not JSON"),
-    (b"\x1f\x8b\x08\x08\xff", "not text"),
-    (b'{"traceEvents": []}', "not a report"),
-    (b'{"schema": 2, "scope": "system"}', "needs a newer gpuio"),
+    (b"", "it is empty"),
+    (b"Fastpath share: 85.6% of 57.5 MiB\n", "line 1: this is not a JSON object"),
+    (BEFORE.read_text().encode("utf-16"), "in UTF-8"),
+    (b'{"traceEvents": []}', '"schema" is missing'),
+    (b'{"schema": 2, "scope": "system"}', "not one that this version reads"),
     (BEFORE.read_bytes()[:500], "cut off"),
-    (BEFORE.read_bytes()[:500] + b"\n" + BEFORE.read_bytes(), "line 1, column 501"),
-    (BEFORE.read_bytes().replace(b":25165824", b":-1"), "fallback.read.bytes is -1"),
+    (BEFORE.read_bytes()[:500] + b"\n" + BEFORE.read_bytes(), "invalid JSON"),
+    (BEFORE.read_bytes().replace(b":25165824", b":-1"), '"bytes" is no whole number'),
     (b"[" * 100_000, "line 1"),
 ], ids=range(9))
 def test_a_bad_file_is_named_with_its_fault(content, named, tmp_path):
@@ -131,7 +150,7 @@ def report(fast, slow, unclassified=0, **causes):
     (report(57, 43), 57, "met"),
     (report(10 ** 15, 1), 100, "too-low"),
     (report(0, 0), 0, "no-io"),
-    (report(9, 0, fallback="lost"), 1, "unknown"),
+    (report(9, 0, fallback="lost"), 2, "unknown"),
     (report(9, 0, fallback="overlap"), 100, "met"),
     (report(9, 1, fastpath="lost"), 90, "met"),
     (report(9, 1, fastpath="lost"), 91, "unknown"),
@@ -146,9 +165,10 @@ def test_the_verdict_follows_the_table_of_require_fastpath(run, percent, result)
             run.assert_fastpath(percent)
 
 
-def test_a_fraction_is_warned_of_and_a_bad_percentage_refused():
-    with pytest.warns(gpuio.GpuioWarning, match="for 95%, pass 95"):
+def test_a_fraction_and_a_bad_percentage_are_refused():
+    with pytest.raises(ValueError, match="ambiguous; write 95% or 0.95%"):
         report(6, 4).assert_fastpath(0.95)
+    assert report(1, 99).verdict("0.95%") and not report(1, 199).verdict("0.95%")
     for percent in -1, 101, float("nan"):
         with pytest.raises(ValueError, match="not a percentage"):
             report(6, 4).assert_fastpath(percent)
@@ -161,35 +181,22 @@ def test_a_saved_verdict_stands_for_the_same_requirement_alone():
         ("as saved", "met", "met")
 
 
-def with_bypass(chance):
-    """A report with any amounts on each path, and any gaps."""
-    def amount():
-        return chance.choice([0, 0, chance.randrange(MIB), chance.randrange(200 * MIB)])
-
-    [document] = intervals((SECOND, chance.choice([amount(), 100 * MIB]), amount()))
-    document["unclassified"]["read"]["bytes"] = chance.choice([0, 0, amount()])
-    moved = {"read": {"ops": 1, "bytes": amount(), "cached_bytes": amount()},
-             "write": {"ops": 0, "bytes": 0}}
-    document.update(library="cuFile", bypass={**moved, "storage": [moved]})
-    for path in "fastpath", "fallback", "bypass":
-        document["coverage"][path] = coverage = {"state": "complete", "since_ns": 1}
-        if chance.random() < 0.25:
-            coverage.update(state="partial", cause=chance.choice(["late-start", "lost"]))
-            if chance.random() < 0.7:
-                coverage["missed_bytes_max"] = amount()
-    return document
+def test_a_failure_that_the_program_saw_fails_the_assertion():
+    io = gpuio.Report(documents.fail(documents.report(fastpath=MIB), "fastpath", 2))
+    assert (io.headline, io.failed_ops) == ("100% of 1.00 MiB; 2 reads failed with EIO", 2)
+    with pytest.raises(AssertionError, match="2 reads failed with EIO"):
+        io.assert_fastpath(50)
 
 
-def test_the_headline_and_the_verdict_are_those_of_the_tool():
-    chance, results = random.Random(21), set()
+def test_a_percentile_is_in_the_bucket_of_the_sample_of_that_rank():
+    chance, edges = random.Random(4), [0, *(1 << bit for bit in range(10, 20))]
     for _ in range(200):
-        document, percent = with_bypass(chance), chance.choice([None, 0, 50, 99, 100])
-        report, totals = gpuio.Report(document), document | {"interval_ns": None}
-        option = "--require-fastpath" + (f"={percent}" if percent is not None else "")
-        said = tool("--from", "-", option, input=json.dumps(totals))
-        [row] = csv.DictReader(tool("--from", "-", "--csv", option,
-                                    input=json.dumps(totals)).stdout.splitlines())
-        assert row["verdict"] == report.verdict(percent).result, document["coverage"]
-        assert words(said.stdout).startswith(f"Fastpath share: {report.headline} Process")
-        results.add(row["verdict"])
-    assert results == {"met", "too-low", "unknown", "no-io"}
+        samples = sorted(int(2 ** chance.uniform(10, 21)) for _ in range(chance.randint(1, 40)))
+        buckets = [bisect.bisect(edges, sample) - 1 for sample in samples]
+        document = documents.report(bypass=1) | {"latency_edges_ns": edges}
+        document["bypass"]["read"].update(
+            ops=len(samples), latency_hist=list(map(buckets.count, range(len(edges)))))
+        percent = chance.choice([0, 50, 99, 100, chance.uniform(0, 100)])
+        io, rank = gpuio.Report(document), max(1, math.ceil(len(samples) * percent / 100))
+        assert bisect.bisect(edges, io.latency_ns(percent, "bypass")) - 1 == buckets[rank - 1]
+        assert io.latency_ns(percent) is None

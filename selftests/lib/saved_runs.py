@@ -12,7 +12,7 @@ from guest import TOP, Json, run
 # The first release wrote these, of a job before and after its mount options were put right.
 BEFORE = TOP / "selftests/host/reports/job-before.json"
 AFTER = TOP / "selftests/host/reports/job-after.json"
-HOSTILE = '</title></style><script>document.title="run"</script><img src=x onerror=x>$\\x$&lt;\'"'
+HOSTILE = '</title></style><script>document.title="run"</script><img src=x onerror=x>$x$&lt;\'"'
 
 
 def released(path: Path = BEFORE) -> Json:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The Python package, installed by pip and used outside the checkout."""
 
+import re
 import shutil
 
 import pytest
@@ -20,10 +21,12 @@ def test_it_works_and_has_types_once_the_checkout_is_gone(source, tmp_path):
     if source == "wheel":
         run(python, "-m", "pip", "wheel", *OFFLINE, "--no-deps", "-w", tmp_path, checkout)
         assert not run("git", "status", "--porcelain", cwd=checkout).stdout
-        [package] = tmp_path.glob("gpuio-*-py3-none-any.whl")
+        [package] = tmp_path.glob("gpuio-*-abi3-*.whl")
     run(python, "-m", "pip", "install", *OFFLINE, package)
     shutil.rmtree(checkout)
 
+    [binding] = tmp_path.glob("venv/lib/*/site-packages/gpuio/*.so")
+    assert re.findall(r"NEEDED.*\[(lib.*)\.so", run("readelf", "-d", binding).stdout) == ["libc"]
     assert "100% of 24.0 MiB" in \
         run(python, "-m", "gpuio", "report", BEFORE, AFTER, cwd=tmp_path).stdout
     program = f"import gpuio\nsize: str = gpuio.load('{AFTER}').bytes\nprint(size)"

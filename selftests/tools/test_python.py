@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The Python package on real I/O. The library is the double of hipFile."""
 
-import json
 import os
 import random
 import shutil
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import gpuio
 import pytest
-from client import NEAR, TOOL, amd_server, read, tool
+from client import NEAR, TOOL, amd_server, read
 from direct_io import Worker
 from guest import GPU1, KIB, MIB, fio, getstats, load_module, mounted, run, wait_for
 from vendors import HIPFILE, Library, attach, data_file
@@ -52,12 +51,12 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
     assert moved(io) == moved(io.gpus["gpu0"]) == (fast.total(), slow.total())
     assert {name: each.bytes for name, each in io.reasons.items()} == \
         {"unaligned-size": slow.total()}
-    worst = sorted(shards[:3], key=lambda path: (-slow[path], -fast[path], path))
-    assert [(file.path, moved(file)) for file in io.files] == \
-        [(path, (fast[path], slow[path])) for path in worst]
+    assert {file.path: moved(file) for file in io.files} == \
+        {path: (fast[path], slow[path]) for path in shards[:3]}
+    assert [file.fallback.bytes for file in io.files] == sorted(slow.values(), reverse=True)
     assert sum(io.fallback.read.size_hist) == io.fallback.read.ops == slow.total() // 7777
     io.assert_fastpath(100 * fast.total() // (fast + slow).total())
-    with pytest.raises(AssertionError, match=f"(?s)99% is required.*4 KiB.*{worst[0]}"):
+    with pytest.raises(AssertionError, match=f"(?s)99% is required.*4 KiB.*{io.files[0].path}"):
         io.assert_fastpath()
 
 
@@ -97,7 +96,7 @@ def test_a_refused_file_is_told_of_in_its_block_alone():
         with gpuio.measure(pid=program.pid) as later:
             read(program, 4 * KIB)
     assert code and [(each.code, each.count) for each in io.refusals] == [(code, 1)]
-    assert (io.headline, later.headline) == ("100% of 4.00 KiB; the library refused 1 file",
+    assert (io.headline, later.headline) == ("100% of 4.00 KiB; the library refused a file",
                                              "100% of 4.00 KiB")
 
 
@@ -133,22 +132,13 @@ def test_each_scope_can_be_read():
         gpuio.read(gpu="fast")
 
 
-def test_verdicts_rates_and_percentiles_are_those_of_the_tool(shards):
+def test_rates_and_percentiles_are_those_in_the_tools_json(shards):
     with Library(HIPFILE) as program:
-        for size in 0, 12 * KIB, 4095, None:
-            if size:
-                read(program, size, times=5)
-            elif size is None:
-                program("pread", program.alloc(0, MIB), 20 * KIB, shards[0])
-            for option, percent in ("", None), ("=75", 75), ("=75.01", 75.01), ("=60", 60):
-                said = json.loads(tool("--json", "-l", 2, "-p", program.pid,
-                                       f"--require-fastpath{option}").stdout)
-                # Without the saved verdict, Python must find its own.
-                verdict = said.pop("verdict")
-                report = gpuio.Report(said)
-                assert report.verdict(percent).result == verdict["result"]
-                assert report.share_percent == pytest.approx(said["share_percent"])
-                assert report.fastpath_percent == pytest.approx(said["fastpath_percent"])
+        read(program, 12 * KIB, times=5)
+        read(program, 4095, times=5)
+        program("pread", program.alloc(0, MIB), 20 * KIB, shards[0])
+        said = getstats("-l", 2, "-p", program.pid)
+    report = gpuio.Report(said)
     for path in "fastpath", "fallback", "bypass":
         reads = said[path]["read"]
         assert report.bytes_per_sec(path) == pytest.approx(reads["bytes_per_sec"], abs=1)
