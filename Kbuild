@@ -16,7 +16,7 @@ gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o cont
 gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o files.o fold.o gap.o \
 	ledger.o lock.o op.o open_file.o pending.o pmu.o registration.o role.o setup.o task.o \
 	task_info.o walk.o)
-gpuio_acct-y += $(addprefix kmod/base/, clock.o core.o coverage.o gpu.o inode_pin.o \
+gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o \
 	kprobes.o memory.o mig.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(CONFIG_X86) += kmod/base/x86_frame.o
 gpuio_acct-$(GPUIO_KUNIT) += kmod/tests/kunit.o

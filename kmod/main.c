@@ -23,7 +23,6 @@ static const struct {
 	int (*init)(void);
 	void (*exit)(void);
 } parts[] = {
-	{ gpuio_clock_init, gpuio_clock_exit },
 	{ gpuio_gpus_init, gpuio_gpus_exit },
 	{ gpuio_births_init, gpuio_births_exit },
 	{ gpuio_cgroups_init, gpuio_cgroups_exit },

@@ -318,19 +318,6 @@ static void a_hint_changes_no_answer(struct kunit *test)
 	gpuio_registrations_free_discarded();
 }
 
-static void the_clock_is_the_kernels(struct kunit *test)
-{
-	u64 before, now;
-	unsigned int i;
-
-	for (i = 0; i < ROUNDS; i++) {
-		before = ktime_get_ns();
-		now = gpuio_now();
-		KUNIT_ASSERT_LE(test, now, ktime_get_ns() + 1);
-		KUNIT_ASSERT_GE(test, now, before - 1);
-	}
-}
-
 static void coverage_has_the_gravest_cause_and_the_first_time(struct kunit *test)
 {
 	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
@@ -374,7 +361,6 @@ static struct kunit_case cases[] = {
 #endif
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
 	KUNIT_CASE(a_hint_changes_no_answer),
-	KUNIT_CASE(the_clock_is_the_kernels),
 	KUNIT_CASE(coverage_has_the_gravest_cause_and_the_first_time),
 	{}
 };
