@@ -13,9 +13,9 @@ gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o debugger.o file.o fil
 	uprobes.o)
 gpuio_acct-y += $(addprefix kmod/library/, batch.o buffer.o call.o caller.o control.o \
 	handle.o issuer.o order.o program.o request.o stream.o transfer.o)
-gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o cgroup.o files.o fold.o gap.o \
-	ledger.o lock.o op.o open_file.o pending.o pmu.o registration.o role.o setup.o task.o \
-	task_info.o walk.o)
+gpuio_acct-y += $(addprefix kmod/acct/, account.o births.o busy.o cgroup.o files.o fold.o \
+	gap.o io_time.o ledger.o lock.o op.o open_file.o pending.o pmu.o registration.o role.o \
+	setup.o task.o task_info.o timeline.o walk.o)
 gpuio_acct-y += $(addprefix kmod/base/, core.o coverage.o gpu.o inode_pin.o \
 	kprobes.o memory.o mig.o source_state.o storage.o tracepoint.o)
 gpuio_acct-$(CONFIG_X86) += kmod/base/x86_frame.o

@@ -54,6 +54,7 @@ static void on_exec(void *data, struct task_struct *task, pid_t old_pid, struct 
 		gpuio_lasting_exec(process);
 		gpuio_process_exec(process, task);
 		gpuio_role_exec(process);
+		gpuio_watches_exec(task);
 	}
 	rcu_read_unlock();
 }

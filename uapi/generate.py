@@ -20,12 +20,13 @@ SPEC = TOP / "Documentation/netlink/specs/gpuio_acct.yaml"
 Node = dict[str, Any]
 
 # The counters of a row that the module keeps in ways of their own. It gets the rest from here.
-KERNEL_OWN_COUNTERS = ("ops", "errors", "bytes", "latency-sum", "in-flight", "oldest-age")
+KERNEL_OWN_COUNTERS = ("ops", "errors", "bytes", "latency-sum", "in-flight", "oldest-age",
+                       "fetched", "files")
 # The size of struct gpuio_counters is part of libgpuio's ABI.
 COUNTER_SLOTS = 14
 # The enums that gpuio_name() knows, and the struct that each attribute set is parsed into.
 NAMED = ("path", "source", "direction", "source-state", "coverage-state", "cause", "reason",
-         "event", "loss-kind", "api")
+         "event", "loss-kind", "api", "via")
 STRUCTS = {"status": "gpuio_status", "source": "gpuio_source", "loss": "gpuio_loss",
            "coverage": "path_coverage", "record": "owned_record", "row": "gpuio_row",
            "library": "labelled_library", "file": "gpuio_file", "setup": "gpuio_setup",
@@ -126,7 +127,9 @@ def replied(spec: Node, set_name: str) -> list[Node]:
 
 
 def counters(spec: Node) -> list[Node]:
-    return [attribute for attribute in attributes(spec, "row") if attribute["type"] == "u64"]
+    """Times that overlap cannot be added, so io-time is none."""
+    return [attribute for attribute in attributes(spec, "row")
+            if attribute["type"] == "u64" and attribute["name"] != "io-time"]
 
 
 def merging(counter: str) -> str:
@@ -246,7 +249,7 @@ def parser_fields(spec: Node, set_name: str) -> Iterator[str]:
     for attribute in replied(spec, set_name):
         name, kind = attribute["name"], attribute["type"]
         member: str | None = lower(name)
-        if set_name == "row" and kind == "u64":
+        if set_name == "row" and attribute in counters(spec):
             member = f"counters.{member}"
         elif not struct.startswith("gpuio_"):
             member = f"public.{member}"

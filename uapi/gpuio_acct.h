@@ -180,6 +180,19 @@ enum gpuio_acct_reason {
 	GPUIO_ACCT_REASON_CONFIGURATION,
 };
 
+/* How the transfers of a route or bypass row were made. */
+enum gpuio_acct_via {
+	/* In none of the other ways. Not sent. */
+	GPUIO_ACCT_VIA_PLAIN,
+	/* Bypass by page faults. Its bytes are those that they mapped. */
+	GPUIO_ACCT_VIA_FAULT,
+	/*
+	 * The fastpath through nvidia-fs, with a GPU buffer that libcufile
+	 * has declared to the driver as its own bounce buffer.
+	 */
+	GPUIO_ACCT_VIA_BOUNCE_BUFFER,
+};
+
 /* Operations other than transfers, and two gauges. */
 enum gpuio_acct_event {
 	GPUIO_ACCT_EVENT_HANDLE_REGISTER,
@@ -203,7 +216,7 @@ enum gpuio_acct_event {
 	GPUIO_ACCT_EVENT_BUF_REGISTERED,
 	/* Gauge of buffers registered with nvidia-fs now. */
 	GPUIO_ACCT_EVENT_NVFS_MAPPED,
-	/* Only failures are counted. */
+	/* A call that starts the library. */
 	GPUIO_ACCT_EVENT_DRIVER_OPEN,
 };
 
@@ -252,6 +265,8 @@ enum gpuio_acct_want {
 	 * user read it.
 	 */
 	GPUIO_ACCT_WANT_CGROUP_USER = 64,
+	/* Io-time and storage-time rows. */
+	GPUIO_ACCT_WANT_TIME = 128,
 };
 
 /*
@@ -347,6 +362,11 @@ enum gpuio_acct_features {
 	 * one job.
 	 */
 	GPUIO_ACCT_FEATURES_FILE_IO = 128,
+	/*
+	 * The want time; via, fetched, files and latency-sum in routes; a
+	 * file's size.
+	 */
+	GPUIO_ACCT_FEATURES_TIME = 256,
 };
 
 /* What a file's record stands for. */
@@ -532,6 +552,17 @@ enum {
 	GPUIO_ACCT_A_RECORD_PROBES,
 	/* Of a watch with probes. For library-add. */
 	GPUIO_ACCT_A_RECORD_JOB,
+	/*
+	 * Wall-clock time in which any transfer was under way, on any path.
+	 * Of the system, a process, a watch, a cgroup's subtree or a file.
+	 * It never falls, and is less than the sum over parts that overlap.
+	 */
+	GPUIO_ACCT_A_RECORD_IO_TIME,
+	/*
+	 * Io-time by device. Those beyond the first 16 share the row without
+	 * one.
+	 */
+	GPUIO_ACCT_A_RECORD_STORAGE_TIME,
 
 	__GPUIO_ACCT_A_RECORD_MAX,
 	GPUIO_ACCT_A_RECORD_MAX = (__GPUIO_ACCT_A_RECORD_MAX - 1)
@@ -578,6 +609,19 @@ enum {
 	GPUIO_ACCT_A_ROW_SIZE_HIST,
 	/* Successes by bucket. Zeros at the end are left out. */
 	GPUIO_ACCT_A_ROW_LATENCY_HIST,
+	GPUIO_ACCT_A_ROW_VIA,
+	/*
+	 * In bypass rows of reads. What storage moved for them, read-ahead
+	 * included.
+	 */
+	GPUIO_ACCT_A_ROW_FETCHED,
+	/*
+	 * In route and bypass rows. Files whose first success in a process
+	 * is in this row.
+	 */
+	GPUIO_ACCT_A_ROW_FILES,
+	/* In storage-time rows. */
+	GPUIO_ACCT_A_ROW_IO_TIME,
 
 	__GPUIO_ACCT_A_ROW_MAX,
 	GPUIO_ACCT_A_ROW_MAX = (__GPUIO_ACCT_A_ROW_MAX - 1)
@@ -663,6 +707,8 @@ enum {
 	GPUIO_ACCT_A_FILE_MODE,
 	/* When it was first used. */
 	GPUIO_ACCT_A_FILE_OPEN_FLAGS,
+	/* When a transfer on it last began. */
+	GPUIO_ACCT_A_FILE_SIZE,
 
 	__GPUIO_ACCT_A_FILE_MAX,
 	GPUIO_ACCT_A_FILE_MAX = (__GPUIO_ACCT_A_FILE_MAX - 1)

@@ -58,6 +58,9 @@ static struct gpuio_account *new_account(struct gpuio_thread *thread, struct cgr
 	account->cgroup_id = cgroup->id;
 	account->changed = gpuio_now();
 	account->ledger = (struct gpuio_ledger){ .payer = payer, .live = true };
+	account->busy.process = thread ? thread->process : NULL;
+	account->busy.cgroup = cgroup;
+	account->busy.payer = payer;
 	account->thread = thread;
 	account->cgroup = cgroup;
 	account->serial = ++last_serial;
@@ -109,6 +112,23 @@ struct gpuio_account *gpuio_account_open(struct cgroup *cgrp, bool owned)
 	return account;
 }
 
+/* The oldest transfer of each row stands for those in flight. Calls and batches are none. */
+static void flush_time(struct gpuio_account *account)
+{
+	const struct gpuio_op *op;
+	struct gpuio_row *row;
+
+	gpuio_for_each_row(row, &account->ledger) {
+		if (row->key.kind != GPUIO_ROW_STATS || !gpuio_stats_of(row)->in_flight)
+			continue;
+		op = container_of(gpuio_stats_of(row)->first_flight, struct gpuio_op, flight);
+		if (op->row->key.kind == GPUIO_ROW_ROUTE)
+			gpuio_busy_add(&account->busy, op->row->key.device, op->flight.start,
+				       gpuio_now());
+	}
+	gpuio_busy_flush(&account->busy);
+}
+
 int gpuio_account_sum(struct gpuio_account *account, struct gpuio_ledger *sum, u32 want)
 {
 	struct gpuio_row *newest;
@@ -126,6 +146,8 @@ int gpuio_account_sum(struct gpuio_account *account, struct gpuio_ledger *sum, u
 		complete = newest == account->ledger.newest;
 		if (complete)
 			gpuio_ledger_add(sum, &account->ledger, want);
+		if (want & GPUIO_ACCT_WANT_TIME)
+			flush_time(account);
 		spin_unlock_irq(&account->lock);
 	} while (!complete);
 	return 0;
@@ -153,8 +175,10 @@ bool gpuio_account_close(struct gpuio_account *account)
 		WRITE_ONCE(account->cgroup_id, 0);
 		hash_del_rcu(&account->hash);
 	}
-	spin_unlock(&account->lock);
-	spin_unlock_irq(&gpuio_links);
+	spin_unlock(&gpuio_links);
+	if (idle)
+		gpuio_busy_flush(&account->busy);
+	spin_unlock_irq(&account->lock);
 	return idle;
 }
 
@@ -178,6 +202,7 @@ void gpuio_account_free(struct gpuio_account *account)
 		gpuio_free(op, sizeof(*op), payer);
 		cond_resched();
 	}
+	gpuio_busy_free(&account->busy);
 	gpuio_ledger_free(&account->ledger);
 	gpuio_uncharge(sizeof(*account), payer);
 	kfree_rcu(account, rcu);

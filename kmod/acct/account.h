@@ -9,11 +9,7 @@
 
 #include <linux/xarray.h>
 
-#include "acct/cgroup.h"
-#include "acct/task.h"
-
-/* The later paths share with the first, which keeps an account within 256 bytes. */
-#define GPUIO_RECENT_PATHS	4
+#include "acct/busy.h"
 
 /* Whose lists an account is in. One without a thread has gpuio_unowned_accounts for a process. */
 enum gpuio_owner {
@@ -28,7 +24,7 @@ enum gpuio_owner {
  * @flight: When it began, and its place in @row's ring. Alone in a ring while idle or in doubt.
  * @row: What it will be counted in.
  * @account: Its submitter's.
- * @file: Held, if it is counted for a file too. NULL while idle.
+ * @file: From gpuio_op_set_file(), or NULL.
  * @unaligned: Whether size, offset or buffer is off a 4 KiB boundary.
  * @doubt: An enum gpuio_doubt.
  * @error: For the source's use.
@@ -66,6 +62,7 @@ struct gpuio_op {
  * @cgroup_id: Of @cgroup, or 0 once it takes no more ops.
  * @idle_ops: Ops to be used again.
  * @changed: When it was made, or an op last began or ended.
+ * @busy: The time of its transfers, on its way to those who share it.
  * @recent: For each path and direction, the row that was used last, or NULL.
  * @ledger: The counts.
  * @thread: NULL for what kernel workers submit.
@@ -83,7 +80,8 @@ struct gpuio_account {
 	u64 cgroup_id;
 	struct gpuio_op *idle_ops;
 	u64 changed;
-	struct gpuio_row *recent[GPUIO_RECENT_PATHS][GPUIO_NR_DIRECTIONS];
+	struct gpuio_busy busy;
+	struct gpuio_row *recent[GPUIO_NR_PATHS][GPUIO_NR_DIRECTIONS];
 	struct gpuio_ledger ledger;
 	struct gpuio_thread *thread;
 	struct gpuio_cgroup *cgroup;
@@ -119,7 +117,10 @@ struct gpuio_account *gpuio_account_open(struct cgroup *cgrp, bool owned);
 
 /* The rest needs gpuio_lock. */
 
-/* Add its counts and its ops in flight to a reader's sum. Return: 0 or -ENOMEM. */
+/*
+ * Add its counts and its ops in flight to a reader's sum. If time is wanted, bring the I/O time of
+ * its owners up to date. Return: 0 or -ENOMEM.
+ */
 int gpuio_account_sum(struct gpuio_account *account, struct gpuio_ledger *sum, u32 want);
 
 /* Return: false if an op is open. Otherwise its ledger will not change again. */

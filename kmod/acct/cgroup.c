@@ -48,6 +48,7 @@ static struct gpuio_cgroup *new_cgroup(struct cgroup *cgrp, struct gpuio_cgroup 
 	cgroup->own = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
 	gpuio_ledger_follow(&cgroup->own, &gpuio_system_past);
 	cgroup->expired = cgroup->own;
+	gpuio_io_time_init(&cgroup->io_time, cgroup->own.payer);
 	INIT_LIST_HEAD(&cgroup->children);
 	INIT_LIST_HEAD(&cgroup->accounts);
 
@@ -172,6 +173,7 @@ void gpuio_cgroup_free(struct gpuio_cgroup *cgroup)
 		gpuio_free(cgroup->path, strlen(cgroup->path) + 1, cgroup->payer);
 	gpuio_ledger_free(&cgroup->own);
 	gpuio_ledger_free(&cgroup->expired);
+	gpuio_io_time_free(&cgroup->io_time);
 	gpuio_uncharge(sizeof(*cgroup), cgroup->payer);
 	kfree_rcu(cgroup, rcu);
 }

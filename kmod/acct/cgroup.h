@@ -6,7 +6,7 @@
 #include <linux/cgroup.h>
 
 #include "acct/births.h"
-#include "acct/ledger.h"
+#include "acct/io_time.h"
 #include "acct/lock.h"
 #include "base/coverage.h"
 
@@ -32,6 +32,7 @@
  * @accounts: The live accounts of I/O that was submitted here.
  * @own: Accounts that were folded.
  * @expired: Descendants whose entries were freed.
+ * @io_time: Of its whole subtree.
  * @gaps: Those of @accounts, @own and @expired.
  * @last_gaps: Once it is final: the gaps that it had in common with others.
  * @cgrp: Held until it is seen to be removed, then NULL.
@@ -57,6 +58,7 @@ struct gpuio_cgroup {
 	struct list_head accounts;
 	struct gpuio_ledger own;
 	struct gpuio_ledger expired;
+	struct gpuio_io_time io_time;
 	struct gpuio_gaps gaps;
 	struct gpuio_gaps last_gaps;
 	struct cgroup *cgrp;

@@ -41,7 +41,7 @@ static __always_inline struct gpuio_row *gpuio_recent_row(struct gpuio_account *
 							  struct gpuio_key key,
 							  enum gpuio_acct_path path, bool write)
 {
-	struct gpuio_row **recent = account->recent[path % GPUIO_RECENT_PATHS] + write;
+	struct gpuio_row **recent = account->recent[path] + write;
 
 	if (likely(gpuio_row_counts(*recent, key)))
 		return *recent;
@@ -85,7 +85,8 @@ static __always_inline struct gpuio_op *gpuio_op_try_begin(struct gpuio_thread *
 	if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))))
 		row = gpuio_recent_row(account, key, path, write);
 	if (likely(row) && likely(account->idle_ops)) {
-		stats = key.kind == GPUIO_ROW_ROUTE ? row->stats : gpuio_stats_of(row);
+		stats = key.kind == GPUIO_ROW_ROUTE ? gpuio_small_row(row)->stats :
+						      gpuio_stats_of(row);
 		op = gpuio_open_op(account, row, stats, gpuio_now());
 	}
 	gpuio_unlock_quickly(&account->lock);
@@ -104,21 +105,50 @@ static __always_inline void gpuio_close_op(struct gpuio_account *account, struct
 	account->idle_ops = op;
 }
 
+/*
+ * Count a new op for a file too, which the caller holds; or NULL. Two ops that begin at once may
+ * both set the time, and one that begins as the last ends may leave it. Neither matters.
+ */
+static inline void gpuio_op_set_file(struct gpuio_op *op, struct gpuio_file *file)
+{
+	op->file = file;
+	if (unlikely(!file))
+		return;
+	if (!atomic_read_acquire(&file->in_flight))
+		WRITE_ONCE(file->busy_since, op->flight.start);
+	/* Whoever sees it in flight must not take an old time for the start. */
+	smp_mb__before_atomic();
+	atomic_inc(&file->in_flight);
+}
+
+static inline void gpuio_op_clear_file(struct gpuio_op *op)
+{
+	/* Pairs with evict() and gpuio_op_set_file(). */
+	smp_mb__before_atomic();
+	atomic_dec(&op->file->in_flight);
+	op->file = NULL;
+}
+
 static __always_inline void gpuio_tell_pmu(const struct gpuio_row *row, const struct gpuio_op *op,
 					   u64 now, u64 bytes)
 {
 	if (gpuio_pmu_is_used())
 		gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes,
-				now - min(now, op->flight.start), false);
+				now - op->flight.start, false);
 }
 
-/* The op's account is locked. */
+/* The op's account is locked. Whoever evicts the file takes its lock first. */
 static __always_inline void gpuio_leave_file(struct gpuio_op *op, struct gpuio_key key,
 					     unsigned int path, const struct gpuio_result *result)
 {
-	gpuio_file_count(op->file, key, path, result);
-	gpuio_file_release(op->file);
-	op->file = NULL;
+	struct gpuio_file *file = op->file;
+
+	gpuio_lock_quickly(&file->lock);
+	if (unlikely(gpuio_file_count(file, key, path, result)))
+		gpuio_small_row(op->row)->files++;
+	gpuio_file_was_busy(file, READ_ONCE(file->busy_since), result->end);
+	gpuio_op_clear_file(op);
+	gpuio_unlock_quickly(&file->lock);
 }
 
 void gpuio_op_succeed_on_file(struct gpuio_op *op, u64 now, u64 bytes);
@@ -135,10 +165,11 @@ static __always_inline void gpuio_fast_succeed(struct gpuio_op *op, u64 bytes)
 		gpuio_cgroup_defer(account->cgroup);
 	now = gpuio_now();
 	gpuio_route_add_success(route, op->flight.start, now, bytes, op->unaligned);
+	gpuio_busy_add(&account->busy, route->key.device, op->flight.start, now);
 	gpuio_tell_pmu(route, op, now, bytes);
 	if (op->file)
 		gpuio_op_succeed_on_file(op, now, bytes);
-	gpuio_close_op(account, route->stats, op, now);
+	gpuio_close_op(account, gpuio_small_row(route)->stats, op, now);
 	gpuio_unlock_quickly(&account->lock);
 }
 

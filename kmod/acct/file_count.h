@@ -8,7 +8,7 @@
 #include "acct/row_add.h"
 #include "base/memory.h"
 
-static __always_inline enum gpuio_tally gpuio_tally_of(unsigned int path)
+static inline enum gpuio_tally gpuio_tally_of(unsigned int path)
 {
 	return path == GPUIO_ACCT_PATH_BYPASS ? GPUIO_TALLY_BYPASS_BYTES :
 	       path == GPUIO_ACCT_PATH_FASTPATH ? GPUIO_TALLY_FAST_BYTES : GPUIO_TALLY_SLOW_BYTES;
@@ -19,11 +19,14 @@ static __always_inline void gpuio_file_count_row(struct gpuio_file *file, struct
 						 const struct gpuio_result *result)
 {
 	if (path == GPUIO_ACCT_PATH_BYPASS) {
-		row->ops += !result->error && !result->no_op;
 		row->bytes += result->bytes;
-		gpuio_cached(row) += result->cached;
-		if (unlikely(result->error))
+		gpuio_add_origins(row, result);
+		if (unlikely(result->error)) {
 			row->errors++;
+		} else if (likely(!result->no_op)) {
+			row->ops++;
+			row->latency_sum += result->end - result->start;
+		}
 	} else if (unlikely(result->error)) {
 		gpuio_add_failure(row, result->start, result->end, result->bytes);
 	} else {
@@ -37,30 +40,30 @@ static __always_inline void gpuio_file_count_row(struct gpuio_file *file, struct
 		WRITE_ONCE(file->refusal, result->error);
 }
 
-/* The file is locked. @key is a route, with the errno of a failure. @path repeats its. */
-static __always_inline void gpuio_file_count_locked(struct gpuio_file *file, struct gpuio_key key,
-						    unsigned int path,
-						    const struct gpuio_result *result)
+/*
+ * The file is locked. @key is a route, with the errno of a failure. @path repeats its.
+ * Return: whether this is the file's first success, which its row has counted.
+ */
+static __always_inline bool gpuio_file_count(struct gpuio_file *file, struct gpuio_key key,
+					     unsigned int path, const struct gpuio_result *result)
 {
 	struct gpuio_row *row = file->ledger.newest;
+	bool first = false;
 
 	if (path == GPUIO_ACCT_PATH_BYPASS)
 		key.what |= GPUIO_KEY_UNIT(kind).what * GPUIO_ROW_BYPASS;
-	if (unlikely(!gpuio_row_counts(row, key)))
+	if (unlikely(!gpuio_row_counts(row, key))) {
 		row = gpuio_ledger_get(&file->ledger, key, GPUIO_GFP_HOOK);
-	if (likely(row))
-		gpuio_file_count_row(file, row, path, result);
-	else
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
-}
-
-/* Needs a hold, and interrupts off. */
-static __always_inline void gpuio_file_count(struct gpuio_file *file, struct gpuio_key key,
-					     unsigned int path, const struct gpuio_result *result)
-{
-	gpuio_lock_quickly(&file->lock);
-	gpuio_file_count_locked(file, key, path, result);
-	gpuio_unlock_quickly(&file->lock);
+		if (!row) {
+			gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+			return false;
+		}
+		first = !file->used && !result->error;
+		file->used |= first;
+		gpuio_small_row(row)->files += first;
+	}
+	gpuio_file_count_row(file, row, path, result);
+	return first;
 }
 
 #endif /* GPUIO_FILE_COUNT_H */

@@ -68,6 +68,7 @@ struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int pay
 		gpuio_free(files, sizeof(*files), payer);
 		return NULL;
 	}
+	files->rest->used = true;
 	rival = cmpxchg(where, NULL, files);
 	if (rival)
 		gpuio_files_free(files);
@@ -123,6 +124,21 @@ void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup)
 	spin_unlock_irqrestore(&file->lock, flags);
 }
 
+/* Needs the file's lock. */
+static void add_time_in_flight(struct gpuio_file *file, u64 now)
+{
+	if (atomic_read(&file->in_flight))
+		gpuio_file_was_busy(file, READ_ONCE(file->busy_since), now);
+}
+
+void gpuio_file_was_busy_unseen(struct gpuio_file *file, u64 start, u64 end, u64 before)
+{
+	add_time_in_flight(file, end);
+	gpuio_file_was_busy(file, start, end);
+	file->first_time = min(file->first_time, start);
+	WRITE_ONCE(file->io_time, max(file->io_time, before + end - start));
+}
+
 /* Only the setup of a program that has used a library explains anything. */
 static bool explains_more(const struct gpuio_file *a, const struct gpuio_file *b)
 {
@@ -144,6 +160,10 @@ static void add_file(struct gpuio_file *to, const struct gpuio_file *from)
 		WRITE_ONCE(to->registered, true);
 	for (i = 0; i < GPUIO_NR_TALLIES; i++)
 		gpuio_file_tally(to, i, from->tallies[i]);
+	WRITE_ONCE(to->io_time, to->io_time + from->io_time);
+	to->first_time = min_not_zero(to->first_time, from->first_time);
+	to->busy_until = max(to->busy_until, from->busy_until);
+	WRITE_ONCE(to->size, max(READ_ONCE(to->size), READ_ONCE(from->size)));
 	gpuio_ledger_add(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
 }
 
@@ -165,8 +185,8 @@ static struct gpuio_file *choose(struct gpuio_files *files)
 	while (left-- && found < CANDIDATES) {
 		file = list_first_entry(&files->turns, struct gpuio_file, turn);
 		list_move_tail(&file->turn, &files->turns);
-		/* Pairs with gpuio_file_release(). */
-		if (atomic_read_acquire(&file->holds))
+		/* Pairs with gpuio_file_release(), and with an op's leaving the file. */
+		if (atomic_read_acquire(&file->holds) || atomic_read_acquire(&file->in_flight))
 			continue;
 		if (!found++ || compare_fates(file, best) < 0)
 			best = file;
@@ -313,6 +333,7 @@ static int merge_file(struct gpuio_files *files, struct gpuio_file *from)
 		err = gpuio_ledger_reserve(&to->ledger, &from->ledger, GPUIO_WANT_ALL);
 		spin_lock_irq(&from->lock);
 		complete = !err && newest == from->ledger.newest;
+		add_time_in_flight(from, gpuio_now());
 		if (complete)
 			add_file(to, from);
 		spin_unlock_irq(&from->lock);

@@ -6,6 +6,8 @@
 #ifndef GPUIO_FILES_H
 #define GPUIO_FILES_H
 
+#include <linux/fs.h>
+
 #include "acct/ledger.h"
 #include "acct/setup.h"
 #include "base/storage.h"
@@ -69,15 +71,22 @@ static __always_inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
  * @lock: Guards the fields down to @setup. It is taken with interrupts off.
  * @evicted: Its counts are the rest's now.
  * @registered: A library has been seen to take it. Set without the lock.
+ * @used: A row has counted it among its files.
  * @reads_count: Its filesystem has been seen to add to a task's read_bytes.
  * @refusal: The errno of its latest fastpath transfer, if that failed. Read without the lock.
  * @ledger: Routes, and an event row for each code with which it was refused.
  * @tallies: By enum gpuio_tally. They may be read without the lock, as may @ahead.
+ * @io_time: In which it had transfers under way, up to @busy_until. Read without the lock.
+ * @first_time: When the first of them began.
+ * @busy_until: See @io_time.
  * @ahead: Bytes that storage has moved for it, and that no read has returned yet.
  * @pages: How many its cache had at @pages_time, when their growth was last added to @ahead.
  * @pages_time: See @pages.
  * @setup: Held: that of the program with which it fared worst. May be NULL.
- * @holds: Threads, ops, handles and readers. It leaves zero only under the table's lock.
+ * @size: When a transfer last began.
+ * @busy_since: Since when it has had transfers @in_flight without a break.
+ * @in_flight: Each keeps the file as a hold does, and was begun by someone who had one.
+ * @holds: Threads, handles and readers. It leaves zero only under the table's lock.
  * @node: In the table's tree. That lock guards it, and the fields down to @is_data.
  * @turn: In the order in which the table considers them for eviction.
  * @hash: In the table by @id, if it was found by one.
@@ -92,14 +101,21 @@ struct gpuio_file {
 	spinlock_t lock; /* the counts */
 	bool evicted;
 	bool registered;
+	bool used;
 	bool reads_count;
 	u16 refusal;
 	struct gpuio_ledger ledger;
 	u64 tallies[GPUIO_NR_TALLIES];
+	u64 io_time;
+	u64 first_time;
+	u64 busy_until;
 	u64 ahead;
 	unsigned long pages;
 	u64 pages_time;
 	struct gpuio_setup *setup;
+	u64 size;
+	u64 busy_since;
+	atomic_t in_flight;
 	atomic_t holds;
 	struct rb_node node;
 	struct list_head turn;
@@ -161,6 +177,37 @@ static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio
 	if (unlikely(sum < amount))
 		sum = U64_MAX;
 	WRITE_ONCE(file->tallies[which], which == GPUIO_TALLY_REFUSED ? !!sum : sum);
+}
+
+/* It had I/O under way from @start until @end. Needs its lock. */
+static inline void gpuio_file_was_busy(struct gpuio_file *file, u64 start, u64 end)
+{
+	start = max(start, file->busy_until);
+	if (unlikely(end <= start))
+		return;
+	if (unlikely(!file->first_time))
+		file->first_time = start;
+	WRITE_ONCE(file->io_time, file->io_time + end - start);
+	file->busy_until = end;
+}
+
+/*
+ * The same for a transfer that was not @in_flight. Shorter ones that ended meanwhile hide how much
+ * of it is new, but it adds its whole length to the @io_time that the file had @before it.
+ */
+void gpuio_file_was_busy_unseen(struct gpuio_file *file, u64 start, u64 end, u64 before);
+
+/* A sum of entries knows only that their times lie between the first start and the last end. */
+static inline u64 gpuio_file_io_time(const struct gpuio_file *file)
+{
+	return min(file->io_time, file->busy_until - file->first_time);
+}
+
+/* It takes NULL as well. */
+static inline void gpuio_file_note_size(struct gpuio_file *file, const struct file *open)
+{
+	if (likely(file))
+		WRITE_ONCE(file->size, i_size_read(open->f_mapping->host));
 }
 
 /* Note whose setup a diagnosis of the file should go by. It takes NULL as well. */

@@ -79,7 +79,7 @@ static struct gpuio_row *get_exactly(struct gpuio_ledger *ledger, struct gpuio_k
 		return NULL;
 	row->key = key;
 	if (stats)
-		row->stats = gpuio_stats_of(stats);
+		gpuio_small_row(row)->stats = gpuio_stats_of(stats);
 	insert(ledger, row);
 	return row;
 }
@@ -171,6 +171,13 @@ static void add_stats(struct gpuio_stats *to, const struct gpuio_stats *from, u3
 		to->latency_hist[i] += from->latency_hist[i];
 }
 
+static void add_small(struct gpuio_small_row *to, const struct gpuio_small_row *from)
+{
+	to->cached += from->cached;
+	to->fetched += from->fetched;
+	to->files += from->files;
+}
+
 void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, u32 want)
 {
 	struct gpuio_row *row, *sum;
@@ -182,12 +189,11 @@ void gpuio_ledger_add(struct gpuio_ledger *to, const struct gpuio_ledger *from, 
 		sum->ops += row->ops;
 		sum->errors += row->errors;
 		sum->bytes = merge_sum(sum->bytes, row->bytes);
-		if (row->key.kind != GPUIO_ROW_ROUTE)
-			sum->latency_sum = merge_sum(sum->latency_sum, row->latency_sum);
+		sum->latency_sum = merge_sum(sum->latency_sum, row->latency_sum);
 		if (row->key.kind == GPUIO_ROW_STATS)
 			add_stats(gpuio_stats_of(sum), gpuio_stats_of(row), want, from->live);
 		else
-			gpuio_cached(sum) += gpuio_cached(row);
+			add_small(gpuio_small_row(sum), gpuio_small_row(row));
 	}
 }
 
@@ -212,6 +218,13 @@ static void reset_stats(struct gpuio_stats *stats, u32 want)
 	memset(stats->latency_hist, 0, sizeof(stats->latency_hist));
 }
 
+static void reset_small(struct gpuio_small_row *row)
+{
+	row->cached = 0;
+	row->fetched = 0;
+	row->files = 0;
+}
+
 void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want)
 {
 	struct gpuio_row *row;
@@ -224,12 +237,11 @@ void gpuio_ledger_reset(struct gpuio_ledger *ledger, u32 want)
 		row->ops = 0;
 		row->errors = 0;
 		row->bytes = 0;
-		if (row->key.kind != GPUIO_ROW_ROUTE)
-			row->latency_sum = 0;
+		row->latency_sum = 0;
 		if (row->key.kind == GPUIO_ROW_STATS)
 			reset_stats(gpuio_stats_of(row), want);
 		else
-			gpuio_cached(row) = 0;
+			reset_small(gpuio_small_row(row));
 	}
 }
 

@@ -23,7 +23,8 @@
 #define GPUIO_ERRNO_OTHER	4095
 
 #define GPUIO_WANT_ALL \
-	(GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS)
+	(GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS | \
+	 GPUIO_ACCT_WANT_TIME)
 
 enum gpuio_row_kind {
 	GPUIO_ROW_ROUTE,
@@ -31,6 +32,8 @@ enum gpuio_row_kind {
 	GPUIO_ROW_EVENT,
 	/* A file's bypass. It is a route without a stats row, to keep files small. */
 	GPUIO_ROW_BYPASS,
+	/* In a reader's sum: the I/O time of a device, as its latency_sum. */
+	GPUIO_ROW_TIME,
 };
 
 /**
@@ -42,6 +45,7 @@ enum gpuio_row_kind {
  * @direction: Of a route or stats row.
  * @gpu: A GPU's number, or GPUIO_GPU_UNKNOWN.
  * @reason: Of a route on the fallback.
+ * @via: Of any other route: an enum gpuio_acct_via.
  * @error: Of a route: a positive errno, or 0.
  * @what: The fields above.
  * @device: Of a route: a dev_t, or 0.
@@ -59,7 +63,10 @@ struct gpuio_key {
 			u8 source;
 			u8 direction;
 			u8 gpu;
-			u8 reason;
+			union {
+				u8 reason;
+				u8 via;
+			};
 			u16 error;
 		};
 		u64 what;
@@ -84,8 +91,7 @@ struct gpuio_key {
  * @ops: Successes.
  * @errors: Failures.
  * @bytes: Moved by both.
- * @latency_sum: Of a stats or event row.
- * @stats: Of a route that is counted in: the row that counts the same transfers.
+ * @latency_sum: Over successes.
  */
 struct gpuio_row {
 	struct rb_node node;
@@ -94,19 +100,29 @@ struct gpuio_row {
 	u64 ops;
 	u64 errors;
 	u64 bytes;
-	union {
-		u64 latency_sum;
-		struct gpuio_stats *stats;
-	};
+	u64 latency_sum;
 };
 
-/* Any row but a stats row. @cached is that part of its bytes which was in the page cache. */
+/**
+ * struct gpuio_small_row - Any row but a stats row.
+ * @row: The common part.
+ * @stats: Of a route that is counted in: the row that counts the same transfers.
+ * @cached: That part of its bytes which was in the page cache.
+ * @fetched: What storage has moved for its transfers, read-ahead included.
+ * @files: Those whose first success it has counted.
+ */
 struct gpuio_small_row {
 	struct gpuio_row row;
+	struct gpuio_stats *stats;
 	u64 cached;
+	u64 fetched;
+	u64 files;
 };
 
-#define gpuio_cached(pointer)	(container_of(pointer, struct gpuio_small_row, row)->cached)
+static inline struct gpuio_small_row *gpuio_small_row(const struct gpuio_row *row)
+{
+	return container_of((struct gpuio_row *)row, struct gpuio_small_row, row);
+}
 
 static inline bool gpuio_key_is_bypass(struct gpuio_key key)
 {
@@ -181,7 +197,7 @@ static inline struct gpuio_row *gpuio_ledger_newest(const struct gpuio_ledger *l
 static inline struct gpuio_stats *gpuio_stats_of(const struct gpuio_row *row)
 {
 	if (row->key.kind == GPUIO_ROW_ROUTE)
-		return row->stats;
+		return gpuio_small_row(row)->stats;
 	return container_of((struct gpuio_row *)row, struct gpuio_stats, row);
 }
 
@@ -197,7 +213,7 @@ static inline bool gpuio_row_is_wanted(const struct gpuio_row *row, u32 want)
 
 static inline bool gpuio_row_is_empty(const struct gpuio_row *row)
 {
-	return !(row->ops | row->errors | row->bytes) &&
+	return !(row->ops | row->errors | row->bytes | row->latency_sum) &&
 	       !(row->key.kind == GPUIO_ROW_STATS && gpuio_stats_of(row)->in_flight);
 }
 

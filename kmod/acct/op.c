@@ -168,14 +168,14 @@ static __always_inline void count_success(struct gpuio_row *row, bool is_route,
 	if (is_route) {
 		gpuio_route_add_success(row, result->start, result->end, result->bytes,
 					result->unaligned);
-		gpuio_cached(row) += result->cached;
+		gpuio_add_origins(row, result);
 	} else {
 		gpuio_stats_add_success(gpuio_stats_of(row), result->start, result->end,
 					result->bytes, result->unaligned);
 	}
 	if (gpuio_pmu_is_used())
 		gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, result->bytes,
-				result->end - min(result->end, result->start), false);
+				result->end - result->start, false);
 }
 
 void gpuio_op_succeed_on_file(struct gpuio_op *op, u64 now, u64 bytes)
@@ -196,7 +196,10 @@ static void tell_submitter(struct gpuio_thread *thread, const struct gpuio_op *o
 
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 {
-	struct gpuio_result result = { op->flight.start, 0, bytes, 0, error, op->unaligned };
+	struct gpuio_result result = {
+		.start = op->flight.start, .bytes = bytes, .fetched = bytes, .error = error,
+		.unaligned = op->unaligned,
+	};
 	struct gpuio_account *account = op->account;
 	struct gpuio_key key = op->row->key;
 	unsigned long flags;
@@ -214,6 +217,8 @@ void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 		});
 	else
 		count_success(op->row, key.kind == GPUIO_ROW_ROUTE, &result);
+	if (key.kind == GPUIO_ROW_ROUTE)
+		gpuio_busy_add(&account->busy, key.device, result.start, result.end);
 	if (op->file)
 		gpuio_leave_file(op, key, key.path, &result);
 	gpuio_close_op(account, gpuio_stats_of(op->row), op, result.end);
@@ -222,24 +227,33 @@ void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error)
 }
 
 static void count_late(struct gpuio_account *account, struct gpuio_row *route,
-		       struct gpuio_file *file, const struct gpuio_result *result)
+		       struct gpuio_file *file, u64 file_time, const struct gpuio_result *result)
 {
+	bool timed = result->start < result->end;
 	struct gpuio_key key = route->key;
 
 	if (result->error) {
 		key = count_failure(account, route, result);
 	} else if (result->no_op) {
 		route->bytes += result->bytes;
-		gpuio_cached(route) += result->cached;
-		gpuio_count_ends(route->stats, result->start, result->end, result->bytes);
+		gpuio_add_origins(route, result);
+		gpuio_count_ends(gpuio_stats_of(route), result->start, result->end, result->bytes);
 	} else {
 		count_success(route, true, result);
 	}
-	if (file)
-		gpuio_file_count(file, key, key.path, result);
+	if (timed)
+		gpuio_busy_add(&account->busy, key.device, result->start, result->end);
+	if (!file)
+		return;
+	spin_lock(&file->lock);
+	gpuio_small_row(route)->files += gpuio_file_count(file, key, key.path, result);
+	if (timed)
+		gpuio_file_was_busy_unseen(file, result->start, result->end, file_time);
+	spin_unlock(&file->lock);
 }
 
-void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, struct gpuio_result *result)
+void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, u64 file_time,
+		    struct gpuio_result *result)
 {
 	struct gpuio_account *account;
 	struct gpuio_row *row = NULL;
@@ -253,7 +267,7 @@ void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, struct gpui
 		result->start = result->start ?: result->end;
 		account->changed = result->end;
 		if (row)
-			count_late(account, row, file, result);
+			count_late(account, row, file, file_time, result);
 		unlock_account(account);
 	}
 	local_irq_restore(flags);
@@ -267,8 +281,8 @@ void gpuio_op_cancel(struct gpuio_op *op)
 	unsigned long flags;
 
 	gpuio_op_set_doubt(op, GPUIO_DOUBT_NONE);
-	gpuio_file_release(op->file);
-	op->file = NULL;
+	if (op->file)
+		gpuio_op_clear_file(op);
 	spin_lock_irqsave(&account->lock, flags);
 	gpuio_close_op(account, gpuio_stats_of(op->row), op, gpuio_now());
 	spin_unlock_irqrestore(&account->lock, flags);

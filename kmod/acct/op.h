@@ -73,16 +73,10 @@ static __always_inline struct gpuio_op *gpuio_thread_begin(struct gpuio_thread *
 	return op;
 }
 
-/* gpuio_thread_begin() for a route on the fastpath. */
-static __always_inline struct gpuio_op *gpuio_fast_begin(struct gpuio_thread *thread,
-							 enum gpuio_acct_source source, bool write,
-							 unsigned int gpu,
-							 const struct gpuio_storage *storage,
-							 u64 size, bool unaligned)
+static inline struct gpuio_key gpuio_route_via(struct gpuio_key route, enum gpuio_acct_via via)
 {
-	struct gpuio_key key = gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, write, gpu, storage);
-
-	return gpuio_thread_begin(thread, key, GPUIO_ACCT_PATH_FASTPATH, write, size, unaligned);
+	route.what |= GPUIO_KEY_UNIT(via).what * via;
+	return route;
 }
 
 /* gpuio_op_begin() for a kernel worker that acts for a cgroup, which the caller holds. */
@@ -95,10 +89,11 @@ struct gpuio_op *gpuio_op_begin_unowned(struct cgroup *cgrp, struct gpuio_key ke
  */
 void gpuio_op_end(struct gpuio_op *op, u64 bytes, unsigned int error);
 
-/* For a read on the path bypass, of which @cached bytes were in the page cache. */
-static __always_inline void gpuio_bypass_succeed(struct gpuio_op *op, u64 bytes, u64 cached)
+/* For a read on the path bypass. @cached and @fetched are as in &struct gpuio_result. */
+static __always_inline void gpuio_bypass_succeed(struct gpuio_op *op, u64 bytes, u64 cached,
+						 u64 fetched)
 {
-	struct gpuio_result result = { op->flight.start, 0, bytes, cached };
+	struct gpuio_result result = { op->flight.start, 0, bytes, cached, fetched };
 	struct gpuio_account *account = op->account;
 	struct gpuio_row *route = op->row;
 	unsigned long flags;
@@ -107,10 +102,11 @@ static __always_inline void gpuio_bypass_succeed(struct gpuio_op *op, u64 bytes,
 	gpuio_lock_quickly(&account->lock);
 	result.end = gpuio_now();
 	gpuio_route_add_success(route, result.start, result.end, bytes, op->unaligned);
-	gpuio_cached(route) += cached;
+	gpuio_add_origins(route, &result);
+	gpuio_busy_add(&account->busy, route->key.device, result.start, result.end);
 	if (likely(op->file))
 		gpuio_leave_file(op, route->key, GPUIO_ACCT_PATH_BYPASS, &result);
-	gpuio_close_op(account, route->stats, op, result.end);
+	gpuio_close_op(account, gpuio_small_row(route)->stats, op, result.end);
 	gpuio_unlock_quickly(&account->lock);
 	local_irq_restore(flags);
 }
@@ -124,8 +120,12 @@ void gpuio_op_abandon(struct gpuio_op *op, enum gpuio_acct_cause cause);
 /* A library's call or entry has ended with its program. That is a gap, but no loss. */
 void gpuio_op_cut_short(struct gpuio_op *op);
 
-/* For the current task: a transfer that was not seen to begin. @file is held, or NULL. */
-void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, struct gpuio_result *result);
+/*
+ * For the current task: a transfer that was not seen to begin. @file is held, or NULL.
+ * @file_time is its I/O time at the transfer's start, or 0 if that is not known.
+ */
+void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, u64 file_time,
+		    struct gpuio_result *result);
 
 /*
  * Show a thread's op as a gap instead of as in flight, or again as in flight.

@@ -32,6 +32,7 @@ enum gpuio_registration_kind {
  * @size: In bytes.
  * @kind: An enum gpuio_registration_kind.
  * @gpu: A GPU's number, GPUIO_GPU_UNKNOWN or, for a binding, GPUIO_HOST_MEMORY.
+ * @bounce: Of a shadow buffer: its memory is the library's own bounce buffer.
  * @address: See the kinds.
  * @device: Of a handle: its storage.
  * @filesystem: Likewise.
@@ -43,6 +44,7 @@ struct gpuio_registration {
 	u64 size;
 	u8 kind;
 	u8 gpu;
+	bool bounce;
 	union {
 		u64 address;
 		struct {

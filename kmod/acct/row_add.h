@@ -11,6 +11,7 @@
  * @end: When it ended.
  * @bytes: Moved, also before a failure.
  * @cached: Of a read on the path bypass: how many of them were in the page cache.
+ * @fetched: Of such a read: what storage moved meanwhile, read-ahead included.
  * @error: Or a positive errno.
  * @unaligned: Size, offset or buffer is off a 4 KiB boundary.
  * @no_op: It is a further part of a fault, and adds bytes alone.
@@ -20,6 +21,7 @@ struct gpuio_result {
 	u64 end;
 	u64 bytes;
 	u64 cached;
+	u64 fetched;
 	unsigned int error;
 	bool unaligned;
 	bool no_op;
@@ -41,13 +43,8 @@ static __always_inline void gpuio_stats_add_success(struct gpuio_stats *stats, u
 {
 	u64 latency = now - start;
 
-	if (unlikely(latency > stats->latency_max)) {
-		/* A clock that is being steered can seem to step back. */
-		if (now < start)
-			latency = 0;
-		else
-			stats->latency_max = latency;
-	}
+	if (unlikely(latency > stats->latency_max))
+		stats->latency_max = latency;
 	gpuio_count_ends(stats, start, now, bytes);
 	stats->row.ops++;
 	stats->row.latency_sum += latency;
@@ -62,7 +59,15 @@ static __always_inline void gpuio_route_add_success(struct gpuio_row *route, u64
 {
 	route->ops++;
 	route->bytes += bytes;
-	gpuio_stats_add_success(route->stats, start, now, bytes, unaligned);
+	route->latency_sum += now - start;
+	gpuio_stats_add_success(gpuio_small_row(route)->stats, start, now, bytes, unaligned);
+}
+
+/* For a route, or a file's bypass row. */
+static inline void gpuio_add_origins(struct gpuio_row *row, const struct gpuio_result *result)
+{
+	gpuio_small_row(row)->cached += result->cached;
+	gpuio_small_row(row)->fetched += result->fetched;
 }
 
 static inline void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes)

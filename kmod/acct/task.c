@@ -52,6 +52,7 @@ struct gpuio_process *gpuio_process_get(struct task_struct *task, unsigned int p
 	process->role.gpu = GPUIO_GPU_UNKNOWN;
 	process->serial = ++last_serial;
 	process->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
+	gpuio_io_time_init(&process->io_time, process->past.payer);
 	INIT_LIST_HEAD(&process->threads);
 	INIT_LIST_HEAD(&process->accounts);
 	gpuio_registrations_init(&process->registrations, payer);
@@ -264,6 +265,7 @@ void gpuio_process_free(struct gpuio_process *process)
 
 	gpuio_process_strip(process);
 	gpuio_ledger_free(&process->past);
+	gpuio_io_time_free(&process->io_time);
 	gpuio_files_free(process->files);
 	put_pid(process->pid);
 	gpuio_cache_uncharge(process_cache, process->payer);

@@ -7,6 +7,7 @@
 #include <linux/sched/signal.h>
 
 #include "acct/files.h"
+#include "acct/io_time.h"
 #include "acct/lock.h"
 #include "acct/registration.h"
 #include "acct/task_info.h"
@@ -74,6 +75,18 @@ struct gpuio_role {
 };
 
 /**
+ * struct gpuio_watch_link - Leads a process's I/O time to a watch, which owns the link.
+ * @node: In the process's watches, under RCU.
+ * @io_time: The watch's.
+ * @hidden: The watcher may not see the process now.
+ */
+struct gpuio_watch_link {
+	struct hlist_node node;
+	struct gpuio_io_time *io_time;
+	bool hidden;
+};
+
+/**
  * struct gpuio_process - A thread group.
  * @hash: In the table by @pid.
  * @pid: Its thread group ID, held, so that a reused PID is another key.
@@ -98,6 +111,8 @@ struct gpuio_role {
  * @threads: Its threads' entries, until they are folded.
  * @accounts: Theirs.
  * @past: Accounts that were folded.
+ * @io_time: Of all its threads.
+ * @watches: A &struct gpuio_watch_link for each that it is a member of.
  * @changed: When @past or @gaps last changed.
  * @gaps: Its own; once it has settled, also those that it had in common with others.
  * @lasting: Those that are open.
@@ -132,6 +147,8 @@ struct gpuio_process {
 	struct list_head threads;
 	struct list_head accounts;
 	struct gpuio_ledger past;
+	struct gpuio_io_time io_time;
+	struct hlist_head watches;
 	u64 changed;
 	struct gpuio_gaps gaps;
 	struct gpuio_lasting lasting;
@@ -170,7 +187,9 @@ struct gpuio_attempt {
  * @served_file: Where storage served its last read. It is only compared.
  * @served_end: Where that read ended.
  * @fault_mapping: Of the fault for which it has asked the page cache, or NULL. Likewise.
- * @fault_start: When it did.
+ * @fault_number: How many faults the thread had finished before it.
+ * @fault_start: When it asked.
+ * @fault_file_time: The file's I/O time then.
  * @fault_pages: In that cache then.
  * @fault_read_bytes: The thread's then.
  * @read_bytes_spent: What that was when an asynchronous read last took its growth.
@@ -187,7 +206,9 @@ struct gpuio_thread_io {
 	const struct gpuio_file *served_file;
 	u64 served_end;
 	const struct address_space *fault_mapping;
+	unsigned long fault_number;
 	u64 fault_start;
+	u64 fault_file_time;
 	unsigned long fault_pages;
 	u64 fault_read_bytes;
 	u64 read_bytes_spent;

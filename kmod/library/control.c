@@ -142,10 +142,10 @@ void gpuio_control_leave(struct gpuio_call *call, s32 code)
 
 	switch (call->site.function) {
 	case GPUIO_ACCT_FUNCTION_DRIVER_OPEN:
+		count_call(call, GPUIO_ACCT_EVENT_DRIVER_OPEN, ok);
 		if (ok)
 			break;
 		note_library(call);
-		count_call(call, GPUIO_ACCT_EVENT_DRIVER_OPEN, false);
 		gpuio_refusal_count(call->program, NULL, GPUIO_ACCT_EVENT_DRIVER_OPEN, code, 0);
 		break;
 	case GPUIO_ACCT_FUNCTION_HANDLE_REGISTER:

@@ -46,7 +46,9 @@ void gpuio_handle_count(struct gpuio_program *program, struct gpuio_file *file,
 	if (!program->files)
 		return;
 	file = lock_file(program, file);
-	gpuio_file_count_locked(file, route, route.path, result);
+	gpuio_file_count(file, route, route.path, result);
+	if (!result->error)
+		gpuio_file_was_busy_unseen(file, result->start, result->end, 0);
 	unlock_file(program, file);
 }
 

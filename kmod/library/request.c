@@ -135,7 +135,7 @@ static noinline void count_unseen(struct gpuio_program *program, struct gpuio_re
 	rcu_read_unlock();
 	if (error)
 		return;
-	gpuio_op_count(route, NULL, &result);
+	gpuio_op_count(route, NULL, 0, &result);
 	gpuio_task_mark(current, GPUIO_FASTPATH, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
 }
 

@@ -79,6 +79,7 @@ const struct gpuio_open_file *gpuio_transfer_is_fast(struct gpuio_thread *thread
 	if (gpuio_role_has_library(&process->role))
 		setup_of(process, api);
 	open = gpuio_open_file(thread, transfer->file, GPUIO_NAME_ALWAYS);
+	gpuio_file_note_size(open->entry, transfer->file);
 	if (unlikely(!READ_ONCE(process->used_fastpath)))
 		WRITE_ONCE(process->used_fastpath, true);
 	thread->attempt.file = open->entry;
@@ -91,21 +92,23 @@ const struct gpuio_open_file *gpuio_transfer_is_fast(struct gpuio_thread *thread
 }
 
 struct gpuio_op *gpuio_driver_begin(struct gpuio_thread *thread, enum gpuio_acct_source source,
-				    unsigned int gpu, const struct gpuio_transfer *transfer,
-				    bool unaligned)
+				    unsigned int gpu, enum gpuio_acct_via via,
+				    const struct gpuio_transfer *transfer, bool unaligned)
 {
 	static const struct gpuio_open_file unknown;
 	const struct gpuio_open_file *open = &unknown;
+	struct gpuio_key route;
 	struct gpuio_op *op;
 
 	if (likely(transfer->file))
 		open = gpuio_transfer_is_fast(thread, transfer,
 					      source == GPUIO_ACCT_SOURCE_AIS ?
 					      GPUIO_ACCT_API_HIPFILE : GPUIO_ACCT_API_CUFILE);
-	op = gpuio_fast_begin(thread, source, transfer->write, gpu, &open->storage, transfer->size,
-			      unaligned);
+	route = gpuio_route(GPUIO_ACCT_PATH_FASTPATH, source, transfer->write, gpu, &open->storage);
+	op = gpuio_thread_begin(thread, gpuio_route_via(route, via), GPUIO_ACCT_PATH_FASTPATH,
+				transfer->write, transfer->size, unaligned);
 	if (likely(op))
-		op->file = gpuio_file_get(open->entry);
+		gpuio_op_set_file(op, open->entry);
 	return op;
 }
 
@@ -142,6 +145,7 @@ struct gpuio_op *gpuio_fallback_begin(struct gpuio_thread *thread,
 	setup = setup_of(process, api);
 	open = gpuio_open_file(thread, transfer->file, GPUIO_NAME_ALWAYS);
 	file = open->entry;
+	gpuio_file_note_size(file, transfer->file);
 	if (unlikely(program))
 		serve(program, open, transfer, &asked);
 
@@ -182,7 +186,7 @@ struct gpuio_op *gpuio_fallback_begin(struct gpuio_thread *thread,
 				gpuio_unaligned(asked.address | asked.range.offset |
 						asked.range.size));
 	if (likely(op && file)) {
-		op->file = gpuio_file_get(file);
+		gpuio_op_set_file(op, file);
 		if (unlikely(READ_ONCE(file->setup) != setup))
 			gpuio_file_blame(file, setup);
 	}

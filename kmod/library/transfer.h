@@ -28,8 +28,8 @@ const struct gpuio_open_file *gpuio_transfer_is_fast(struct gpuio_thread *thread
 
 /* The same for a driver, whose file may be NULL, and begin its op. Return: as gpuio_op_begin(). */
 struct gpuio_op *gpuio_driver_begin(struct gpuio_thread *thread, enum gpuio_acct_source source,
-				    unsigned int gpu, const struct gpuio_transfer *transfer,
-				    bool unaligned);
+				    unsigned int gpu, enum gpuio_acct_via via,
+				    const struct gpuio_transfer *transfer, bool unaligned);
 
 /**
  * gpuio_fallback_begin() - Begin the op of a transfer that a library makes through host memory.

@@ -200,6 +200,7 @@ static void *put_file(void *nest, const struct gpuio_record *record)
 		at = put_string(at, FILE(FILESYSTEM), gpuio_filesystem_name(name->filesystem));
 	at = put_u32(at, FILE(MODE), name->mode);
 	at = put_u32(at, FILE(OPEN_FLAGS), name->open_flags);
+	at = put_u64(at, FILE(SIZE), record->file->size);
 	return end_nest(nest, RECORD(FILE), at);
 }
 
@@ -261,6 +262,7 @@ static void *put_identity(void *at, const struct gpuio_record *record, u8 comman
 	if (command == GPUIO_ACCT_CMD_WATCH_GET)
 		at = put_u32(at, RECORD(MEMBERS), record->members);
 	at = put_nonzero(at, RECORD(JOB), record->job);
+	at = put_nonzero(at, RECORD(IO_TIME), record->io_time);
 	if (command == GPUIO_ACCT_CMD_EXIT_NTF || command == GPUIO_ACCT_CMD_CGROUP_NTF)
 		at = put_u64(at, RECORD(LOST), record->lost);
 	if (record->file)
@@ -298,6 +300,8 @@ static void *put_route(void *at, const struct gpuio_key *key)
 		at = put_string(at, ROW(FILESYSTEM), gpuio_filesystem_name(key->filesystem));
 	if (key->path == GPUIO_ACCT_PATH_FALLBACK)
 		at = put_u32(at, ROW(REASON), key->reason);
+	else if (key->via)
+		at = put_u32(at, ROW(VIA), key->via);
 	if (key->error && key->error != GPUIO_ERRNO_UNKNOWN)
 		at = put_u32(at, ROW(ERRNO), key->error);
 	return at;
@@ -306,7 +310,8 @@ static void *put_route(void *at, const struct gpuio_key *key)
 /* A route on the path bypass is sent as two rows, of which the second has the cached bytes. */
 static void *put_bypass(void *nest, const struct gpuio_row *row, enum gpuio_acct_path path)
 {
-	u64 cached = gpuio_cached(row);
+	const struct gpuio_small_row *small = gpuio_small_row(row);
+	u64 cached = small->cached;
 	void *at = nest + NLA_HDRLEN;
 
 	at = put_u32(at, ROW(PATH), path);
@@ -316,10 +321,21 @@ static void *put_bypass(void *nest, const struct gpuio_row *row, enum gpuio_acct
 	if (path == GPUIO_ACCT_PATH_BYPASS) {
 		at = put_nonzero(at, ROW(OPS), row->ops);
 		at = put_nonzero(at, ROW(ERRORS), row->errors);
+		at = put_nonzero(at, ROW(LATENCY_SUM), row->latency_sum);
+		at = put_nonzero(at, ROW(FILES), small->files);
+		if (row->key.direction == GPUIO_ACCT_DIRECTION_READ)
+			at = put_nonzero(at, ROW(FETCHED), small->fetched);
 	}
 	at = put_nonzero(at, ROW(BYTES),
 			 path == GPUIO_ACCT_PATH_BYPASS ? row->bytes - cached : cached);
 	return end_nest(nest, RECORD(BYPASS), put_route(at, &row->key));
+}
+
+static void *put_time(void *nest, const struct gpuio_row *row)
+{
+	void *at = put_u64(nest + NLA_HDRLEN, ROW(IO_TIME), row->latency_sum);
+
+	return end_nest(nest, RECORD(STORAGE_TIME), put_route(at, &row->key));
 }
 
 static void *put_row(void *nest, const struct gpuio_record *record, const struct gpuio_row *row)
@@ -332,9 +348,11 @@ static void *put_row(void *nest, const struct gpuio_record *record, const struct
 	struct gpuio_key key = row->key;
 	void *at = nest + NLA_HDRLEN;
 
+	if (key.kind == GPUIO_ROW_TIME)
+		return put_time(nest, row);
 	if (gpuio_key_is_bypass(key) && key.kind != GPUIO_ROW_STATS) {
 		at = put_bypass(nest, row, GPUIO_ACCT_PATH_BYPASS);
-		return gpuio_cached(row) ? put_bypass(at, row, GPUIO_ACCT_PATH_CACHE) : at;
+		return gpuio_small_row(row)->cached ? put_bypass(at, row, GPUIO_ACCT_PATH_CACHE) : at;
 	}
 	if (key.kind == GPUIO_ROW_EVENT) {
 		at = put_u32(at, ROW(EVENT), key.event);
@@ -350,11 +368,12 @@ static void *put_row(void *nest, const struct gpuio_record *record, const struct
 	at = put_nonzero(at, ROW(OPS), row->ops);
 	at = put_nonzero(at, ROW(ERRORS), row->errors);
 	at = put_nonzero(at, ROW(BYTES), row->bytes);
+	at = put_nonzero(at, ROW(LATENCY_SUM), row->latency_sum);
 
-	if (key.kind == GPUIO_ROW_ROUTE)
+	if (key.kind == GPUIO_ROW_ROUTE) {
+		at = put_nonzero(at, ROW(FILES), gpuio_small_row(row)->files);
 		at = put_route(at, &row->key);
-	else
-		at = put_nonzero(at, ROW(LATENCY_SUM), row->latency_sum);
+	}
 	if (key.kind == GPUIO_ROW_STATS)
 		at = put_stats(at, record, gpuio_stats_of(row));
 	if (gpuio_key_is_bypass(key))

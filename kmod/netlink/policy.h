@@ -12,24 +12,24 @@ static const struct nla_policy status_get_policy[2] = {
 };
 
 static const struct nla_policy system_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 	[GPUIO_ACCT_A_RECORD_UNOWNED] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy gpu_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 	[GPUIO_ACCT_A_RECORD_GPU] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy task_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 	[GPUIO_ACCT_A_RECORD_SINCE] = { .type = NLA_U64 },
 	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
 	[GPUIO_ACCT_A_RECORD_TID] = { .type = NLA_U32 },
 };
 
 static const struct nla_policy cgroup_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 	[GPUIO_ACCT_A_RECORD_SHARE] = NLA_POLICY_MAX(NLA_U32, 2),
 	[GPUIO_ACCT_A_RECORD_CGROUP_ID] = { .type = NLA_U64 },
 };
@@ -42,11 +42,11 @@ static const struct nla_policy watch_add_policy[] = {
 };
 
 static const struct nla_policy watch_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 };
 
 static const struct nla_policy listen_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 };
 
 static const struct nla_policy probe_policy[] = {
@@ -92,7 +92,7 @@ static const struct nla_policy cgroup_set_policy[] = {
 };
 
 static const struct nla_policy file_get_policy[] = {
-	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0x7f),
+	[GPUIO_ACCT_A_RECORD_WANT] = NLA_POLICY_MASK(NLA_U32, 0xff),
 	[GPUIO_ACCT_A_RECORD_PID] = { .type = NLA_U32 },
 };
 

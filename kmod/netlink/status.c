@@ -54,7 +54,8 @@ static int put_loss(struct sk_buff *skb, unsigned int kind)
 
 #define FEATURE(name)	GPUIO_ACCT_FEATURES_##name
 #define FEATURES	(FEATURE(EXITS) | FEATURE(FILES) | FEATURE(MAPPINGS) | FEATURE(BYPASS) | \
-			 FEATURE(DESCENDANTS) | FEATURE(CGROUP_USERS) | FEATURE(FILE_IO))
+			 FEATURE(DESCENDANTS) | FEATURE(CGROUP_USERS) | FEATURE(FILE_IO) | \
+			 FEATURE(TIME))
 
 static int put_since(struct sk_buff *skb, int type, u64 time)
 {

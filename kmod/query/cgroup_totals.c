@@ -102,6 +102,8 @@ static int add_shares(struct gpuio_cgroup *top, enum gpuio_acct_share share,
 	do {
 		err = add_share(cgroup, share, record);
 	} while (!err && share == GPUIO_ACCT_SHARE_SUBTREE && (cgroup = next_below(top, cgroup)));
+	if (!err && share == GPUIO_ACCT_SHARE_SUBTREE)
+		err = gpuio_record_add_time(record, &top->io_time);
 	gpuio_cgroup_readers--;
 	return err;
 }

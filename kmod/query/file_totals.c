@@ -27,7 +27,7 @@ static void describe(const struct gpuio_setup *setup, struct gpuio_record *recor
 	record->pid = setup ? pid_nr_ns(setup->pid, record->viewer->pid_ns) : 0;
 }
 
-/* A file that a library has been given is of interest even without rows. */
+/* Without rows, it is of interest if a library has it, or if its first transfer takes time. */
 static bool is_wanted(const struct gpuio_file *file, u32 want)
 {
 	const struct gpuio_row *row;
@@ -36,6 +36,8 @@ static bool is_wanted(const struct gpuio_file *file, u32 want)
 		if (want & GPUIO_ACCT_WANT_BYPASS || row->key.kind != GPUIO_ROW_BYPASS)
 			return true;
 	}
+	if (!file->ledger.nr_rows && file->io_time && want & GPUIO_ACCT_WANT_TIME)
+		return true;
 	return !*file->name.path || READ_ONCE(file->registered);
 }
 
@@ -44,6 +46,8 @@ int gpuio_file_read(const struct gpuio_file *file, struct gpuio_record *record)
 	if (!is_wanted(file, record->want))
 		return -ESRCH;
 	record->file = file;
+	if (gpuio_record_wants_time(record))
+		record->io_time = gpuio_file_io_time(file);
 	describe(file->setup, record);
 	return gpuio_record_add(record, &file->ledger);
 }

@@ -38,6 +38,7 @@ static inline bool gpuio_cursor_step(struct gpuio_cursor *cursor, u64 serial, u6
  * @want: Which parts, as enum gpuio_acct_want.
  * @time: When the counts had been read.
  * @sum: The counts.
+ * @io_time: The subject's, if it is wanted.
  * @gaps: Their gaps.
  * @who: The subject.
  * @is_task: Whether @who is a task's, with a user and a name.
@@ -59,6 +60,7 @@ struct gpuio_record {
 	u32 want;
 	u64 time;
 	struct gpuio_ledger sum;
+	u64 io_time;
 	struct gpuio_gaps gaps;
 	struct gpuio_task_info who;
 	bool is_task;
@@ -91,6 +93,7 @@ static inline void gpuio_record_reset(struct gpuio_record *record)
 {
 	gpuio_ledger_reset(&record->sum, record->want);
 	gpuio_gaps_clear(&record->gaps);
+	record->io_time = 0;
 	record->who.end_time = 0;
 	record->cgroup_parent_id = 0;
 	if (unlikely(record->cgroup_path)) {
@@ -139,6 +142,19 @@ static inline int gpuio_record_add_owner(struct gpuio_record *record,
 	gpuio_ledger_follow(&record->sum, past);
 	return gpuio_record_add(record, past) ?:
 	       gpuio_walk_list(accounts, owner, gpuio_record_add_account, record);
+}
+
+static inline bool gpuio_record_wants_time(const struct gpuio_record *record)
+{
+	return record->want & GPUIO_ACCT_WANT_TIME && !(record->want & GPUIO_ACCT_WANT_NO_COUNTERS);
+}
+
+/* After the subject's accounts have been added, which brings it up to date. */
+static inline int gpuio_record_add_time(struct gpuio_record *record, struct gpuio_io_time *time)
+{
+	if (!gpuio_record_wants_time(record))
+		return 0;
+	return gpuio_io_time_read(time, &record->io_time, &record->sum);
 }
 
 #endif /* GPUIO_RECORD_H */

@@ -217,6 +217,8 @@ int gpuio_system_read(bool unowned, struct gpuio_record *record)
 		err = gpuio_record_add(record, &gpuio_system_past) ?: walk_accounts(record);
 		if (!err && record->want & GPUIO_ACCT_WANT_DETAILS)
 			err = gpuio_registrations_sum_all(&record->sum);
+		if (!err && !record->gpu)
+			err = gpuio_record_add_time(record, &gpuio_root_cgroup->io_time);
 	}
 	record->want = want;
 	gpuio_system_read_gaps(record);

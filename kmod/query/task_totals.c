@@ -74,8 +74,14 @@ static int add_gauges(struct gpuio_process *process, struct gpuio_record *record
 
 int gpuio_process_read(struct gpuio_process *process, struct gpuio_record *record)
 {
-	return describe(process->pid, process, record) ?: add_gauges(process, record) ?:
-	       gpuio_process_sum(process, record);
+	int err;
+
+	process->readers++;
+	err = describe(process->pid, process, record) ?: add_gauges(process, record) ?:
+	      gpuio_process_sum(process, record) ?:
+	      gpuio_record_add_time(record, &process->io_time);
+	process->readers--;
+	return err;
 }
 
 int gpuio_pid_read(struct pid *pid, struct gpuio_record *record)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "acct/role.h"
+#include "base/compat.h"
 #include "query/file_totals.h"
 #include "query/task_totals.h"
 #include "query/watch.h"
@@ -19,6 +20,8 @@
  * @past: Members that were folded.
  * @files: Theirs, or NULL.
  * @gaps: Theirs; and all gaps, once no member is left.
+ * @io_time: Of all members, past and present.
+ * @rcu: Hooks may be adding to @io_time when it is freed.
  */
 struct gpuio_watch {
 	struct mutex read_lock; /* its reader */
@@ -33,6 +36,8 @@ struct gpuio_watch {
 	struct gpuio_ledger past;
 	struct gpuio_files *files;
 	struct gpuio_gaps gaps;
+	struct gpuio_io_time io_time;
+	struct rcu_head rcu;
 };
 
 /**
@@ -41,6 +46,7 @@ struct gpuio_watch {
  * @pid: Its thread group ID, held.
  * @watch: Whose member it is.
  * @in_watch: In the watch's members.
+ * @link: From its process.
  * @ended: In the list of those that have ended; empty until then.
  * @seen: Its counts when the viewer last had the right to them. They stand in
  *        if that right is lost, as by a set-user-ID exec, so that no total falls.
@@ -51,6 +57,7 @@ struct member {
 	struct pid *pid;
 	struct gpuio_watch *watch;
 	struct list_head in_watch;
+	struct gpuio_watch_link link;
 	struct list_head ended;
 	struct gpuio_ledger seen;
 	struct rcu_head rcu;
@@ -61,7 +68,7 @@ static DEFINE_SPINLOCK(members_lock);
 static DEFINE_HASHTABLE(by_pid, 12);
 static LIST_HEAD(ended_members);
 
-#define for_each_member(member, key) \
+#define for_each_in_bucket(member, key) \
 	hash_for_each_possible_rcu(by_pid, member, hash, (unsigned long)(key), \
 				   lockdep_is_held(&gpuio_lock))
 
@@ -70,7 +77,7 @@ static unsigned int count_members(const struct pid *pid)
 	unsigned int count = 0;
 	struct member *member;
 
-	for_each_member(member, pid)
+	for_each_in_bucket(member, pid)
 		count += member->pid == pid;
 	return count;
 }
@@ -84,11 +91,32 @@ static bool is_member(const struct gpuio_watch *watch, const struct pid *pid)
 {
 	struct member *member;
 
-	for_each_member(member, pid) {
+	for_each_in_bucket(member, pid) {
 		if (member->pid == pid && member->watch == watch)
 			return true;
 	}
 	return false;
+}
+
+/* Time reaches a watch as it passes, so the right to it cannot wait for the next reading. */
+static void check_access(struct member *member, struct task_struct *task)
+{
+	bool before = gpuio_process_dumpable(gpuio_process_find(member->pid));
+	struct gpuio_task_info who;
+
+	gpuio_describe_process(&who, task, gpuio_task_dumpable(task, before));
+	WRITE_ONCE(member->link.hidden, !gpuio_may_see(member->watch->viewer, &who));
+}
+
+static void link_time(struct member *member, struct task_struct *task)
+{
+	struct gpuio_process *process = gpuio_process_find(member->pid);
+
+	member->link.io_time = &member->watch->io_time;
+	check_access(member, gpuio_live_thread(task));
+	if (!member->link.hidden)
+		gpuio_io_time_merge(member->link.io_time, &process->io_time);
+	hlist_add_head_rcu(&member->link.node, &process->watches);
 }
 
 /* RCU keeps @task, whose thread group ID is @pid. */
@@ -107,6 +135,7 @@ static bool join(struct gpuio_watch *watch, struct task_struct *task, struct pid
 	member->watch = watch;
 	member->seen = GPUIO_LEDGER(watch->payer);
 	INIT_LIST_HEAD(&member->ended);
+	link_time(member, task);
 	list_add_tail_rcu(&member->in_watch, &watch->members);
 	hash_add_rcu(by_pid, &member->hash, (unsigned long)pid);
 	return true;
@@ -134,7 +163,7 @@ static noinline void inherit(struct pid *parent, struct task_struct *child)
 	struct member *member;
 
 	spin_lock(&members_lock);
-	for_each_member(member, parent) {
+	for_each_in_bucket(member, parent) {
 		if (member->pid == parent && member->watch->tree)
 			join_child(member->watch, child, task_tgid(child));
 	}
@@ -147,13 +176,28 @@ void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child)
 		inherit(task_tgid(parent), child);
 }
 
+void gpuio_watches_exec(struct task_struct *task)
+{
+	struct pid *pid = task_tgid(task);
+	struct member *member;
+
+	if (!gpuio_watched(pid))
+		return;
+	spin_lock(&members_lock);
+	for_each_in_bucket(member, pid) {
+		if (member->pid == pid)
+			check_access(member, task);
+	}
+	spin_unlock(&members_lock);
+}
+
 static noinline void end_members(struct pid *pid, struct task_struct *task)
 {
 	struct gpuio_watch *watch;
 	struct member *member;
 
 	spin_lock(&members_lock);
-	for_each_member(member, pid) {
+	for_each_in_bucket(member, pid) {
 		if (member->pid != pid || !list_empty(&member->ended))
 			continue;
 		watch = member->watch;
@@ -201,6 +245,7 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, bool probes,
 	watch->first = get_pid(pid);
 	watch->who = who;
 	watch->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
+	gpuio_io_time_init(&watch->io_time, watch->past.payer);
 	watch->job = probes ? gpuio_job_begin() : 0;
 	INIT_LIST_HEAD(&watch->members);
 
@@ -289,6 +334,7 @@ static int refresh(struct member *member, struct gpuio_gaps *gaps)
 
 	if (!gpuio_process_info(member->pid, process, &who, &own))
 		return 0;
+	WRITE_ONCE(member->link.hidden, !gpuio_may_see(watch->viewer, &who));
 	if (!gpuio_may_see(watch->viewer, &who)) {
 		forget_in_flight(&member->seen);
 		if (process && READ_ONCE(process->did_io))
@@ -333,7 +379,8 @@ static int read_members(struct gpuio_watch *watch, struct gpuio_record *record)
 	gpuio_gaps_merge(&record->gaps, &watch->gaps);
 	if (record->members)
 		gpuio_gaps_add_global(&record->gaps, record->who.start_time);
-	return gpuio_record_add(record, &watch->past);
+	return gpuio_record_add(record, &watch->past) ?:
+	       gpuio_record_add_time(record, &watch->io_time);
 }
 
 int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record)
@@ -389,6 +436,7 @@ static void free_member(struct member *member)
 static void unlink_member(struct member *member)
 {
 	hash_del_rcu(&member->hash);
+	hlist_del_rcu(&member->link.node);
 	list_del_rcu(&member->in_watch);
 	list_del(&member->ended);
 }
@@ -465,6 +513,8 @@ void gpuio_watch_free(struct gpuio_watch *watch)
 	gpuio_job_end(watch->job);
 	gpuio_ledger_free(&watch->past);
 	gpuio_files_free(watch->files);
+	gpuio_io_time_free(&watch->io_time);
 	put_pid(watch->first);
-	gpuio_free(watch, sizeof(*watch), watch->payer);
+	gpuio_uncharge(sizeof(*watch), watch->payer);
+	kfree_rcu(watch, rcu);
 }

@@ -36,8 +36,9 @@ bool gpuio_watches_settle(void);
 /* Whether a watch still needs this process's entry. */
 bool gpuio_watched(const struct pid *pid);
 
-/* Hooks, under RCU. The second runs when a process's last thread exits. */
+/* Hooks, under RCU. The last runs when a process's last thread exits. */
 void gpuio_watches_fork(struct task_struct *parent, struct task_struct *child);
+void gpuio_watches_exec(struct task_struct *task);
 void gpuio_watches_exit(struct task_struct *task);
 
 #endif /* GPUIO_WATCH_H */

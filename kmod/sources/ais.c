@@ -59,9 +59,9 @@ static struct gpuio_op *begin(struct gpuio_thread *thread, const struct ais_args
 
 	if (unlikely(file && !(file->f_flags & O_DIRECT)))
 		return gpuio_fallback_begin(thread, &transfer, GPUIO_ACCT_API_HIPFILE, gpu);
-	return gpuio_driver_begin(thread, GPUIO_ACCT_SOURCE_AIS, gpu, &transfer,
-				  gpuio_unaligned(args->size | args->file_offset |
-						  args->handle_offset));
+	return gpuio_driver_begin(thread, GPUIO_ACCT_SOURCE_AIS, gpu, GPUIO_ACCT_VIA_PLAIN,
+				  &transfer, gpuio_unaligned(args->size | args->file_offset |
+							     args->handle_offset));
 }
 
 static void hit_ioctl(struct gpuio_regs *regs)

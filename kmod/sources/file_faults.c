@@ -17,22 +17,32 @@ static struct gpuio_thread *thread_of(const struct vm_area_struct *vma)
 	return gpuio_hooked_thread(vma->vm_file);
 }
 
+/* A fault maps nothing if another thread was first, and then its notes stay behind. */
+static bool is_noted(const struct gpuio_thread_io *io, const struct file *file)
+{
+	return io->fault_mapping == file->f_mapping &&
+	       io->fault_number == current->maj_flt + current->min_flt;
+}
+
 /* Only a fault that goes through this can make storage move anything. It may be tried again. */
 void gpuio_hit_cache_fault(struct gpuio_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
 	struct gpuio_thread *thread = thread_of(vmf->vma);
-	const struct address_space *mapping;
+	struct file *file = vmf->vma->vm_file;
+	const struct gpuio_file *entry;
+	struct gpuio_thread_io *io;
 
-	if (!thread)
+	if (!thread || (vmf->flags & FAULT_FLAG_TRIED && is_noted(&thread->io, file)))
 		return;
-	mapping = vmf->vma->vm_file->f_mapping;
-	if (vmf->flags & FAULT_FLAG_TRIED && thread->io.fault_mapping == mapping)
-		return;
-	thread->io.fault_mapping = mapping;
-	thread->io.fault_start = gpuio_now();
-	thread->io.fault_pages = READ_ONCE(mapping->nrpages);
-	thread->io.fault_read_bytes = gpuio_own_read_bytes();
+	entry = gpuio_open_file(thread, file, GPUIO_NAME_NEVER)->entry;
+	io = &thread->io;
+	io->fault_mapping = file->f_mapping;
+	io->fault_number = current->maj_flt + current->min_flt;
+	io->fault_file_time = entry ? READ_ONCE(entry->io_time) : 0;
+	io->fault_start = gpuio_now();
+	io->fault_pages = READ_ONCE(file->f_mapping->nrpages);
+	io->fault_read_bytes = gpuio_own_read_bytes();
 }
 
 /* @is_fault: these are the pages that the program has touched, and not their neighbours. */
@@ -47,7 +57,7 @@ static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool 
 	if (!thread || !gpuio_is_bypass(thread, &transfer))
 		return;
 	io = &thread->io;
-	if (io->fault_mapping == vma->vm_file->f_mapping) {
+	if (is_noted(io, vma->vm_file)) {
 		fetched = (struct gpuio_fetched){
 			gpuio_own_read_bytes() - io->fault_read_bytes, io->fault_start,
 			io->fault_pages, READ_ONCE(io->fault_mapping->nrpages),
@@ -57,10 +67,14 @@ static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool 
 	}
 	if (is_fault)
 		io->fault_mapping = NULL;
-	if (!write)
+	if (!write) {
 		result.cached = bytes - gpuio_bytes_from_storage(thread->open.entry, bytes,
 								 &fetched);
-	gpuio_op_count(gpuio_bypass_route(thread, write), thread->open.entry, &result);
+		result.fetched = fetched.bytes;
+	}
+	gpuio_file_note_size(thread->open.entry, vma->vm_file);
+	gpuio_op_count(gpuio_route_via(gpuio_bypass_route(thread, write), GPUIO_ACCT_VIA_FAULT),
+		       thread->open.entry, io->fault_file_time, &result);
 }
 
 void gpuio_hit_set_ptes(struct gpuio_regs *regs)

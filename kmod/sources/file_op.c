@@ -32,6 +32,7 @@ static struct gpuio_op *begin_fast(struct gpuio_thread *thread,
 				   unsigned int gpu, bool coherent)
 {
 	const struct gpuio_open_file *open;
+	struct gpuio_key route;
 	struct gpuio_op *op;
 
 	if (!gpuio_source_is_active(GPUIO_ACCT_SOURCE_P2PDMA) && !coherent)
@@ -39,11 +40,12 @@ static struct gpuio_op *begin_fast(struct gpuio_thread *thread,
 	open = gpuio_transfer_is_fast(thread, transfer, GPUIO_ACCT_API_CUFILE);
 	if (is_seen_as_bios(&open->storage, coherent))
 		return NULL;
-	op = gpuio_fast_begin(thread, GPUIO_ACCT_SOURCE_P2PDMA, transfer->write, gpu,
-			      &open->storage, transfer->size,
-			      gpuio_unaligned(transfer->offset | transfer->size | buffer));
+	route = gpuio_route(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_SOURCE_P2PDMA, transfer->write,
+			    gpu, &open->storage);
+	op = gpuio_op_begin(route, transfer->size,
+			    gpuio_unaligned(transfer->offset | transfer->size | buffer));
 	if (op) {
-		op->file = gpuio_file_get(open->entry);
+		gpuio_op_set_file(op, open->entry);
 		op->left = GPUIO_NOT_CACHED;
 	}
 	return op;
@@ -91,7 +93,7 @@ bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, lo
 	if (!is_seen_as_bios(&thread->open.storage, coherent) && !is_no_result(result))
 		gpuio_op_count(gpuio_route(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_SOURCE_P2PDMA,
 					   route.direction, gpu, &thread->open.storage),
-			       op->file, &(struct gpuio_result){
+			       op->file, 0, &(struct gpuio_result){
 					.start = op->flight.start,
 					.bytes = max(result, 0L),
 					.error = -min(result, 0L),
@@ -115,8 +117,7 @@ static u64 take_growth(struct gpuio_file *file, const struct gpuio_fetched *fetc
 	return (u64)(fetched->pages_now - before) << PAGE_SHIFT;
 }
 
-u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes,
-			     const struct gpuio_fetched *fetched)
+u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, struct gpuio_fetched *fetched)
 {
 	unsigned long flags;
 	u64 new = fetched->bytes;
@@ -131,23 +132,25 @@ u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes,
 	bytes = min(bytes, file->ahead + new);
 	WRITE_ONCE(file->ahead, file->ahead + new - bytes);
 	spin_unlock_irqrestore(&file->lock, flags);
+	fetched->bytes = new;
 	return bytes;
 }
 
-u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched, unsigned long pages,
-			    struct gpuio_thread *thread)
+void gpuio_cold_read_succeed(struct gpuio_op *op, u64 bytes, u64 read_bytes, unsigned long pages,
+			     struct gpuio_thread *thread)
 {
 	struct gpuio_thread_io *io = thread ? &thread->io : NULL;
-	u64 moved = gpuio_bytes_from_storage(op->file, bytes, &(struct gpuio_fetched){
-		fetched, op->flight.start, op->left, pages,
+	struct gpuio_fetched fetched = {
+		read_bytes, op->flight.start, op->left, pages,
 		io && io->served_file == op->file && op->size < io->served_end,
-	});
+	};
+	u64 moved = gpuio_bytes_from_storage(op->file, bytes, &fetched);
 
 	if (moved && io) {
 		io->served_file = op->file;
 		io->served_end = op->size + bytes;
 	}
-	return moved;
+	gpuio_bypass_succeed(op, bytes, bytes - moved, fetched.bytes);
 }
 
 void gpuio_file_op_fail(struct gpuio_op *op, long result)

@@ -73,7 +73,8 @@ static __always_inline struct gpuio_op *gpuio_bypass_begin(struct gpuio_thread *
 				gpuio_unaligned(transfer->offset | transfer->size));
 	if (unlikely(!op))
 		return NULL;
-	op->file = gpuio_file_get(thread->open.entry);
+	gpuio_op_set_file(op, thread->open.entry);
+	gpuio_file_note_size(op->file, file);
 	op->size = transfer->offset;
 	op->moved = gpuio_own_read_bytes();
 	op->left = transfer->write || file->f_flags & O_DIRECT ? GPUIO_NOT_CACHED :
@@ -152,13 +153,15 @@ struct gpuio_fetched {
 	bool again;
 };
 
-/* Return: how many of a read's @bytes came from storage. What it read ahead is owed to the next. */
-u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes,
-			     const struct gpuio_fetched *fetched);
+/*
+ * Return: how many of a read's @bytes came from storage. What it read ahead is owed to the next.
+ * @fetched->bytes becomes all that storage moved, also where read_bytes does not count it.
+ */
+u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, struct gpuio_fetched *fetched);
 
-/* gpuio_bytes_from_storage() for an op's read, by @thread or by none in particular. */
-u64 gpuio_read_from_storage(struct gpuio_op *op, u64 bytes, u64 fetched, unsigned long pages,
-			    struct gpuio_thread *thread);
+/* End a buffered read that storage may have served, by @thread or by none in particular. */
+void gpuio_cold_read_succeed(struct gpuio_op *op, u64 bytes, u64 read_bytes, unsigned long pages,
+			     struct gpuio_thread *thread);
 
 /* For a @result that is not positive. */
 void gpuio_file_op_fail(struct gpuio_op *op, long result);
@@ -171,8 +174,8 @@ static __always_inline void gpuio_file_op_end(struct gpuio_op *op, long result,
 					      const struct address_space *mapping,
 					      struct gpuio_thread *thread)
 {
-	u64 fetched, cached = result;
 	unsigned long pages;
+	u64 fetched;
 
 	if (unlikely(result <= 0)) {
 		gpuio_file_op_fail(op, result);
@@ -186,8 +189,9 @@ static __always_inline void gpuio_file_op_end(struct gpuio_op *op, long result,
 	fetched = thread ? gpuio_own_read_bytes() - op->moved : 0;
 	pages = unlikely(mapping) ? READ_ONCE(mapping->nrpages) : 0;
 	if (unlikely(fetched || pages > op->left || (op->file && READ_ONCE(op->file->ahead))))
-		cached -= gpuio_read_from_storage(op, result, fetched, pages, thread);
-	gpuio_bypass_succeed(op, result, cached);
+		gpuio_cold_read_succeed(op, result, fetched, pages, thread);
+	else
+		gpuio_bypass_succeed(op, result, result, 0);
 }
 
 #endif /* GPUIO_FILE_OP_H */

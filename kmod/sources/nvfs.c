@@ -27,12 +27,15 @@
 /* No transfer takes this long, so one that old had its end among the missed hits. */
 #define STALE_SECONDS	300
 
-/* The start of nvfs_ioctl_map_t. */
+/* nvfs_ioctl_map_t */
 struct nvfs_map {
 	u64 size;
 	u64 pdevinfo;
 	u64 cpuvaddr;
 	u64 gpuvaddr;
+	u8 unread[12];
+	u16 is_bounce_buffer;
+	u8 padding[2];
 };
 
 /* nvfs_ioctl_ioargs_t */
@@ -60,23 +63,19 @@ static unsigned long id_of(const void *object)
 	return gpuio_pending_id(GPUIO_ACCT_SOURCE_NVFS, object);
 }
 
-static unsigned int gpu_of_shadow(struct gpuio_thread *thread, u64 address)
-{
-	const struct gpuio_registration *shadow;
-
-	shadow = gpuio_registration_recall(&thread->process->registrations, GPUIO_REG_NVFS_SHADOW,
-					   address, &thread->shadow);
-	return shadow ? shadow->gpu : GPUIO_GPU_UNKNOWN;
-}
-
 static struct gpuio_op *begin(struct gpuio_thread *thread, const struct nvfs_ioargs *args,
 			      bool write)
 {
 	struct gpuio_transfer transfer = { fget(args->fd), args->offset, args->size, write };
+	const struct gpuio_registration *shadow;
 	struct gpuio_op *op;
 
+	shadow = gpuio_registration_recall(&thread->process->registrations, GPUIO_REG_NVFS_SHADOW,
+					   args->cpuvaddr, &thread->shadow);
 	op = gpuio_driver_begin(thread, GPUIO_ACCT_SOURCE_NVFS,
-				gpu_of_shadow(thread, args->cpuvaddr), &transfer,
+				shadow ? shadow->gpu : GPUIO_GPU_UNKNOWN,
+				shadow && shadow->bounce ? GPUIO_ACCT_VIA_BOUNCE_BUFFER :
+							   GPUIO_ACCT_VIA_PLAIN, &transfer,
 				gpuio_unaligned(args->size | args->offset | args->devptroff));
 	if (transfer.file)
 		fput(transfer.file);
@@ -219,6 +218,7 @@ static noinline void mapped(struct gpuio_thread *thread, const void __user *argu
 	reg.kind = GPUIO_REG_NVFS_SHADOW;
 	reg.key = map.cpuvaddr;
 	reg.address = map.gpuvaddr;
+	reg.bounce = map.is_bounce_buffer == 1;
 	gpuio_registration_add(&thread->process->registrations, &reg);
 }
 

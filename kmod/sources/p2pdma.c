@@ -52,7 +52,7 @@ static noinline void add_file(struct gpuio_op *op, struct gpuio_thread *thread)
 {
 	if (!gpuio_source_is_active(GPUIO_ACCT_SOURCE_FILE))
 		return;
-	op->file = gpuio_file_get(thread->open.entry);
+	gpuio_op_set_file(op, thread->open.entry);
 	if (unlikely(thread->io.doubtful))
 		end_doubt(thread);
 }

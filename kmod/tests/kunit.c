@@ -2,10 +2,12 @@
 /* Seeded property tests of the arithmetic. Whatever needs I/O is tested in selftests/. */
 
 #include <kunit/test.h>
+#include <linux/bitmap.h>
 #include <linux/prandom.h>
 
 #include "acct/ledger.h"
 #include "acct/registration.h"
+#include "acct/timeline.h"
 #include "base/coverage.h"
 #include "base/gpu.h"
 #include "base/memory.h"
@@ -89,7 +91,7 @@ static void merging_loses_no_byte(struct kunit *test)
 		KUNIT_ASSERT_NOT_NULL(test, row);
 		bytes = below(SZ_1M);
 		row->bytes += bytes;
-		row->stats->row.bytes += bytes;
+		gpuio_stats_of(row)->row.bytes += bytes;
 		total += bytes;
 		if (i % (GPUIO_MAX_ROWS / 2))
 			continue;
@@ -318,6 +320,38 @@ static void a_hint_changes_no_answer(struct kunit *test)
 	gpuio_registrations_free_discarded();
 }
 
+/* Most intervals are short and recent, and a few reach far back. A bitmap has the true union. */
+static void check_timeline(struct kunit *test, u64 tick, unsigned int count, unsigned int percent)
+{
+	static DECLARE_BITMAP(busy, 32 * ROUNDS);
+	unsigned int i, now = 0, start, end;
+	struct gpuio_timeline line = {};
+	u64 before = 0, truth;
+
+	bitmap_zero(busy, 32 * ROUNDS);
+	for (i = 0; i < count; i++) {
+		now += 1 + below(31);
+		end = now - min(now - 1, below(4) ? 0 : below(64));
+		start = end - min(end, 1 + (below(100) ? below(16) : below(1000)));
+		bitmap_set(busy, start, end - start);
+		gpuio_timeline_add(&line, start * tick, end * tick);
+		KUNIT_ASSERT_GE(test, gpuio_timeline_total(&line), before);
+		before = gpuio_timeline_total(&line);
+	}
+	truth = bitmap_weight(busy, 32 * ROUNDS) * tick;
+	KUNIT_EXPECT_LE(test, max(before, truth) - min(before, truth), truth / 100 * percent);
+}
+
+static void a_timeline_measures_the_union(struct kunit *test)
+{
+	u64 tick;
+
+	for (tick = 1000; tick <= 1000ULL * NSEC_PER_SEC; tick *= 1000) {
+		check_timeline(test, tick, GPUIO_TIMELINE_POINTS / 2, 0);
+		check_timeline(test, tick, ROUNDS, 2);
+	}
+}
+
 static void coverage_has_the_gravest_cause_and_the_first_time(struct kunit *test)
 {
 	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
@@ -361,6 +395,7 @@ static struct kunit_case cases[] = {
 #endif
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
 	KUNIT_CASE(a_hint_changes_no_answer),
+	KUNIT_CASE(a_timeline_measures_the_union),
 	KUNIT_CASE(coverage_has_the_gravest_cause_and_the_first_time),
 	{}
 };

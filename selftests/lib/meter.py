@@ -94,6 +94,12 @@ class Gain:
                            if row["path"] in TRANSFER_PATHS else None)
 
     @property
+    def vias(self) -> Counts:
+        """Transfers by how they were made, as "plain" or "bounce-buffer"."""
+        return self.sum_by("route", lambda row: row.get("via", "plain")
+                           if row["path"] in TRANSFER_PATHS else None)
+
+    @property
     def events(self) -> Counts:
         """Other operations, by name. Gauges can fall."""
         return self.sum_by("event", lambda row: row["event"])

@@ -35,7 +35,7 @@ OPERATIONS = {node["name"]: {**node, "value": value}
 REQUESTS = {(name, kind): operation[kind].get("request", {}).get("attributes", [])
             for name, operation in OPERATIONS.items() for kind in ("do", "dump")
             if kind in operation}
-ROW_LISTS = ("stats", "route", "event", "bypass", "bypass-stats")
+ROW_LISTS = ("stats", "route", "event", "bypass", "bypass-stats", "storage-time")
 WIDTHS = {"u8": 1, "u32": 4, "u64": 8}
 
 NETLINK_GENERIC, SOL_NETLINK, NETLINK_CAP_ACK, NETLINK_EXT_ACK = 16, 270, 10, 11

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from guest import KIB, MIB, mounted, run
 from meter import Meter, name_device, whole
-from netlink import Family
+from netlink import Family, total
 from vendors import (CUFILE, NVFS_DISK, Library, attach, data_file, describe_to_udev, nvidia,
                      nvidia_fs, setting, wait_until_held)
 
@@ -164,6 +164,9 @@ class TestOnNvidiaFs:
         before = nvfs_reads()
         assert program("read", target[0], program.alloc(1, 3 * MIB), 3 * MIB) == [3 * MIB]
         assert meter.take().paths == {FASTPATH: (nvfs_reads() - before, 0, 3 * MIB)}
+        assert program("read", *target, MIB) == [MIB]
+        assert meter.take().vias == {"plain": (1, 0, MIB)}
+        assert total(meter.last["route"], "bytes", via="bounce-buffer") == 3 * MIB
 
     def test_a_read_that_is_rounded_out_counts_what_the_drive_moved(self, program, target, meter):
         assert program("read", *target, 1000) == [1000]

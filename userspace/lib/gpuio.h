@@ -212,6 +212,8 @@ void gpuio_status_free(struct gpuio_status *status);
  * @filesystem: in route rows, its type, or ""
  * @counters: the totals
  * @hist: by enum gpuio_histogram; zeros at the end are left out
+ * @via: in route and bypass rows, GPUIO_ACCT_VIA_*
+ * @io_time: in &gpuio_record.storage_times, the time in which @device had I/O under way
  */
 struct gpuio_row {
 	struct gpuio_row *next;
@@ -226,6 +228,8 @@ struct gpuio_row {
 	char filesystem[32];
 	struct gpuio_counters counters;
 	struct gpuio_buckets hist[2];
+	int via;
+	uint64_t io_time;
 };
 
 /**
@@ -239,6 +243,7 @@ struct gpuio_row {
  * @open_flags: as from F_GETFL, when it was first used
  * @flags: GPUIO_ACCT_FILE_FLAGS_*
  * @filesystem: its type, or ""
+ * @size: in bytes, when a transfer on it last began
  */
 struct gpuio_file {
 	const char *path;
@@ -250,6 +255,7 @@ struct gpuio_file {
 	uint32_t open_flags;
 	unsigned int flags;
 	char filesystem[32];
+	uint64_t size;
 };
 
 /**
@@ -305,6 +311,9 @@ struct gpuio_setup {
  * @call_coverage: of calls, batches and the libraries' events; see gpuio_coverage()
  * @bypass_coverage: of @bypass and @bypass_stats
  * @job: the module's number for a watch that has probes of its own, or 0
+ * @io_time: the wall-clock time in which any transfer was under way; needs GPUIO_ACCT_WANT_TIME.
+ *           Only GPUIO_SYSTEM, _PROCESS, _CGROUP, _WATCH and _FILE have it.
+ * @storage_times: the same by device, except of a file
  */
 struct gpuio_record {
 	struct gpuio_row *stats;
@@ -339,6 +348,8 @@ struct gpuio_record {
 	struct gpuio_coverage call_coverage;
 	struct gpuio_coverage bypass_coverage;
 	uint64_t job;
+	uint64_t io_time;
+	struct gpuio_row *storage_times;
 };
 
 /**
@@ -738,6 +749,7 @@ enum gpuio_names {
 	GPUIO_NAMES_RELATION,
 	GPUIO_NAMES_ERRNO,
 	GPUIO_NAMES_FUNCTION,
+	GPUIO_NAMES_VIA,
 };
 
 /**

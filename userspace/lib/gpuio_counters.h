@@ -25,7 +25,17 @@ struct gpuio_counters {
 	uint64_t in_flight;
 	/* Of the transfers in flight. */
 	uint64_t oldest_age;
-	uint64_t reserved[4];
+	/*
+	 * In bypass rows of reads. What storage moved for them, read-ahead
+	 * included.
+	 */
+	uint64_t fetched;
+	/*
+	 * In route and bypass rows. Files whose first success in a process
+	 * is in this row.
+	 */
+	uint64_t files;
+	uint64_t reserved[2];
 };
 
 #endif /* GPUIO_COUNTERS_H */

@@ -23,6 +23,7 @@ static const struct {
 	[GPUIO_NAMES_LOSS_KIND] = TABLE(GPUIO_LOSS_KIND_NAMES),
 	[GPUIO_NAMES_API] = TABLE(GPUIO_API_NAMES),
 	[GPUIO_NAMES_FUNCTION] = TABLE(GPUIO_FUNCTION_NAMES),
+	[GPUIO_NAMES_VIA] = TABLE(GPUIO_VIA_NAMES),
 	[GPUIO_NAMES_RELATION] = TABLE({
 		"unknown", "same-switch", "same-root-complex", "same-socket", "across-sockets",
 	}),

@@ -41,7 +41,7 @@ struct span {
 
 struct owned_record {
 	struct gpuio_record public;
-	struct gpuio_row **ends[5];	/* of stats, routes, events, bypass and bypass_stats */
+	struct gpuio_row **ends[6];	/* of its lists of rows */
 	struct owned_record **holder;	/* the parser's pointer, until the record is kept */
 	char *path;
 	bool more;
@@ -301,6 +301,7 @@ static void empty_record(struct owned_record *record, struct gpuio_row **spare)
 	spare_rows(record->public.events, spare);
 	spare_rows(record->public.bypass, spare);
 	spare_rows(record->public.bypass_stats, spare);
+	spare_rows(record->public.storage_times, spare);
 	free(record->path);
 	if (record->public.file) {
 		free((char *)record->file.path);
@@ -334,6 +335,7 @@ static int begin_record(struct gpuio_parser *parser)
 	record->ends[2] = &record->public.events;
 	record->ends[3] = &record->public.bypass;
 	record->ends[4] = &record->public.bypass_stats;
+	record->ends[5] = &record->public.storage_times;
 	parser->record = record;
 	return 0;
 }
@@ -371,6 +373,8 @@ static int parse_record_part(struct gpuio_parser *parser, int type, struct span 
 		return parse_row(parser, &record->ends[3], value);
 	case GPUIO_ACCT_A_RECORD_BYPASS_STATS:
 		return parse_row(parser, &record->ends[4], value);
+	case GPUIO_ACCT_A_RECORD_STORAGE_TIME:
+		return parse_row(parser, &record->ends[5], value);
 	case GPUIO_ACCT_A_RECORD_CGROUP_PATH:
 		err = store_string(&record->path, value);
 		record->public.cgroup_path = record->path;

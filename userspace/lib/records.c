@@ -31,7 +31,7 @@ int gpuio_status_get(struct gpuio *conn, struct gpuio_status **status)
 	struct gpuio_request request = gpuio_request(conn, GPUIO_ACCT_CMD_STATUS_GET, 0);
 	int err = gpuio_send(&request, take_status, status);
 
-	if (err || (*status)->features & GPUIO_ACCT_FEATURES_FILE_IO)
+	if (err || (*status)->features & GPUIO_ACCT_FEATURES_TIME)
 		return err;
 	gpuio_status_free(*status);
 	*status = NULL;

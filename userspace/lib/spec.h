@@ -44,6 +44,9 @@
 #define GPUIO_API_NAMES \
 	{ "cufile", "hipfile", }
 
+#define GPUIO_VIA_NAMES \
+	{ "plain", "fault", "bounce-buffer", }
+
 #define GPUIO_FUNCTION_NAMES \
 	{ "read", "write", "handle-register", "handle-deregister", "buf-register", \
 	"buf-deregister", "batch-setup", "batch-submit", "batch-status", "batch-cancel", \
@@ -62,6 +65,8 @@
 		(to)->last_time = merge_greatest((to)->last_time, (from)->last_time); \
 		(to)->in_flight = merge_sum((to)->in_flight, (from)->in_flight); \
 		(to)->oldest_age = merge_greatest((to)->oldest_age, (from)->oldest_age); \
+		(to)->fetched = merge_sum((to)->fetched, (from)->fetched); \
+		(to)->files = merge_sum((to)->files, (from)->files); \
 	} while (0)
 
 #define GPUIO_STATUS_FIELDS \
@@ -183,6 +188,9 @@
 	[GPUIO_ACCT_A_RECORD_BYPASS_STATS] = { .kind = SPECIAL }, \
 	[GPUIO_ACCT_A_RECORD_JOB] = \
 		FIELD(U64, owned_record, public.job), \
+	[GPUIO_ACCT_A_RECORD_IO_TIME] = \
+		FIELD(U64, owned_record, public.io_time), \
+	[GPUIO_ACCT_A_RECORD_STORAGE_TIME] = { .kind = SPECIAL }, \
 	}
 
 #define GPUIO_ROW_FIELDS \
@@ -229,6 +237,14 @@
 		FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_SIZE]), \
 	[GPUIO_ACCT_A_ROW_LATENCY_HIST] = \
 		FIELD(BUCKETS, gpuio_row, hist[GPUIO_HIST_LATENCY]), \
+	[GPUIO_ACCT_A_ROW_VIA] = \
+		FIELD(U32, gpuio_row, via), \
+	[GPUIO_ACCT_A_ROW_FETCHED] = \
+		FIELD(U64, gpuio_row, counters.fetched), \
+	[GPUIO_ACCT_A_ROW_FILES] = \
+		FIELD(U64, gpuio_row, counters.files), \
+	[GPUIO_ACCT_A_ROW_IO_TIME] = \
+		FIELD(U64, gpuio_row, io_time), \
 	}
 
 #define GPUIO_LIBRARY_FIELDS \
@@ -273,6 +289,8 @@
 		FIELD(U32, gpuio_file, mode), \
 	[GPUIO_ACCT_A_FILE_OPEN_FLAGS] = \
 		FIELD(U32, gpuio_file, open_flags), \
+	[GPUIO_ACCT_A_FILE_SIZE] = \
+		FIELD(U64, gpuio_file, size), \
 	}
 
 #define GPUIO_SETUP_FIELDS \

@@ -144,6 +144,18 @@ definitions:
         doc: The drive's driver has no hooks for nvidia-fs.
       - name: configuration
         doc: A setting of the library's. Only the tools' diagnosis gives this.
+  - name: via
+    type: enum
+    doc: How the transfers of a route or bypass row were made.
+    entries:
+      - name: plain
+        doc: In none of the other ways. Not sent.
+      - name: fault
+        doc: Bypass by page faults. Its bytes are those that they mapped.
+      - name: bounce-buffer
+        doc: |
+          The fastpath through nvidia-fs, with a GPU buffer that libcufile has
+          declared to the driver as its own bounce buffer.
   - name: event
     type: enum
     doc: Operations other than transfers, and two gauges.
@@ -170,7 +182,7 @@ definitions:
       - name: nvfs-mapped
         doc: Gauge of buffers registered with nvidia-fs now.
       - name: driver-open
-        doc: Only failures are counted.
+        doc: A call that starts the library.
   - name: loss-kind
     type: enum
     doc: What was not counted, or not attributed.
@@ -206,6 +218,8 @@ definitions:
         doc: Bypass and bypass-stats rows, and the processes and files that have no others.
       - name: cgroup-user
         doc: For cgroup-get. Send the uid of a cgroup's one user, and let that user read it.
+      - name: time
+        doc: Io-time and storage-time rows.
   - name: share
     type: enum
     doc: |
@@ -287,6 +301,8 @@ definitions:
         doc: The want cgroup-user.
       - name: file-io
         doc: The source file, the coverage of calls and bypass, and probes for one job.
+      - name: time
+        doc: The want time; via, fetched, files and latency-sum in routes; a file's size.
   - name: file-flags
     type: flags
     doc: What a file's record stands for.
@@ -457,6 +473,17 @@ attribute-sets:
         type: flag
         doc: Let library-add probe this watch's processes alone. Needs CAP_SYS_ADMIN.
       - {name: job, type: u64, doc: Of a watch with probes. For library-add.}
+      - name: io-time
+        type: u64
+        doc: |
+          Wall-clock time in which any transfer was under way, on any path. Of
+          the system, a process, a watch, a cgroup's subtree or a file. It never
+          falls, and is less than the sum over parts that overlap.
+      - name: storage-time
+        type: nest
+        nested-attributes: row
+        multi-attr: true
+        doc: Io-time by device. Those beyond the first 16 share the row without one.
   - name: row
     attributes:
       - {name: pad, type: pad}
@@ -495,6 +522,14 @@ attribute-sets:
         type: binary
         sub-type: u64
         doc: Successes by bucket. Zeros at the end are left out.
+      - {name: via, type: u32, enum: via}
+      - name: fetched
+        type: u64
+        doc: In bypass rows of reads. What storage moved for them, read-ahead included.
+      - name: files
+        type: u64
+        doc: In route and bypass rows. Files whose first success in a process is in this row.
+      - {name: io-time, type: u64, doc: In storage-time rows.}
   - name: library
     attributes:
       - {name: pad, type: pad}
@@ -548,6 +583,7 @@ attribute-sets:
       - {name: inode, type: u64}
       - {name: mode, type: u32, doc: As st_mode.}
       - {name: open-flags, type: u32, doc: When it was first used.}
+      - {name: size, type: u64, doc: When a transfer on it last began.}
   - name: setup
     attributes:
       - {name: pad, type: pad}
@@ -590,7 +626,7 @@ operations:
           attributes: [want, unowned]
         reply:
           attributes: [load-id, time, start-time, coverage, stats, route, event,
-                       gap, bypass, bypass-stats]
+                       gap, bypass, bypass-stats, io-time, storage-time]
     - name: gpu-get
       doc: One GPU or all. ENODEV if there is no such GPU.
       attribute-set: record
@@ -617,7 +653,7 @@ operations:
         reply: &task-reply
           attributes: [load-id, time, pid, tid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, coverage, stats, route, event, more,
-                       gap, bypass, bypass-stats]
+                       gap, bypass, bypass-stats, io-time, storage-time]
       dump:
         request:
           attributes: [want, pid, since]
@@ -637,7 +673,8 @@ operations:
         reply: &cgroup-reply
           attributes: [load-id, time, start-time, end-time, cgroup-id,
                        cgroup-parent-id, cgroup-path, coverage, stats, route,
-                       event, more, gap, bypass, bypass-stats, uid]
+                       event, more, gap, bypass, bypass-stats, uid, io-time,
+                       storage-time]
       dump:
         request:
           attributes: [want, share]
@@ -660,7 +697,8 @@ operations:
         reply:
           attributes: [load-id, time, pid, start-time, end-time, uid, comm,
                        exit-code, cgroup-id, members, coverage, stats, route,
-                       event, gap, bypass, bypass-stats, job]
+                       event, gap, bypass, bypass-stats, job, io-time,
+                       storage-time]
     - name: listen
       doc: |
         Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
@@ -677,14 +715,14 @@ operations:
       event:
         attributes: [load-id, time, lost, pid, start-time, end-time, uid, comm,
                      exit-code, cgroup-id, cgroup-path, coverage, stats, route,
-                     event, gap, bypass, bypass-stats]
+                     event, gap, bypass, bypass-stats, io-time, storage-time]
     - name: cgroup-ntf
       doc: A cgroup was removed. These are its subtree's final totals.
       attribute-set: record
       event:
         attributes: [load-id, time, lost, start-time, end-time, cgroup-id,
                      cgroup-parent-id, cgroup-path, coverage, stats, route,
-                     event, gap, bypass, bypass-stats]
+                     event, gap, bypass, bypass-stats, io-time, storage-time]
     - name: library-add
       doc: |
         Place probes in a file opened for reading. EBUSY while a process that
@@ -742,7 +780,7 @@ operations:
           attributes: [want, pid]
         reply: &file-reply
           attributes: [load-id, time, pid, start-time, uid, comm, cgroup-id,
-                       file, setup, stats, route, event, more, bypass]
+                       file, setup, stats, route, event, more, bypass, io-time]
     - name: file-ntf
       doc: A file of the process whose exit-ntf follows.
       attribute-set: record

@@ -2,18 +2,20 @@
 /*
  * /dev/standin: a blk-mq RAM disk that accepts P2P pages and completes requests inline, so that a
  * read costs the same instructions every time. Its parameters make it do what QEMU's NVMe drive
- * will not: hang, fail, and complete a request in parts.
+ * will not: wait, hang, fail, and complete a request in parts.
  */
 #include <linux/blk-mq.h>
 #include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/vmalloc.h>
+#include <linux/workqueue.h>
 
 #define DISK_BYTES	SZ_32M
 
 static struct blk_mq_tag_set tag_set;
 static struct gendisk *disk;
 static void *medium;
+static struct workqueue_struct *later;
 
 static unsigned int part_sectors;
 module_param(part_sectors, uint, 0644);
@@ -26,6 +28,10 @@ MODULE_PARM_DESC(bad_sector, "Fail the request, or the part of one, that covers 
 static bool copy = true;
 module_param(copy, bool, 0644);
 MODULE_PARM_DESC(copy, "Move the data, which with a real drive costs no instructions");
+
+static unsigned int delay_ms;
+module_param(delay_ms, uint, 0644);
+MODULE_PARM_DESC(delay_ms, "Serve each request this much later, to within a tick, and all at once");
 
 static bool hang;
 
@@ -61,18 +67,12 @@ static void transfer(struct request *rq)
 	}
 }
 
-static blk_status_t standin_disk_queue_rq(struct blk_mq_hw_ctx *hctx,
-					  const struct blk_mq_queue_data *data)
+static void serve(struct request *rq)
 {
-	struct request *rq = data->rq;
 	unsigned int sectors;
 	blk_status_t status;
 	sector_t to_bad;
 
-	if (req_op(rq) != REQ_OP_READ && req_op(rq) != REQ_OP_WRITE)
-		return BLK_STS_NOTSUPP;
-
-	blk_mq_start_request(rq);
 	if (READ_ONCE(copy))
 		transfer(rq);
 	do {
@@ -81,6 +81,30 @@ static blk_status_t standin_disk_queue_rq(struct blk_mq_hw_ctx *hctx,
 		status = to_bad < sectors ? BLK_STS_IOERR : BLK_STS_OK;
 	} while (blk_update_request(rq, status, sectors << SECTOR_SHIFT));
 	__blk_mq_end_request(rq, status);
+}
+
+static void serve_later(struct work_struct *work)
+{
+	serve(blk_mq_rq_from_pdu(to_delayed_work(work)));
+}
+
+static blk_status_t standin_disk_queue_rq(struct blk_mq_hw_ctx *hctx,
+					  const struct blk_mq_queue_data *data)
+{
+	unsigned int delay = READ_ONCE(delay_ms);
+	struct request *rq = data->rq;
+	struct delayed_work *work = blk_mq_rq_to_pdu(rq);
+
+	if (req_op(rq) != REQ_OP_READ && req_op(rq) != REQ_OP_WRITE)
+		return BLK_STS_NOTSUPP;
+
+	blk_mq_start_request(rq);
+	if (delay) {
+		INIT_DELAYED_WORK(work, serve_later);
+		queue_delayed_work(later, work, msecs_to_jiffies(delay));
+	} else {
+		serve(rq);
+	}
 	return BLK_STS_OK;
 }
 
@@ -99,10 +123,15 @@ static int __init standin_disk_init(void)
 	medium = vzalloc(DISK_BYTES);
 	if (!medium)
 		return -ENOMEM;
+	err = -ENOMEM;
+	later = alloc_ordered_workqueue("standin", WQ_HIGHPRI);
+	if (!later)
+		goto free_medium;
 
 	tag_set.ops = &standin_disk_mq_ops;
 	tag_set.nr_hw_queues = 1;
 	tag_set.queue_depth = 32;
+	tag_set.cmd_size = sizeof(struct delayed_work);
 	tag_set.numa_node = NUMA_NO_NODE;
 	tag_set.flags = BLK_MQ_F_NO_SCHED_BY_DEFAULT;
 #ifdef MERGES_ON_REQUEST
@@ -110,7 +139,7 @@ static int __init standin_disk_init(void)
 #endif
 	err = blk_mq_alloc_tag_set(&tag_set);
 	if (err)
-		goto free_medium;
+		goto free_queue;
 
 	disk = blk_mq_alloc_disk(&tag_set, &limits, NULL);
 	err = PTR_ERR_OR_ZERO(disk);
@@ -129,6 +158,8 @@ put_disk:
 	put_disk(disk);
 free_tag_set:
 	blk_mq_free_tag_set(&tag_set);
+free_queue:
+	destroy_workqueue(later);
 free_medium:
 	vfree(medium);
 	return err;
@@ -138,6 +169,7 @@ module_init(standin_disk_init);
 static void __exit standin_disk_exit(void)
 {
 	del_gendisk(disk);
+	destroy_workqueue(later);
 	put_disk(disk);
 	blk_mq_free_tag_set(&tag_set);
 	vfree(medium);

@@ -6,12 +6,14 @@
 #include <linux/aio_abi.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "files.h"
@@ -20,6 +22,7 @@
 #define PARTS		3
 #define ALIGNMENT	4096
 #define PRESENT		63
+#define PACE_STRIDE	(64 << 10)
 
 static void open_file(const struct script_args *args)
 {
@@ -167,6 +170,45 @@ static void touch(const struct script_args *args)
 		munmap(pages, size);
 }
 
+static long now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static void read_paced(const struct script_args *args)
+{
+	static __thread char own[ALIGNMENT] __attribute__((aligned(ALIGNMENT)));
+	static unsigned int reads;
+	struct transfer transfer = {
+		.fd = args->number[1], .whole = { (char *)args->number[4] ?: own, ALIGNMENT },
+	};
+	size_t size = lseek(transfer.fd, 0, SEEK_END);
+	char *pages = must_map(size, PROT_READ, MAP_SHARED, transfer.fd, 0);
+	unsigned int seed = gettid();
+	long start, end;
+
+	madvise(pages, size, MADV_RANDOM);
+	for (int i = 0; i < args->number[2]; i++) {
+		if (args->number[3])
+			usleep(rand_r(&seed) % args->number[3]);
+		transfer.offset = __atomic_fetch_add(&reads, 1, __ATOMIC_RELAXED) %
+				  (size / PACE_STRIDE) * PACE_STRIDE;
+		start = now();
+		if (script_is(args, 0, "fault"))
+			asm volatile("" : : "r"(__atomic_load_n(pages + transfer.offset,
+								__ATOMIC_RELAXED)));
+		else if (by_form(args->word[0], &transfer) != ALIGNMENT)
+			errx(1, "a paced read has failed");
+		end = now();
+		script_answer(start);
+		script_answer(end);
+	}
+	munmap(pages, size);
+}
+
 static void send_file(const struct script_args *args)
 {
 	off_t offset = 0;
@@ -177,5 +219,5 @@ static void send_file(const struct script_args *args)
 
 const struct script_command file_commands[] = {
 	{ "fd", open_file }, { "host", transfer_once }, { "map", map_shared }, { "touch", touch },
-	{ "send", send_file }, {}
+	{ "paced", read_paced }, { "send", send_file }, {}
 };

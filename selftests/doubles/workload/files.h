@@ -12,6 +12,9 @@
  *   map FD SIZE        maps it shared; answers the address, for a BUFFER
  *   touch read|write FD SIZE OFFSET STRIDE [private|exec|keep]   maps a range and touches a byte in
  *                      each STRIDE; answers the bytes that are then mapped, and the faults
+ *   paced FORM|fault FD COUNT PAUSE [BUFFER]   reads 4 KiB so many times, each at the process's
+ *                      next 64 KiB and after a random pause of up to PAUSE microseconds; answers
+ *                      when each began and ended
  *   send FD SIZE TO    by sendfile(2); answers its result
  */
 #ifndef FILES_H
