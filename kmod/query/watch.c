@@ -282,7 +282,7 @@ void gpuio_watch_adopt(struct gpuio_watch *watch)
 
 	rcu_read_lock();
 	for_each_process(task) {
-		if (!is_member(watch, parent_of(task)))
+		if (!is_member(watch, parent_of(task)) || same_thread_group(task, current))
 			continue;
 		pid = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
 		if (!pid)

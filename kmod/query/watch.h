@@ -18,7 +18,10 @@ struct gpuio_watch;
 struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, bool probes,
 				    const struct gpuio_viewer *viewer);
 
-/* Add the descendants that the process of a new watch has now. Needs gpuio_lock. */
+/*
+ * Add the descendants that the process of a new watch has now, but not the current process or its
+ * own: a job may start the tool that measures it. Needs gpuio_lock.
+ */
 void gpuio_watch_adopt(struct gpuio_watch *watch);
 
 /* Fill in a fresh record for the watch's own viewer. Takes gpuio_lock. Return: 0 or -ENOMEM. */

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from guest import load_module, wait_for
+from identities import in_child
 from netlink import Family
 from tasks import BLOCK, exec_from_thread, memory_used, moved, refusal
 
@@ -58,6 +59,18 @@ def test_a_tree_holds_later_children_and_orphans_and_nobody_else(family, worker)
     assert moved(family.do("watch-get")) == 5 * BLOCK
     os.kill(orphan, signal.SIGUSR1)
     assert moved(finished(family)) == 6 * BLOCK
+
+
+def test_a_watcher_among_the_descendants_is_left_out(family, worker):
+    def watch():
+        own, watcher = worker(), Family()
+        own.read(1)
+        watcher.do("watch-add", pid=os.getppid(), tree=True, descendants=True)
+        own("brood 4")
+        return moved(watcher.do("watch-get"))
+
+    worker().read(2)
+    assert in_child(watch) == 2 * BLOCK
 
 
 def test_watches_overlap_without_disturbing_each_other(family, worker):
