@@ -27,7 +27,7 @@ libraries = $(shell $(PKG_CONFIG) --libs $(packages))
 
 # $(call objects,DIR): an object for each C file in DIR
 objects = $(patsubst %.c,$(O)/%.o,$(wildcard $(1)/*.c))
-link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(libraries) $(LDLIBS)
+link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) $(libraries) $(LDLIBS)
 
 # The tools hold their own copy of the library, so that they run from anywhere.
 libgpuio := $(call objects,lib)

@@ -7,15 +7,10 @@ tests:
   - name: only a share that was high and is known can drop
     interval: 1m
     input_series:
-      - {series: 'gpuio_path_bytes_total{instance="drops",path="fastpath"}', values: 0+400x10 4100+100x20}
-      - {series: 'gpuio_path_bytes_total{instance="drops",path="fallback"}', values: 0x10 100+100x20}
-      - {series: 'gpuio_path_bytes_total{instance="drops",path="bypass"}', values: 0x10 200+200x20}
-      - {series: 'gpuio_path_bytes_total{instance="never",path="fastpath"}', values: 0x30}
-      - {series: 'gpuio_path_bytes_total{instance="never",path="fallback"}', values: 0+400x30}
-      - {series: 'gpuio_path_bytes_total{instance="goes-idle",path="fastpath"}', values: 0+400x10 4000x20}
-      - {series: 'gpuio_path_bytes_total{instance="goes-idle",path="fallback"}', values: 0x30}
-      - {series: 'gpuio_path_bytes_total{instance="reloads",path="fastpath"}', values: 0+400x10 0+400x20}
-      - {series: 'gpuio_path_bytes_total{instance="reloads",path="fallback"}', values: 0+4x10 0+4x20}
+      - {series: 'gpuio_fastpath_share_ratio{instance="drops"}', values: 1x10 0.25x20}
+      - {series: 'gpuio_fastpath_share_ratio{instance="never"}', values: 0x30}
+      - {series: 'gpuio_fastpath_share_ratio{instance="goes-idle"}', values: 1x10 stale}
+      - {series: 'gpuio_fastpath_share_ratio{instance="dips"}', values: 1x19 0.5x2 1x9}
     alert_rule_test:
       - {eval_time: 14m, alertname: GpuioFastpathShareDropped}
       - eval_time: 25m
@@ -23,17 +18,15 @@ tests:
         exp_alerts:
           - exp_labels: {instance: drops, severity: warning}
             exp_annotations:
-              summary: Only 25% of GPU I/O on drops takes the fastpath
+              summary: Only 25% of GPU I/O on drops is known to take the fastpath
               description: Run gpuio-getstats --all there for the processes and the reasons.
 
   - name: a fallback that rises behind much bypass alerts
     interval: 1m
     input_series:
-      - {series: 'gpuio_bytes_total{instance="a",path="fastpath"}', values: 0+400x10 4100+100x20}
-      - {series: 'gpuio_bytes_total{instance="a",path="fallback"}', values: 0x10 300+300x20}
-      - {series: 'gpuio_path_bytes_total{instance="a",path="fastpath"}', values: 0+400x10 4100+100x20}
-      - {series: 'gpuio_path_bytes_total{instance="a",path="bypass"}', values: 0+4000x30}
-      - {series: 'gpuio_bytes_total{instance="never",path="fallback"}', values: 0+400x30}
+      - {series: 'gpuio_fallback_share_ratio{instance="a"}', values: 0x10 0.75x20}
+      - {series: 'gpuio_fastpath_share_ratio{instance="a"}', values: 0.09x10 0.02x20}
+      - {series: 'gpuio_fallback_share_ratio{instance="never"}', values: 1x30}
     alert_rule_test:
       - {eval_time: 25m, alertname: GpuioFastpathShareDropped}
       - eval_time: 25m
@@ -44,19 +37,21 @@ tests:
               summary: 75% of the libraries' I/O on a falls back
               description: Run gpuio-getstats --all there for the processes and the reasons.
 
-  - name: one error alerts for a while
+  - name: one failure alerts for a while, and one from before the exporter's start does not
     interval: 1m
     input_series:
-      - {series: 'gpuio_errors_total{instance="a",gpu="gpu0",path="fastpath"}', values: 0x4 1x25}
-      - {series: 'gpuio_errors_total{instance="a",gpu="gpu1",path="fastpath"}', values: 7x30}
+      - {series: 'gpuio_failed_operations{instance="a"}', values: 0x3 1x4 0x20}
+      - {series: 'gpuio_failed_operations{instance="restarts"}', values: 0x5 7 0x20}
     alert_rule_test:
       - eval_time: 6m
         alertname: GpuioErrors
         exp_alerts:
-          - exp_labels: {instance: a, gpu: gpu0, path: fastpath, severity: warning}
+          - exp_labels: {instance: a, severity: warning}
             exp_annotations:
-              summary: Transfers of gpu0 on a fail on the fastpath
-              description: gpuio_route_errors_total has the device and the errno.
+              summary: Reads or writes of GPU programs fail on a
+              description: >-
+                gpuio_route_errors_total and gpuio_bypass_errors_total have the device and the
+                errno.
       - {eval_time: 20m, alertname: GpuioErrors}
 
   - name: a transfer or a call hangs

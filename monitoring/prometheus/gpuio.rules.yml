@@ -2,38 +2,30 @@
 groups:
   - name: gpuio
     rules:
-      # The share of all bytes, as in a report's first line. It exists only while it is measured.
+      # The exporter judges the last five minutes. A share exists only while it is measured.
       - record: instance:gpuio_fastpath_share:ratio_rate5m
-        expr: |
-          sum by (job, instance) (rate(gpuio_path_bytes_total{path="fastpath"}[5m]))
-            / (sum by (job, instance) (rate(gpuio_path_bytes_total[5m])) > 0)
-
-      # Of what went through libcufile or libhipfile, or took the fastpath without them.
-      - record: instance:gpuio_fallback_share:ratio_rate5m
-        expr: |
-          sum by (job, instance) (rate(gpuio_bytes_total{path="fallback"}[5m]))
-            / (sum by (job, instance) (rate(gpuio_bytes_total[5m])) > 0)
+        expr: gpuio_fastpath_share_ratio
 
       # Machines that have not used the fastpath for a day have nothing to drop from.
       - alert: GpuioFastpathShareDropped
         expr: |
-          instance:gpuio_fastpath_share:ratio_rate5m < 0.9
-          and max_over_time(instance:gpuio_fastpath_share:ratio_rate5m[1d]) >= 0.9
+          gpuio_fastpath_share_ratio < 0.9
+          and max_over_time(gpuio_fastpath_share_ratio[1d]) >= 0.9
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: >-
             Only {{ $value | humanizePercentage }} of GPU I/O on {{ $labels.instance }}
-            takes the fastpath
+            is known to take the fastpath
           description: Run gpuio-getstats --all there for the processes and the reasons.
 
       # On a machine whose jobs mostly bypass the libraries, the share above is never high.
       - alert: GpuioFallbackRose
         expr: |
-          instance:gpuio_fallback_share:ratio_rate5m > 0.1
-          and min_over_time(instance:gpuio_fallback_share:ratio_rate5m[1d]) <= 0.1
-          unless max_over_time(instance:gpuio_fastpath_share:ratio_rate5m[1d]) >= 0.9
+          gpuio_fallback_share_ratio > 0.1
+          and min_over_time(gpuio_fallback_share_ratio[1d]) <= 0.1
+          unless max_over_time(gpuio_fastpath_share_ratio[1d]) >= 0.9
         for: 5m
         labels:
           severity: warning
@@ -43,15 +35,16 @@ groups:
             falls back
           description: Run gpuio-getstats --all there for the processes and the reasons.
 
+      # The wait passes over a new exporter's first page, which is on all since the module's load.
       - alert: GpuioErrors
-        expr: sum by (job, instance, gpu, path) (increase(gpuio_errors_total[10m])) > 0
+        expr: gpuio_failed_operations > 0
+        for: 2m
         labels:
           severity: warning
         annotations:
-          summary: >-
-            Transfers of {{ $labels.gpu }} on {{ $labels.instance }} fail on the
-            {{ $labels.path }}
-          description: gpuio_route_errors_total has the device and the errno.
+          summary: Reads or writes of GPU programs fail on {{ $labels.instance }}
+          description: >-
+            gpuio_route_errors_total and gpuio_bypass_errors_total have the device and the errno.
 
       - alert: GpuioTransferHung
         expr: |

@@ -18,6 +18,7 @@ from guest import KIB, MIB, TOP, run, wait_for
 
 JOB = "system.slice/slurmstepd.scope/job_7/step_0"
 POD = "kubepods/pod0f5e1c2a-7b3d-4e6f-8a9b-1c2d3e4f5a6b/main"
+MANUAL = TOP / "Documentation/monitoring.md"
 ALERT = 'ALERTS{alertname="GpuioFastpathShareDropped",alertstate="firing"}'
 
 
@@ -160,6 +161,13 @@ def test_every_dashboard_query_returns_data(query, story):
             assert any(label in labels for labels in results), (expression, label)
 
 
+def test_every_question_in_the_manual_has_an_answer(query, story):
+    questions = re.findall(r"^\|.*\? \| `(.*)` \|$", MANUAL.read_text(), re.MULTILINE)
+    assert len(questions) > 3
+    for expression in questions:
+        wait_for(lambda: query(expression), expression)
+
+
 def test_every_metric_in_a_rule_exists(query, story):
     rules = (TOP / "monitoring/prometheus/gpuio.rules.yml").read_text()
     for name in set(re.findall(r"(?<![\w:])gpuio_\w+", rules)) - {"gpuio_acct"}:
@@ -174,7 +182,7 @@ def test_promtool_accepts_the_metrics(nodes, story):
 
 
 def test_the_manual_lists_every_metric(nodes, story):
-    manual = (TOP / "Documentation/monitoring.md").read_text()
+    manual = MANUAL.read_text()
     names = re.findall(r"^# TYPE (\w+)", request(port=nodes[0].port)[1], re.MULTILINE)
     assert names and [name for name in names if f"`{name}`" not in manual] == []
 

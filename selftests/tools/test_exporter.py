@@ -4,16 +4,21 @@
 import os
 import socket
 import subprocess
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import nfs
 import pytest
 from exporter import PORT, Exporter, Page, request, scrape
-from guest import (GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, fio, load_module, run,
+from guest import (GPU0, GPU1, KIB, MIB, PATIENCE_S, drive, fio, getstats, load_module, run,
                    unload_beside_readers, unload_module, wait_for)
-from vendors import CUFILE, Library, describe_to_udev, nvidia
+from vendors import (CUFILE, CUFILE_P2PDMA, Library, attach, data_file, describe_to_udev, nvidia,
+                     nvidia_fs, parameter)
 
 pytestmark = pytest.mark.stock
+
+READERS = 4242
 
 
 def test_up_follows_the_module_which_is_never_pinned():
@@ -104,6 +109,61 @@ def test_calls_have_series_only_once_they_are_measured(module, filesystem):
     assert page.by("api", "gpuio_watched_libraries") == {"cufile": 1}
     [(names, _)] = page.select("gpuio_gpu_info", gpu="gpu1", pci=GPU1.pci)
     assert names["UUID"] in information.split()
+
+
+def test_the_share_counts_unclassified_bytes_and_follows_recent_io(module):
+    def read_fast(size):
+        fio({"filename": drive("near"), "memory": GPU0, "rw": "read", "bs": "4k", "size": size})
+
+    with nvidia(), Exporter():
+        assert scrape().sum("gpuio_fastpath_share_ratio") is None
+        attach(CUFILE_P2PDMA)
+        read_fast(100 * KIB)
+        with Library(CUFILE_P2PDMA, env={"DOUBLE_RDMA": "1"}) as program:
+            target = program.open(drive("near")), program.alloc(0, MIB)
+            assert program("read", *target, 900 * KIB) == [900 * KIB]
+        page = scrape()
+    assert page.sum("gpuio_fastpath_share_ratio") == pytest.approx(0.1, abs=0.001)
+    assert page.sum("gpuio_fastpath_share_exact") == page.sum("gpuio_fallback_share_ratio") == 0
+
+    fio({"filename": drive("far"), "memory": GPU1, "rw": "read", "bs": "4k", "size": "4k"},
+        check=False)
+    with Exporter():
+        assert scrape().sum("gpuio_failed_operations") == 1
+        read_fast(4 * KIB)
+        page = scrape()
+    assert page.sum("gpuio_fastpath_share_ratio") == page.sum("gpuio_fastpath_share_exact") == 1
+    assert page.sum("gpuio_failed_operations") == 0
+
+
+@pytest.mark.slow
+def test_io_leaves_the_share_after_five_minutes(module):
+    with Exporter():
+        scrape()
+        fio({"filename": drive("near"), "memory": GPU0, "rw": "read", "bs": "4k", "size": "4k"})
+        start = time.monotonic()
+        while scrape().sum("gpuio_fastpath_share_ratio") and time.monotonic() < start + 400:
+            time.sleep(1)
+    assert 295 < time.monotonic() - start < 320
+
+
+def test_a_fallback_on_nfs_keeps_its_cause_after_the_unmount(module, filesystem):
+    with nvidia(), nvidia_fs(), Exporter("--cgroups", "--split", groups=[READERS]):
+        parameter("gpuio_acct", "reader_gid").write_text(str(READERS))
+        with nfs.mounted(filesystem()) as remote, Library(CUFILE) as program:
+            target = program.open(data_file(remote, MIB)), program.alloc(0, MIB)
+            for _ in range(2):
+                assert program("read", *target, MIB) == [MIB]
+                mounted = scrape()
+            report = getstats("-p", program.pid)
+        pages = mounted, scrape()
+    [cause] = [each for each in report["diagnosis"] if each["deciding"]]
+    assert "NFS" in cause["finding"] + cause["remedy"]
+    for page in pages:
+        for name in "fallback_reason", "fallback_cause", "cgroup_fallback_reason":
+            assert page.by("reason", f"gpuio_{name}_bytes_total") == {cause["reason"]: 2 * MIB}
+        assert page.select("gpuio_fallback_cause_info") == \
+            [({"cause": cause["name"], "remedy": cause["remedy"]}, 1)]
 
 
 @pytest.mark.parametrize("arguments, answers, refuses", [

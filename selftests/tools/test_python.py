@@ -55,6 +55,7 @@ def test_a_block_has_the_bytes_reasons_and_files_of_its_own_time(shards):
         {path: (fast[path], slow[path]) for path in shards[:3]}
     assert [file.fallback.bytes for file in io.files] == sorted(slow.values(), reverse=True)
     assert sum(io.fallback.read.size_hist) == io.fallback.read.ops == slow.total() // 7777
+    assert io.share_is_exact
     io.assert_fastpath(100 * fast.total() // (fast + slow).total())
     with pytest.raises(AssertionError, match=f"(?s)99% is required.*4 KiB.*{io.files[0].path}"):
         io.assert_fastpath()

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "admission.h"
-#include "page.h"
 
 static int compare_members(const void *left, const void *right)
 {
@@ -17,7 +16,7 @@ static void free_member(void *node)
 {
 	struct member *member = node;
 
-	gpuio_record_free(member->record);
+	ledger_clear(&member->split);
 	free(member->labels);
 	free(member);
 }
@@ -28,14 +27,14 @@ struct member *admission_see(struct admission *admission, uint64_t major, uint64
 	struct member **found = tfind(&wanted, &admission->tree, compare_members);
 
 	if (!found) {
-		struct member *new = need(malloc(sizeof(*new)));
+		struct member *new = must(malloc(sizeof(*new)));
 
 		*new = wanted;
 		new->admitted = admission->vacancies > 0;
 		admission->vacancies -= new->admitted;
 		new->next = admission->members;
 		admission->members = new;
-		found = need(tsearch(new, &admission->tree, compare_members));
+		found = must(tsearch(new, &admission->tree, compare_members));
 	}
 	(*found)->seen = true;
 	return *found;

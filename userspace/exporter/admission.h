@@ -8,6 +8,7 @@
 #define GPUIO_ADMISSION_H
 
 #include "common/coverage.h"
+#include "ledger.h"
 
 /* The paths that never overlap. */
 #define NR_PATHS	(GPUIO_ACCT_PATH_UNCLASSIFIED + 1)
@@ -35,7 +36,7 @@ enum quantity {
  * @labels: NULL until the caller sets it; freed with the member
  * @coverage: of a cgroup or process, as last read
  * @cells: its counters, as last read
- * @record: with --split, its last reading; freed with the member
+ * @split: its series of --split, without its own labels
  */
 struct member {
 	struct member *next;
@@ -46,7 +47,7 @@ struct member {
 	char *labels;
 	struct gpuio_coverage coverage[COVERAGES];
 	uint64_t cells[NR_CELLS];
-	struct gpuio_record *record;
+	struct ledger split;
 };
 
 /**

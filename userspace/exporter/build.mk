@@ -7,13 +7,19 @@ UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 all: $(O)/gpuio-exporter
 install: install-exporter
 
-$(O)/gpuio-exporter: packages += libmicrohttpd json-c
+exporter := $(call objects,exporter)
+
+$(exporter) $(O)/gpuio-exporter: private packages += capstone json-c libelf libmicrohttpd
 # libmicrohttpd's callbacks take more than they need.
 $(O)/exporter/http.o: flags += -Wno-unused-parameter
 
-$(O)/gpuio-exporter: $(call objects,exporter) $(libgpuio) \
-		$(addprefix $(O)/,common/format.o common/sysfs.o common/tool.o common/typed.o \
-				  discover/containers.o discover/identity.o)
+# The linker takes from it only what a report on the system needs.
+$(O)/collect.a: $(foreach layer,collect jobs check discover report common,$(call objects,$(layer)))
+	rm -f $@
+	$(AR) rcsT $@ $^
+
+$(O)/gpuio-exporter: private LDFLAGS += -Wl,--as-needed
+$(O)/gpuio-exporter: $(exporter) $(libgpuio) $(O)/collect.a
 	$(link)
 
 .PHONY: install-exporter

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collect.h"
+#include "collect/usage.h"
+#include "series.h"
 
 #define AMD_ID_BYTES	8
 
@@ -13,23 +14,20 @@ static const struct metric info = {
 
 const char *gpu_pci(const struct scrape *scrape, int gpu)
 {
-	for (size_t i = 0; i < scrape->nr_gpus; i++)
-		if (scrape->gpus[i]->gpu == gpu)
-			return scrape->gpus[i]->pci;
-	return "";
+	const struct gpu *found = view_gpu(&scrape->view, gpu);
+
+	return found ? found->record->pci : "";
 }
 
 char *gpu_labels(const struct scrape *scrape, int gpu)
 {
 	unsigned int domain, bus, slot, function;
-	char name[16] = "unknown", bus_id[40] = "";
+	char bus_id[40] = "";
 
-	if (gpu != GPUIO_NONE)
-		snprintf(name, sizeof(name), "gpu%d", gpu);
 	/* dcgm-exporter's spelling. */
 	if (sscanf(gpu_pci(scrape, gpu), "%x:%x:%x.%x", &domain, &bus, &slot, &function) == 4)
 		snprintf(bus_id, sizeof(bus_id), "%08X:%02X:%02X.%X", domain, bus, slot, function);
-	return labels("", "gpu", name, "pci_bus_id", bus_id, NULL);
+	return labels("", "gpu", gpu_name(gpu).s, "pci_bus_id", bus_id, NULL);
 }
 
 static void add_info(struct scrape *scrape, const struct gpuio_record *gpu)
@@ -49,18 +47,8 @@ static void add_info(struct scrape *scrape, const struct gpuio_record *gpu)
 	free(base);
 }
 
-static int take_gpu(struct gpuio_record *gpu, void *arg)
+void add_gpus(struct scrape *scrape)
 {
-	struct scrape *scrape = arg;
-
-	scrape->gpus = need(reallocarray(scrape->gpus, scrape->nr_gpus + 1, sizeof(*scrape->gpus)));
-	scrape->gpus[scrape->nr_gpus++] = gpuio_record_keep(gpu);
-	add_info(scrape, gpu);
-	return 0;
-}
-
-int collect_gpus(struct scrape *scrape)
-{
-	return gpuio_dump(scrape->conn, GPUIO_GPU, 0, GPUIO_ACCT_WANT_NO_COUNTERS, take_gpu,
-			  scrape);
+	for (size_t i = 0; i < scrape->view.gpu_count; i++)
+		add_info(scrape, scrape->view.gpus[i].record);
 }

@@ -47,7 +47,7 @@ static void split_address(char *address, const char **host, const char **port)
 static struct addrinfo *resolve(const char *address)
 {
 	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
-	char *copy = need(strdup(address));
+	char *copy = must(strdup(address));
 	const char *host, *port;
 	struct addrinfo *found;
 	int error;
@@ -112,7 +112,7 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int sta
 	struct MHD_Response *response;
 	enum MHD_Result result;
 
-	response = need(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
+	response = must(MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
 				"text/plain; version=0.0.4; charset=utf-8");
 	MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
@@ -132,7 +132,7 @@ static enum MHD_Result answer(void *arg, struct MHD_Connection *connection, cons
 		status = MHD_HTTP_METHOD_NOT_ALLOWED;
 	else if (!strcmp(url, "/metrics"))
 		return reply(connection, MHD_HTTP_OK, scrape(server->options));
-	return reply(connection, status, need(strdup("gpuio-exporter: GET /metrics\n")));
+	return reply(connection, status, must(strdup("gpuio-exporter: GET /metrics\n")));
 }
 
 void http_serve(const struct scrape_options *options, const char *address, const sigset_t *stop)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "collect.h"
 #include "discover/containers.h"
+#include "series.h"
 
 char *cgroup_labels(const struct gpuio_record *cgroup, bool *final)
 {

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect.h"
-#include "common/format.h"
+#include "series.h"
 
 struct owner_kind {
 	enum gpuio_scope scope;
@@ -23,7 +22,7 @@ struct owner_kind {
 struct dump {
 	const struct owner_kind *kind;
 	struct admission *admission;
-	bool split;
+	const struct scrape *scrape;
 };
 
 #define OWNER_METRICS(who)								\
@@ -97,6 +96,28 @@ static bool read_cells(const struct gpuio_record *record, uint64_t *cells)
 	return any || cells[CACHE_CELL];
 }
 
+static void book_split(const struct dump *dump, struct ledger *ledger,
+		       const struct gpuio_record *record)
+{
+	struct gain gain = ledger_advance(ledger, &dump->scrape->view, record);
+
+	for (const struct gpuio_row *row = gain.inquiry.routes; row; row = row->next) {
+		char *gpu;
+
+		if (row->path >= NR_PATHS || !row->counters.bytes)
+			continue;
+		gpu = gpu_labels(dump->scrape, row->gpu);
+		page_add(&ledger->page, &dump->kind->by_gpu, row->counters.bytes, gpu,
+			 "path", gpuio_name(GPUIO_NAMES_PATH, row->path),
+			 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
+		if (row->path == GPUIO_ACCT_PATH_FALLBACK)
+			page_add(&ledger->page, &dump->kind->by_reason, row->counters.bytes, gpu,
+				 "reason", gpuio_name(GPUIO_NAMES_REASON, row->reason), NULL);
+		free(gpu);
+	}
+	gain_free(&gain);
+}
+
 static int take_owner(struct gpuio_record *record, void *arg)
 {
 	const struct dump *dump = arg;
@@ -113,10 +134,8 @@ static int take_owner(struct gpuio_record *record, void *arg)
 		free(member->labels);
 		member->labels = dump->kind->labels(record, &member->named);
 	}
-	if (member->admitted && dump->split) {
-		gpuio_record_free(member->record);
-		member->record = gpuio_record_keep(record);
-	}
+	if (member->admitted && dump->scrape->split)
+		book_split(dump, &member->split, record);
 	memcpy(member->cells, cells, sizeof(cells));
 	for (int i = 0; i < COVERAGES; i++)
 		member->coverage[i] = *gpuio_coverage(record, covered_path(i));
@@ -150,27 +169,6 @@ static void add_cells(struct page *page, const struct owner_kind *kind, const ch
 		page_add(page, &kind->cached, cells[CACHE_CELL], base, NULL);
 }
 
-static void add_split(struct scrape *scrape, const struct owner_kind *kind,
-		      const struct member *member)
-{
-	for (const struct gpuio_row *row = member->record->routes; row; row = row->next) {
-		char *gpu, *base;
-
-		if (row->path >= NR_PATHS || !row->counters.bytes)
-			continue;
-		gpu = gpu_labels(scrape, row->gpu);
-		base = formatted("%s,%s", member->labels, gpu);
-		page_add(&scrape->page, &kind->by_gpu, row->counters.bytes, base,
-			 "path", gpuio_name(GPUIO_NAMES_PATH, row->path),
-			 "direction", gpuio_name(GPUIO_NAMES_DIRECTION, row->direction), NULL);
-		if (row->path == GPUIO_ACCT_PATH_FALLBACK)
-			page_add(&scrape->page, &kind->by_reason, row->counters.bytes, base,
-				 "reason", gpuio_name(GPUIO_NAMES_REASON, row->reason), NULL);
-		free(base);
-		free(gpu);
-	}
-}
-
 static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const char *name,
 		     const uint64_t *cells)
 {
@@ -180,13 +178,13 @@ static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const
 	free(base);
 }
 
-static int collect_owners(struct scrape *scrape, struct admission *admission,
-			  const struct owner_kind *kind)
+static int add_owners(struct scrape *scrape, struct admission *admission,
+		      const struct owner_kind *kind)
 {
 	unsigned int want = GPUIO_ACCT_WANT_BYPASS | (scrape->split ? GPUIO_ACCT_WANT_DETAILS : 0);
-	struct dump dump = { kind, admission, scrape->split };
+	struct dump dump = { kind, admission, scrape };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
-	int error = gpuio_dump(scrape->conn, kind->scope, 0, want, take_owner, &dump);
+	int error = gpuio_dump(scrape->view.conn, kind->scope, 0, want, take_owner, &dump);
 
 	if (error)
 		return error;
@@ -198,8 +196,7 @@ static int collect_owners(struct scrape *scrape, struct admission *admission,
 			continue;
 		add_cells(&scrape->page, kind, member->labels, member->cells, member->coverage);
 		add_coverage(&scrape->page, &kind->coverage, member->coverage, member->labels);
-		if (member->record)
-			add_split(scrape, kind, member);
+		page_merge(&scrape->page, &member->split.page, member->labels);
 		for (int cell = 0; cell < NR_CELLS; cell++)
 			shown[cell] += member->cells[cell];
 	}
@@ -217,12 +214,12 @@ static int collect_owners(struct scrape *scrape, struct admission *admission,
 	return 0;
 }
 
-int collect_cgroups(struct scrape *scrape, struct admission *admission)
+int add_cgroups(struct scrape *scrape, struct admission *admission)
 {
-	return collect_owners(scrape, admission, &cgroups);
+	return add_owners(scrape, admission, &cgroups);
 }
 
-int collect_processes(struct scrape *scrape, struct admission *admission)
+int add_processes(struct scrape *scrape, struct admission *admission)
 {
-	return collect_owners(scrape, admission, &processes);
+	return add_owners(scrape, admission, &processes);
 }

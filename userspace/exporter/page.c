@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <err.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdarg.h>
@@ -7,10 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "exporter.h"
+#include "common/format.h"
 #include "page.h"
 
-#define NS_PER_S	UINT64_C(1000000000)
 /* Users choose the names of their cgroups, and must not choose the size of the page. */
 #define MAX_LABEL_VALUE	512
 
@@ -27,18 +25,11 @@ struct printer {
 	const struct metric *metric;
 };
 
-void *need(void *memory)
-{
-	if (!memory)
-		errx(EXIT_OTHER, "out of memory");
-	return memory;
-}
-
 static char *close_text(FILE *out, char **text)
 {
 	bool failed = ferror(out);
 
-	return need(fclose(out) || failed ? NULL : *text);
+	return must(fclose(out) || failed ? NULL : *text);
 }
 
 static char *vlabels(const char *base, va_list pairs)
@@ -46,7 +37,7 @@ static char *vlabels(const char *base, va_list pairs)
 	char safe[MAX_LABEL_VALUE + 1], *text;
 	const char *name;
 	size_t size;
-	FILE *out = need(open_memstream(&text, &size));
+	FILE *out = must(open_memstream(&text, &size));
 
 	fputs(base, out);
 	while ((name = va_arg(pairs, const char *))) {
@@ -93,12 +84,12 @@ static void free_series(void *node)
 static struct series *find_series(struct page *page, const struct metric *metric, char *list,
 				  unsigned int buckets)
 {
-	struct series *new = need(calloc(1, sizeof(*new) + buckets * sizeof(new->counts[0])));
+	struct series *new = must(calloc(1, sizeof(*new) + buckets * sizeof(new->counts[0])));
 	struct series **found;
 
 	new->metric = metric;
 	new->labels = list;
-	found = need(tsearch(new, &page->series, compare_series));
+	found = must(tsearch(new, &page->series, compare_series));
 	if (*found != new)
 		free_series(new);
 	return *found;
@@ -113,11 +104,20 @@ void page_add(struct page *page, const struct metric *metric, uint64_t value, co
 	va_end(pairs);
 }
 
+void page_set_info(struct page *page, const struct metric *metric, const char *base, ...)
+{
+	va_list pairs;
+
+	va_start(pairs, base);
+	find_series(page, metric, vlabels(base, pairs), 0)->value = 1;
+	va_end(pairs);
+}
+
 void page_add_histogram(struct page *page, const struct metric *metric, uint64_t sum,
 			const struct gpuio_buckets *counts, const struct gpuio_buckets *edges,
 			const char *list)
 {
-	struct series *series = find_series(page, metric, need(strdup(list)), edges->count);
+	struct series *series = find_series(page, metric, must(strdup(list)), edges->count);
 
 	series->edges = edges;
 	series->value += sum;
@@ -125,10 +125,33 @@ void page_add_histogram(struct page *page, const struct metric *metric, uint64_t
 		series->counts[i] += counts->value[i];
 }
 
+struct merge {
+	struct page *page;
+	const char *base;
+};
+
+static void merge_series(const void *node, VISIT visit, void *arg)
+{
+	const struct series *series = *(struct series *const *)node;
+	const struct merge *merge = arg;
+	char *list;
+
+	if (visit != postorder && visit != leaf)
+		return;
+	list = formatted("%s%s%s", merge->base, *merge->base && *series->labels ? "," : "",
+			 series->labels);
+	find_series(merge->page, series->metric, list, 0)->value += series->value;
+}
+
+void page_merge(struct page *page, const struct page *from, const char *base)
+{
+	twalk_r(from->series, merge_series, &(struct merge){ page, base });
+}
+
 static void print_value(FILE *out, const struct metric *metric, uint64_t value)
 {
-	if (strstr(metric->name, "_seconds"))
-		fprintf(out, "%" PRIu64 ".%09" PRIu64, value / NS_PER_S, value % NS_PER_S);
+	if (strstr(metric->name, "_seconds") || strstr(metric->name, "_ratio"))
+		fprintf(out, "%llu.%09llu", value / NS_PER_SEC, value % NS_PER_SEC);
 	else
 		fprintf(out, "%" PRIu64, value);
 }
@@ -192,7 +215,7 @@ char *page_finish(struct page *page)
 {
 	size_t size;
 	char *text;
-	struct printer printer = { .out = need(open_memstream(&text, &size)) };
+	struct printer printer = { .out = must(open_memstream(&text, &size)) };
 
 	twalk_r(page->series, print_series, &printer);
 	page_clear(page);

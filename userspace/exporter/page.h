@@ -3,7 +3,7 @@
 #ifndef GPUIO_PAGE_H
 #define GPUIO_PAGE_H
 
-#include <gpuio.h>
+#include "common/base.h"
 
 #define __sentinel	__attribute__((sentinel))
 
@@ -15,7 +15,7 @@ enum metric_type {
 
 /**
  * struct metric - A family of series
- * @name: if it has "_seconds", values are given in nanoseconds
+ * @name: if it has "_seconds" or "_ratio", values are given in billionths
  * @type: its type
  * @help: one line
  */
@@ -26,20 +26,13 @@ struct metric {
 };
 
 /**
- * struct page - The series of one scrape. All zeros is an empty page.
+ * struct page - The series of one scrape, or some that are kept between scrapes.
+ *               All zeros is an empty page.
  * @series: a tsearch() tree
  */
 struct page {
 	void *series;
 };
-
-/**
- * need() - End the program if an allocation failed
- * @memory: its result
- *
- * Return: @memory.
- */
-void *need(void *memory);
 
 /**
  * labels() - Extend a list of labels
@@ -61,6 +54,10 @@ __sentinel char *labels(const char *base, ...);
 __sentinel void page_add(struct page *page, const struct metric *metric, uint64_t value,
 			 const char *base, ...);
 
+/* As page_add(), but the series becomes 1. */
+__sentinel void page_set_info(struct page *page, const struct metric *metric, const char *base,
+			      ...);
+
 /**
  * page_add_histogram() - Add to a histogram
  * @page: the page
@@ -73,6 +70,9 @@ __sentinel void page_add(struct page *page, const struct metric *metric, uint64_
 void page_add_histogram(struct page *page, const struct metric *metric, uint64_t sum,
 			const struct gpuio_buckets *counts, const struct gpuio_buckets *edges,
 			const char *list);
+
+/* Add the counters and gauges of @from, each with @base before its own labels. */
+void page_merge(struct page *page, const struct page *from, const char *base);
 
 /**
  * page_clear() - Drop all series

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Series about the module itself. */
-#include "collect.h"
+#include "series.h"
 
 static const struct metric module_info = {
 	"gpuio_module_info", GAUGE, "The version of the loaded module."
@@ -79,9 +79,9 @@ static int take_library(const struct gpuio_library *library, void *page)
 	return 0;
 }
 
-int collect_status(struct scrape *scrape)
+int add_status(struct scrape *scrape)
 {
-	const struct gpuio_status *status = scrape->status;
+	const struct gpuio_status *status = scrape->view.status;
 	struct page *page = &scrape->page;
 
 	page_add(page, &module_info, 1, "", "version", status->version, NULL);
@@ -102,5 +102,5 @@ int collect_status(struct scrape *scrape)
 
 	add_libraries(page, GPUIO_ACCT_API_CUFILE, 0);
 	add_libraries(page, GPUIO_ACCT_API_HIPFILE, 0);
-	return gpuio_library_dump(scrape->conn, take_library, page);
+	return gpuio_library_dump(scrape->view.conn, take_library, page);
 }

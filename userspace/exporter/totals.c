@@ -2,7 +2,7 @@
 /* Series for each GPU's transfers, library calls and other events. */
 #include <stdlib.h>
 
-#include "collect.h"
+#include "series.h"
 
 struct row_metric {
 	struct metric metric;
@@ -84,7 +84,7 @@ static void add_counters(struct page *page, const struct row_metric *table,
 
 static void add_histograms(struct scrape *scrape, const struct gpuio_row *row, const char *list)
 {
-	const struct gpuio_buckets *edges = scrape->status->edges;
+	const struct gpuio_buckets *edges = scrape->view.status->edges;
 	bool past = row->path == GPUIO_ACCT_PATH_BYPASS;
 
 	if (!row->counters.ops)
@@ -125,7 +125,9 @@ static void add_stats(struct scrape *scrape, const struct gpuio_row *row)
 /* Prometheus sees no increase in a series that begins with its first error. */
 static void add_zeros(struct scrape *scrape, int gpu)
 {
-	for (const struct gpuio_source *from = scrape->status->sources; from; from = from->next) {
+	const struct gpuio_status *status = scrape->view.status;
+
+	for (const struct gpuio_source *from = status->sources; from; from = from->next) {
 		struct gpuio_row row = {
 			.path = GPUIO_ACCT_PATH_FASTPATH, .source = from->id, .gpu = gpu
 		};
@@ -192,13 +194,13 @@ static void add_paths(struct scrape *scrape)
 	}
 }
 
-void collect_totals(struct scrape *scrape)
+void add_totals(struct scrape *scrape)
 {
 	const struct gpuio_row *row;
 
 	add_zeros(scrape, GPUIO_NONE);
-	for (size_t i = 0; i < scrape->nr_gpus; i++)
-		add_zeros(scrape, scrape->gpus[i]->gpu);
+	for (size_t i = 0; i < scrape->view.gpu_count; i++)
+		add_zeros(scrape, scrape->view.gpus[i].record->gpu);
 	for (row = scrape->system->stats; row; row = row->next)
 		add_stats(scrape, row);
 	for (row = scrape->system->bypass_stats; row; row = row->next)
