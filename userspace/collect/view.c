@@ -246,7 +246,11 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 	if (err)
 		return view_fail(view, err);
 	status = view_find_storage(view) ?: view_update_machine(view) ?: view_find_gpus(view) ?:
-		 find_scope(view, child) ?: read_counters(view);
+		 find_scope(view, child);
+	/* A new watch ends a gap, which must lie before a block or a first interval. */
+	if (!status && view->scope == GPUIO_WATCH && (options->block || view->rates))
+		status = view_update_machine(view);
+	status = status ?: read_counters(view);
 	if (!status && options->block)
 		return begin_block(view);
 	if (!status)
