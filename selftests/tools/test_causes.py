@@ -110,7 +110,6 @@ def assert_names(text, names, it):
         assert name.format(mount=it.path.parent, json=it.settings) in text
 
 
-@pytest.mark.sample("ext4-defaults", "variable", "no-nvidia-fs")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", FALLBACKS)
 def test_a_fallback_is_foretold_and_explained(case):
@@ -127,7 +126,6 @@ def test_a_fallback_is_foretold_and_explained(case):
     assert_names(next(told(each) for each in foretold if each["name"] == rule), names, it)
 
 
-@pytest.mark.sample("denied-mount")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", BARRED)
 def test_a_bar_is_foretold_and_explained(case, probes):
@@ -141,7 +139,6 @@ def test_a_bar_is_foretold_and_explained(case, probes):
     assert "undetermined" not in json.dumps(report)
 
 
-@pytest.mark.sample("plain")
 @pytest.mark.conda
 @pytest.mark.parametrize("case", SOUND)
 def test_a_sound_job_gets_no_cause(case):
@@ -152,7 +149,6 @@ def test_a_sound_job_gets_no_cause(case):
     assert report["diagnosis"] == report["refusals"] == report["worst_files"] == []
 
 
-@pytest.mark.sample("old")
 @pytest.mark.parametrize("library, code", [pytest.param(NEW, 5027, marks=pytest.mark.conda),
                                            ({}, 5030)], ids=["new", "old"])
 def test_a_container_without_udev_is_told_of_the_file_the_code_and_udev(library, code, probes):
@@ -171,7 +167,7 @@ def test_p2pdma_that_was_asked_for_and_not_used_says_what_it_needs():
         report = launched(it.command)
     everything = " ".join(map(told, report["diagnosis"]))
     assert moved(report) == (0, SIZE) and "undetermined" not in json.dumps(report)
-    assert "nvidia-fs is not loaded" in everything and "RMForceStaticBar1" in everything
+    assert "nvidia-fs is not loaded" in everything and "RmForceDisableIomapWC" in everything
 
 
 def test_a_refused_call_is_explained(probes):

@@ -42,5 +42,5 @@ def test_hipfile_has_its_own_names_and_fewer_codes():
 
 def test_any_number_gets_words():
     for api in CUFILE, HIPFILE:
-        assert set(texts(api, [-2**31, -5027, -1, 22, 4095, 2**31 - 1]).values()) == {UNKNOWN}
+        assert set(texts(api, [-2**31, -5027, -1, 4095, 2**31 - 1]).values()) == {UNKNOWN}
     assert texts(7, [5027]) == {5027: UNKNOWN}

@@ -3,21 +3,26 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/tool.h"
 #include "diagnosis.h"
 #include "log.h"
+#include "mounts.h"
 #include "rules.h"
 
 #define MAX_FINDINGS	64
 
-static const struct rule *const tables[] = { call_rules, job_rules, storage_rules, driver_rules };
+const struct rule *const rule_tables[] = {
+	failure_rules, call_rules, job_rules, storage_rules, driver_rules, NULL
+};
 
 /**
  * struct inquest - A diagnosis under way
  * @symptom: its subject
  * @is: what the rules see
- * @refusal: the library failed a call
+ * @failure: it is about an error, and not about a fallback
+ * @refusal: that error is the library's own
  * @tried: the I/O was sent down a fastpath, and failed there
  * @open: the fastpaths that nothing surely blocks
  * @count: of @found
@@ -26,6 +31,7 @@ static const struct rule *const tables[] = { call_rules, job_rules, storage_rule
 struct inquest {
 	const struct symptom *symptom;
 	struct evidence is;
+	bool failure;
 	bool refusal;
 	bool tried;
 	unsigned int open;
@@ -58,7 +64,7 @@ static struct gpuio_file file_of(const struct symptom *symptom, const struct mou
 	}
 	mount = *file.filesystem ? mounts_find(mounts, file.device) : NULL;
 	/* The number of a mount that is gone may be another's by now. */
-	if (mount && strncmp(mount->type, file.filesystem, strlen(file.filesystem)))
+	if (mount && !gpuio_is_of_type(mount->type, file.filesystem))
 		mount = NULL;
 	file.path = file.path ?: "";
 	file.mount = file.mount ?: mount ? mount->point : "";
@@ -80,12 +86,20 @@ static enum vendor vendor_of(const struct evidence *is)
 		return VENDOR_NVIDIA;
 	if (vendors & VENDOR_AMD)
 		return VENDOR_AMD;
-	/* Only a library has a fallback. Its driver may be gone. */
-	return is->row && is->row->path == GPUIO_ACCT_PATH_FALLBACK ? VENDOR_NVIDIA : VENDOR_OTHER;
+	/* What happened was a library's doing, although its driver is gone. */
+	return is->row ? VENDOR_NVIDIA : VENDOR_OTHER;
+}
+
+static unsigned int cufile_fastpaths(const struct evidence *is)
+{
+	if (!is->nvidia_fs)
+		return is->job->was_fast ? BY_P2PDMA : BY_NVFS | BY_P2PDMA;
+	return wants_p2pdma(is->job) == SETTING_TRUE ? BY_NVFS | BY_P2PDMA : BY_NVFS;
 }
 
 static unsigned int fastpaths_of(const struct evidence *is)
 {
+	unsigned int offered = is->filesystem->fastpaths & BY_CUFILE;
 	enum vendor vendor = vendor_of(is);
 
 	if (is->row && is->row->source == GPUIO_ACCT_SOURCE_P2PDMA)
@@ -94,11 +108,7 @@ static unsigned int fastpaths_of(const struct evidence *is)
 		return BY_AIS;
 	if (vendor == VENDOR_OTHER)
 		return BY_KERNEL;
-	if (is_on(is, "wekafs,gpfs"))
-		return BY_RDMA;
-	if (!is->nvidia_fs)
-		return is->job->was_fast ? BY_P2PDMA : BY_NVFS | BY_P2PDMA;
-	return wants_p2pdma(is->job) == SETTING_TRUE ? BY_NVFS | BY_P2PDMA : BY_NVFS;
+	return (cufile_fastpaths(is) & offered) ?: offered ?: cufile_fastpaths(is);
 }
 
 static bool had_nvidia_fs(const struct evidence *is)
@@ -123,6 +133,8 @@ static struct evidence gather(const struct symptom *symptom)
 
 	is.gpu = gpu_at(is.machine, symptom->pci);
 	is.file = file_of(symptom, is.job->mounts.count ? &is.job->mounts : machine_mounts());
+	/* A block device that is opened itself is in no filesystem that matters. */
+	is.filesystem = filesystem_named(S_ISBLK(is.file.mode) ? "" : is.file.filesystem);
 	is.stack = stack_of(is.file.device);
 	is.nvidia_fs = had_nvidia_fs(&is);
 	is.fastpaths = fastpaths_of(&is);
@@ -154,7 +166,9 @@ static bool is_relevant(const struct inquest *inquest, const struct rule *rule)
 	if (!(rule->blocks & inquest->is.fastpaths))
 		return false;
 	if (!row)
-		return rule->stage != STAGE_CALL && !rule->last_resort;
+		return rule->stage < STAGE_CALL && !rule->last_resort;
+	if (rule->stage == STAGE_FAILURE)
+		return inquest->failure;
 	if (is_unaligned(row->reason) && (rule->basis == POSSIBLE || rule->last_resort))
 		return false;
 	if (rule->stage == STAGE_PROGRAM && inquest->is.job->was_fast)
@@ -163,6 +177,8 @@ static bool is_relevant(const struct inquest *inquest, const struct rule *rule)
 		return can_refuse(inquest, rule);
 	if (inquest->tried)
 		return rule->stage == STAGE_DRIVER;
+	if (inquest->failure)
+		return false;
 	/* Without the job, the machine as it is now must not contradict what the module saw. */
 	if (!symptom->job && rule->stage == STAGE_PROGRAM && rule->basis != POSSIBLE &&
 	    module_ruled_out(&inquest->is, rule->reason))
@@ -190,10 +206,8 @@ static bool is_needed(const struct inquest *inquest, const struct rule *rule)
 
 static void ask_rules(struct inquest *inquest, bool last_resort)
 {
-	unsigned int blocked = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		for (const struct rule *rule = tables[i]; rule->name; rule++) {
+	for (const struct rule *const *table = rule_tables; *table; table++) {
+		for (const struct rule *rule = *table; rule->name; rule++) {
 			char *text;
 
 			if (rule->last_resort != last_resort || inquest->count == MAX_FINDINGS ||
@@ -205,10 +219,9 @@ static void ask_rules(struct inquest *inquest, bool last_resort)
 				continue;
 			inquest->found[inquest->count++] = (struct found){ rule, text };
 			if (rule->basis != POSSIBLE)
-				blocked |= rule->blocks;
+				inquest->open &= ~rule->blocks;
 		}
 	}
-	inquest->open &= ~blocked;
 }
 
 /* While some fastpaths are @open, only doubts about those count: what blocks others is no cause. */
@@ -225,8 +238,10 @@ static int rank_of(const struct inquest *inquest, const struct rule *rule)
 
 	if (rule->basis == POSSIBLE)
 		return last + 3;
-	if (inquest->refusal || !is->row)
-		return !rule->refuses;
+	if (inquest->failure || !is->row)
+		return rule->refuses ? 0 : rule->beyond_drivers ? 1 : 2;
+	if (rule->beyond_drivers)
+		return reason_rank(REASON(FORCED));
 	if (module_saw(is, reason))
 		return reason_rank(reason);
 	if (rule->refuses)
@@ -285,13 +300,39 @@ static struct obstacle *obstacle_of(const struct evidence *is, const struct foun
 	return obstacle;
 }
 
-/* Of a fastpath's errors, only these can be the set-up's fault. */
-static bool has_a_cause(const struct gpuio_row *row)
+/* What the number alone says. */
+static struct obstacle *plain_error(const struct evidence *is)
 {
-	if (row->event == GPUIO_NONE && row->path == GPUIO_ACCT_PATH_FASTPATH)
-		return row->error == ENODEV || row->error == EREMOTEIO || row->error == EINVAL ||
-		       row->error == EFAULT || row->error == EOPNOTSUPP;
-	return row->reason != REASON(HOST_BUFFER) && row->reason != REASON(BUFFERED);
+	int api = is->fastpaths & BY_AIS ? GPUIO_ACCT_API_HIPFILE : GPUIO_ACCT_API_CUFILE;
+	const char *place = *is->file.mount ? is->file.mount : is->stack->name;
+	int error = is->row->error == GPUIO_LIBRARY_ERRNO ? 0 : is->row->error;
+	struct rule rule = {
+		"error", .reason = GPUIO_NONE, .basis = SEEN, .remedy = error_remedy(error),
+	};
+	struct obstacle *obstacle;
+	char *text;
+
+	text = formatted("%s%s%s failed%s%s.", is->row->event == GPUIO_NONE ? "I/O" : "A call",
+			 *place ? " on " : "", place, error ? " with " : "",
+			 error ? library_code_text(api, error) :
+				 ", and only the program was told the error's number");
+	obstacle = obstacle_of(is, &(struct found){ &rule, text });
+	free(text);
+	return obstacle;
+}
+
+static bool is_failure(const struct gpuio_row *row)
+{
+	return row->event != GPUIO_NONE || row->path != GPUIO_ACCT_PATH_FALLBACK ||
+	       (row->counters.errors && !row->counters.ops);
+}
+
+/* Of a fastpath's errors, only these can be the set-up's fault. */
+static bool was_turned_away(const struct gpuio_row *row)
+{
+	return row->path == GPUIO_ACCT_PATH_FASTPATH &&
+	       (row->error == ENODEV || row->error == EREMOTEIO || row->error == EINVAL ||
+		row->error == EFAULT || row->error == EOPNOTSUPP);
 }
 
 struct obstacle *diagnose(const struct symptom *symptom)
@@ -300,12 +341,17 @@ struct obstacle *diagnose(const struct symptom *symptom)
 	struct obstacle *obstacles = NULL, **last = &obstacles;
 	struct inquest inquest = { symptom };
 
-	if (row && !has_a_cause(row))
-		return NULL;
+	if (row && is_failure(row)) {
+		inquest.failure = true;
+		inquest.refusal = row->event != GPUIO_NONE || row->path == GPUIO_ACCT_PATH_CALL ||
+				  row->path == GPUIO_ACCT_PATH_BATCH;
+		inquest.tried = !inquest.refusal && was_turned_away(row);
+	} else if (row) {
+		if (row->reason == REASON(HOST_BUFFER) || row->reason == REASON(BUFFERED))
+			return NULL;
+		inquest.tried = row->reason == REASON(REFUSED);
+	}
 	inquest.is = gather(symptom);
-	inquest.refusal = row && row->event != GPUIO_NONE;
-	inquest.tried = row && !inquest.refusal &&
-			(row->path == GPUIO_ACCT_PATH_FASTPATH || row->reason == REASON(REFUSED));
 	inquest.open = inquest.is.fastpaths;
 	ask_rules(&inquest, false);
 	ask_rules(&inquest, true);
@@ -318,13 +364,20 @@ struct obstacle *diagnose(const struct symptom *symptom)
 		}
 		free(found->text);
 	}
+	if (inquest.failure && (!obstacles || obstacles->basis == POSSIBLE)) {
+		struct obstacle *doubts = obstacles;
+
+		obstacles = plain_error(&inquest.is);
+		obstacles->next = doubts;
+	}
 	return obstacles;
 }
 
 int judged_reason(const struct gpuio_row *row, const struct obstacle *found)
 {
 	/* A finding under a refusal says why it was refused. */
-	if (!found || found->basis == POSSIBLE || row->reason == REASON(REFUSED))
+	if (!found || found->basis == POSSIBLE || row->reason == REASON(REFUSED) ||
+	    is_failure(row))
 		return row->reason;
 	return found->reason;
 }

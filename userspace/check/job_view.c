@@ -15,18 +15,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/sysfs.h"
 #include "common/tool.h"
 #include "job_view.h"
 
 #define NOTES_FD	3
 #define MAX_NOTES	(8 << 20)
+#define MAX_MOUNT_TABLE	(4 << 20)
 #define MAX_GROUPS	1024
 #define MAX_STUCK	16
 
 /* The child's. */
 static const struct job_view *current_view;
-static const char *mount_table;
-static int root;
+static int root, mount_table;
 
 /* Children that were killed, but that a filesystem has not let go. */
 static pid_t stuck[MAX_STUCK];
@@ -49,7 +50,7 @@ void send_note(const char *key, const char *format, ...)
 
 const char *mount_table_of_job(void)
 {
-	return mount_table;
+	return read_text(mount_table, 0, MAX_MOUNT_TABLE);
 }
 
 int find_as_job(const char *path, int flags)
@@ -87,7 +88,7 @@ int open_found(int found, int flags)
 }
 
 /* Reading in /proc or /sys can have effects, and /proc/self would be ours. */
-static bool is_plain_file(int found)
+bool is_plain_file(int found)
 {
 	struct statfs filesystem;
 	struct stat status;
@@ -110,21 +111,6 @@ int open_as_job(const char *path)
 	close(found);
 	errno = error;
 	return fd;
-}
-
-char *read_text(int fd, off_t offset, size_t limit)
-{
-	char *text = must(malloc(limit + 1));
-	size_t length = 0;
-	ssize_t got;
-
-	while (length < limit &&
-	       (got = pread(fd, text + length, limit - length, offset + length)) > 0)
-		length += got;
-	for (char *nul = text; (nul = memchr(nul, 0, text + length - nul));)
-		*nul = ' ';
-	text[length] = '\0';
-	return text;
 }
 
 static size_t read_groups(int process, gid_t *groups)
@@ -169,8 +155,7 @@ static void enter(const struct job_view *view, int pipe, pid_t parent)
 	root = view->pid ? openat(process, "root", O_PATH) : open("/", O_PATH);
 	if (root < 0 || chdir("/"))
 		_exit(1);
-	mount_table = read_text(openat(process, "mountinfo", O_RDONLY), 0, MAX_MOUNT_TABLE);
-	send_note("mounts", "%s", mount_table);
+	mount_table = openat(process, "mountinfo", O_RDONLY);
 	if (!take_rights(view, process))
 		_exit(1);
 	current_view = view;

@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#define MAX_MOUNT_TABLE	(4 << 20)
-
 /**
  * struct job_view - Through whose eyes to look
  * @pid: a process whose root, mounts and groups to take, or 0 for the caller's root and mounts
@@ -27,7 +25,7 @@ struct job_view {
 
 /*
  * Run @fn in a child. Returns an object with a string for each send_note() that came in time.
- * "mounts" is the mount table, "entered" says that @fn began, and "done" that it ended.
+ * "entered" says that @fn began, and "done" that it ended.
  */
 struct json_object *look_as_job(const struct job_view *view, void (*fn)(const void *arg),
 				const void *arg);
@@ -39,7 +37,7 @@ const char *noted(struct json_object *notes, const char *key);
 __attribute__((format(printf, 2, 3)))
 void send_note(const char *key, const char *format, ...);
 
-/* The text of the note "mounts". */
+/* The job's mountinfo, as it is now. */
 const char *mount_table_of_job(void);
 
 /* An O_PATH descriptor, or -1 and errno. No link leads out of the view's root. */
@@ -48,10 +46,10 @@ int find_as_job(const char *path, int flags);
 /* Open what find_as_job() found. */
 int open_found(int found, int flags);
 
-/* Open a regular file for reading, unless it is one of the kernel's. */
-int open_as_job(const char *path);
+/* Whether that is a regular file, and not one of the kernel's. */
+bool is_plain_file(int found);
 
-/* Up to @limit bytes at @offset, with blanks for NULs; for free(). */
-char *read_text(int fd, off_t offset, size_t limit);
+/* Open such a file for reading. */
+int open_as_job(const char *path);
 
 #endif

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/sysfs.h"
 #include "common/tool.h"
 #include "job_view.h"
 #include "log.h"

@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <fcntl.h>
 #include <glob.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include "common/format.h"
 #include "common/sysfs.h"
 #include "common/tool.h"
 #include "gpuio_grace.h"
-#include "job_view.h"
 #include "machine.h"
 
 #define FRESH_MS		1000
@@ -21,16 +16,8 @@
 #define PCI_VENDOR_NVIDIA	0x10de
 #define KFD_NODE		"/sys/class/kfd/kfd/topology/nodes/%d"
 #define KFD_CAPABILITY_AIS	0x40
-
-/* For free(); "" if it cannot be read. */
-static char *read_file(const char *path, size_t limit)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char *text = read_text(fd, 0, limit);
-
-	close(fd);
-	return text;
-}
+/* From this release of NVIDIA's driver on. */
+#define AUTOMATIC_STATIC_BAR	580
 
 static void read_kfd(struct gpu_facts *gpu)
 {
@@ -77,6 +64,14 @@ static bool read_gpu(struct gpu_facts *gpu, const char *pci)
 	return gpu->vendors;
 }
 
+/* A key of NVreg_RegistryDwords, as in "RMForceStaticBar1=". */
+static long registry_value(const char *parameters, const char *key, long preset)
+{
+	const char *found = strcasestr(parameters, key);
+
+	return found ? strtol(found + strlen(key), NULL, 0) : preset;
+}
+
 static void read_nvidia(struct machine *machine)
 {
 	char version[SYSFS_TEXT], *parameters = read_file("/proc/driver/nvidia/params", 1 << 14);
@@ -85,8 +80,10 @@ static void read_nvidia(struct machine *machine)
 	machine->proprietary = sysfs_field(version, "NVRM version:",
 					   "/proc/driver/nvidia/version") &&
 			       !strstr(version, "Open Kernel");
-	machine->static_bar = strcasestr(parameters, "RMForceStaticBar1=1") ||
-			      strcasestr(parameters, "RMForceStaticBar1=2");
+	machine->static_bar = registry_value(parameters, "RMForceStaticBar1=",
+					     sysfs_number("/sys/module/nvidia/version") >=
+					     AUTOMATIC_STATIC_BAR);
+	machine->uncached_bar = registry_value(parameters, "RmForceDisableIomapWC=", 0);
 	machine->nvidia_fs = sysfs_exists("/sys/module/nvidia_fs") ||
 			     sysfs_exists("/proc/driver/nvidia-fs/version");
 	free(parameters);
@@ -116,118 +113,13 @@ const struct machine *machine_get(void)
 	return &machine;
 }
 
-const struct mounts *machine_mounts(void)
-{
-	static struct pollfd changes = { -1, POLLPRI };
-	static struct mounts mounts;
-	char *table;
-
-	if (changes.fd < 0)
-		changes.fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	else if (!poll(&changes, 1, 0))
-		return &mounts;
-	table = read_text(changes.fd, 0, MAX_MOUNT_TABLE);
-	mounts_parse(&mounts, table);
-	free(table);
-	return &mounts;
-}
-
-static unsigned int features_of(const char *name)
-{
-	static const struct {
-		const char *prefix;
-		enum feature feature;
-	} hooks[] = {
-		{ "nvme_v", FEATURE_NVME_HOOKS },
-		{ "nvme_rdma_", FEATURE_NVME_RDMA_HOOKS },
-		{ "rpcrdma_", FEATURE_NFS_HOOKS },
-		{ "lustre_", FEATURE_LUSTRE_HOOKS },
-		{ "beegfs_", FEATURE_BEEGFS_HOOKS },
-		{ "scsi_", FEATURE_SCSI_HOOKS },
-		{ "sfxv_", FEATURE_VENDOR_DISK_HOOKS },
-		{ "nvmesh_", FEATURE_VENDOR_DISK_HOOKS },
-	};
-	unsigned int features = FEATURE_ANY_HOOKS;
-
-	if (!strncmp(name, "kfd_ais_rw_file", strlen("kfd_ais_rw_file")))
-		return FEATURE_AIS;
-	/* The callbacks with which it lists a stack's members; they cannot be inlined. */
-	if (strstr(name, "slave") && strstr(name, "[amdgpu]") &&
-	    (strstr(name, "ais_") || strstr(name, "filldir")))
-		return FEATURE_AIS_STACKS;
-	if (!strncmp(name, "pci_p2pdma_add_resource", strlen("pci_p2pdma_add_resource")))
-		return FEATURE_P2PDMA;
-	if (!strncmp(name, "dma_pci_p2pdma_supported", strlen("dma_pci_p2pdma_supported")))
-		return FEATURE_P2PDMA_MAPPING;
-	if (!strstr(name, "_register_nvfs_dma_ops"))
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
-		if (!strncmp(name, hooks[i].prefix, strlen(hooks[i].prefix)))
-			features |= hooks[i].feature;
-	return features;
-}
-
-/* Where the symbols are hidden, nothing is known to be absent. */
-static unsigned int read_features(void)
-{
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	unsigned int features = 0;
-	bool any = false;
-	char line[640];
-
-	if (!symbols)
-		return ~0U;
-	while (fgets_unlocked(line, sizeof(line), symbols)) {
-		const char *type = strchr(line, ' ');
-
-		any = true;
-		if (type && (type[1] == 't' || type[1] == 'T') && type[2] && type[3] != '_')
-			features |= features_of(type + 3);
-	}
-	fclose(symbols);
-	return any ? features : ~0U;
-}
-
-/* Of their names and sizes. The counts of users change all the time. */
-static uint64_t hash_modules(void)
-{
-	char *modules = read_file("/proc/modules", 1 << 20);
-	uint64_t hash = 1;
-	int field = 0;
-
-	for (const char *at = modules; *at; at++) {
-		field = *at == '\n' ? 0 : field + (*at == ' ');
-		if (field < 2)
-			hash = hash * 131 + *at;
-	}
-	free(modules);
-	return hash;
-}
-
-bool machine_lacks(enum feature feature)
-{
-	static unsigned int features;
-	static uint64_t modules;
-	static int64_t expiry;
-
-	if (now_ms() >= expiry) {
-		uint64_t hash = hash_modules();
-
-		if (hash != modules)
-			features = read_features();
-		modules = hash;
-		expiry = now_ms() + FRESH_MS;
-	}
-	return !(features & feature);
-}
-
 bool kernel_is_before(int major, int minor)
 {
-	struct utsname names;
+	char release[SYSFS_TEXT];
 	int first, second;
 
-	uname(&names);
-	return sscanf(names.release, "%d.%d", &first, &second) == 2 &&
+	sysfs_field(release, "", "/proc/sys/kernel/osrelease");
+	return sscanf(release, "%d.%d", &first, &second) == 2 &&
 	       (first < major || (first == major && second < minor));
 }
 

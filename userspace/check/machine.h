@@ -3,7 +3,9 @@
 #ifndef GPUIO_MACHINE_H
 #define GPUIO_MACHINE_H
 
+#include "mount_table.h"
 #include "route.h"
+#include "symbols.h"
 #include "volume.h"
 
 #define MAX_GPUS	64
@@ -43,7 +45,8 @@ struct gpu_facts {
  * @gpu_count: how many
  * @nvidia: its driver is loaded
  * @proprietary: and is not the open one
- * @static_bar: and was given RMForceStaticBar1
+ * @static_bar: and maps all of a GPU's memory in BAR1, if that is large enough
+ * @uncached_bar: and does not map BAR1 write-combined
  * @nvidia_fs: that module is loaded
  * @amdgpu: likewise
  * @virtual: it runs under a hypervisor
@@ -54,6 +57,7 @@ struct machine {
 	bool nvidia;
 	bool proprietary;
 	bool static_bar;
+	bool uncached_bar;
 	bool nvidia_fs;
 	bool amdgpu;
 	bool virtual;
@@ -61,28 +65,6 @@ struct machine {
 
 /* At most a second old, and valid until the next call. */
 const struct machine *machine_get(void);
-
-/* Ours, as they are now; likewise. */
-const struct mounts *machine_mounts(void);
-
-/* What only the kernel's symbols show. */
-enum feature {
-	FEATURE_NVME_HOOKS = 1 << 0,
-	FEATURE_NVME_RDMA_HOOKS = 1 << 1,
-	FEATURE_NFS_HOOKS = 1 << 2,
-	FEATURE_LUSTRE_HOOKS = 1 << 3,
-	FEATURE_BEEGFS_HOOKS = 1 << 4,
-	FEATURE_SCSI_HOOKS = 1 << 5,
-	FEATURE_VENDOR_DISK_HOOKS = 1 << 6,
-	FEATURE_ANY_HOOKS = 1 << 7,
-	FEATURE_AIS = 1 << 8,
-	FEATURE_AIS_STACKS = 1 << 9,
-	FEATURE_P2PDMA = 1 << 10,
-	FEATURE_P2PDMA_MAPPING = 1 << 11,
-};
-
-/* Whether it is known to be absent. The symbols are read again only if the modules changed. */
-bool machine_lacks(enum feature feature);
 
 bool kernel_is_before(int major, int minor);
 

@@ -19,7 +19,8 @@ extern const char *const basis_names[POSSIBLE + 1];
  * struct obstacle - One finding. All text is safe to print.
  * @next: the next weaker one
  * @name: the rule's, as in "ext4-data-mode"; static, and stable as a key
- * @reason: the GPUIO_ACCT_REASON_* that it is a case of; never UNDETERMINED
+ * @reason: the GPUIO_ACCT_REASON_* that it is a case of, never UNDETERMINED; or GPUIO_NONE if
+ *          it only explains a failure
  * @basis: how sure it is
  * @finding: a sentence that names what is wrong. The same cause always gives the same text,
  *           whichever of a mount's files shows it, so that reports can add causes up.
@@ -40,8 +41,6 @@ struct obstacle {
 
 void obstacles_free(struct obstacle *obstacles);
 
-/* The forms that reports and --check share. The first writes to @out, at this column. */
-void obstacle_print(const struct obstacle *obstacle, int indent);
 struct json_object;
 /* Adds "name", "reason", "basis", "finding", "remedy", "log", "log_lines". */
 void obstacle_json(struct json_object *object, const struct obstacle *obstacle);

@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --check PATH... */
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/fs.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "check.h"
 #include "common/layout.h"
 #include "diagnosis.h"
 #include "lib/gpu_name.h"
 #include "machine.h"
+#include "render/why.h"
+#include "samples.h"
 #include "surroundings.h"
 
 /* @name is the address unless the module has numbered it. */
@@ -31,82 +28,33 @@ struct survey {
 	struct json_object *paths;
 };
 
-/* In look_as_job(). */
-static void note_file(const void *path)
-{
-	int found = find_as_job(path, 0), flags = 0;
-	struct statx status;
-
-	if (found < 0 || statx(found, "", AT_EMPTY_PATH, STATX_MODE | STATX_MNT_ID, &status)) {
-		send_note("error", "%d", errno);
-		return;
-	}
-	/* Opening a device has effects. */
-	if (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode))
-		ioctl(open_found(found, O_RDONLY), FS_IOC_GETFLAGS, &flags);
-	send_note("file", "%u %llu %u %u %u", status.stx_mode, status.stx_mnt_id, flags,
-		  status.stx_rdev_major, status.stx_rdev_minor);
-}
-
-/* @file points into @mounts afterwards. Returns 0 or a negative errno. */
-static int describe_file(struct json_object *notes, struct mounts *mounts, struct gpuio_file *file,
-			 unsigned int *inode_flags)
-{
-	const struct mount *mount;
-	unsigned int high, low;
-	unsigned long id;
-
-	if (sscanf(noted(notes, "file") ?: "", "%u %lu %u %u %u", &file->mode, &id, inode_flags,
-		   &high, &low) != 5)
-		return -atoi(noted(notes, "error") ?: "0") ?: -ETIMEDOUT;
-	if (S_ISBLK(file->mode)) {
-		file->device = makedev(high, low);
-		return 0;
-	}
-	mounts_parse(mounts, noted(notes, "mounts"));
-	mount = mounts_find_id(mounts, id);
-	if (!mount)
-		return -ENODATA;
-	file->device = mount->device;
-	file->mount = mount->point;
-	file->options = mount->options;
-	snprintf(file->filesystem, sizeof(file->filesystem), "%s", mount->type);
-	return 0;
-}
-
 static bool blocks(const struct obstacle *obstacles)
 {
 	return obstacles && obstacles->basis != POSSIBLE;
 }
 
-static bool same_findings(const struct obstacle *a, const struct obstacle *b)
-{
-	for (; a && b && !strcmp(a->finding, b->finding); a = a->next)
-		b = b->next;
-	return !a && !b;
-}
-
 /* GPUs that fare alike share a paragraph. */
-static void print_gpus(const struct survey *survey, struct obstacle **found)
+static void print_gpus(const struct survey *survey, struct json_object *gpus)
 {
 	bool printed[MAX_GPUS] = { };
 
 	for (size_t i = 0; i < survey->gpu_count; i++) {
+		struct json_object *gpu = entry_at(gpus, i), *found = member(gpu, "diagnosis");
 		char names[MAX_GPUS * (sizeof(survey->gpus->name) + 2)], *end = names;
 
 		if (printed[i])
 			continue;
 		for (size_t j = i; j < survey->gpu_count; j++) {
-			if (!same_findings(found[i], found[j]))
+			if (!json_object_equal(found, member(entry_at(gpus, j), "diagnosis")))
 				continue;
 			printed[j] = true;
 			end += sprintf(end, "%s%s", j > i ? ", " : "", survey->gpus[j].name);
 		}
-		paragraph(out, 4, "  %s: %s", names, blocks(found[i]) ? "no fastpath" :
-			  found[i] ? "nothing surely stands in the way" :
+		paragraph(out, 4, "  %s: %s", names, !get_flag(gpu, "fastpath") ? "no fastpath" :
+			  length_of(found) ? "nothing surely stands in the way" :
 			  "nothing stands in the way");
-		for (const struct obstacle *each = found[i]; each; each = each->next)
-			obstacle_print(each, 4);
+		for_each(finding, found)
+			text_finding(finding, 4);
 	}
 }
 
@@ -142,9 +90,10 @@ static void print_verdict(const struct survey *survey, const struct gpuio_file *
 			*device ? " on " : "", device, safe(file->mount));
 }
 
-static int judge(const struct survey *survey, struct symptom symptom)
+static int judge(const struct survey *survey, const struct sample *sample)
 {
-	const struct gpuio_file *file = symptom.file;
+	const struct gpuio_file *file = &sample->file;
+	struct symptom symptom = { survey->job, file, .inode_flags = sample->inode_flags };
 	struct json_object *path = push_object(survey->paths);
 	struct obstacle *found[MAX_GPUS];
 	size_t fit = 0;
@@ -162,7 +111,7 @@ static int judge(const struct survey *survey, struct symptom symptom)
 	put_gpus(put_array(path, "gpus"), survey, found);
 	if (!survey->options->json) {
 		print_verdict(survey, file, fit);
-		print_gpus(survey, found);
+		print_gpus(survey, member(path, "gpus"));
 	}
 	for (size_t i = 0; i < survey->gpu_count; i++)
 		obstacles_free(found[i]);
@@ -171,22 +120,18 @@ static int judge(const struct survey *survey, struct symptom symptom)
 
 static int check_path(const struct survey *survey, const char *path)
 {
-	struct json_object *notes = look_as_job(&survey->job->view, note_file, path);
-	struct gpuio_file file = { .path = path };
-	struct symptom symptom = { .job = survey->job, .file = &file };
-	struct mounts mounts = { };
-	int err = describe_file(notes, &mounts, &file, &symptom.inode_flags);
-	int status;
+	struct samples samples;
+	int err = samples_take(&samples, &survey->job->view, path);
+	int status = STATUS_FINE;
 
 	if (err == -ENODATA)
 		status = complain(STATUS_OTHER, "%s: its mount is not in the mount table", path);
 	else if (err)
 		status = complain(err == -EACCES ? STATUS_NOT_PERMITTED : STATUS_OTHER, "%s: %s",
 				  path, strerror(-err));
-	else
-		status = judge(survey, symptom);
-	mounts_parse(&mounts, NULL);
-	json_object_put(notes);
+	for (size_t i = 0; !err && i < samples.count; i++)
+		status = judge(survey, &samples.all[i]) ?: status;
+	samples_free(&samples);
 	return status;
 }
 

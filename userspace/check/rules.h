@@ -3,25 +3,13 @@
 #ifndef GPUIO_RULES_H
 #define GPUIO_RULES_H
 
+#include <string.h>
+
+#include "filesystems.h"
 #include "machine.h"
 #include "obstacle.h"
 #include "reason.h"
 #include "surroundings.h"
-
-/* I/O falls back only if every fastpath that its library could take is blocked. */
-enum fastpath {
-	BY_NVFS = 1 << 0,
-	BY_P2PDMA = 1 << 1,
-	/* cuFile's own, in user space, for WekaFS and GPFS. */
-	BY_RDMA = 1 << 2,
-	BY_AIS = 1 << 3,
-	/* Direct I/O into peer-to-peer memory, with no library. */
-	BY_KERNEL = 1 << 4,
-
-	BY_CUFILE = BY_NVFS | BY_P2PDMA | BY_RDMA,
-	BY_PEER_MEMORY = BY_P2PDMA | BY_AIS | BY_KERNEL,
-	BY_ANY = BY_CUFILE | BY_AIS | BY_KERNEL,
-};
 
 /* Where the choice is made. I/O that got past a stage clears it of blame. */
 enum stage {
@@ -33,6 +21,8 @@ enum stage {
 	STAGE_DRIVER,
 	/* By the library, for one call. */
 	STAGE_CALL,
+	/* No choice: the rule says why something failed. */
+	STAGE_FAILURE,
 };
 
 /**
@@ -42,6 +32,7 @@ enum stage {
  * @job: as much as is known
  * @row: as in &struct symptom
  * @file: likewise, completed from @row and the mount table
+ * @filesystem: its type
  * @inode_flags: as in &struct symptom
  * @stack: the devices under the file
  * @fastpaths: those that the library could take
@@ -53,6 +44,7 @@ struct evidence {
 	const struct surroundings *job;
 	const struct gpuio_row *row;
 	struct gpuio_file file;
+	const struct filesystem *filesystem;
 	unsigned int inode_flags;
 	const struct stack *stack;
 	unsigned int fastpaths;
@@ -69,6 +61,7 @@ struct evidence {
  * @basis: likewise
  * @remedy: likewise
  * @refuses: the library then fails a call instead of falling back
+ * @beyond_drivers: no driver makes up for it, so it decides before any that is missing
  * @last_resort: it is asked only if no other rule explains the I/O
  * @log: what the library's log says of it: phrases, which "|" separates
  */
@@ -81,12 +74,18 @@ struct rule {
 	enum basis basis;
 	const char *remedy;
 	bool refuses;
+	bool beyond_drivers;
 	bool last_resort;
 	const char *log;
 };
 
 /* Each is in the order in which the libraries look. */
 extern const struct rule job_rules[], storage_rules[], driver_rules[], call_rules[];
+extern const struct rule failure_rules[];
+/* All of them, up to a NULL. */
+extern const struct rule *const rule_tables[];
+
+#define NO_IOMMU	"Boot with intel_iommu=off or amd_iommu=off, or try iommu=pt."
 
 /* A sentence for free() if @holds, and otherwise NULL. Its text needs no escaping. */
 #define finding(holds, ...)	((holds) ? formatted(__VA_ARGS__) : NULL)
@@ -94,7 +93,29 @@ extern const struct rule job_rules[], storage_rules[], driver_rules[], call_rule
 /* Whether the file's filesystem is one of @types, which commas separate. */
 static inline bool is_on(const struct evidence *is, const char *types)
 {
-	return *is->file.filesystem && has_option(types, is->file.filesystem);
+	return has_option(types, is->file.filesystem);
+}
+
+/* For a finding: the mount, or else the device. */
+static inline const char *where(const struct evidence *is)
+{
+	return *is->file.mount ? is->file.mount : *is->stack->name ? is->stack->name : "The mount";
+}
+
+/* The name of one of the filesystem's own keys in cufile.json. */
+static inline struct text filesystem_key(const struct evidence *is, const char *name)
+{
+	return text_of("%s.%s", is->filesystem->section, name);
+}
+
+static inline bool log_has(const struct evidence *is, const char *phrase)
+{
+	return strstr(noted(is->job->notes, "log") ?: "", phrase);
+}
+
+static inline bool failed_with(const struct evidence *is, int error)
+{
+	return is->row->error == error;
 }
 
 /* Whether the module recorded this reason for a fallback, at the time of the I/O. */
@@ -106,7 +127,7 @@ static inline bool module_saw(const struct evidence *is, int reason)
 /* Whether it looked for this reason and went on to a later one. */
 static inline bool module_ruled_out(const struct evidence *is, int reason)
 {
-	return is->row && is->row->reason != GPUIO_NONE &&
+	return is->row && is->row->path == GPUIO_ACCT_PATH_FALLBACK &&
 	       reason_rank(is->row->reason) > reason_rank(reason);
 }
 

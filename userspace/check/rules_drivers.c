@@ -47,16 +47,18 @@ static char *nvme_hooks(const struct evidence *is)
 
 static char *client_hooks(const struct evidence *is)
 {
-	return finding((is_on(is, "nfs,nfs4") && machine_lacks(FEATURE_NFS_HOOKS)) ||
-		       (is_on(is, "lustre") && machine_lacks(FEATURE_LUSTRE_HOOKS)) ||
-		       (is_on(is, "beegfs") && machine_lacks(FEATURE_BEEGFS_HOOKS)),
+	return finding(is->filesystem->hooks && machine_lacks(is->filesystem->hooks),
 		       "The kernel's client for %s has no hooks for nvidia-fs.",
 		       is->file.filesystem);
 }
 
 static char *peer_memory(const struct evidence *is)
 {
-	return finding(!sysfs_exists("/sys/module/nvidia_peermem"),
+	struct json_object *type = settings_get(is->job->settings, "properties.rdma_peer_type");
+	bool dmabuf = !strcmp(json_object_get_string(type) ?: "", "dmabuf") ||
+		      variable_flag(is->job->environment, "CUFILE_DMABUF_ENABLE") == SETTING_TRUE;
+
+	return finding(!dmabuf && !sysfs_exists("/sys/module/nvidia_peermem"),
 		       "cuFile reaches %s by RDMA, and nvidia_peermem is not loaded.",
 		       is->file.filesystem);
 }
@@ -85,24 +87,27 @@ static char *old_kernel(const struct evidence *is)
 		       "This kernel is too old for direct I/O to peer-to-peer memory.");
 }
 
-static char *static_bar(const struct evidence *is)
+/* Without either, nvidia-uvm registers no memory for P2PDMA. */
+static bool has_bar_for_p2pdma(const struct machine *machine)
 {
-	return finding(lacks_memory(is) && is->machine->nvidia && !is->machine->static_bar,
-		       "The GPU at %s has no memory for P2PDMA, since nvidia was loaded without RMForceStaticBar1.",
-		       is->gpu->pci);
+	return machine->static_bar && machine->uncached_bar;
 }
 
-static char *static_bar_unasked(const struct evidence *is)
+static char *static_bar(const struct evidence *is)
 {
-	return finding(is->gpu->p2p_memory && is->machine->nvidia && !is->machine->static_bar &&
-		       wants_p2pdma(is->job) == SETTING_TRUE,
-		       "nvidia was loaded without RMForceStaticBar1, which NVIDIA's guide asks for.");
+	const struct machine *machine = is->machine;
+
+	return finding(lacks_memory(is) && machine->nvidia && !has_bar_for_p2pdma(machine),
+		       "The GPU at %s has no memory for P2PDMA, since nvidia was loaded without %s%s%s.",
+		       is->gpu->pci, machine->uncached_bar ? "" : "RmForceDisableIomapWC=1",
+		       machine->uncached_bar || machine->static_bar ? "" : " and ",
+		       machine->static_bar ? "" : "a static BAR1");
 }
 
 /* Some drivers register it only when CUDA first uses the GPU. */
 static char *no_p2p_memory(const struct evidence *is)
 {
-	return finding(lacks_memory(is) && is->machine->static_bar,
+	return finding(lacks_memory(is) && has_bar_for_p2pdma(is->machine),
 		       "The GPU at %s shows no memory for P2PDMA.", is->gpu->pci);
 }
 
@@ -190,9 +195,6 @@ static char *old_runtime(const struct evidence *is)
 		       "hipFile did not try AIS, as when its HIP runtime has no hipAmdFileRead.");
 }
 
-#define STATIC_BAR	"For P2PDMA, load the open nvidia module, 570 or later, with " \
-			"NVreg_RegistryDwords=\"RMForceStaticBar1=1;RmForceDisableIomapWC=1\". " \
-			"Before Hopper, add ForceP2P=0."
 #define SAME_SWITCH	"Use a drive behind the GPU's PCIe switch."
 
 const struct rule driver_rules[] = {
@@ -214,11 +216,11 @@ const struct rule driver_rules[] = {
 	  REASON(NO_DRIVER), SEEN, "Boot a kernel that has it." },
 	{ "old-kernel", old_kernel, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER, REASON(NO_DRIVER),
 	  INFERRED, "For P2PDMA, boot Linux 6.2 or later, or that of RHEL 9.4 or later." },
-	{ "static-bar", static_bar, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), SEEN, STATIC_BAR },
-	{ "static-bar", static_bar_unasked, BY_P2PDMA, STAGE_PROGRAM, REASON(P2PDMA_UNUSED),
-	  POSSIBLE, STATIC_BAR },
+	{ "static-bar", static_bar, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), SEEN,
+	  "For P2PDMA, load the open nvidia module, 570 or later, with NVreg_RegistryDwords=\"RmForceDisableIomapWC=1\". Before release 580 add RMForceStaticBar1=2, and before Hopper ForceP2P=0. With RMForceStaticBar1=1, a GPU whose BAR1 is smaller than its memory does not start."
+	},
 	{ "no-p2p-memory", no_p2p_memory, BY_P2PDMA, STAGE_DRIVER, REASON(NO_DRIVER), POSSIBLE,
-	  "If that stays so while CUDA runs, check that the driver is 570 or later, has RmForceDisableIomapWC=1, and that BAR1 covers the GPU's memory."
+	  "If that stays so while CUDA runs, check that the driver is 570 or later, and that BAR1 is larger than the GPU's memory."
 	},
 	{ "apu", apu, BY_AIS, STAGE_DRIVER, REASON(NO_DRIVER), SEEN, "Use a discrete GPU." },
 	{ "virtual-function", virtual_function, BY_AIS, STAGE_DRIVER, REASON(NO_DRIVER), SEEN,
@@ -234,13 +236,13 @@ const struct rule driver_rules[] = {
 	  "That is slower, and some machines refuse it. Turn ACS off in the firmware, or boot with pci=disable_acs_redir= and the bridges' addresses."
 	},
 	{ "iommu", iommu, BY_NVFS | BY_P2PDMA, STAGE_DRIVER, REASON(DEVICE), POSSIBLE,
-	  "NVIDIA does not promise that GDS works so. Boot with intel_iommu=off or amd_iommu=off, or try iommu=pt.",
+	  "NVIDIA does not promise that GDS works so. " NO_IOMMU,
 	  .log = "IOMMU|iommu" },
 	{ "virtual-machine", ais_in_guest, BY_AIS, STAGE_DRIVER, REASON(DEVICE), POSSIBLE,
 	  "Run on the host, or pass both the GPU and the drive through, behind one PCIe switch." },
 	{ "p2pdma-declined", p2pdma_declined, BY_P2PDMA, STAGE_PROGRAM, REASON(P2PDMA_UNUSED),
 	  INFERRED,
-	  "P2PDMA needs use_pci_p2pdma in cufile.json, libcufile 1.13 or later, and an A100, L4, L40 or newer GPU. With CUFILE_LOGGING_LEVEL=DEBUG, cufile.log says more.",
+	  "P2PDMA needs use_pci_p2pdma in cufile.json, RmForceDisableIomapWC=1 for the driver, libcufile 1.13 or later, and an A100, L4, L40 or newer GPU. With CUFILE_LOGGING_LEVEL=DEBUG, cufile.log says more.",
 	  .last_resort = true, .log = "P2P|p2p|compatible mode" },
 	{ "hip-runtime", old_runtime, BY_AIS, STAGE_PROGRAM, REASON(NO_DRIVER), POSSIBLE,
 	  "Use the HIP runtime of the ROCm release that hipFile came with.", .last_resort = true },

@@ -4,10 +4,14 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
+#include "common/base.h"
 #include "rules.h"
 
+#define NVME_SWITCH	"block.nvme.use_pci_p2pdma"
 #define FORCE_KEY	"properties.force_compat_mode"
 #define P2PDMA_KEY	"properties.use_pci_p2pdma"
+#define FORCED_LINE	"forcing cufile into compatible mode"
+#define POSIX_LINE	"forcing cufile into vanilla posix io mode"
 
 static const char *note(const struct evidence *is, const char *key)
 {
@@ -53,6 +57,57 @@ static char *forced_by_key(const struct evidence *is)
 	return finding(settings_flag(is->job->settings, FORCE_KEY) == SETTING_TRUE &&
 		       variable_flag(is->job->environment, "CUFILE_FORCE_COMPAT_MODE") !=
 		       SETTING_FALSE, FORCE_KEY " is true in %s.", config_of(is->job));
+}
+
+/* Release 1.17 ignores both names. */
+static char *posix_key(const struct evidence *is)
+{
+	static const char *const keys[] = {
+		"properties.vanilla_posix_io_mode", "properties.posix_io_mode",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (settings_flag(is->job->settings, keys[i]) == SETTING_TRUE)
+			return formatted("%s is true in %s, which turns GDS off after 1.17.",
+					 keys[i], config_of(is->job));
+	return NULL;
+}
+
+static char *posix_key_obeyed(const struct evidence *is)
+{
+	return log_has(is, POSIX_LINE) ? posix_key(is) : NULL;
+}
+
+static char *posix_key_set(const struct evidence *is)
+{
+	return log_has(is, POSIX_LINE) ? NULL : posix_key(is);
+}
+
+/* Whether all that the job started with is known, and none of it forces the mode. */
+static bool started_unforced(const struct evidence *is)
+{
+	enum setting variable = variable_flag(is->job->environment, "CUFILE_FORCE_COMPAT_MODE");
+
+	return is->job->environment && noted(is->job->notes, "config.path") &&
+	       !(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_ENVIRONMENT_CUT) &&
+	       (variable ?: settings_flag(is->job->settings, FORCE_KEY)) != SETTING_TRUE;
+}
+
+static char *forced_by_program(const struct evidence *is)
+{
+	return finding(started_unforced(is) && log_has(is, FORCED_LINE),
+		       "The program itself forced cuFile's compatibility mode after it had started: neither the environment that it was started with nor %s does.",
+		       config_of(is->job));
+}
+
+/* With a cufile.json of its own, its log may be anywhere. */
+static char *closed_by_program(const struct evidence *is)
+{
+	return finding(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_NVFS_CLOSED &&
+		       started_unforced(is) && noted(is->job->notes, "nvfs") &&
+		       !*note(is, "nvfs") && !log_has(is, "nvidia-fs") &&
+		       !log_has(is, "running in compatible mode"),
+		       "cuFile did not open nvidia-fs, although the job has its nodes and was not started in compatibility mode. So the program itself has changed cuFile's settings.");
 }
 
 static char *config_invalid(const struct evidence *is)
@@ -118,8 +173,11 @@ static char *nvfs_unopened(const struct evidence *is)
 
 static char *no_fastpath(const struct evidence *is)
 {
-	return finding(!is->nvidia_fs && wants_p2pdma(is->job) == SETTING_FALSE,
-		       "cuFile has neither of its fastpaths: nvidia-fs is not loaded, and P2PDMA is off because %s%s.",
+	return finding(is->fastpaths & BY_P2PDMA && wants_p2pdma(is->job) == SETTING_FALSE,
+		       "%s P2PDMA is off because %s%s.",
+		       is->fastpaths & BY_NVFS ?
+		       "cuFile has neither of its fastpaths: nvidia-fs is not loaded, and" :
+		       "cuFile has only P2PDMA for this storage, and",
 		       variable_flag(is->job->environment, "CUFILE_USE_PCIP2PDMA") ?
 		       "CUFILE_USE_PCIP2PDMA is false, whatever use_pci_p2pdma is in " :
 		       P2PDMA_KEY " is not true in ", config_of(is->job));
@@ -127,8 +185,18 @@ static char *no_fastpath(const struct evidence *is)
 
 static char *no_nvidia_fs(const struct evidence *is)
 {
-	return finding(!is->nvidia_fs && wants_p2pdma(is->job) != SETTING_FALSE,
+	return finding(!is->nvidia_fs && is->fastpaths & BY_P2PDMA &&
+		       wants_p2pdma(is->job) != SETTING_FALSE,
 		       "nvidia-fs is not loaded, which leaves cuFile only P2PDMA.");
+}
+
+/* Without the job, that it is not loaded now says nothing against the module's word. */
+static char *needs_nvidia_fs(const struct evidence *is)
+{
+	return finding(!is->nvidia_fs && is->fastpaths == BY_NVFS &&
+		       (is->job->api != GPUIO_NONE || !module_ruled_out(is, REASON(P2PDMA_UNUSED))),
+		       "nvidia-fs is not loaded, and cuFile has no other fastpath for %s.",
+		       is->file.filesystem);
 }
 
 /* The switch that P2PDMA has for this kind of storage. */
@@ -136,10 +204,12 @@ static struct text p2pdma_switch(const struct evidence *is)
 {
 	const struct layer *drive = stack_find(is->stack, LAYER_NVME);
 
+	if (*is->filesystem->section)
+		return filesystem_key(is, "use_pci_p2pdma");
 	if (!drive)
 		return (struct text){ };
 	return text_of("block.%s.use_pci_p2pdma", stack_find(is->stack, LAYER_RAID) ? "raid" :
-		       strcmp(drive->detail, "rdma") ? "nvme" : "nvmeof");
+		       has_option("rdma,tcp,fc,loop", drive->detail) ? "nvmeof" : "nvme");
 }
 
 static char *p2pdma_off_for_storage(const struct evidence *is)
@@ -151,7 +221,7 @@ static char *p2pdma_off_for_storage(const struct evidence *is)
 		       config_of(is->job));
 }
 
-static char *p2pdma_unset_for_storage(const struct evidence *is)
+static char *switch_unset(const struct evidence *is)
 {
 	struct text key = p2pdma_switch(is);
 
@@ -159,6 +229,22 @@ static char *p2pdma_unset_for_storage(const struct evidence *is)
 		       !settings_flag(is->job->settings, key.s),
 		       "%s is not set in %s; newer releases of cuFile need it for P2PDMA.", key.s,
 		       config_of(is->job));
+}
+
+/* The first releases with P2PDMA had it for a local drive alone, and with no switch. */
+static bool may_need_no_switch(const struct evidence *is)
+{
+	return !is->row && !strcmp(p2pdma_switch(is).s, NVME_SWITCH);
+}
+
+static char *p2pdma_unset_for_storage(const struct evidence *is)
+{
+	return may_need_no_switch(is) ? NULL : switch_unset(is);
+}
+
+static char *p2pdma_unset_for_drive(const struct evidence *is)
+{
+	return may_need_no_switch(is) ? switch_unset(is) : NULL;
 }
 
 static char *denied_by(const struct evidence *is, const char *key, const char *word)
@@ -191,11 +277,16 @@ static char *rdma_addresses(const struct evidence *is)
 
 	return finding(noted(is->job->notes, "config.path") &&
 		       !settings_list_has(settings, "properties.rdma_dev_addr_list", NULL) &&
-		       !settings_get(settings, "fs.gpfs.rdma_dev_addr_list") &&
-		       !settings_get(settings, "fs.gpfs.mount_table"),
+		       !settings_list_has(settings, filesystem_key(is, "rdma_dev_addr_list").s,
+					  NULL) &&
+		       !settings_get(settings, filesystem_key(is, "mount_table").s),
 		       "cuFile reaches %s by RDMA, but properties.rdma_dev_addr_list is empty in %s.",
 		       is->file.filesystem, config_of(is->job));
 }
+
+#define IN_PROGRAM	"Look in the program and its packages for CUFILE_FORCE_COMPAT_MODE or " \
+			"CUFILE_ENV_PATH_JSON in os.environ or setenv(), and for " \
+			"cuFileSetParameterBool()."
 
 const struct rule job_rules[] = {
 	{ "forced-by-variable", cufile_forced, BY_CUFILE, STAGE_PROGRAM, REASON(FORCED), SEEN,
@@ -204,6 +295,12 @@ const struct rule job_rules[] = {
 	  "Unset HIPFILE_FORCE_COMPAT_MODE." },
 	{ "forced-by-key", forced_by_key, BY_CUFILE, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
 	  "Set force_compat_mode to false there.", .log = "compatible mode" },
+	{ "forced-by-key", posix_key_obeyed, BY_CUFILE, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
+	  "Set that key to false.", .log = POSIX_LINE },
+	{ "forced-by-key", posix_key_set, BY_CUFILE, STAGE_PROGRAM, REASON(COMPAT_MODE), POSSIBLE,
+	  "Set that key to false." },
+	{ "forced-by-program", forced_by_program, BY_CUFILE, STAGE_PROGRAM, REASON(COMPAT_MODE),
+	  SEEN, IN_PROGRAM, .log = FORCED_LINE },
 	{ "configuration-invalid", config_invalid, BY_CUFILE, STAGE_PROGRAM, REASON(CONFIGURATION),
 	  SEEN, "Correct that file. It may have comments, but no comma before a closing bracket.",
 	  .refuses = true, .log = "pars|invalid" },
@@ -232,12 +329,18 @@ const struct rule job_rules[] = {
 	{ "no-nvidia-fs", no_nvidia_fs, BY_NVFS, STAGE_PROGRAM, REASON(P2PDMA_UNUSED), SEEN,
 	  "Clear the way for P2PDMA, or load nvidia-fs with a storage driver that has hooks for it."
 	},
+	{ "no-nvidia-fs", needs_nvidia_fs, BY_NVFS, STAGE_DRIVER, REASON(P2PDMA_UNUSED), SEEN,
+	  "Load nvidia-fs, and use a client of the filesystem that has hooks for it." },
 	{ "p2pdma-unset-for-storage", p2pdma_unset_for_storage, BY_P2PDMA, STAGE_FILE,
+	  REASON(P2PDMA_UNUSED), INFERRED, "Set that key to true." },
+	{ "p2pdma-unset-for-storage", p2pdma_unset_for_drive, BY_P2PDMA, STAGE_FILE,
 	  REASON(P2PDMA_UNUSED), POSSIBLE, "Set that key to true." },
 	{ "rdma-node", rdma_node, BY_RDMA, STAGE_FILE, REASON(CONFIGURATION), SEEN,
 	  "Load the RDMA drivers, and pass /dev/infiniband into the container.", .log = "rdma" },
 	{ "rdma-addresses", rdma_addresses, BY_RDMA, STAGE_FILE, REASON(CONFIGURATION), SEEN,
 	  "List there the addresses of this machine's RDMA interfaces.", .log = "rdma" },
+	{ "forced-by-program", closed_by_program, BY_NVFS, STAGE_PROGRAM, REASON(COMPAT_MODE),
+	  INFERRED, IN_PROGRAM, .last_resort = true },
 	{ "nvidia-fs-unopened", nvfs_unopened, BY_NVFS, STAGE_PROGRAM, REASON(COMPAT_MODE), SEEN,
 	  "Let the job open them: a container needs the nodes and its device cgroup's leave. The program must not set CUFILE_FORCE_COMPAT_MODE or force_compat_mode itself, and nvidia-fs must be loaded before it starts.",
 	  .last_resort = true, .log = "nvidia-fs|compatible mode" },

@@ -8,17 +8,11 @@
 #include "rules.h"
 
 #define JOURNALED_FILE	"unsupported ext4 inode flags"
-#define CUFILE_TYPES	"ext4,xfs,nfs,nfs4,lustre,beegfs,wekafs,gpfs,scatefs,virtiofs"
 
-static const char *where(const struct evidence *is)
+/* An overlay has a rule of its own. */
+static bool lacks(const struct evidence *is, enum fastpath fastpaths)
 {
-	return *is->file.mount ? is->file.mount : *is->stack->name ? is->stack->name : "The mount";
-}
-
-/* A block device that is opened itself is in no filesystem that matters. */
-static bool is_not_on(const struct evidence *is, const char *types)
-{
-	return *is->file.filesystem && !S_ISBLK(is->file.mode) && !is_on(is, types);
+	return !(is->filesystem->fastpaths & fastpaths) && !is_on(is, "overlay");
 }
 
 static bool takes_any_filesystem(const struct evidence *is)
@@ -39,27 +33,69 @@ static char *file_type(const struct evidence *is)
 
 static char *container_layer(const struct evidence *is)
 {
-	return finding(is_on(is, "overlay") && !takes_any_filesystem(is),
+	return finding(is_on(is, "overlay"),
 		       "%s is an overlay, as a container's own layers are.", where(is));
 }
 
 static char *cufile_filesystem(const struct evidence *is)
 {
-	return finding(is_not_on(is, "overlay," CUFILE_TYPES),
+	return finding(lacks(is, BY_CUFILE),
 		       "%s is %s, for which cuFile has no fastpath.", where(is),
 		       is->file.filesystem);
 }
 
 static char *hipfile_filesystem(const struct evidence *is)
 {
-	return finding(is_not_on(is, "overlay,ext4,xfs") && !takes_any_filesystem(is),
+	return finding(lacks(is, BY_AIS) && !takes_any_filesystem(is) && !is_on(is, "nfs,nfs4"),
 		       "%s is %s, for which hipFile has no fastpath.", where(is),
+		       is->file.filesystem);
+}
+
+static char *hipfile_nfs(const struct evidence *is)
+{
+	return finding(is_on(is, "nfs,nfs4") && !takes_any_filesystem(is),
+		       "%s is NFS, on which hipFile tries its fastpath only if it is told to.",
+		       where(is));
+}
+
+static bool is_tried_all_the_same(const struct evidence *is)
+{
+	return lacks(is, BY_AIS) && takes_any_filesystem(is) && !is_on(is, "nfs,nfs4");
+}
+
+static char *ais_without_drive(const struct evidence *is)
+{
+	return finding(is_tried_all_the_same(is) && !is->stack->count,
+		       "%s is %s. hipFile is told to try it, but amdgpu serves only block devices and NFS.",
+		       where(is), is->file.filesystem);
+}
+
+static char *hipfile_untried(const struct evidence *is)
+{
+	return finding(is_tried_all_the_same(is) && is->stack->count,
+		       "%s is %s. hipFile is told to try it, but AMD warns that this can corrupt data.",
+		       where(is), is->file.filesystem);
+}
+
+static bool asks_for_p2pdma_in_vain(const struct evidence *is)
+{
+	struct text key = filesystem_key(is, "use_pci_p2pdma");
+
+	return !(is->filesystem->fastpaths & BY_P2PDMA) && wants_p2pdma(is->job) == SETTING_TRUE &&
+	       settings_flag(is->job->settings, key.s) == SETTING_TRUE;
+}
+
+static char *p2pdma_unsupported(const struct evidence *is)
+{
+	return finding(asks_for_p2pdma_in_vain(is),
+		       "%s is true in %s, so cuFile tries P2PDMA on %s. Calls fail unless its client takes GPU memory, and Linux's own does not.",
+		       filesystem_key(is, "use_pci_p2pdma").s, config_of(is->job),
 		       is->file.filesystem);
 }
 
 static char *kernel_filesystem(const struct evidence *is)
 {
-	return finding(is_not_on(is, "overlay,ext4,xfs"),
+	return finding(lacks(is, BY_KERNEL) && !asks_for_p2pdma_in_vain(is),
 		       "%s is %s, whose direct I/O does not take peer-to-peer memory.", where(is),
 		       is->file.filesystem);
 }
@@ -122,8 +158,7 @@ static char *journaled_file(const struct evidence *is)
 
 static char *journaled_file_in_log(const struct evidence *is)
 {
-	return finding(is_on(is, "ext4") &&
-		       strstr(noted(is->job->notes, "log") ?: "", JOURNALED_FILE),
+	return finding(is_on(is, "ext4") && log_has(is, JOURNALED_FILE),
 		       "cuFile does not take the attributes of a file on %s.", where(is));
 }
 
@@ -139,7 +174,8 @@ static char *nfs_transport(const struct evidence *is)
 	const char *options = is->file.options;
 
 	return finding(is_on(is, "nfs,nfs4") && *options && !has_option(options, "proto=rdma") &&
-		       !has_option(options, "proto=rdma6"), "%s is NFS without RDMA.", where(is));
+		       !has_option(options, "proto=rdma6"),
+		       "%s is NFS, mounted without proto=rdma.", where(is));
 }
 
 static char *mapped(const struct evidence *is)
@@ -150,16 +186,20 @@ static char *mapped(const struct evidence *is)
 		       layer->detail);
 }
 
-/* Newer drivers look for the drives under a stack. None can encrypt. */
+/* Parity and encryption need the CPU. */
+static bool passes_data_through(const struct layer *layer)
+{
+	return has_option("LVM,linear,raid0,raid1,raid10", layer->detail);
+}
+
 static char *ais_stack(const struct evidence *is)
 {
-	const struct layer *layer = stack_find(is->stack, LAYER_MAPPER) ?:
-				    stack_find(is->stack, LAYER_RAID);
-
-	return finding(layer && (!strcmp(layer->detail, "dm-crypt") ||
-				 machine_lacks(FEATURE_AIS_STACKS)),
-		       "%s is on %s (%s), through which this amdgpu cannot reach a drive.",
-		       where(is), layer->name, layer->detail);
+	for (const struct layer *layer = is->stack->layers; layer < stack_end(is->stack); layer++)
+		if ((layer->kind == LAYER_RAID || layer->kind == LAYER_MAPPER) &&
+		    (!passes_data_through(layer) || machine_lacks(FEATURE_AIS_STACKS)))
+			return formatted("%s is on %s (%s), which this amdgpu cannot get past.",
+					 where(is), layer->name, layer->detail);
+	return NULL;
 }
 
 static const struct layer *raid0_of(const struct evidence *is)
@@ -238,14 +278,23 @@ static char *on_multipath(const struct evidence *is)
 	return NULL;
 }
 
+/* For a drive on a fabric, amdgpu looks for the network's card instead. */
+static char *multipath_on_pcie(const struct evidence *is)
+{
+	const struct layer *drive = stack_find(is->stack, LAYER_NVME);
+
+	return drive && strcmp(drive->detail, "rdma") ? on_multipath(is) : NULL;
+}
+
+/* Grace's GPU memory is ordinary memory to the kernel. */
 static char *multipath_in_old_kernel(const struct evidence *is)
 {
-	return kernel_is_before(7, 1) ? on_multipath(is) : NULL;
+	return !is->gpu->coherent && kernel_is_before(7, 1) ? on_multipath(is) : NULL;
 }
 
 static char *multipath_in_new_kernel(const struct evidence *is)
 {
-	return kernel_is_before(7, 1) ? NULL : on_multipath(is);
+	return is->gpu->coherent || kernel_is_before(7, 1) ? NULL : on_multipath(is);
 }
 
 #define MOVE_IT	"Move the data to xfs, or to ext4 with data=ordered, on an NVMe drive."
@@ -260,16 +309,25 @@ const struct rule storage_rules[] = {
 	{ "filesystem", cufile_filesystem, BY_CUFILE, STAGE_FILE, REASON(FILESYSTEM), SEEN,
 	  MOVE_IT, .log = "file system|filesystem|volume" },
 	{ "filesystem", hipfile_filesystem, BY_AIS, STAGE_FILE, REASON(FILESYSTEM), SEEN, MOVE_IT },
+	{ "filesystem", hipfile_nfs, BY_AIS, STAGE_FILE, REASON(FILESYSTEM), SEEN,
+	  "Set HIPFILE_UNSUPPORTED_FILE_SYSTEMS=true. That needs a mount with proto=rdma, and amdgpu-dkms 31.40 or later."
+	},
+	{ "filesystem", ais_without_drive, BY_AIS, STAGE_DRIVER, REASON(FILESYSTEM), INFERRED,
+	  "Copy the data to an NVMe drive, or reach it by NFS over RDMA." },
+	{ "filesystem", hipfile_untried, BY_AIS, STAGE_DRIVER, REASON(FILESYSTEM), POSSIBLE,
+	  MOVE_IT },
+	{ "p2pdma-unsupported", p2pdma_unsupported, BY_NVFS | BY_RDMA | BY_KERNEL, STAGE_DRIVER,
+	  REASON(CONFIGURATION), INFERRED, "Set that key to false." },
 	{ "filesystem", kernel_filesystem, BY_KERNEL, STAGE_DRIVER, REASON(FILESYSTEM), INFERRED,
 	  MOVE_IT },
-	{ "nfs-transport", nfs_transport, BY_CUFILE, STAGE_FILE, REASON(MOUNT_OPTIONS), SEEN,
-	  "Mount it with -o proto=rdma,port=20049, from a server that offers RDMA.",
-	  .log = "NFS|nfs" },
+	{ "nfs-transport", nfs_transport, BY_CUFILE | BY_AIS, STAGE_FILE, REASON(MOUNT_OPTIONS),
+	  SEEN, "Mount it with -o proto=rdma,port=20049, from a server that offers RDMA.",
+	  .beyond_drivers = true, .log = "NFS|nfs" },
 	{ "device-mapper", mapped, BY_CUFILE | BY_KERNEL, STAGE_FILE, REASON(DEVICE), SEEN,
 	  "Put the filesystem on an NVMe drive or partition itself. To join drives, use md RAID 0.",
 	  .log = "block device|dm-" },
 	{ "device-stack", ais_stack, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
-	  "Put the filesystem on an NVMe drive or partition itself. Newer releases of amdgpu take LVM and md on NVMe."
+	  "Put the filesystem on an NVMe drive or partition itself. Newer releases of amdgpu take LVM and md on NVMe, without parity."
 	},
 	{ "raid-level", raid_level, BY_CUFILE, STAGE_FILE, REASON(DEVICE), SEEN,
 	  "Use RAID 0 or a single NVMe drive.", .log = "RAID|raid" },
@@ -284,8 +342,8 @@ const struct rule storage_rules[] = {
 	  "Move the data to an NVMe drive. A virtual machine needs the drive passed through.",
 	  .log = "block device" },
 	{ "nvme-transport", nvme_transport, BY_ANY, STAGE_DRIVER, REASON(DEVICE), SEEN,
-	  "Use a local drive, or connect over RDMA.", .log = "transport" },
-	{ "nvme-multipath", on_multipath, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
+	  "Use a local drive, or connect over RDMA.", .beyond_drivers = true, .log = "transport" },
+	{ "nvme-multipath", multipath_on_pcie, BY_AIS, STAGE_DRIVER, REASON(DEVICE), INFERRED,
 	  "AIS finds no PCI device for such a drive. Boot with nvme_core.multipath=N." },
 	{ "nvme-multipath", multipath_in_old_kernel, BY_P2PDMA | BY_KERNEL, STAGE_DRIVER,
 	  REASON(DEVICE), INFERRED,

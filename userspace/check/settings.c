@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/tool.h"
+#include "gpuio_variable.h"
 #include "settings.h"
 
 char *variable_text(const char *environment, const char *name)
@@ -19,16 +20,14 @@ char *variable_text(const char *environment, const char *name)
 	return NULL;
 }
 
-/* Neither library minds the case. cuFile looks only at the beginning. */
 enum setting variable_flag(const char *environment, const char *name)
 {
 	char *value = variable_text(environment, name);
-	bool whole = *name == 'H';
 	enum setting flag = SETTING_UNSET;
 
-	if (value && !strncasecmp(value, "true", strlen("true") + whole))
+	if (value && gpuio_variable_says(name, value, "true"))
 		flag = SETTING_TRUE;
-	if (value && !strncasecmp(value, "false", strlen("false") + whole))
+	if (value && gpuio_variable_says(name, value, "false"))
 		flag = SETTING_FALSE;
 	free(value);
 	return flag;
@@ -52,12 +51,19 @@ enum setting settings_flag(struct json_object *settings, const char *key)
 	return json_object_get_boolean(value) ? SETTING_TRUE : SETTING_FALSE;
 }
 
-static size_t list_length(struct json_object *list)
+int64_t settings_number(struct json_object *settings, const char *key, int64_t preset)
+{
+	struct json_object *value = settings_get(settings, key);
+
+	return value ? json_object_get_int64(value) : preset;
+}
+
+size_t list_length(struct json_object *list)
 {
 	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
-static const char *list_entry(struct json_object *list, size_t i)
+const char *list_entry(struct json_object *list, size_t i)
 {
 	return json_object_get_string(json_object_array_get_idx(list, i)) ?: "";
 }
@@ -80,13 +86,19 @@ bool settings_list_has(struct json_object *settings, const char *key, const char
 
 /*
  * cuFile takes comments, but no trailing comma and no single quotes. json-c takes all or none,
- * so comments become blanks, and such a quote something that no mode accepts.
+ * so comments become blanks, and such a quote something that no mode accepts. cuFile ignores
+ * what follows the object, so that is cut off.
  */
-static void blank_comments(char *text)
+static void make_strict(char *text)
 {
-	while (*text) {
+	for (int depth = 0; *text;) {
 		char *end = text;
 
+		depth += (*text == '{') - (*text == '}');
+		if (*text == '}' && !depth) {
+			text[1] = '\0';
+			return;
+		}
 		if (*text == '"') {
 			while (*++text && *text != '"')
 				text += *text == '\\' && text[1];
@@ -108,29 +120,6 @@ static void blank_comments(char *text)
 	}
 }
 
-static struct text refused_value(struct json_object *settings)
-{
-	static const char *const flags[] = {
-		"properties.allow_compat_mode", "properties.force_compat_mode",
-		"properties.use_pci_p2pdma", "properties.use_poll_mode",
-		"fs.generic.posix_unaligned_writes",
-	};
-	struct json_object *size = settings_get(settings, "properties.max_direct_io_size_kb");
-	struct json_object *devices = settings_get(settings, "denylist.devices");
-	int64_t kib = json_object_get_int64(size);
-
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		if (settings_get(settings, flags[i]) && !settings_flag(settings, flags[i]))
-			return text_of("%s is not true or false, without quotes", flags[i]);
-	if (size && (kib < 64 || kib > 16384 || kib % 4))
-		return text_of("properties.max_direct_io_size_kb is not %s",
-			       "a multiple of 4 from 64 to 16384");
-	for (size_t i = 0; i < list_length(devices); i++)
-		if (*list_entry(devices, i) != '/')
-			return text_of("denylist.devices has an entry that is no device's path");
-	return (struct text){ };
-}
-
 struct json_object *settings_parse(const char *text, struct text *fault)
 {
 	struct json_tokener *tokener = must(json_tokener_new());
@@ -138,12 +127,11 @@ struct json_object *settings_parse(const char *text, struct text *fault)
 	struct json_object *settings;
 	size_t line = 1;
 
-	blank_comments(plain);
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_ALLOW_TRAILING_CHARS);
+	make_strict(plain);
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
 	settings = json_tokener_parse_ex(tokener, plain, strlen(plain) + 1);
-	if (json_object_is_type(settings, json_type_object)) {
-		*fault = refused_value(settings);
-	} else {
+	*fault = (struct text){ };
+	if (!json_object_is_type(settings, json_type_object)) {
 		for (size_t i = 0; i < json_tokener_get_parse_end(tokener) && plain[i]; i++)
 			line += plain[i] == '\n';
 		*fault = text_of("it is not a valid JSON object at line %zu", line);

@@ -6,8 +6,8 @@
 #include <gpuio.h>
 
 #include "job_view.h"
+#include "mount_table.h"
 #include "settings.h"
-#include "volume.h"
 
 /**
  * struct surroundings - All may be missing
@@ -20,12 +20,7 @@
  * @mounts: its own
  * @settings: its cufile.json
  * @fault: why cuFile refuses that file, or ""
- * @notes: from look_as_job():
- *         "config.path", "config": the cufile.json that applies, and its text; "" if none does;
- *         "config.ignored": why the one that the environment names does not apply;
- *         "log.path", "log.home", "log": see log.h; "log.directory": what is wrong with it;
- *         "nvfs", "nvidia", "kfd", "rdma", "sys": what is wrong with those files, or "";
- *         "udev", "udev MAJOR:MINOR": "missing", or what the database says of a device
+ * @notes: from inspect_setup()
  */
 struct surroundings {
 	char *environment;

@@ -1,60 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <glob.h>
-#include <stdlib.h>
+#include <linux/major.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
 #include "common/format.h"
 #include "common/sysfs.h"
 #include "common/tool.h"
+#include "stack.h"
 #include "volume.h"
 
 #define FRESH_MS	1000
-
-void mounts_parse(struct mounts *mounts, const char *table)
-{
-	size_t lines = 1;
-
-	free(mounts->text);
-	free(mounts->all);
-	*mounts = (struct mounts){ };
-	if (!table)
-		return;
-	for (const char *at = table; (at = strchr(at, '\n')); at++)
-		lines++;
-	mounts->text = must(strdup(table));
-	mounts->all = must(calloc(lines, sizeof(*mounts->all)));
-	for (char *rest = mounts->text; rest;)
-		if (gpuio_parse_mount(strsep(&rest, "\n"), &mounts->all[mounts->count]))
-			mounts->count++;
-}
-
-const struct mount *mounts_find(const struct mounts *mounts, dev_t device)
-{
-	for (size_t i = 0; i < mounts->count; i++)
-		if (mounts->all[i].device == device)
-			return &mounts->all[i];
-	return NULL;
-}
-
-const struct mount *mounts_find_id(const struct mounts *mounts, unsigned long id)
-{
-	for (size_t i = 0; i < mounts->count; i++)
-		if (mounts->all[i].id == id)
-			return &mounts->all[i];
-	return NULL;
-}
-
-bool has_option(const char *options, const char *option)
-{
-	size_t length = strlen(option);
-
-	for (const char *at = options; at && (at = strstr(at, option)); at++)
-		if ((at == options || at[-1] == ',') &&
-		    (option[length - 1] == '=' || !at[length] || at[length] == ','))
-			return true;
-	return false;
-}
 
 /* Each tool begins the UUIDs of its devices with a word of its own. */
 static const char *mapper_of(const char *uuid)
@@ -66,24 +21,13 @@ static const char *mapper_of(const char *uuid)
 	return strncmp(uuid, "mpath-", 6) ? "device-mapper" : "dm-multipath";
 }
 
-/* A multipath drive's device is its subsystem, which has the controllers. */
-static void read_transport(const char *path, char *transport)
-{
-	char pattern[PATH_MAX + 64];
-	glob_t found;
-
-	snprintf(pattern, sizeof(pattern), "%s/device/{,nvme*/}transport", path);
-	if (!glob(pattern, GLOB_BRACE, NULL, &found))
-		sysfs_field(transport, "", "%s", found.gl_pathv[0]);
-	globfree(&found);
-}
-
 static void describe(struct layer *layer, const char *path)
 {
 	char text[SYSFS_TEXT];
 	const char *detail = text;
 	unsigned int high, low;
 
+	*layer = (struct layer){ };
 	snprintf(layer->name, sizeof(layer->name), "%s", strrchr(path, '/') + 1);
 	snprintf(layer->path, sizeof(layer->path), "%.255s", path);
 	sysfs_field(text, "", "%s/dev", path);
@@ -101,28 +45,44 @@ static void describe(struct layer *layer, const char *path)
 	} else if (!strncmp(layer->name, "nvme", 4) && strncmp(layer->name, "nvmesh", 6)) {
 		layer->kind = LAYER_NVME;
 		layer->multipath = strstr(path, "/nvme-subsystem/");
-		read_transport(path, text);
+		sysfs_field(text, "", "%s/device/transport", path);
 	}
 	snprintf(layer->detail, sizeof(layer->detail), "%.31s", detail);
 }
 
-static void add_layers(struct stack *stack, const char *link)
+static void add_layer(const struct gpuio_member *member, void *arg)
 {
-	char path[PATH_MAX + 16];
-	glob_t members;
+	struct stack *stack = arg;
+	char text[SYSFS_TEXT];
 
-	if (stack->count == MAX_LAYERS || !realpath(link, path))
+	if (stack->count == MAX_LAYERS)
 		return;
-	if (!stack->count)
-		snprintf(stack->name, sizeof(stack->name), "%s", strrchr(path, '/') + 1);
-	if (sysfs_exists("%s/partition", path))
-		*strrchr(path, '/') = '\0';
-	describe(&stack->layers[stack->count++], path);
-	snprintf(path + strlen(path), 16, "/slaves/*");
-	if (!glob(path, 0, NULL, &members))
-		for (size_t i = 0; i < members.gl_pathc; i++)
-			add_layers(stack, members.gl_pathv[i]);
-	globfree(&members);
+	if (!member->is_controller)
+		describe(&stack->layers[stack->count++], member->path);
+	else if (sysfs_field(text, "", "%s/transport", member->path))
+		snprintf(stack->layers[stack->count - 1].detail, sizeof(stack->layers->detail),
+			 "%.31s", text);
+}
+
+/* Of a device that is gone, the number still tells whether it was a virtual one. */
+static void add_lost_layer(struct stack *stack, dev_t device)
+{
+	struct layer layer = { .device = device };
+	char driver[SYSFS_TEXT];
+
+	if (major(device) == LOOP_MAJOR) {
+		layer.kind = LAYER_LOOP;
+		snprintf(layer.name, sizeof(layer.name), "loop%u", minor(device));
+	} else if (sysfs_field(driver, text_of("%3u device-mapper", major(device)).s,
+			       "/proc/devices")) {
+		layer.kind = LAYER_MAPPER;
+		snprintf(layer.name, sizeof(layer.name), "dm-%u", minor(device));
+		strcpy(layer.detail, "device-mapper");
+	} else {
+		return;
+	}
+	strcpy(stack->name, layer.name);
+	stack->layers[stack->count++] = layer;
 }
 
 const struct stack *stack_of(dev_t device)
@@ -130,12 +90,18 @@ const struct stack *stack_of(dev_t device)
 	static struct stack stack;
 	static int64_t expiry;
 	static dev_t known;
+	char path[PATH_MAX];
 
 	if (device == known && now_ms() < expiry)
 		return &stack;
-	memset(&stack, 0, sizeof(stack));
-	if (major(device))
-		add_layers(&stack, text_of("/sys/dev/block/%u:%u", major(device), minor(device)).s);
+	stack.count = 0;
+	*stack.name = '\0';
+	if (major(device) && gpuio_block_path(device, path)) {
+		snprintf(stack.name, sizeof(stack.name), "%s", strrchr(path, '/') + 1);
+		gpuio_walk_stack(device, add_layer, &stack);
+	} else if (major(device)) {
+		add_lost_layer(&stack, device);
+	}
 	known = device;
 	expiry = now_ms() + FRESH_MS;
 	return &stack;

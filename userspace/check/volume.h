@@ -1,30 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A file's mount, and the devices under it. */
+/* The devices under a file. */
 #ifndef GPUIO_VOLUME_H
 #define GPUIO_VOLUME_H
 
 #include <stdbool.h>
 #include <sys/types.h>
-
-#include "mounts.h"
-
-struct mounts {
-	char *text;
-	struct mount *all;
-	size_t count;
-};
-
-/* Replace what @mounts holds, which may be zeros. With NULL, only free it. */
-void mounts_parse(struct mounts *mounts, const char *table);
-
-/* The first mount of a device, or NULL. */
-const struct mount *mounts_find(const struct mounts *mounts, dev_t device);
-
-/* By the ID that statx() gives, or NULL. */
-const struct mount *mounts_find_id(const struct mounts *mounts, unsigned long id);
-
-/* Whether a list with commas has @option. One that ends in "=" matches any value. */
-bool has_option(const char *options, const char *option);
 
 enum layer_kind {
 	LAYER_OTHER,

@@ -12,6 +12,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base.h"
 #include "process.h"
 #include "sysfs.h"
 
@@ -147,4 +148,46 @@ uid_t process_user(pid_t pid)
 		space = parent;
 	}
 	return maker ?: real_user(pid);
+}
+
+uint64_t process_start_time(pid_t pid)
+{
+	int fd = proc_open(pid, "stat");
+	char *text = read_text(fd, 0, 1024), *field = strrchr(text, ')');
+	uint64_t ticks;
+
+	for (int i = 0; field && i < 20; i++)
+		field = strchr(field + 1, ' ');
+	ticks = field ? strtoull(field, NULL, 10) : 0;
+	free(text);
+	close(fd);
+	return ticks * (NS_PER_SEC / sysconf(_SC_CLK_TCK));
+}
+
+/* What a setuid program may read, its user may not. */
+static bool read_id(pid_t pid, const char *key, unsigned int *id)
+{
+	unsigned int real, files;
+	char text[SYSFS_TEXT];
+
+	sysfs_field(text, key, "/proc/%d/status", pid);
+	if (sscanf(text, "%u %*u %*u %u", &real, &files) != 2)
+		return false;
+	*id = real ?: files;
+	return true;
+}
+
+bool process_file_ids(pid_t pid, uid_t *uid, gid_t *gid)
+{
+	return read_id(pid, "Uid:", uid) && read_id(pid, "Gid:", gid);
+}
+
+/* The last of its PIDs is the one that it knows. */
+pid_t process_inner_pid(pid_t pid)
+{
+	char text[SYSFS_TEXT];
+
+	if (!sysfs_field(text, "NSpid:", "/proc/%d/status", pid))
+		return pid;
+	return atoi(strrchr(text, '\t') ?: text);
 }

@@ -51,4 +51,13 @@ int mapping_open(const struct mapping *mapping);
  */
 uid_t process_user(pid_t pid);
 
+/* In ns on CLOCK_BOOTTIME, rounded down to a tick; 0 if it is gone. */
+uint64_t process_start_time(pid_t pid);
+
+/* The IDs by which it opens files. Returns false if it is gone. */
+bool process_file_ids(pid_t pid, uid_t *uid, gid_t *gid);
+
+/* The PID that it knows itself by. */
+pid_t process_inner_pid(pid_t pid);
+
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -6,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base.h"
 #include "sysfs.h"
 
 static bool read_field(char *text, const char *key, const char *format, va_list arguments)
@@ -64,4 +66,28 @@ bool sysfs_exists(const char *path, ...)
 	vsnprintf(name, sizeof(name), path, arguments);
 	va_end(arguments);
 	return !access(name, F_OK);
+}
+
+char *read_text(int fd, off_t offset, size_t limit)
+{
+	char *text = must(malloc(limit + 1));
+	size_t length = 0;
+	ssize_t got;
+
+	while (length < limit &&
+	       (got = pread(fd, text + length, limit - length, offset + length)) > 0)
+		length += got;
+	for (char *nul = text; (nul = memchr(nul, 0, text + length - nul));)
+		*nul = ' ';
+	text[length] = '\0';
+	return text;
+}
+
+char *read_file(const char *path, size_t limit)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char *text = read_text(fd, 0, limit);
+
+	close(fd);
+	return text;
 }

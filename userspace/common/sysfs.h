@@ -4,7 +4,7 @@
 #define GPUIO_SYSFS_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <sys/types.h>
 
 #define SYSFS_TEXT	128
 
@@ -24,5 +24,9 @@ long sysfs_value(const char *key, const char *path, ...);
 
 __attribute__((format(printf, 1, 2)))
 bool sysfs_exists(const char *path, ...);
+
+/* Up to @limit bytes, with blanks for NULs; "" if it cannot be read. For free(). */
+char *read_text(int fd, off_t offset, size_t limit);
+char *read_file(const char *path, size_t limit);
 
 #endif

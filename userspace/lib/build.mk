@@ -2,6 +2,9 @@
 
 soname := libgpuio.so.0
 
+# For every program, since each holds the library.
+packages += mount
+
 all: $(O)/$(soname)
 install: install-lib
 

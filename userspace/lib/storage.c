@@ -1,26 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* What sysfs and the mount table know of a route's storage. */
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
-#include <unistd.h>
 
 #include "gpuio.h"
 #include "mounts.h"
+#include "stack.h"
 
 #define PCI_ROOTS	"/sys/devices/pci"
-#define MAX_STACK	8
-
-static bool block_path(uint32_t device, char path[PATH_MAX])
-{
-	char link[64];
-
-	snprintf(link, sizeof(link), "/sys/dev/block/%u:%u", major(device), minor(device));
-	return realpath(link, path);
-}
 
 char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
 {
@@ -28,7 +18,7 @@ char *gpuio_storage_name(const struct gpuio_row *row, char *name, size_t size)
 
 	if (!row->device)
 		snprintf(name, size, "unknown");
-	else if (block_path(row->device, path))
+	else if (gpuio_block_path(row->device, path))
 		snprintf(name, size, "%s", strrchr(path, '/') + 1);
 	else if (!gpuio_find_mount(row->device, row->filesystem, path, source))
 		snprintf(name, size, "%u:%u", major(row->device), minor(row->device));
@@ -98,41 +88,32 @@ static enum gpuio_relation relate(const char *gpu, const char *drive)
 	return ours == theirs ? GPUIO_RELATION_SAME_SOCKET : GPUIO_RELATION_ACROSS_SOCKETS;
 }
 
-static enum gpuio_relation farthest(const char *gpu, const char *disk, int depth)
+struct farthest {
+	char gpu[PATH_MAX];
+	enum gpuio_relation relation;
+	bool unknown;
+};
+
+static void note_member(const struct gpuio_member *member, void *arg)
 {
-	enum gpuio_relation worst = GPUIO_RELATION_UNKNOWN;
-	char path[PATH_MAX + 64];
-	glob_t members;
+	struct farthest *farthest = arg;
+	enum gpuio_relation relation;
 
-	if (!strncmp(disk, PCI_ROOTS, strlen(PCI_ROOTS)))
-		return relate(gpu, disk);
-	if (depth == MAX_STACK)
-		return worst;
-
-	/* The members of a stack, or a multipath drive's controllers; also from a partition. */
-	snprintf(path, sizeof(path), "%s/{.,..}/{slaves/*,device/nvme*/cntlid}", disk);
-	if (!glob(path, GLOB_BRACE | GLOB_NOSORT, NULL, &members)) {
-		for (size_t i = 0; i < members.gl_pathc; i++) {
-			enum gpuio_relation relation = GPUIO_RELATION_UNKNOWN;
-
-			if (realpath(members.gl_pathv[i], path))
-				relation = farthest(gpu, path, depth + 1);
-			if (relation == GPUIO_RELATION_UNKNOWN || relation > worst)
-				worst = relation;
-			if (worst == GPUIO_RELATION_UNKNOWN)
-				break;
-		}
-	}
-	globfree(&members);
-	return worst;
+	if (!member->is_end)
+		return;
+	relation = relate(farthest->gpu, member->path);
+	farthest->unknown |= relation == GPUIO_RELATION_UNKNOWN;
+	if (relation > farthest->relation)
+		farthest->relation = relation;
 }
 
 enum gpuio_relation gpuio_pcie_relation(const char *pci, uint32_t device)
 {
-	char link[PATH_MAX], gpu[PATH_MAX], disk[PATH_MAX];
+	struct farthest farthest = { .relation = GPUIO_RELATION_UNKNOWN };
+	char link[PATH_MAX];
 
 	snprintf(link, sizeof(link), "/sys/bus/pci/devices/%s", pci);
-	if (!*pci || !realpath(link, gpu) || !block_path(device, disk))
-		return GPUIO_RELATION_UNKNOWN;
-	return farthest(gpu, disk, 0);
+	if (*pci && realpath(link, farthest.gpu))
+		gpuio_walk_stack(device, note_member, &farthest);
+	return farthest.unknown ? GPUIO_RELATION_UNKNOWN : farthest.relation;
 }

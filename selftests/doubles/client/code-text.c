@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "check/diagnosis.h"
+#include "check/errors.h"
 
 int main(int argc, char **argv)
 {

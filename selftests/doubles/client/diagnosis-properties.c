@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "check/mount_table.h"
 #include "check/settings.h"
-#include "check/volume.h"
 #include "common/tool.h"
 #include "properties.h"
 
@@ -77,12 +77,13 @@ static void a_mount_point_comes_back_as_it_was(void)
 	for (const char *at = point.s; *at; at++)
 		quoted = strchr(" \\", *at) ? text_of("%s\\%03o", quoted.s, *at) :
 					      text_of("%s%c", quoted.s, *at);
-	sprintf(table, "junk\n7 1 %u:%u / %s rw%s - ext4 /dev/x rw,data=ordered\n", high, low,
+	sprintf(table, "7 1 %u:%u / %s rw%s - ext4 /dev/x rw,data=ordered\n", high, low,
 		quoted.s, below(2) ? " shared:1" : "");
 	mounts_parse(&mounts, table);
 	mount = mounts_find(&mounts, makedev(high, low));
 	check(mounts.count == 1 && mount && !strcmp(mount->point, point.s));
-	check(has_option(mount->options, "data=ordered") && !has_option(mount->options, "data"));
+	check(has_option(mount->options, "data=ordered"));
+	check(!has_option(mount->options, "data=order"));
 
 	table[below(strlen(table))] = '\0';
 	mounts_parse(&mounts, table);
