@@ -7,7 +7,7 @@ gpuio_acct-y := $(addprefix kmod/, lifecycle.o main.o reaper.o)
 gpuio_acct-y += $(addprefix kmod/netlink/, control.o dump.o encode.o family.o get.o \
 	libraries.o message.o status.o subscriber.o)
 gpuio_acct-y += $(addprefix kmod/query/, access.o cgroup_totals.o file_totals.o \
-	system_totals.o task_totals.o watch.o)
+	members.o system_totals.o task_totals.o watch.o)
 gpuio_acct-y += $(addprefix kmod/sources/, ais.o binding.o debugger.o file.o file_async.o \
 	file_faults.o file_op.o library.o mappings.o nvfs.o p2pdma.o programs.o returns.o switch.o \
 	uprobes.o)

@@ -779,7 +779,11 @@ enum {
 	 * a GPU. A socket has one watch; a second gets EBUSY.
 	 */
 	GPUIO_ACCT_CMD_WATCH_ADD,
-	/* The totals of this socket's watch. ENOENT if it has none. */
+	/*
+	 * The totals of this socket's watch. ENOENT if it has none. A dump
+	 * gives the 128 members, past or present, with the longest io-time,
+	 * in that order.
+	 */
 	GPUIO_ACCT_CMD_WATCH_GET,
 	/*
 	 * Send exit-ntf and cgroup-ntf to this socket until it is closed.

@@ -104,6 +104,18 @@ void gpuio_io_time_merge(struct gpuio_io_time *to, struct gpuio_io_time *from)
 	spin_unlock_irqrestore(&from->lock, flags);
 }
 
+u64 gpuio_io_time_total(struct gpuio_io_time *time)
+{
+	struct gpuio_device_line *line;
+	u64 total;
+
+	spin_lock_irq(&time->lock);
+	line = find_line(time, GPUIO_ALL_STORAGE);
+	total = line ? gpuio_timeline_total(&line->timeline) : 0;
+	spin_unlock_irq(&time->lock);
+	return total;
+}
+
 int gpuio_io_time_read(struct gpuio_io_time *time, u64 *total, struct gpuio_ledger *sum)
 {
 	struct {

@@ -50,6 +50,9 @@ bool gpuio_io_time_add(struct gpuio_io_time *time, dev_t device, bool and_all, u
 /* Give a watch the past of a process. Does not sleep. */
 void gpuio_io_time_merge(struct gpuio_io_time *to, struct gpuio_io_time *from);
 
+/* On all storage together. */
+u64 gpuio_io_time_total(struct gpuio_io_time *time);
+
 /* Set @total, and give a reader's @sum a time row for each device. Return: 0 or -ENOMEM. */
 int gpuio_io_time_read(struct gpuio_io_time *time, u64 *total, struct gpuio_ledger *sum);
 

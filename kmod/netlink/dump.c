@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Dumps of GPUs, processes, threads, cgroups and files. Between two buffers no lock is held. */
+/* Dumps of GPUs, tasks, cgroups, members and files. Between two buffers no lock is held. */
 
 #include "acct/fold.h"
 #include "base/compat.h"
@@ -29,6 +29,7 @@
  * @share: For cgroups.
  * @files: For files: all of them, as they were at the start.
  * @ranks: Their order.
+ * @members: For members: those that are left, as they were at the start.
  */
 struct dump {
 	int (*next)(struct dump *dump);
@@ -43,6 +44,7 @@ struct dump {
 	enum gpuio_acct_share share;
 	struct gpuio_files *files;
 	struct gpuio_file **ranks;
+	struct gpuio_members members;
 };
 
 /* All GPUs come from one reading, so that they add up. */
@@ -82,6 +84,22 @@ static int next_of_files(struct dump *dump)
 	dump->cursor.serial++;
 	gpuio_record_reset(&dump->record);
 	return gpuio_file_read(file, &dump->record);
+}
+
+static int next_of_members(struct dump *dump)
+{
+	gpuio_record_reset(&dump->record);
+	return gpuio_members_take(&dump->members, &dump->record);
+}
+
+static int start_members(struct dump *dump, struct netlink_callback *cb)
+{
+	struct gpuio_watch *watch = gpuio_watch_of(cb->skb, cb->extack);
+
+	if (!watch)
+		return -ENOENT;
+	dump->next = next_of_members;
+	return gpuio_explain(cb->extack, gpuio_watch_copy_members(watch, &dump->members));
 }
 
 /* Find the process that a dump is about, if the viewer may see it. Needs gpuio_lock. */
@@ -152,6 +170,8 @@ static int start(struct dump *dump, struct nlattr **attrs, struct netlink_callba
 		return ATTR(GPU) ? gpuio_refuse(extack, -EINVAL, "a dump takes no gpu") : 0;
 	case GPUIO_ACCT_CMD_TASK_GET:
 		return start_tasks(dump, attrs, extack);
+	case GPUIO_ACCT_CMD_WATCH_GET:
+		return start_members(dump, cb);
 	case GPUIO_ACCT_CMD_FILE_GET:
 		return start_files(dump, attrs, cb);
 	default:
@@ -177,6 +197,7 @@ int gpuio_dump_start(struct netlink_callback *cb)
 	cb->args[0] = (long)dump;
 	cb->min_dump_alloc = GPUIO_MIN_DUMP_SIZE;
 	dump->command = header->cmd;
+	gpuio_members_init(&dump->members, GPUIO_PAYER_NONE);
 	gpuio_viewer_get(&dump->viewer, cb->skb);
 	gpuio_record_init(&dump->record, &dump->viewer, gpuio_u32_or_0(ATTR(WANT)));
 	gpuio_kprobes_count_missed();
@@ -225,6 +246,7 @@ int gpuio_dump_done(struct netlink_callback *cb)
 	struct dump *dump = (struct dump *)cb->args[0];
 
 	put_pid(dump->pid);
+	gpuio_members_free(&dump->members);
 	kvfree(dump->ranks);
 	gpuio_files_free(dump->files);
 	gpuio_record_free(&dump->record);

@@ -259,7 +259,7 @@ static void *put_identity(void *at, const struct gpuio_record *record, u8 comman
 		at = put_uid(at, record);
 	if (record->gpu)
 		at = put_gpu(at, record);
-	if (command == GPUIO_ACCT_CMD_WATCH_GET)
+	if (command == GPUIO_ACCT_CMD_WATCH_GET && !record->is_member)
 		at = put_u32(at, RECORD(MEMBERS), record->members);
 	at = put_nonzero(at, RECORD(JOB), record->job);
 	at = put_nonzero(at, RECORD(IO_TIME), record->io_time);
@@ -269,7 +269,7 @@ static void *put_identity(void *at, const struct gpuio_record *record, u8 comman
 		at = put_file(at, record);
 	if (record->setup && record->setup->of_library)
 		at = put_setup(at, record);
-	if (record->file || record->setup)
+	if (record->file || record->setup || record->is_member)
 		return at;
 	at = put_coverage(at, RECORD(COVERAGE), &record->gaps, who->start_time);
 	return put_gaps(at, &record->gaps);
@@ -352,7 +352,9 @@ static void *put_row(void *nest, const struct gpuio_record *record, const struct
 		return put_time(nest, row);
 	if (gpuio_key_is_bypass(key) && key.kind != GPUIO_ROW_STATS) {
 		at = put_bypass(nest, row, GPUIO_ACCT_PATH_BYPASS);
-		return gpuio_small_row(row)->cached ? put_bypass(at, row, GPUIO_ACCT_PATH_CACHE) : at;
+		if (gpuio_small_row(row)->cached)
+			at = put_bypass(at, row, GPUIO_ACCT_PATH_CACHE);
+		return at;
 	}
 	if (key.kind == GPUIO_ROW_EVENT) {
 		at = put_u32(at, ROW(EVENT), key.event);

@@ -17,7 +17,7 @@ static const struct genl_ops ops[] = {
 	{ OP(TASK_GET, task_get_policy, gpuio_get_doit), DUMPS },
 	{ OP(CGROUP_GET, cgroup_get_policy, gpuio_get_doit), DUMPS },
 	{ OP(WATCH_ADD, watch_add_policy, gpuio_watch_add_doit) },
-	{ OP(WATCH_GET, watch_get_policy, gpuio_get_doit) },
+	{ OP(WATCH_GET, watch_get_policy, gpuio_get_doit), DUMPS },
 	{ OP(LISTEN, listen_policy, gpuio_listen_doit) },
 	{ OP(LIBRARY_ADD, library_add_policy, gpuio_library_add_doit) },
 	{ OP(LIBRARY_DEL, library_del_policy, gpuio_library_del_doit) },

@@ -42,6 +42,7 @@ static inline bool gpuio_cursor_step(struct gpuio_cursor *cursor, u64 serial, u6
  * @gaps: Their gaps.
  * @who: The subject.
  * @is_task: Whether @who is a task's, with a user and a name.
+ * @is_member: It is one member of a watch, whose gaps only the watch has.
  * @has_user: Whether @who is a cgroup's, with a user.
  * @pid: In the viewer's namespace.
  * @tid: Likewise.
@@ -64,6 +65,7 @@ struct gpuio_record {
 	struct gpuio_gaps gaps;
 	struct gpuio_task_info who;
 	bool is_task;
+	bool is_member;
 	bool has_user;
 	pid_t pid;
 	pid_t tid;

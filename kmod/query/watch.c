@@ -18,6 +18,7 @@
  * @who: That process, as it was last seen.
  * @first_settled: Its end may be reported.
  * @past: Members that were folded.
+ * @former: Some of those, one by one.
  * @files: Theirs, or NULL.
  * @gaps: Theirs; and all gaps, once no member is left.
  * @io_time: Of all members, past and present.
@@ -34,6 +35,7 @@ struct gpuio_watch {
 	struct gpuio_task_info who;
 	bool first_settled;
 	struct gpuio_ledger past;
+	struct gpuio_members former;
 	struct gpuio_files *files;
 	struct gpuio_gaps gaps;
 	struct gpuio_io_time io_time;
@@ -42,24 +44,22 @@ struct gpuio_watch {
 
 /**
  * struct member - A process in a watch.
- * @hash: In the table by @pid.
- * @pid: Its thread group ID, held.
+ * @hash: In the table by its PID.
  * @watch: Whose member it is.
  * @in_watch: In the watch's members.
  * @link: From its process.
  * @ended: In the list of those that have ended; empty until then.
- * @seen: Its counts when the viewer last had the right to them. They stand in
+ * @seen: Its totals when the viewer last had the right to them. They stand in
  *        if that right is lost, as by a set-user-ID exec, so that no total falls.
  * @rcu: Hooks look members up without a lock.
  */
 struct member {
 	struct hlist_node hash;
-	struct pid *pid;
 	struct gpuio_watch *watch;
 	struct list_head in_watch;
 	struct gpuio_watch_link link;
 	struct list_head ended;
-	struct gpuio_ledger seen;
+	struct gpuio_member_totals seen;
 	struct rcu_head rcu;
 };
 
@@ -78,7 +78,7 @@ static unsigned int count_members(const struct pid *pid)
 	struct member *member;
 
 	for_each_in_bucket(member, pid)
-		count += member->pid == pid;
+		count += member->seen.pid == pid;
 	return count;
 }
 
@@ -92,7 +92,7 @@ static bool is_member(const struct gpuio_watch *watch, const struct pid *pid)
 	struct member *member;
 
 	for_each_in_bucket(member, pid) {
-		if (member->pid == pid && member->watch == watch)
+		if (member->seen.pid == pid && member->watch == watch)
 			return true;
 	}
 	return false;
@@ -101,7 +101,7 @@ static bool is_member(const struct gpuio_watch *watch, const struct pid *pid)
 /* Time reaches a watch as it passes, so the right to it cannot wait for the next reading. */
 static void check_access(struct member *member, struct task_struct *task)
 {
-	bool before = gpuio_process_dumpable(gpuio_process_find(member->pid));
+	bool before = gpuio_process_dumpable(gpuio_process_find(member->seen.pid));
 	struct gpuio_task_info who;
 
 	gpuio_describe_process(&who, task, gpuio_task_dumpable(task, before));
@@ -110,7 +110,7 @@ static void check_access(struct member *member, struct task_struct *task)
 
 static void link_time(struct member *member, struct task_struct *task)
 {
-	struct gpuio_process *process = gpuio_process_find(member->pid);
+	struct gpuio_process *process = gpuio_process_find(member->seen.pid);
 
 	member->link.io_time = &member->watch->io_time;
 	check_access(member, gpuio_live_thread(task));
@@ -131,9 +131,9 @@ static bool join(struct gpuio_watch *watch, struct task_struct *task, struct pid
 		gpuio_free(member, sizeof(*member), watch->payer);
 		return false;
 	}
-	member->pid = get_pid(pid);
+	member->seen.pid = get_pid(pid);
 	member->watch = watch;
-	member->seen = GPUIO_LEDGER(watch->payer);
+	member->seen.sum = GPUIO_LEDGER(watch->payer);
 	INIT_LIST_HEAD(&member->ended);
 	link_time(member, task);
 	list_add_tail_rcu(&member->in_watch, &watch->members);
@@ -164,7 +164,7 @@ static noinline void inherit(struct pid *parent, struct task_struct *child)
 
 	spin_lock(&members_lock);
 	for_each_in_bucket(member, parent) {
-		if (member->pid == parent && member->watch->tree)
+		if (member->seen.pid == parent && member->watch->tree)
 			join_child(member->watch, child, task_tgid(child));
 	}
 	spin_unlock(&members_lock);
@@ -185,7 +185,7 @@ void gpuio_watches_exec(struct task_struct *task)
 		return;
 	spin_lock(&members_lock);
 	for_each_in_bucket(member, pid) {
-		if (member->pid == pid)
+		if (member->seen.pid == pid)
 			check_access(member, task);
 	}
 	spin_unlock(&members_lock);
@@ -198,7 +198,7 @@ static noinline void end_members(struct pid *pid, struct task_struct *task)
 
 	spin_lock(&members_lock);
 	for_each_in_bucket(member, pid) {
-		if (member->pid != pid || !list_empty(&member->ended))
+		if (member->seen.pid != pid || !list_empty(&member->ended))
 			continue;
 		watch = member->watch;
 		if (pid == watch->first) {
@@ -245,6 +245,7 @@ struct gpuio_watch *gpuio_watch_new(struct pid *pid, bool tree, bool probes,
 	watch->first = get_pid(pid);
 	watch->who = who;
 	watch->past = GPUIO_LEDGER(payer | GPUIO_PAYER_OVERDRAW);
+	gpuio_members_init(&watch->former, payer);
 	gpuio_io_time_init(&watch->io_time, watch->past.payer);
 	watch->job = probes ? gpuio_job_begin() : 0;
 	INIT_LIST_HEAD(&watch->members);
@@ -318,8 +319,10 @@ static noinline_for_stack int read_again(struct member *member, struct gpuio_pro
 	gpuio_record_init(&fresh, member->watch->viewer, GPUIO_WANT_ALL);
 	fresh.sum.payer = member->watch->payer;
 	err = gpuio_process_sum(process, &fresh);
-	if (!err)
-		swap(fresh.sum, member->seen);
+	if (!err) {
+		swap(fresh.sum, member->seen.sum);
+		member->seen.io_time = gpuio_io_time_total(&process->io_time);
+	}
 	gpuio_record_free(&fresh);
 	return err;
 }
@@ -327,16 +330,16 @@ static noinline_for_stack int read_again(struct member *member, struct gpuio_pro
 /* Bring member->seen up to date, as far as the viewer may know. */
 static int refresh(struct member *member, struct gpuio_gaps *gaps)
 {
-	struct gpuio_process *process = gpuio_process_find(member->pid);
+	struct gpuio_process *process = gpuio_process_find(member->seen.pid);
 	struct gpuio_watch *watch = member->watch;
 	struct gpuio_gaps own = {};
 	struct gpuio_task_info who;
 
-	if (!gpuio_process_info(member->pid, process, &who, &own))
+	if (!gpuio_process_info(member->seen.pid, process, &who, &own))
 		return 0;
 	WRITE_ONCE(member->link.hidden, !gpuio_may_see(watch->viewer, &who));
 	if (!gpuio_may_see(watch->viewer, &who)) {
-		forget_in_flight(&member->seen);
+		forget_in_flight(&member->seen.sum);
 		if (process && READ_ONCE(process->did_io))
 			mark_all_paths(watch, GPUIO_ACCT_CAUSE_NOT_PERMITTED);
 		else if (process && READ_ONCE(process->bypassed))
@@ -346,8 +349,9 @@ static int refresh(struct member *member, struct gpuio_gaps *gaps)
 	}
 
 	gpuio_gaps_merge(gaps, &own);
+	member->seen.who = who;
 	spin_lock(&members_lock);
-	if (member->pid == watch->first && list_empty(&member->ended))
+	if (member->seen.pid == watch->first && list_empty(&member->ended))
 		watch->who = who;
 	spin_unlock(&members_lock);
 	return process ? read_again(member, process) : 0;
@@ -360,11 +364,11 @@ static int read_members(struct gpuio_watch *watch, struct gpuio_record *record)
 
 	gpuio_ledger_follow(&record->sum, &watch->past);
 	gpuio_for_each(member, &watch->members, in_watch) {
-		err = refresh(member, &record->gaps) ?: gpuio_record_add(record, &member->seen);
+		err = refresh(member, &record->gaps) ?: gpuio_record_add(record, &member->seen.sum);
 		if (err)
 			return err;
 		record->members++;
-		gpuio_pause(2 * member->seen.nr_rows);
+		gpuio_pause(2 * member->seen.sum.nr_rows);
 	}
 
 	spin_lock(&members_lock);
@@ -395,13 +399,39 @@ int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record)
 	return err;
 }
 
+static noinline_for_stack int offer(struct member *member, struct gpuio_members *copies)
+{
+	struct gpuio_gaps unused = {};
+
+	return refresh(member, &unused) ?: gpuio_members_offer(copies, &member->seen);
+}
+
+int gpuio_watch_copy_members(struct gpuio_watch *watch, struct gpuio_members *copies)
+{
+	struct gpuio_member_totals *former;
+	struct member *member;
+	int err = 0;
+
+	mutex_lock(&watch->read_lock);
+	list_for_each_entry(former, &watch->former.list, node)
+		err = err ?: gpuio_members_offer(copies, former);
+	mutex_lock(&gpuio_lock);
+	gpuio_for_each(member, &watch->members, in_watch) {
+		err = err ?: offer(member, copies);
+		gpuio_pause(2 * member->seen.sum.nr_rows);
+	}
+	mutex_unlock(&gpuio_lock);
+	mutex_unlock(&watch->read_lock);
+	return err;
+}
+
 static int add_files(struct member *member, struct gpuio_files **sum, unsigned int payer)
 {
-	struct gpuio_process *process = gpuio_process_find(member->pid);
+	struct gpuio_process *process = gpuio_process_find(member->seen.pid);
 	struct gpuio_gaps unused = {};
 	struct gpuio_task_info who;
 
-	if (!process || !gpuio_process_info(member->pid, process, &who, &unused) ||
+	if (!process || !gpuio_process_info(member->seen.pid, process, &who, &unused) ||
 	    !gpuio_may_see(member->watch->viewer, &who))
 		return 0;
 	return gpuio_process_add_files(process, sum, payer);
@@ -426,9 +456,9 @@ int gpuio_watch_add_files(struct gpuio_watch *watch, struct gpuio_files *sum)
 
 static void free_member(struct member *member)
 {
-	gpuio_role_leave(member->pid);
-	gpuio_ledger_free(&member->seen);
-	put_pid(member->pid);
+	gpuio_role_leave(member->seen.pid);
+	gpuio_ledger_free(&member->seen.sum);
+	put_pid(member->seen.pid);
 	gpuio_uncharge(sizeof(*member), member->watch->payer);
 	kfree_rcu(member, rcu);
 }
@@ -447,17 +477,19 @@ static void fold(struct member *member)
 
 	if (refresh(member, &watch->gaps))
 		mark_all_paths(watch, GPUIO_ACCT_CAUSE_LOST);
-	forget_in_flight(&member->seen);
-	if (gpuio_ledger_merge(&watch->past, &member->seen, GPUIO_WANT_ALL))
+	forget_in_flight(&member->seen.sum);
+	if (gpuio_ledger_merge(&watch->past, &member->seen.sum, GPUIO_WANT_ALL))
 		return;
 	if (add_files(member, &watch->files, watch->payer))
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	if (gpuio_members_offer(&watch->former, &member->seen))
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 
 	spin_lock(&members_lock);
 	unlink_member(member);
 	spin_unlock(&members_lock);
 
-	watch->first_settled |= member->pid == watch->first;
+	watch->first_settled |= member->seen.pid == watch->first;
 	if (list_empty(&watch->members)) {
 		gpuio_gaps_add_global(&watch->gaps, watch->who.start_time);
 		gpuio_gaps_add_unplaced(&watch->gaps, watch->who.start_time, watch->payer);
@@ -479,7 +511,7 @@ bool gpuio_watches_settle(void)
 	spin_unlock(&members_lock);
 
 	list_for_each_entry_safe(member, next, &members, ended) {
-		process = gpuio_process_find(member->pid);
+		process = gpuio_process_find(member->seen.pid);
 		watch = member->watch;
 		if ((!process || process->settled) && mutex_trylock(&watch->read_lock)) {
 			fold(member);
@@ -512,6 +544,7 @@ void gpuio_watch_free(struct gpuio_watch *watch)
 
 	gpuio_job_end(watch->job);
 	gpuio_ledger_free(&watch->past);
+	gpuio_members_free(&watch->former);
 	gpuio_files_free(watch->files);
 	gpuio_io_time_free(&watch->io_time);
 	put_pid(watch->first);

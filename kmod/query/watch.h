@@ -3,7 +3,7 @@
 #ifndef GPUIO_WATCH_H
 #define GPUIO_WATCH_H
 
-#include "query/record.h"
+#include "query/members.h"
 
 /* Each watch on a process adds to the cost of its forks and its exit. */
 #define GPUIO_MAX_WATCHES	64
@@ -27,7 +27,8 @@ void gpuio_watch_adopt(struct gpuio_watch *watch);
 /* Fill in a fresh record for the watch's own viewer. Takes gpuio_lock. Return: 0 or -ENOMEM. */
 int gpuio_watch_read(struct gpuio_watch *watch, struct gpuio_record *record);
 
-/* Likewise, add its files to a reader's table. */
+/* Likewise, offer its members, past and present, to a reader's list; or its files to a table. */
+int gpuio_watch_copy_members(struct gpuio_watch *watch, struct gpuio_members *copies);
 int gpuio_watch_add_files(struct gpuio_watch *watch, struct gpuio_files *sum);
 
 /* The next two need gpuio_reaper_lock and gpuio_lock, and pause. */

@@ -120,6 +120,21 @@ def test_processes_that_overlap_in_a_tree_and_a_cgroup(disk, family, cgroup):
     assert family.do("cgroup-get", cgroup_id=job.id, want=WANT)["io-time"] == expected
 
 
+def test_a_watch_lists_its_members_past_and_present_by_their_time(disk, family):
+    family.do("watch-add", pid=os.getpid(), tree=True)
+    with Plain() as quick, Plain() as slow, Plain() as idle:
+        times = {rank.pid: union(pairs(rank("paced pread", rank.fd(disk, "direct"), reads, 0)))
+                 for rank, reads in ((slow, 6), (quick, 3))}
+        slow.finish()
+        wait_for(lambda: family.do("watch-get")["members"] == 3)
+        members = family.dump("watch-get", want=WANT)
+    assert idle.pid not in [member["pid"] for member in members]
+    assert [(member["pid"], member["io-time"], total(member["bypass"], "ops"), "end-time" in member)
+            for member in members if member["pid"] in times] == [
+        (slow.pid, pytest.approx(times[slow.pid], rel=0.05), 6, True),
+        (quick.pid, pytest.approx(times[quick.pid], rel=0.05), 3, False)]
+
+
 def test_a_read_that_hangs_counts_while_it_does_and_only_once(standin_disk, disk, family, program):
     """Meanwhile another thread makes many short reads from another drive."""
     def times():

@@ -102,6 +102,14 @@ def test_a_watch_follows_an_exec_by_another_thread(family, worker):
     assert moved(finished(family)) == 3 * BLOCK
 
 
+def test_the_members_that_are_listed_are_bounded(family, worker):
+    process = worker()
+    family.do("watch-add", pid=process.pid, tree=True)
+    process("brood 135")
+    times = [member["io-time"] for member in family.dump("watch-get", want=["time"])]
+    assert len(times) == 128 and times == sorted(times, reverse=True)
+
+
 def test_a_socket_has_one_watch(family):
     family.do("watch-add", pid=os.getpid())
     assert refusal(family.do, "watch-add", pid=1) == errno.EBUSY

@@ -362,7 +362,8 @@ struct gpuio_record {
  * @GPUIO_CGROUP: a cgroup's ID; with all below it, removed ones included
  * @GPUIO_CGROUP_OWN: only what was submitted in that cgroup itself
  * @GPUIO_CGROUP_EXPIRED: only its removed descendants that have no record any more
- * @GPUIO_WATCH: this connection's watch; the ID is ignored
+ * @GPUIO_WATCH: this connection's watch; the ID is ignored. A dump gives the 128 members, past or
+ *               present, with the longest I/O time, in that order and without coverage.
  * @GPUIO_FILE: only for dumps: the files of a process or, with the ID 0, of the watch
  */
 enum gpuio_scope {
@@ -419,7 +420,7 @@ struct gpuio_record *gpuio_record_keep(struct gpuio_record *record);
 /**
  * gpuio_dump() - Read all records of a kind in one request
  * @conn: the connection
- * @scope: GPUIO_GPU, GPUIO_PROCESS, GPUIO_THREAD, GPUIO_FILE or one of the cgroup scopes
+ * @scope: any but GPUIO_SYSTEM and GPUIO_UNOWNED
  * @id: for GPUIO_THREAD and GPUIO_FILE, the process; otherwise ignored
  * @want: GPUIO_ACCT_WANT_* flags
  * @fn: called for each. Tasks that did no GPU I/O are left out; parent cgroups come first.

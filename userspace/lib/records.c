@@ -104,7 +104,7 @@ int gpuio_dump(struct gpuio *conn, enum gpuio_scope scope, uint64_t id, unsigned
 {
 	struct gpuio_request request;
 
-	if (scope < GPUIO_GPU || scope == GPUIO_WATCH || scope >= ARRAY_SIZE(commands))
+	if (scope < GPUIO_GPU || scope >= ARRAY_SIZE(commands))
 		return gpuio_fail(conn, -EINVAL, "this scope cannot be dumped");
 	request = scope_request(conn, scope, want, NLM_F_DUMP);
 	if (scope == GPUIO_THREAD || (scope == GPUIO_FILE && id))

@@ -689,7 +689,9 @@ operations:
         request:
           attributes: [pid, tree, descendants, probes]
     - name: watch-get
-      doc: The totals of this socket's watch. ENOENT if it has none.
+      doc: |
+        The totals of this socket's watch. ENOENT if it has none. A dump gives
+        the 128 members, past or present, with the longest io-time, in that order.
       attribute-set: record
       do:
         request:
@@ -699,6 +701,13 @@ operations:
                        exit-code, cgroup-id, members, coverage, stats, route,
                        event, gap, bypass, bypass-stats, job, io-time,
                        storage-time]
+      dump:
+        request:
+          attributes: [want]
+        reply:
+          attributes: [load-id, time, pid, start-time, end-time, uid, comm,
+                       exit-code, cgroup-id, stats, route, event, more, bypass,
+                       bypass-stats, io-time]
     - name: listen
       doc: |
         Send exit-ntf and cgroup-ntf to this socket until it is closed. Needs
