@@ -139,6 +139,8 @@ enum gpuio_acct_cause {
 	 * namespace.
 	 */
 	GPUIO_ACCT_CAUSE_FORGOTTEN,
+	/* The process maps cuObject's client, whose bytes no hook sees. */
+	GPUIO_ACCT_CAUSE_OBJECT_STORAGE,
 };
 
 /*
@@ -392,6 +394,12 @@ enum gpuio_acct_setup_flags {
 	GPUIO_ACCT_SETUP_FLAGS_ENVIRONMENT_CUT = 32,
 	/* It had the receiver's mount namespace and root directory. */
 	GPUIO_ACCT_SETUP_FLAGS_SAME_MOUNTS = 64,
+	/*
+	 * It was forked, with no exec since, from a process that had used
+	 * the library, or had it mapped and had a context or memory on a
+	 * GPU.
+	 */
+	GPUIO_ACCT_SETUP_FLAGS_FORKED = 128,
 };
 
 enum {
@@ -583,9 +591,11 @@ enum {
 	GPUIO_ACCT_A_ROW_REASON,
 	/*
 	 * Of the errors or, with the reason refused, of the refusal that the
-	 * library made good. 4095 stands for a library's own error code. In
-	 * a file's event rows it is that code, and bytes is the size asked
-	 * for.
+	 * library made good. 4095 stands for any other error. A file's rows
+	 * on the path call may have a library's code instead, from 5001 up.
+	 * Its event rows have that code, or for nvfs-map an errno, and their
+	 * bytes are the sum of the sizes, or of a batch's entries, that were
+	 * asked for.
 	 */
 	GPUIO_ACCT_A_ROW_ERRNO,
 	/* Successes. */

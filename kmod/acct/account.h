@@ -28,6 +28,7 @@ enum gpuio_owner {
  * @unaligned: Whether size, offset or buffer is off a 4 KiB boundary.
  * @doubt: An enum gpuio_doubt.
  * @error: For the source's use.
+ * @may_skip_cache: For the source's use.
  * @size: For the source's use.
  * @left: For the source's use.
  * @moved: For the source's use.
@@ -45,6 +46,7 @@ struct gpuio_op {
 	bool unaligned;
 	u8 doubt;
 	u16 error;
+	bool may_skip_cache;
 	u64 size;
 	u64 left;
 	u64 moved;

@@ -29,6 +29,8 @@ static __always_inline void gpuio_file_count_row(struct gpuio_file *file, struct
 		}
 	} else if (unlikely(result->error)) {
 		gpuio_add_failure(row, result->start, result->end, result->bytes);
+		if (path != GPUIO_ACCT_PATH_CALL)
+			file->failed_time = result->end;
 	} else {
 		gpuio_route_add_success(row, result->start, result->end, result->bytes,
 					result->unaligned);

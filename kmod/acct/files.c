@@ -104,7 +104,7 @@ static int compare_fates(const struct gpuio_file *a, const struct gpuio_file *b)
 	return 0;
 }
 
-static void blame(struct gpuio_file *file, struct gpuio_setup *setup)
+void gpuio_file_blame_locked(struct gpuio_file *file, struct gpuio_setup *setup)
 {
 	if (!setup)
 		return;
@@ -120,7 +120,7 @@ void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup)
 	if (likely(READ_ONCE(file->setup) == setup))
 		return;
 	spin_lock_irqsave(&file->lock, flags);
-	blame(file, setup);
+	gpuio_file_blame_locked(file, setup);
 	spin_unlock_irqrestore(&file->lock, flags);
 }
 
@@ -155,7 +155,7 @@ static void add_file(struct gpuio_file *to, const struct gpuio_file *from)
 	unsigned int i;
 
 	if (explains_more(from, to))
-		blame(to, from->setup);
+		gpuio_file_blame_locked(to, from->setup);
 	if (READ_ONCE(from->registered))
 		WRITE_ONCE(to->registered, true);
 	for (i = 0; i < GPUIO_NR_TALLIES; i++)

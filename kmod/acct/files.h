@@ -74,6 +74,7 @@ static __always_inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
  * @used: A row has counted it among its files.
  * @reads_count: Its filesystem has been seen to add to a task's read_bytes.
  * @refusal: The errno of its latest fastpath transfer, if that failed. Read without the lock.
+ * @failed_time: When a transfer on it last failed.
  * @ledger: Routes, and an event row for each code with which it was refused.
  * @tallies: By enum gpuio_tally. They may be read without the lock, as may @ahead.
  * @io_time: In which it had transfers under way, up to @busy_until. Read without the lock.
@@ -104,6 +105,7 @@ struct gpuio_file {
 	bool used;
 	bool reads_count;
 	u16 refusal;
+	u64 failed_time;
 	struct gpuio_ledger ledger;
 	u64 tallies[GPUIO_NR_TALLIES];
 	u64 io_time;
@@ -212,6 +214,7 @@ static inline void gpuio_file_note_size(struct gpuio_file *file, const struct fi
 
 /* Note whose setup a diagnosis of the file should go by. It takes NULL as well. */
 void gpuio_file_blame(struct gpuio_file *file, struct gpuio_setup *setup);
+void gpuio_file_blame_locked(struct gpuio_file *file, struct gpuio_setup *setup);
 
 /* Find the table at @where, or make it. Return: NULL for want of memory. */
 struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int payer, gfp_t gfp);

@@ -8,7 +8,7 @@
 
 /* Causes that come with an address space, and all that last. */
 #define HERITABLE	(CAUSE(OPTED_OUT) | CAUSE(UNWATCHED_LIBRARY) | CAUSE(DEBUGGED) | \
-			 CAUSE(UNNAMED_LIBRARY) | CAUSE(UNEXAMINED))
+			 CAUSE(UNNAMED_LIBRARY) | CAUSE(UNEXAMINED) | CAUSE(OBJECT_STORAGE))
 #define LASTING		(HERITABLE | CAUSE(UNWATCHED_FUNCTION))
 
 /* A gap that recurs is taken to last this long, so that not every op writes what all share. */

@@ -368,6 +368,14 @@ void gpuio_role_leave(struct pid *pid)
 	spin_unlock_irq(&gpuio_links);
 }
 
+static bool has_started_library(const struct gpuio_process *process)
+{
+	const struct gpuio_role *role = &process->role;
+
+	return READ_ONCE(process->setup) || role->forked ||
+	       (gpuio_role_has_library(role) && (role->contexts || role->memory));
+}
+
 void gpuio_role_fork(struct task_struct *child)
 {
 	const struct gpuio_process *parent = gpuio_process_find(task_tgid(current));
@@ -386,6 +394,7 @@ void gpuio_role_fork(struct task_struct *child)
 		WRITE_ONCE(role->gpu_program, parent->role.gpu_program);
 		WRITE_ONCE(role->gpu, parent->role.gpu);
 		role->monitors = parent->role.monitors;
+		WRITE_ONCE(role->forked, has_started_library(parent));
 		for (i = 0; i < GPUIO_MAX_TEXTS; i++)
 			set_text(&role->texts[i], parent->role.texts[i]);
 	}
@@ -400,6 +409,7 @@ void gpuio_role_exec(struct gpuio_process *process)
 
 	replace_texts(role, 0, ULONG_MAX, -1);
 	WRITE_ONCE(role->monitors, false);
+	WRITE_ONCE(role->forked, false);
 	WRITE_ONCE(role->open, 0);
 	WRITE_ONCE(role->memory, 0);
 	WRITE_ONCE(role->contexts, 0);

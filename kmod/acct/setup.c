@@ -130,7 +130,23 @@ static struct gpuio_setup *new_setup(unsigned int payer, const char *environment
 	return setup;
 }
 
-static struct gpuio_setup *new_for_library(unsigned int payer, enum gpuio_acct_api api)
+static unsigned int machine_flags(void)
+{
+	unsigned int i, flags = 0;
+
+	if (gpuio_source_is_active(GPUIO_ACCT_SOURCE_NVFS))
+		flags = SETUP(NVFS_LOADED);
+	for (i = 0; i < ARRAY_SIZE(nvme_hooks); i++) {
+		if (__symbol_get(nvme_hooks[i])) {
+			__symbol_put(nvme_hooks[i]);
+			return flags | SETUP(NVME_HOOKS);
+		}
+	}
+	return flags;
+}
+
+static struct gpuio_setup *new_for_library(unsigned int payer, enum gpuio_acct_api api,
+					   unsigned int flags)
 {
 	struct scratch *scratch = kzalloc(sizeof(*scratch), GPUIO_GFP_HOOK);
 	struct gpuio_setup *setup;
@@ -143,7 +159,7 @@ static struct gpuio_setup *new_for_library(unsigned int payer, enum gpuio_acct_a
 	setup = new_setup(payer, scratch->environment, read_directory(scratch));
 	kfree(scratch);
 	if (setup) {
-		setup->flags = complete ? 0 : SETUP(ENVIRONMENT_CUT);
+		setup->flags = flags | machine_flags() | (complete ? 0 : SETUP(ENVIRONMENT_CUT));
 		setup->api = api;
 		setup->forced = forced;
 		setup->of_library = true;
@@ -170,9 +186,9 @@ static struct gpuio_setup *install(struct gpuio_setup **where, struct gpuio_setu
 }
 
 struct gpuio_setup *gpuio_setup_of_library(struct gpuio_setup **where, unsigned int payer,
-					   enum gpuio_acct_api api)
+					   enum gpuio_acct_api api, unsigned int flags)
 {
-	return READ_ONCE(*where) ?: install(where, new_for_library(payer, api));
+	return READ_ONCE(*where) ?: install(where, new_for_library(payer, api, flags));
 }
 
 struct gpuio_setup *gpuio_setup_of_owner(struct gpuio_setup **where, unsigned int payer)
@@ -209,40 +225,26 @@ static int is_nvfs_device(const void *unused, struct file *file, unsigned int fd
 	       !strcmp(module_name(owner), "nvidia_fs");
 }
 
-static unsigned int nvfs_flags(void)
+static unsigned int descriptor_flags(void)
 {
-	unsigned int flags = SETUP(NVFS_LOADED), descriptors;
+	unsigned int descriptors;
 
 	rcu_read_lock();
 	descriptors = files_fdtable(current->files)->max_fds;
 	rcu_read_unlock();
-	if (descriptors <= MAX_DESCRIPTORS)
-		flags |= iterate_fd(current->files, 0, is_nvfs_device, NULL) ? SETUP(NVFS_OPEN) :
-									      SETUP(NVFS_CLOSED);
-	return flags;
-}
-
-static unsigned int hook_flags(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(nvme_hooks); i++) {
-		if (__symbol_get(nvme_hooks[i])) {
-			__symbol_put(nvme_hooks[i]);
-			return SETUP(NVME_HOOKS);
-		}
-	}
-	return 0;
+	if (descriptors > MAX_DESCRIPTORS)
+		return 0;
+	return iterate_fd(current->files, 0, is_nvfs_device, NULL) ? SETUP(NVFS_OPEN) :
+								     SETUP(NVFS_CLOSED);
 }
 
 void gpuio_setup_note_drivers(struct gpuio_setup *setup)
 {
-	unsigned int flags = READ_ONCE(setup->flags);
+	unsigned int flags;
 
-	if (READ_ONCE(setup->drivers_noted))
+	if (!setup || READ_ONCE(setup->drivers_noted))
 		return;
-	if (gpuio_source_is_active(GPUIO_ACCT_SOURCE_NVFS))
-		flags |= nvfs_flags();
-	WRITE_ONCE(setup->flags, flags | hook_flags());
+	flags = READ_ONCE(setup->flags) | machine_flags();
+	WRITE_ONCE(setup->flags, flags | (flags & SETUP(NVFS_LOADED) ? descriptor_flags() : 0));
 	WRITE_ONCE(setup->drivers_noted, true);
 }

@@ -59,13 +59,13 @@ struct gpuio_mounts gpuio_current_mounts(void);
  * that has used no library. Return: NULL for want of memory.
  */
 struct gpuio_setup *gpuio_setup_of_library(struct gpuio_setup **where, unsigned int payer,
-					   enum gpuio_acct_api api);
+					   enum gpuio_acct_api api, unsigned int flags);
 struct gpuio_setup *gpuio_setup_of_owner(struct gpuio_setup **where, unsigned int payer);
 
 /* Return: those of libraries that were made since the last call, each held. */
 struct llist_node *gpuio_setups_started(void);
 
-/* The library has opened its drivers by now. Only the first call looks. */
+/* The library has opened its drivers by now. Only the first call looks. It takes NULL as well. */
 void gpuio_setup_note_drivers(struct gpuio_setup *setup);
 
 /* These two take NULL as well. */

@@ -51,6 +51,7 @@ struct gpuio_text {
  * @texts: Its libraries.
  * @gpu_program: It, or an ancestor, has put a GPU to work.
  * @monitors: It maps a library that opens GPUs only to watch them.
+ * @forked: It has a copy of a library whose threads and GPUs its parent had set to work.
  * @watches: How many it is a member of.
  * @open: A bit for each GPU that it is known to have opened.
  * @memory: The same for those on which it has had memory.
@@ -66,6 +67,7 @@ struct gpuio_role {
 	struct gpuio_text texts[GPUIO_MAX_TEXTS];
 	bool gpu_program;
 	bool monitors;
+	bool forked;
 	unsigned int watches;
 	u64 open;
 	u64 memory;
@@ -188,6 +190,7 @@ struct gpuio_attempt {
  * @served_end: Where that read ended.
  * @fault_mapping: Of the fault for which it has asked the page cache, or NULL. Likewise.
  * @fault_number: How many faults the thread had finished before it.
+ * @fault_page: Which page of the file it is for.
  * @fault_start: When it asked.
  * @fault_file_time: The file's I/O time then.
  * @fault_pages: In that cache then.
@@ -207,6 +210,7 @@ struct gpuio_thread_io {
 	u64 served_end;
 	const struct address_space *fault_mapping;
 	unsigned long fault_number;
+	pgoff_t fault_page;
 	u64 fault_start;
 	u64 fault_file_time;
 	unsigned long fault_pages;
@@ -220,6 +224,7 @@ struct gpuio_thread_io {
  * @waiting: The ops that are set up and not started, linked by their next_pending.
  * @last: The last of those.
  * @running: The synchronous one that was started last, or NULL.
+ * @map_start: When it began, if it maps a buffer.
  * @lost: An I/O has no op, so no later one can be matched with its start.
  * @started: Some I/O was started.
  */
@@ -227,6 +232,7 @@ struct gpuio_nvfs_call {
 	struct gpuio_op *waiting;
 	struct gpuio_op *last;
 	struct gpuio_op *running;
+	u64 map_start;
 	bool lost;
 	bool started;
 };
@@ -368,6 +374,15 @@ static inline void gpuio_process_touch(struct gpuio_process *process, u64 time)
 }
 
 /* Nothing from here to gpuio_process_end() sleeps. */
+
+/* Find or make that of the current task's @process, which uses a library. Return: it, or NULL. */
+static inline struct gpuio_setup *gpuio_process_setup(struct gpuio_process *process,
+						      enum gpuio_acct_api api)
+{
+	unsigned int flags = READ_ONCE(process->role.forked) ? GPUIO_ACCT_SETUP_FLAGS_FORKED : 0;
+
+	return gpuio_setup_of_library(&process->setup, process->payer, api, flags);
+}
 
 /* Find or make the current task's entry. Return: NULL for want of memory, or if it is no owner. */
 struct gpuio_thread *gpuio_thread_get(void);

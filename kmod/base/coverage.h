@@ -30,6 +30,8 @@ static inline unsigned int gpuio_path_of(unsigned int covered)
 /* Where a gap of this cause is, if it is one that stays open. */
 static inline unsigned int gpuio_open_gap_path(unsigned int cause)
 {
+	if (cause == GPUIO_ACCT_CAUSE_OBJECT_STORAGE)
+		return GPUIO_FASTPATH;
 	return cause == GPUIO_ACCT_CAUSE_UNNAMED_LIBRARY || cause == GPUIO_ACCT_CAUSE_UNEXAMINED ?
 	       GPUIO_FALLBACK : GPUIO_CALLS;
 }

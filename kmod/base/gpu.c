@@ -24,6 +24,7 @@ static struct gpuio_gpu gpus[GPUIO_MAX_GPUS];
 static unsigned int nr_gpus __read_mostly;
 struct gpuio_bars __rcu *gpuio_bars __read_mostly;
 bool gpuio_has_coherent_gpu __read_mostly;
+u64 gpuio_node_majors __read_mostly;
 
 const struct gpuio_gpu *gpuio_gpu(unsigned int number)
 {
@@ -104,6 +105,12 @@ unsigned int gpuio_gpu_by_kfd_id(u32 id)
 
 static void replace_names(struct gpuio_gpu *gpu, const struct gpuio_gpu_names *names)
 {
+	u64 majors = gpuio_node_majors;
+	unsigned int i;
+
+	for (i = 0; i < names->nr_nodes; i++)
+		majors |= BIT_ULL(MAJOR(names->nodes[i]) % 64);
+	WRITE_ONCE(gpuio_node_majors, majors);
 	memcpy(gpu->names.uuid, names->uuid, sizeof(names->uuid));
 	memcpy(gpu->names.nodes, names->nodes, sizeof(names->nodes));
 	memcpy(gpu->names.kfd_ids, names->kfd_ids, sizeof(names->kfd_ids));

@@ -72,6 +72,13 @@ struct gpuio_bars {
 
 extern struct gpuio_bars __rcu *gpuio_bars;
 extern bool gpuio_has_coherent_gpu;
+/* A bit for each major number, modulo 64, that a GPU's node has ever had. */
+extern u64 gpuio_node_majors;
+
+static inline bool gpuio_may_be_gpu_node(dev_t node)
+{
+	return READ_ONCE(gpuio_node_majors) >> MAJOR(node) % 64 & 1;
+}
 
 /* @gpu may be GPUIO_GPU_UNKNOWN, and is then any. */
 static inline u64 gpuio_gpu_bit(unsigned int gpu)

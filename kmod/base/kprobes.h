@@ -74,11 +74,16 @@ struct gpuio_kprobe_set {
 /* ftrace's call is at most this far into a function. */
 #define GPUIO_FTRACE_REACH	8
 
+static inline bool gpuio_kprobe_is_at(const struct gpuio_kprobe *probe, unsigned long ip)
+{
+	return ip - probe->address <= GPUIO_FTRACE_REACH;
+}
+
 /* Run the handler of the function that @ip is in. */
 static __always_inline void gpuio_kprobes_hit(const struct gpuio_kprobe *probe, unsigned long ip,
 					      struct gpuio_regs *regs)
 {
-	while (ip - probe->address > GPUIO_FTRACE_REACH) {
+	while (!gpuio_kprobe_is_at(probe, ip)) {
 		if (!(++probe)->function)
 			return;
 	}

@@ -10,6 +10,8 @@
 #include "base/core.h"
 #include "base/storage.h"
 
+#define LUSTRE_SUPER_MAGIC	0x0bd00bd0
+
 /* Neither cuFile nor hipFile sends these to a fastpath. Of any other, nothing is claimed. */
 static const char * const slow_filesystems[] = {
 	"9p", "btrfs", "ceph", "cifs", "erofs", "exfat", "f2fs", "fuse", "fuseblk", "ntfs3",
@@ -103,6 +105,8 @@ void gpuio_storage_of(struct dentry *dentry, struct address_space *mapping,
 	/* Finding an overlay's real file may sleep. Its layers are nearly always on drives. */
 	storage->makes_bios = inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV ||
 			      inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC;
+	storage->may_skip_cache = !storage->makes_bios && inode->i_sb->s_magic != TMPFS_MAGIC;
+	storage->worker_reads_ahead = inode->i_sb->s_magic == LUSTRE_SUPER_MAGIC;
 	if (inode->i_sb->s_bdev)
 		describe_device(inode->i_sb->s_bdev, storage);
 }

@@ -13,6 +13,8 @@
  * @no_p2pdma: Its block device refuses P2PDMA pages.
  * @stacked: Its block device is device-mapper's or a loop device.
  * @makes_bios: Its direct I/O goes through the block layer.
+ * @may_skip_cache: It may serve a buffered read without the page cache, as FUSE and Lustre do.
+ * @worker_reads_ahead: Its read-ahead adds to a kernel worker's read_bytes, not the reader's.
  * @nvme: Its block device is an NVMe namespace, or a part of one.
  * @unordered: It is ext4, and its mount's options lack data=ordered.
  * @other_mode: They have another data= instead.
@@ -26,6 +28,8 @@ struct gpuio_storage {
 	u8 no_p2pdma:1;
 	u8 stacked:1;
 	u8 makes_bios:1;
+	u8 may_skip_cache:1;
+	u8 worker_reads_ahead:1;
 	u8 nvme:1;
 	u8 unordered:1;
 	u8 other_mode:1;

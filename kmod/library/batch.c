@@ -244,10 +244,9 @@ static void end_entry(struct gpuio_program *program, struct gpuio_request *reque
 		gpuio_request_cancel(program, request);
 		return;
 	}
-	/* Each errno takes a row in the system's totals, so made-up ones share one. */
-	if (event->result < 0 && event->result >= -EHWPOISON)
-		error = -event->result;
-	else if (event->result < 0 || event->status != STATUS_COMPLETE)
+	if (event->result < 0)
+		error = gpuio_error_of(event->result, true);
+	else if (event->status != STATUS_COMPLETE)
 		error = GPUIO_ERRNO_OTHER;
 
 	if (gpuio_request_end(program, request, error ? 0 : event->result, error))

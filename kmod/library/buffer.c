@@ -61,8 +61,20 @@ static unsigned int ask_page(unsigned long address)
 	return answer;
 }
 
+/* hipMemMap() maps the render node of the memory's GPU, or that of any GPU for host memory. */
+static unsigned int gpu_of_mapping(const struct gpuio_role *role, const struct vm_area_struct *vma)
+{
+	const struct inode *node = vma->vm_file ? file_inode(vma->vm_file) : NULL;
+	unsigned int gpu;
+
+	if (!node || !S_ISCHR(node->i_mode))
+		return GPUIO_GPU_UNKNOWN;
+	gpu = gpuio_gpu_by_node(node->i_rdev);
+	return READ_ONCE(role->memory) & gpuio_gpu_bit(gpu) ? gpu : GPUIO_GPU_UNKNOWN;
+}
+
 /* CUDA keeps device addresses inaccessible to the CPU, and ROCm maps them by frame number. */
-static unsigned int ask_mapping(unsigned long address)
+static unsigned int ask_mapping(const struct gpuio_role *role, unsigned long address)
 {
 	unsigned int answer = GPUIO_NO_ANSWER;
 	struct vm_area_struct *vma;
@@ -70,8 +82,10 @@ static unsigned int ask_mapping(unsigned long address)
 	if (!mmap_read_trylock(current->mm))
 		return answer;
 	vma = find_vma(current->mm, address);
-	if (!vma || vma->vm_start > address || !vma_is_accessible(vma) || vma->vm_flags & VM_PFNMAP)
+	if (!vma || vma->vm_start > address)
 		answer = GPUIO_GPU_UNKNOWN;
+	else if (!vma_is_accessible(vma) || vma->vm_flags & VM_PFNMAP)
+		answer = gpu_of_mapping(role, vma);
 	else if (!(vma->vm_flags & (VM_IO | VM_MIXEDMAP)))
 		answer = GPUIO_HOST_MEMORY;
 	mmap_read_unlock(current->mm);
@@ -85,7 +99,7 @@ unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long 
 
 	*coherent = answer == GPUIO_GPU_UNKNOWN;
 	if (answer == GPUIO_NO_ANSWER)
-		answer = ask_mapping(address);
+		answer = ask_mapping(&process->role, address);
 	return answer == GPUIO_GPU_UNKNOWN ? READ_ONCE(process->role.gpu) : answer;
 }
 

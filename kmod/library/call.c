@@ -253,9 +253,9 @@ void gpuio_call_leave(const struct gpuio_site *site, unsigned long stack, long r
 		return;
 	note_return(call);
 	if (likely(gpuio_is_transfer(call->site.function))) {
-		/* The errno that goes with -1 is in the program's thread-local storage. */
+		/* hipFile's small numbers are errors of the HIP runtime. */
 		if (unlikely(result < 0))
-			error = result == -1 ? GPUIO_ERRNO_UNKNOWN : GPUIO_ERRNO_OTHER;
+			error = gpuio_error_of(result, call->site.api == GPUIO_ACCT_API_CUFILE);
 		gpuio_request_end(call->program, &call->request, error ? 0 : result, error);
 	} else {
 		gpuio_control_leave(call, result);

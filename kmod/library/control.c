@@ -30,10 +30,25 @@ static void note_library(struct gpuio_call *call)
 {
 	struct gpuio_setup *setup = READ_ONCE(call->program->process->setup);
 
-	if (!setup)
-		return;
-	WRITE_ONCE(setup->api, call->site.api);
+	if (setup)
+		WRITE_ONCE(setup->api, call->site.api);
 	gpuio_setup_note_drivers(setup);
+}
+
+/* Keep the code of a call that has failed. @size is what it asked for. */
+static void note_failure(struct gpuio_call *call, struct gpuio_file *file,
+			 enum gpuio_acct_event event, s32 code, u64 size)
+{
+	if (likely(!code))
+		return;
+	note_library(call);
+	gpuio_refusal_count(call->program->process, file, event, code, size);
+}
+
+static void count_result(struct gpuio_call *call, enum gpuio_acct_event event, s32 code, u64 size)
+{
+	count_call(call, event, !code);
+	note_failure(call, NULL, event, code, size);
 }
 
 /* No buffer is larger than the address space that its process has mapped. */
@@ -49,30 +64,29 @@ static void register_buffer(struct gpuio_call *call, s32 code)
 
 	gpuio_count_event(GPUIO_ACCT_EVENT_BUF_REGISTER, buffer.gpu, !code, buffer.size,
 			  gpuio_now() - call->start);
-	if (code)
-		gpuio_refusal_count(call->program, NULL, GPUIO_ACCT_EVENT_BUF_REGISTER, code,
-				    call->args[1]);
-	else
+	note_failure(call, NULL, GPUIO_ACCT_EVENT_BUF_REGISTER, code, call->args[1]);
+	if (!code)
 		gpuio_registration_add(registrations(call), &buffer);
 }
 
-static void deregister_buffer(struct gpuio_call *call, bool ok)
+static void deregister_buffer(struct gpuio_call *call, s32 code)
 {
 	struct gpuio_registration buffer = { .gpu = GPUIO_GPU_UNKNOWN };
 
-	if (ok)
+	if (!code)
 		gpuio_registration_take(registrations(call), GPUIO_REG_BUFFER, call->args[0],
 					&buffer);
-	gpuio_count_event(GPUIO_ACCT_EVENT_BUF_DEREGISTER, buffer.gpu, ok, buffer.size,
+	gpuio_count_event(GPUIO_ACCT_EVENT_BUF_DEREGISTER, buffer.gpu, !code, buffer.size,
 			  gpuio_now() - call->start);
+	note_failure(call, NULL, GPUIO_ACCT_EVENT_BUF_DEREGISTER, code, 0);
 }
 
-static void submitted(struct gpuio_call *call, bool ok)
+static void submitted(struct gpuio_call *call, s32 code)
 {
 	u32 count = call->args[1];
 
-	count_call(call, GPUIO_ACCT_EVENT_BATCH_SUBMIT, ok);
-	if (!ok) {
+	count_result(call, GPUIO_ACCT_EVENT_BATCH_SUBMIT, code, count);
+	if (code) {
 		gpuio_batch_retract(call->program, &call->submission);
 		return;
 	}
@@ -91,13 +105,19 @@ static void queue_async(struct gpuio_call *call)
 				       call->args);
 }
 
-static void queued_async(struct gpuio_call *call, enum gpuio_acct_event event, bool ok)
+static void queued_async(struct gpuio_call *call, enum gpuio_acct_event event, s32 code)
 {
 	unsigned int location = gpuio_buffer_locate(call->program, call->args[1]);
+	struct gpuio_registration handle = {};
 
-	gpuio_count_event(event, gpuio_buffer_gpu(location), ok, 0, gpuio_now() - call->start);
-	if (!ok)
-		gpuio_control_retract(call);
+	gpuio_count_event(event, gpuio_buffer_gpu(location), !code, 0, gpuio_now() - call->start);
+	if (!code)
+		return;
+	gpuio_control_retract(call);
+	rcu_read_lock();
+	gpuio_registration_find(registrations(call), GPUIO_REG_HANDLE, call->args[0], &handle);
+	note_failure(call, handle.file, event, code, 0);
+	rcu_read_unlock();
 }
 
 void gpuio_control_retract(struct gpuio_call *call)
@@ -138,18 +158,12 @@ void gpuio_control_enter(struct gpuio_call *call, bool wrapped)
 
 void gpuio_control_leave(struct gpuio_call *call, s32 code)
 {
-	bool ok = !code;
-
 	switch (call->site.function) {
 	case GPUIO_ACCT_FUNCTION_DRIVER_OPEN:
-		count_call(call, GPUIO_ACCT_EVENT_DRIVER_OPEN, ok);
-		if (ok)
-			break;
-		note_library(call);
-		gpuio_refusal_count(call->program, NULL, GPUIO_ACCT_EVENT_DRIVER_OPEN, code, 0);
+		count_result(call, GPUIO_ACCT_EVENT_DRIVER_OPEN, code, 0);
 		break;
 	case GPUIO_ACCT_FUNCTION_HANDLE_REGISTER:
-		count_call(call, GPUIO_ACCT_EVENT_HANDLE_REGISTER, ok);
+		count_call(call, GPUIO_ACCT_EVENT_HANDLE_REGISTER, !code);
 		note_library(call);
 		gpuio_handle_registered(call->program, (void __user *)call->args[0],
 					(void __user *)call->args[1], code);
@@ -162,32 +176,32 @@ void gpuio_control_leave(struct gpuio_call *call, s32 code)
 		register_buffer(call, code);
 		break;
 	case GPUIO_ACCT_FUNCTION_BUF_DEREGISTER:
-		deregister_buffer(call, ok);
+		deregister_buffer(call, code);
 		break;
 	case GPUIO_ACCT_FUNCTION_BATCH_SETUP:
-		count_call(call, GPUIO_ACCT_EVENT_BATCH_SETUP, ok);
+		count_result(call, GPUIO_ACCT_EVENT_BATCH_SETUP, code, (u32)call->args[1]);
 		break;
 	case GPUIO_ACCT_FUNCTION_BATCH_SUBMIT:
-		submitted(call, ok);
+		submitted(call, code);
 		break;
 	case GPUIO_ACCT_FUNCTION_BATCH_STATUS:
-		count_call(call, GPUIO_ACCT_EVENT_BATCH_STATUS, ok);
-		if (ok)
+		count_result(call, GPUIO_ACCT_EVENT_BATCH_STATUS, code, 0);
+		if (!code)
 			gpuio_batch_collect(call->program, call->args[0],
 					    (u32 __user *)call->args[2],
 					    (void __user *)call->args[3]);
 		break;
 	case GPUIO_ACCT_FUNCTION_BATCH_CANCEL:
-		count_call(call, GPUIO_ACCT_EVENT_BATCH_CANCEL, ok);
+		count_result(call, GPUIO_ACCT_EVENT_BATCH_CANCEL, code, 0);
 		break;
 	case GPUIO_ACCT_FUNCTION_BATCH_DESTROY:
 		add_time(call, GPUIO_ACCT_EVENT_BATCH_DESTROY);
 		break;
 	case GPUIO_ACCT_FUNCTION_READ_ASYNC:
-		queued_async(call, GPUIO_ACCT_EVENT_READ_ASYNC, ok);
+		queued_async(call, GPUIO_ACCT_EVENT_READ_ASYNC, code);
 		break;
 	case GPUIO_ACCT_FUNCTION_WRITE_ASYNC:
-		queued_async(call, GPUIO_ACCT_EVENT_WRITE_ASYNC, ok);
+		queued_async(call, GPUIO_ACCT_EVENT_WRITE_ASYNC, code);
 		break;
 	}
 }

@@ -16,43 +16,49 @@ struct user_descriptor {
 	s32 fd;
 };
 
-/* Return: the file, locked with interrupts off; or the rest, if it has joined that. */
-static struct gpuio_file *lock_file(struct gpuio_program *program, struct gpuio_file *file)
+/* Return: the file, locked with interrupts off; the rest, if it has joined that; or NULL. */
+static struct gpuio_file *lock_file(struct gpuio_process *process, struct gpuio_file *file)
 {
-	struct gpuio_file *rest = program->files->rest;
+	struct gpuio_files *files = gpuio_files_get(&process->files, process->payer,
+						    GPUIO_GFP_HOOK);
 
-	file = file ?: rest;
+	if (!files) {
+		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+		return NULL;
+	}
+	file = file ?: files->rest;
 	spin_lock_irq(&file->lock);
 	__release(&file->lock);
 	if (likely(!file->evicted))
 		return file;
 	__acquire(&file->lock);
 	spin_unlock(&file->lock);
-	spin_lock(&rest->lock);
-	__release(&rest->lock);
-	return rest;
+	spin_lock(&files->rest->lock);
+	__release(&files->rest->lock);
+	return files->rest;
 }
 
-static void unlock_file(struct gpuio_program *program, struct gpuio_file *file)
+static void unlock_file(struct gpuio_process *process, struct gpuio_file *file)
 {
+	gpuio_file_blame_locked(file, READ_ONCE(process->setup));
 	__acquire(&file->lock);
 	spin_unlock_irq(&file->lock);
-	gpuio_file_blame(file, READ_ONCE(program->process->setup));
 }
 
-void gpuio_handle_count(struct gpuio_program *program, struct gpuio_file *file,
+void gpuio_handle_count(struct gpuio_process *process, struct gpuio_file *file,
 			struct gpuio_key route, const struct gpuio_result *result)
 {
-	if (!program->files)
+	file = lock_file(process, file);
+	if (!file)
 		return;
-	file = lock_file(program, file);
-	gpuio_file_count(file, route, route.path, result);
+	if (!result->error || file->failed_time < result->start)
+		gpuio_file_count(file, route, route.path, result);
 	if (!result->error)
 		gpuio_file_was_busy_unseen(file, result->start, result->end, 0);
-	unlock_file(program, file);
+	unlock_file(process, file);
 }
 
-void gpuio_refusal_count(struct gpuio_program *program, struct gpuio_file *file,
+void gpuio_refusal_count(struct gpuio_process *process, struct gpuio_file *file,
 			 enum gpuio_acct_event event, s32 code, u64 size)
 {
 	struct gpuio_key key = {
@@ -64,10 +70,10 @@ void gpuio_refusal_count(struct gpuio_program *program, struct gpuio_file *file,
 	struct gpuio_row *row;
 
 	/* It is listed, and has an exit record, even if it never gets to read. */
-	WRITE_ONCE(program->process->did_io, true);
-	if (!program->files)
+	WRITE_ONCE(process->did_io, true);
+	file = lock_file(process, file);
+	if (!file)
 		return;
-	file = lock_file(program, file);
 	row = gpuio_ledger_get(&file->ledger, key, GPUIO_GFP_HOOK);
 	if (row) {
 		row->errors++;
@@ -76,7 +82,7 @@ void gpuio_refusal_count(struct gpuio_program *program, struct gpuio_file *file,
 	} else {
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 	}
-	unlock_file(program, file);
+	unlock_file(process, file);
 }
 
 /* Its file is held. */
@@ -115,8 +121,8 @@ void gpuio_handle_registered(struct gpuio_program *program, const void __user *r
 	}
 
 	if (code) {
-		gpuio_refusal_count(program, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER, code,
-				    0);
+		gpuio_refusal_count(program->process, handle.file, GPUIO_ACCT_EVENT_HANDLE_REGISTER,
+				    code, 0);
 		gpuio_file_release(handle.file);
 		return;
 	}

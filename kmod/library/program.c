@@ -18,10 +18,7 @@ static struct gpuio_program *new_program(struct gpuio_process *process, enum gpu
 	spin_lock_init(&program->batches.lock);
 	spin_lock_init(&program->orders.lock);
 	INIT_LIST_HEAD(&program->streams.by_age);
-	program->files = gpuio_files_get(&process->files, process->payer, GPUIO_GFP_HOOK);
-	gpuio_setup_of_library(&process->setup, process->payer, api);
-	if (!program->files)
-		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
+	gpuio_process_setup(process, api);
 
 	rival = cmpxchg(&process->library, NULL, program);
 	if (rival) {

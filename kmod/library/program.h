@@ -46,7 +46,6 @@ struct gpuio_streams {
  * @users: The process, and each of its threads that has made a call.
  * @payer: The process's.
  * @process: For the use of its own threads.
- * @files: The process's, or NULL for want of memory.
  * @returned: A bit for each function that has been seen to return after a jump.
  * @has_unnamed: It has called a library whose code is not among the process's texts.
  * @seen: Grows with each transfer, by a hash of its file.
@@ -60,7 +59,6 @@ struct gpuio_program {
 	refcount_t users;
 	unsigned int payer;
 	struct gpuio_process *process;
-	struct gpuio_files *files;
 	unsigned long returned;
 	bool has_unnamed;
 	atomic_t seen[1 << GPUIO_SEEN_BITS];

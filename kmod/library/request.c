@@ -112,8 +112,8 @@ static bool is_plausible(struct gpuio_program *program, const struct gpuio_reque
 	return false;
 }
 
-/* The kernel has seen nothing of it: its bytes went by RDMA, or the library refused it. */
-static noinline void count_unseen(struct gpuio_program *program, struct gpuio_request *request,
+/* It has failed, or its bytes went where the kernel saw nothing of them, as by RDMA. */
+static noinline void count_result(struct gpuio_program *program, struct gpuio_request *request,
 				  u64 bytes, unsigned int error)
 {
 	const struct gpuio_op *op = request->op;
@@ -124,6 +124,7 @@ static noinline void count_unseen(struct gpuio_program *program, struct gpuio_re
 	const struct gpuio_registration *handle;
 	struct gpuio_key route;
 
+	gpuio_setup_note_drivers(READ_ONCE(program->process->setup));
 	rcu_read_lock();
 	handle = handle_of(program, request);
 	route = gpuio_route(error ? GPUIO_ACCT_PATH_CALL : GPUIO_ACCT_PATH_UNCLASSIFIED,
@@ -131,7 +132,7 @@ static noinline void count_unseen(struct gpuio_program *program, struct gpuio_re
 			    &(struct gpuio_storage){ handle->device, handle->filesystem });
 	route.error = error;
 	result.end = gpuio_now();
-	gpuio_handle_count(program, handle->file, route, &result);
+	gpuio_handle_count(program->process, handle->file, route, &result);
 	rcu_read_unlock();
 	if (error)
 		return;
@@ -158,8 +159,8 @@ bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *requ
 
 	if (!is_plausible(program, request, bytes, seen))
 		bytes = 0;
-	if (unlikely(!seen) && (bytes || error))
-		count_unseen(program, request, bytes, error);
+	if (unlikely(error || (bytes && !seen)))
+		count_result(program, request, bytes, error);
 	gpuio_op_end(op, bytes, error);
 	return order->copied && !error;
 }

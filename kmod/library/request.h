@@ -68,13 +68,29 @@ struct gpuio_request {
 	struct gpuio_hint handle_hint;
 };
 
+/* The codes of CUfileOpError and hipFileOpError_t lie between these. */
+#define GPUIO_CODES_AFTER	5000
+#define GPUIO_CODES_BEFORE	6000
+
+/* What a negative result is counted under. @errnos: the library gives those too. */
+static inline unsigned int gpuio_error_of(s64 result, bool errnos)
+{
+	/* The errno that goes with -1 is in the program's thread-local storage. */
+	if (result == -1)
+		return GPUIO_ERRNO_UNKNOWN;
+	if ((errnos && result >= -EHWPOISON) ||
+	    (result < -GPUIO_CODES_AFTER && result > -GPUIO_CODES_BEFORE))
+		return -result;
+	return GPUIO_ERRNO_OTHER;
+}
+
 /* For the current task. Return: false if it cannot be counted, which has been noted. */
 bool gpuio_request_begin_call(struct gpuio_program *program, struct gpuio_request *request,
 			      struct gpuio_thread *thread);
 bool gpuio_request_begin_entry(struct gpuio_program *program, struct gpuio_request *request);
 
 /*
- * Count what it returned, or its positive errno, in a thread of the program's.
+ * Count what it returned, or what gpuio_error_of() made of that, in one of the program's threads.
  * Return: whether some of it took the fallback.
  */
 bool gpuio_request_end(struct gpuio_program *program, struct gpuio_request *request, u64 bytes,

@@ -52,10 +52,9 @@ static noinline bool serve(struct gpuio_program *program, const struct gpuio_ope
 static noinline struct gpuio_setup *first_setup(struct gpuio_process *process,
 						enum gpuio_acct_api api)
 {
-	struct gpuio_setup *setup = gpuio_setup_of_library(&process->setup, process->payer, api);
+	struct gpuio_setup *setup = gpuio_process_setup(process, api);
 
-	if (setup)
-		gpuio_setup_note_drivers(setup);
+	gpuio_setup_note_drivers(setup);
 	return setup;
 }
 

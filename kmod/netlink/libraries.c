@@ -7,6 +7,7 @@
 #include "acct/role.h"
 #include "base/compat.h"
 #include "netlink/handlers.h"
+#include "sources/code_names.h"
 #include "sources/library.h"
 
 #define LIBRARY(name)	GPUIO_ACCT_A_LIBRARY_##name
@@ -110,9 +111,7 @@ static int parse_probe(struct nlattr *nest, struct file *file, struct gpuio_libr
 	    gpuio_u32_or_0(attrs[PROBE(ENDING)]) == GPUIO_ACCT_ENDING_RETURN_PROBE)
 		return gpuio_refuse(extack, -EOPNOTSUPP,
 				    "a probe needs an ending: return probes break programs");
-	rcu_read_lock();
 	api = gpuio_library_api(file);
-	rcu_read_unlock();
 	probe->site = (struct gpuio_site){
 		.library = library,
 		.api = library->api,

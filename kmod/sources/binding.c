@@ -109,7 +109,7 @@ static void bind(struct gpuio_thread *thread, u64 address, u64 size, unsigned in
 	if (location != GPUIO_HOST_MEMORY)
 		gpuio_role_use_gpu(current, GPUIO_GPU_MEMORY, location);
 	gpuio_registrations_unbind(&thread->process->registrations, address, size);
-	if (location != GPUIO_GPU_UNKNOWN)
+	if (size && location != GPUIO_GPU_UNKNOWN)
 		gpuio_registration_add(&thread->process->registrations, &binding);
 }
 
@@ -148,7 +148,12 @@ static int leave_kfd_alloc(struct kretprobe_instance *instance, struct pt_regs *
 	location = args.flags & KFD_VRAM ? thread->binding : GPUIO_HOST_MEMORY;
 	if (location == GPUIO_GPU_UNKNOWN)
 		location = gpuio_gpu_by_kfd_id(args.gpu_id);
+	/* hipMemCreate() gives no address. Such memory is known by its mapping, later. */
+	if (!args.address)
+		args.size = 0;
 	bind(thread, args.address, args.size, location);
+	if (!args.size)
+		return 0;
 
 	holder.key = args.handle;
 	holder.address = args.address;

@@ -24,24 +24,28 @@ static bool is_noted(const struct gpuio_thread_io *io, const struct file *file)
 	       io->fault_number == current->maj_flt + current->min_flt;
 }
 
-/* Only a fault that goes through this can make storage move anything. It may be tried again. */
+/*
+ * Only a fault that goes through this can make storage move anything. It comes again after a wait,
+ * and on Lustre with a lock from the server.
+ */
 void gpuio_hit_cache_fault(struct gpuio_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
 	struct gpuio_thread *thread = thread_of(vmf->vma);
 	struct file *file = vmf->vma->vm_file;
-	const struct gpuio_file *entry;
+	const struct gpuio_open_file *open;
 	struct gpuio_thread_io *io;
 
-	if (!thread || (vmf->flags & FAULT_FLAG_TRIED && is_noted(&thread->io, file)))
+	if (!thread || (is_noted(&thread->io, file) && thread->io.fault_page == vmf->pgoff))
 		return;
-	entry = gpuio_open_file(thread, file, GPUIO_NAME_NEVER)->entry;
+	open = gpuio_open_file(thread, file, GPUIO_NAME_NEVER);
 	io = &thread->io;
 	io->fault_mapping = file->f_mapping;
 	io->fault_number = current->maj_flt + current->min_flt;
-	io->fault_file_time = entry ? READ_ONCE(entry->io_time) : 0;
+	io->fault_page = vmf->pgoff;
+	io->fault_file_time = open->entry ? READ_ONCE(open->entry->io_time) : 0;
 	io->fault_start = gpuio_now();
-	io->fault_pages = READ_ONCE(file->f_mapping->nrpages);
+	io->fault_pages = gpuio_known_pages(open, file);
 	io->fault_read_bytes = gpuio_own_read_bytes();
 }
 

@@ -112,7 +112,7 @@ static u64 take_growth(struct gpuio_file *file, const struct gpuio_fetched *fetc
 		before = max(before, file->pages);
 	if (fetched->pages_now <= before)
 		return 0;
-	file->pages = fetched->pages_now;
+	WRITE_ONCE(file->pages, fetched->pages_now);
 	file->pages_time = gpuio_now();
 	return (u64)(fetched->pages_now - before) << PAGE_SHIFT;
 }
@@ -120,15 +120,15 @@ static u64 take_growth(struct gpuio_file *file, const struct gpuio_fetched *fetc
 u64 gpuio_bytes_from_storage(struct gpuio_file *file, u64 bytes, struct gpuio_fetched *fetched)
 {
 	unsigned long flags;
-	u64 new = fetched->bytes;
+	u64 new = max(fetched->bytes, fetched->least);
 
 	if (!file || (!new && fetched->pages_now <= fetched->pages_before &&
 		      (fetched->again || !READ_ONCE(file->ahead))))
 		return min(bytes, new);
 	spin_lock_irqsave(&file->lock, flags);
-	file->reads_count |= !!new;
+	file->reads_count |= fetched->bytes && !file->storage.worker_reads_ahead;
 	if (!file->reads_count)
-		new = take_growth(file, fetched);
+		new = max(new, take_growth(file, fetched));
 	bytes = min(bytes, file->ahead + new);
 	WRITE_ONCE(file->ahead, file->ahead + new - bytes);
 	spin_unlock_irqrestore(&file->lock, flags);
@@ -144,8 +144,11 @@ void gpuio_cold_read_succeed(struct gpuio_op *op, u64 bytes, u64 read_bytes, uns
 		read_bytes, op->flight.start, op->left, pages,
 		io && io->served_file == op->file && op->size < io->served_end,
 	};
-	u64 moved = gpuio_bytes_from_storage(op->file, bytes, &fetched);
+	u64 moved;
 
+	if (op->may_skip_cache)
+		fetched.least = bytes - min(bytes, max_t(u64, op->left, pages) << PAGE_SHIFT);
+	moved = gpuio_bytes_from_storage(op->file, bytes, &fetched);
 	if (moved && io) {
 		io->served_file = op->file;
 		io->served_end = op->size + bytes;

@@ -56,6 +56,17 @@ static __always_inline u64 gpuio_own_read_bytes(void)
 #endif
 }
 
+/* Return: the pages in a file's cache, less those that a worker has read ahead unnoticed. */
+static __always_inline unsigned long gpuio_known_pages(const struct gpuio_open_file *open,
+						       const struct file *file)
+{
+	unsigned long pages = READ_ONCE(file->f_mapping->nrpages);
+
+	if (unlikely(open->storage.worker_reads_ahead) && open->entry)
+		return min(pages, READ_ONCE(open->entry->pages) ?: pages);
+	return pages;
+}
+
 /*
  * Of a buffered read on the path bypass, op->size is the offset, op->moved the thread's
  * read_bytes, and op->left the pages in the file's cache. Any other op has GPUIO_NOT_CACHED there.
@@ -78,7 +89,8 @@ static __always_inline struct gpuio_op *gpuio_bypass_begin(struct gpuio_thread *
 	op->size = transfer->offset;
 	op->moved = gpuio_own_read_bytes();
 	op->left = transfer->write || file->f_flags & O_DIRECT ? GPUIO_NOT_CACHED :
-		   READ_ONCE(file->f_mapping->nrpages);
+		   gpuio_known_pages(&thread->open, file);
+	op->may_skip_cache = thread->open.storage.may_skip_cache;
 	return op;
 }
 
@@ -144,6 +156,7 @@ bool gpuio_file_op_was_fast(struct gpuio_thread *thread, struct gpuio_op *op, lo
  * @pages_before: In the file's cache then. FUSE and others do not count what they read.
  * @pages_now: In it now, or 0 if that is not known.
  * @again: The read goes over old ground.
+ * @least: That part of the read which the cache was too small to hold.
  */
 struct gpuio_fetched {
 	u64 bytes;
@@ -151,6 +164,7 @@ struct gpuio_fetched {
 	unsigned long pages_before;
 	unsigned long pages_now;
 	bool again;
+	u64 least;
 };
 
 /*
@@ -188,7 +202,8 @@ static __always_inline void gpuio_file_op_end(struct gpuio_op *op, long result,
 
 	fetched = thread ? gpuio_own_read_bytes() - op->moved : 0;
 	pages = unlikely(mapping) ? READ_ONCE(mapping->nrpages) : 0;
-	if (unlikely(fetched || pages > op->left || (op->file && READ_ONCE(op->file->ahead))))
+	if (unlikely(fetched || pages > op->left || op->may_skip_cache ||
+		     (op->file && READ_ONCE(op->file->ahead))))
 		gpuio_cold_read_succeed(op, result, fetched, pages, thread);
 	else
 		gpuio_bypass_succeed(op, result, result, 0);

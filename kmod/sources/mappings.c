@@ -55,23 +55,6 @@ bool gpuio_mapping_note(struct task_struct *task, const struct inode *file)
 	return unwatched;
 }
 
-/* A wheel's copy is libcufile-HASH.so. libcufile_rdma.so is only a plug-in. */
-static int api_of_name(const char *name)
-{
-	size_t cufile = str_has_prefix(name, "libcufile");
-	size_t length = cufile ?: str_has_prefix(name, "libhipfile");
-
-	if (!length || (name[length] != '.' && name[length] != '-'))
-		return -1;
-	return cufile ? GPUIO_ACCT_API_CUFILE : GPUIO_ACCT_API_HIPFILE;
-}
-
-int gpuio_library_api(const struct file *file)
-{
-	/* The name may be changing, but it ends in NUL. */
-	return data_race(api_of_name(READ_ONCE(file->f_path.dentry->d_name.name)));
-}
-
 struct task_struct *gpuio_next_process(int *nr)
 {
 	struct task_struct *task = NULL;

@@ -11,9 +11,6 @@
 
 #define GPUIO_MAX_LIBRARIES	256
 
-/* Needs RCU. Return: the API that a file's name stands for, or -1. */
-int gpuio_library_api(const struct file *file);
-
 /* A task that RCU keeps maps a library, whatever its name. Return: whether it has no probes. */
 bool gpuio_mapping_note(struct task_struct *task, const struct inode *file);
 

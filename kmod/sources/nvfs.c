@@ -12,6 +12,7 @@
 #include "acct/task.h"
 #include "base/gpu.h"
 #include "base/kprobes.h"
+#include "library/handle.h"
 #include "library/transfer.h"
 #include "sources/returns.h"
 #include "sources/source.h"
@@ -33,10 +34,13 @@ struct nvfs_map {
 	u64 pdevinfo;
 	u64 cpuvaddr;
 	u64 gpuvaddr;
-	u8 unread[12];
+	s64 result;
+	u8 unread[4];
 	u16 is_bounce_buffer;
 	u8 padding[2];
 };
+
+static_assert(offsetof(struct nvfs_map, result) == NVFS_RESULT_AT);
 
 /* nvfs_ioctl_ioargs_t */
 struct nvfs_ioargs {
@@ -191,10 +195,21 @@ static void hit_ioctl(struct gpuio_regs *regs)
 	if (likely((unsigned int)gpuio_argument(regs, 1) != NVFS_IOCTL_MAP))
 		return;
 	thread = gpuio_thread_get();
-	if (thread)
-		gpuio_await_return(thread, GPUIO_ACCT_SOURCE_NVFS);
-	else
+	if (!thread) {
 		gpuio_lose_op(GPUIO_ACCT_PATH_FASTPATH, 0);
+		return;
+	}
+	thread->nvfs.map_start = gpuio_now();
+	gpuio_await_return(thread, GPUIO_ACCT_SOURCE_NVFS);
+}
+
+/* The library tells the program only a code of its own, if anything. */
+static void refused_map(struct gpuio_process *process, const struct nvfs_map *map)
+{
+	s32 error = map->result < 0 && map->result >= -EHWPOISON ? -map->result : GPUIO_ERRNO_OTHER;
+
+	gpuio_setup_note_drivers(gpuio_process_setup(process, GPUIO_ACCT_API_CUFILE));
+	gpuio_refusal_count(process, NULL, GPUIO_ACCT_EVENT_NVFS_MAP, error, map->size);
 }
 
 /* The arguments are read now, when the driver has faulted them in. */
@@ -209,9 +224,12 @@ static noinline void mapped(struct gpuio_thread *thread, const void __user *argu
 		return;
 	}
 	gpu = gpuio_gpu_by_address(map.pdevinfo & ~NVFS_PDEV_FLAGS);
-	gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_MAP, gpu, ok, map.size, 0);
-	if (!ok)
+	gpuio_count_event(GPUIO_ACCT_EVENT_NVFS_MAP, gpu, ok, map.size,
+			  gpuio_now() - thread->nvfs.map_start);
+	if (!ok) {
+		refused_map(thread->process, &map);
 		return;
+	}
 
 	reg = (struct gpuio_registration){ map.gpuvaddr, map.size, GPUIO_REG_NVFS_MEMORY, gpu };
 	gpuio_registration_add(&thread->process->registrations, &reg);

@@ -9,6 +9,7 @@
 #include "acct/role.h"
 #include "base/gpu.h"
 #include "sources/binding.h"
+#include "sources/code_names.h"
 #include "sources/mappings.h"
 #include "sources/programs.h"
 
@@ -73,26 +74,22 @@ static void examine_descriptors(struct task_struct *task)
 	rcu_read_unlock();
 }
 
-static bool is_monitor_name(const char *name)
-{
-	return strstarts(name, "libnvidia-ml.") || strstarts(name, "librocm_smi64.") ||
-	       strstarts(name, "libamd_smi.");
-}
-
 /* A file's code comes to these addresses. Return: whether it is a library's. */
 static bool examine_code(struct task_struct *task, struct file *file, unsigned long start,
 			 unsigned long end)
 {
-	int api;
+	enum gpuio_code code = gpuio_code_of(file);
+	int api = code < GPUIO_NR_APIS ? code : -1;
 
 	rcu_read_lock();
-	api = gpuio_library_api(file);
 	if (pid_alive(task)) {
 		gpuio_role_map_code(task, start, end, api);
 		if (api >= 0)
 			gpuio_mapping_note(task, file_inode(file));
-		else if (data_race(is_monitor_name(name_of(file)))) /* see name_of() */
+		else if (code == GPUIO_CODE_MONITOR)
 			gpuio_role_monitor(task);
+		else if (code == GPUIO_CODE_CUOBJECT)
+			gpuio_task_mark(task, GPUIO_FASTPATH, GPUIO_ACCT_CAUSE_OBJECT_STORAGE);
 	}
 	rcu_read_unlock();
 	return api >= 0;
@@ -238,14 +235,49 @@ void gpuio_programs_find_gpus(void)
 		examine_descriptors(task);
 }
 
+enum { MMAP, OPEN, MOVE };
+
 static struct gpuio_kprobe probes[] = {
-	{ "uprobe_mmap", .hit = hit_mmap },
-	{ "chrdev_open", .hit = hit_open },
-	{ "copy_vma", .hit = hit_move, .optional = true },
+	[MMAP] = { "uprobe_mmap", .hit = hit_mmap },
+	[OPEN] = { "chrdev_open", .hit = hit_open },
+	[MOVE] = { "copy_vma", .hit = hit_move, .optional = true },
 	{}
 };
 
-static struct gpuio_kprobe_set set = { .probes = probes };
+static __always_inline bool may_be_gpu(const struct inode *inode, const struct file *file)
+{
+	return imajor(inode) == NVIDIA_MAJOR || gpuio_may_be_gpu_node(inode->i_rdev) ||
+	       READ_ONCE(file->f_path.dentry->d_name.len) == strlen("kfd");
+}
+
+static __always_inline bool may_be_news(const struct vm_area_struct *vma)
+{
+	return gpuio_current_may_have_entry() ||
+	       (vma->vm_flags & VM_EXEC && vma->vm_file &&
+		gpuio_code_of(vma->vm_file) != GPUIO_CODE_OTHER);
+}
+
+static noinline notrace void hit(unsigned long ip, struct gpuio_regs *regs)
+{
+	gpuio_kprobes_hit(probes, ip, regs);
+}
+
+/* Every program passes here, and nearly all leave after these few tests. */
+static notrace void on_trace(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
+			     struct gpuio_regs *regs)
+{
+	void *first = (void *)gpuio_argument(regs, 0);
+
+	if (gpuio_kprobe_is_at(&probes[OPEN], ip)) {
+		if (likely(!may_be_gpu(first, (void *)gpuio_argument(regs, 1))))
+			return;
+	} else if (gpuio_kprobe_is_at(&probes[MMAP], ip) && likely(!may_be_news(first))) {
+		return;
+	}
+	hit(ip, regs);
+}
+
+static struct gpuio_kprobe_set set = { .probes = probes, .callback = on_trace };
 
 const struct gpuio_kprobe *gpuio_programs_follow(void)
 {

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whose file I/O is counted: a GPU program's, its descendants', and a watched process's."""
 
+import os
+import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -193,3 +196,29 @@ def test_a_program_that_was_there_first_counts_from_the_load(data):
         load_module()
         assert read(program, data) == {"read gpu0": (1, 0, KIB)}
         assert Meter(program.pid).coverage("bypass") == "partial late-start"
+
+
+@pytest.mark.stock
+def test_a_program_that_has_loaded_cuobject_is_not_known_to_be_idle(family, data, tmp_path):
+    """Only the library's name matters."""
+    client = shutil.copy(DOUBLES / "libnvidia-ml.so.1", tmp_path / "libcuobjclient.so.1")
+    with Plain(0, env={"LD_PRELOAD": str(client)}) as program, Plain(0) as other:
+        assert [Meter(pid).coverage("fastpath") for pid in (program.pid, other.pid)] == \
+            ["partial object-storage", "complete"]
+
+
+@pytest.mark.stock
+def test_a_child_that_inherits_a_running_library_is_noted(family, data):
+    def flags(pid):
+        [setup] = [record["setup"] for record in family.dump("file-get", pid=pid, want=["details"])
+                   if "setup" in record]
+        return setup["flags"]
+
+    with amdgpu(), Library(HIPFILE) as program:
+        target = program.open(data), program.alloc("host", KIB), 1000
+        assert program("read", *target) == [1000]
+        result, child = program("fork read", *target)
+        assert (result, "forked" in flags(program.pid), "forked" in flags(child)) == \
+            (1000, False, True)
+        os.kill(child, signal.SIGKILL)
+        wait_for(lambda: not os.path.exists(f"/proc/{child}/fd/0"))

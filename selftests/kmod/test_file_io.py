@@ -3,6 +3,7 @@
 
 import errno
 import os
+import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -268,6 +269,16 @@ class TestNfs:
         mapped, _ = program("touch read", fd, SIZE, 0, PAGE)
         assert {name: counts[2] for name, counts in meter.take().bypass.items()} == \
             {READ: mapped, WRITE: 1000}
+
+
+@pytest.mark.stock
+def test_a_buffered_read_that_goes_past_the_page_cache_is_no_cache_hit(program, meter):
+    """This mount is 9p without a cache. Lustre serves large reads so, and FUSE may."""
+    with tempfile.NamedTemporaryFile(dir="/bytecode") as file:
+        os.write(file.fileno(), bytes(SIZE))
+        assert program("host pread read", program.fd(file.name), SIZE, 0) == [SIZE]
+        gain = meter.take()
+    assert (gain.bypass, gain.cached) == ({READ: (1, 0, SIZE)}, 0)
 
 
 @pytest.mark.stock

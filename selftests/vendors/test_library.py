@@ -7,7 +7,7 @@ from errno import EIO
 from pathlib import Path
 
 import pytest
-from guest import KIB, MIB, drive, wait_for
+from guest import KIB, MIB, drive, name_gpus, wait_for
 from meter import Meter, coverage, losses, whole
 from netlink import Family, total
 from vendors import (CUFILE_P2PDMA, HIPFILE, HIPFILE_ON_CUFILE, Library, amdgpu, attach, nvidia,
@@ -188,15 +188,27 @@ class TestBatches:
         assert job.meter.coverage("call") == "partial interrupted"
 
 
+def test_memory_from_hipmemcreate_is_known_by_the_node_that_maps_it(start):
+    """The double maps all memory through /dev/kfd, which stands for gpu1's render node here."""
+    job = start(DOUBLE_MEM_CREATE="1")
+    with Family() as family:
+        family.do("gpu-set", gpu=1, node=[Path("/dev/kfd").stat().st_rdev])
+    try:
+        assert job.read(1000, job.program.alloc(1, MIB)) == {"fallback read gpu1": (1, 0, 1000)}
+    finally:
+        name_gpus()
+
+
 class TestStreams:
-    def test_hipfile_sends_them_all_to_its_fallback(self, start):
+    @p2pdma
+    def test_hipfile_chooses_their_paths_as_for_other_calls(self, start):
         job = start()
         other = job.program.alloc(1, MIB)
         assert job.program("read-async", *job.target, MIB) == [0, MIB]
         assert job.program("write-async", job.handle, other, 1000) == [0, 1000]
         gain = job.meter.take()
         assert gain.events["read-async"][0] == gain.events["write-async"][0] == 1
-        assert gain.paths == {FALLBACK: (1, 0, MIB), "fallback write gpu1": (1, 0, 1000)}
+        assert gain.paths == {AIS: (1, 0, MIB), "fallback write gpu1": (1, 0, 1000)}
 
     @p2pdma
     def test_p2pdma_is_no_fallback_and_hides_none(self, start):

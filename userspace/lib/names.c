@@ -37,7 +37,7 @@ const char *gpuio_name(enum gpuio_names names, int value)
 	if (value < 0 || names >= ARRAY_SIZE(tables))
 		return "unknown";
 	if (names == GPUIO_NAMES_ERRNO)
-		name = value == GPUIO_LIBRARY_ERRNO ? "library-error" : strerrorname_np(value);
+		name = value >= GPUIO_LIBRARY_ERRNO ? "library-error" : strerrorname_np(value);
 	else if (value < tables[names].count)
 		name = tables[names].names[value];
 	if (name)

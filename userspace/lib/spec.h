@@ -24,7 +24,7 @@
 	"detached", "lost", "not-permitted", "deferred", "unobservable", "async", \
 	"interrupted", "overlap", "unwatched-function", "implausible", \
 	"unwatched-library", "debugged", "unnamed-library", "unexamined", "unknown-gpu", \
-	"forgotten", }
+	"forgotten", "object-storage", }
 
 #define GPUIO_REASON_NAMES \
 	{ "host-buffer", "refused", "buffered", "no-driver", "filesystem", "device", \

@@ -108,6 +108,8 @@ definitions:
         doc: Of a GPU. There was I/O of no known GPU, which may have been this one's.
       - name: forgotten
         doc: The cgroup was removed too long ago, or is outside the caller's namespace.
+      - name: object-storage
+        doc: The process maps cuObject's client, whose bytes no hook sees.
   - name: reason
     type: enum
     doc: Why bytes took the fallback. Of several, the deciding one is counted.
@@ -328,6 +330,10 @@ definitions:
         doc: Variables may be missing.
       - name: same-mounts
         doc: It had the receiver's mount namespace and root directory.
+      - name: forked
+        doc: |
+          It was forked, with no exec since, from a process that had used the
+          library, or had it mapped and had a context or memory on a GPU.
 
 attribute-sets:
   - name: status
@@ -502,8 +508,10 @@ attribute-sets:
         type: u32
         doc: |
           Of the errors or, with the reason refused, of the refusal that the
-          library made good. 4095 stands for a library's own error code. In a
-          file's event rows it is that code, and bytes is the size asked for.
+          library made good. 4095 stands for any other error. A file's rows on
+          the path call may have a library's code instead, from 5001 up. Its
+          event rows have that code, or for nvfs-map an errno, and their bytes
+          are the sum of the sizes, or of a batch's entries, that were asked for.
       - {name: ops, type: u64, doc: Successes.}
       - {name: errors, type: u64}
       - {name: bytes, type: u64, doc: Also those moved before a failure.}

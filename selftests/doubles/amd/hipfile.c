@@ -4,7 +4,8 @@
  * with the few calls of the HIP runtime that a program needs for memory.
  *
  * DOUBLE_AIS_BUFFERED makes it hand AIS a descriptor without O_DIRECT, which
- * hipFile never does but another user of the ioctl may.
+ * hipFile never does but another user of the ioctl may. With DOUBLE_MEM_CREATE
+ * it allocates as hipMemCreate() does, without telling KFD an address.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -52,7 +53,7 @@ static int allocate(void **address, size_t size, unsigned int flags)
 		if (++a == allocations + MAX_ALLOCATIONS)
 			return HIP_ERROR_OUT_OF_MEMORY;
 	*address = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	a->va_addr = (uintptr_t)*address;
+	a->va_addr = getenv("DOUBLE_MEM_CREATE") ? 0 : (uintptr_t)*address;
 	a->size = size;
 	a->gpu_id = DOUBLE_GPU_ID(current_device);
 	a->flags = flags;
@@ -60,6 +61,7 @@ static int allocate(void **address, size_t size, unsigned int flags)
 	    mmap(*address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, kfd,
 		 a->mmap_offset) == MAP_FAILED)
 		return HIP_ERROR_OUT_OF_MEMORY;
+	a->va_addr = (uintptr_t)*address;
 	return 0;
 }
 
@@ -113,7 +115,7 @@ static bool eligible(const struct gpufile_io *io)
 	struct statfs fs;
 	struct statx st;
 
-	if (io->in_stream || env_is("HIPFILE_FORCE_COMPAT_MODE", "true") || fstatfs(fd, &fs) ||
+	if (env_is("HIPFILE_FORCE_COMPAT_MODE", "true") || fstatfs(fd, &fs) ||
 	    statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_DIOALIGN, &st))
 		return false;
 	if (!S_ISBLK(st.stx_mode) && fs.f_type != EXT4_SUPER_MAGIC &&

@@ -41,7 +41,6 @@ struct stream_call {
 	ssize_t *result;
 };
 
-static __thread bool in_stream;
 static void *registered_buffers;
 static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -62,7 +61,7 @@ ssize_t gpufile_result(ssize_t result)
 
 static ssize_t run(void *handle, bool write, char *buffer, size_t size, off_t offset, off_t skip)
 {
-	struct gpufile_io io = { handle, write, buffer + skip, size, offset, in_stream };
+	struct gpufile_io io = { handle, write, buffer + skip, size, offset };
 
 	if (!handle)
 		return -GPUFILE_HANDLE_NOT_REGISTERED;
@@ -251,7 +250,6 @@ static void *run_stream_call(void *data)
 {
 	struct stream_call *call = data;
 
-	in_stream = true;
 	__atomic_store_n(call->result, run_params(&call->params), __ATOMIC_RELEASE);
 	free(call);
 	return NULL;

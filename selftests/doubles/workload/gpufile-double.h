@@ -21,7 +21,6 @@ struct gpufile_io {
 	char *buffer;
 	size_t size;
 	off_t offset;
-	bool in_stream;
 };
 
 /**
