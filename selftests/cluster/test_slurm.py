@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from client import NEAR, TOOL, amd_server, gpu_read, moved, refusal
+from client import NEAR, TOOL, amd_server, gpu_read, moved, refusal, untimed
 from guest import GPU1, NOBODY, TOP, getstats, run, wait_for
 
 LOG = Path("/var/log/gpuio-jobs.jsonl")
@@ -72,7 +72,7 @@ def test_a_batch_job_during_and_after_it_and_in_the_epilogs_log():
     assert moved(record) == (20480, 0)
     assert [record["job"][key] for key in ("id", "user", "node")] == [job, "nobody", "guest"]
     assert not Path("/sys/fs/cgroup", record["cgroup"][1:]).exists()
-    assert (WORK / "output").read_text().startswith(
+    assert untimed((WORK / "output").read_text()).startswith(
         f"Fastpath share: 100% of 20.0 KiB\nSlurm job {job} of nobody on guest\n")
     for step, size in ("", 20480), (".0", 16384), (".batch", 4096):
         assert moved(getstats("--job", job + step, user=NOBODY)) == (size, 0)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the tests of gpuio-getstats and libgpuio share."""
 
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator
@@ -43,6 +44,13 @@ def text(*arguments: object, **options: Any) -> str:
 def words(report: str) -> str:
     """The report without its line breaks and padding."""
     return " ".join(report.split())
+
+
+def untimed(report: str) -> str:
+    """The report without its second line, which must be the one on time."""
+    rest, count = re.subn(r"(?m)(^Fastpath share: .*\n)Waited for I/O .*\n(  .*\n)?", r"\1", report)
+    assert count, report
+    return rest
 
 
 def refusal(*arguments: object, **options: Any) -> tuple[int, str]:

@@ -66,7 +66,7 @@ def test_each_file_has_what_was_read_from_it_and_the_worst_comes_first(shards):
         assert [(each["reason"], each["bytes"]) for each in file["reasons"]] == \
             [("unaligned-size", slow[file["path"]])] * bool(slow[file["path"]])
     assert [file["path"] for file in report["worst_files"]] == worst[:3]
-    for printed, paths in (brief, worst[:3]), (whole, worst):
+    for printed, paths in (brief, worst[:3]), (whole.split("Time by file")[0], worst):
         assert [word for word in printed.split() if word in calls] == paths
     assert "--files lists them" in brief and f"(ext4) at {shards[0].parent}" in words(brief)
 

@@ -10,7 +10,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from client import TOOL, amd_server, background, gpu_read, moved, read, text, tool
+from client import TOOL, amd_server, background, gpu_read, moved, read, text, tool, untimed
 from guest import GPU1, MIB, NOBODY, PATIENCE_S, getstats, run, unload_beside_readers, wait_for
 from vendors import HIPFILE, Library
 
@@ -54,7 +54,7 @@ def test_a_launch_counts_the_fallback_of_a_library_that_the_command_brings(tmp_p
         read(program, 1000)
         read(program, 4096)
         assert program.finish() == 1
-    report = (tmp_path / "report").read_text()
+    report = untimed((tmp_path / "report").read_text())
     assert report.startswith("Fastpath share: 80.4% of 4.98 KiB\nCommand library-workload"), report
     assert "unaligned-size" in report
 
@@ -145,7 +145,7 @@ def test_a_cgroup_has_one_figure_before_and_after_its_removal():
     (pod / "second").rmdir()
     pod.rmdir()
     assert moved(getstats("-C", "/pod/second")) == (8192, 0)
-    assert text("-C", pod).startswith("Fastpath share: 100% of 12.0 KiB\nCgroup /pod")
+    assert untimed(text("-C", pod)).startswith("Fastpath share: 100% of 12.0 KiB\nCgroup /pod")
 
 
 def test_a_cgroup_that_the_module_has_no_record_of_is_not_shown_as_idle():

@@ -128,6 +128,7 @@ def test_top_sorts_follows_the_size_and_quits(top):
         slow_line = rf"^ +{slow.pid} library-workloa .* 0% +[\d.]+ [um]?s unaligned\n"
         top.shows(rf"by Read/s, highest first\n.*\ntotal .*\ngpu0 .* 100% .*\n"
                   rf"gpu1 .* unaligned\n\n +PID.*\n{fast_line}{slow_line}")
+        top.shows(rf"^{fast.pid}: Waited for I/O .* at a time\n")
         top("send-keys", "r")
         top.shows(slow_line + fast_line)
         top("send-keys", "r", "<", "<")
@@ -135,6 +136,7 @@ def test_top_sorts_follows_the_size_and_quits(top):
 
         top("resize-window", "-x", 120, "-y", 30)
         top.shows(rf"\A(.*\n){{7}} +{slow.pid} library-workloa +root .*\n(.*\n){{21}}q quit")
+        top.shows(rf"Why not +Wait Advice\n +{slow.pid} .* unaligned +\d+% \S+\n")
         top("resize-window", "-x", 40, "-y", 9)
         top.shows(rf"^ +{slow.pid} .*\+\nq quit")
         top("send-keys", "Down")

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from client import FAR, NEAR, TOOL, amd_server, moved, read, refusal, text, tool, words
+from client import FAR, NEAR, TOOL, amd_server, moved, read, refusal, text, tool, untimed, words
 from guest import GPU0, GPU1, KIB, MIB, NOBODY, drive, getstats, run, wait_for
 from vendors import HIPFILE, Library, nvidia, parameter, setting
 
@@ -108,7 +108,7 @@ def test_routes_name_a_mount_and_place_a_multipath_drive(tmp_path):
 
 
 def test_text_leads_with_the_share_and_explains_the_rest(mixed):
-    report = text("-p", mixed)
+    report = untimed(text("-p", mixed))
     assert report.startswith(f"Fastpath share: 75.2% of 8.07 MiB\nProcess {mixed} (library-work")
     for expected in ("fastpath 6.00 MiB 6 2", "fallback 2.00 MiB 5 0",
                      "library calls 8.00 MiB 11 0", "fastpath 64.0 KiB 1 0",

@@ -9,7 +9,7 @@ import shutil
 import socket
 
 import pytest
-from client import FAR, NEAR, TOOL, amd_server, background, gpu_read, read, text, tool
+from client import FAR, NEAR, TOOL, amd_server, background, gpu_read, read, text, tool, untimed
 from guest import KIB, MIB, mounted, run
 from vendors import HIPFILE, Library, data_file
 
@@ -53,7 +53,9 @@ def without_origin(report):
 
 
 def ageless(report):
-    """Two readings differ in how long their subject has lived."""
+    """Two readings differ in how long their subject has lived, and so in the advice."""
+    report = re.sub(r"(?m)^(Waited for|Busy with) I/O (.*?) of .*\n(  .*\n)?", r"\2\n", report)
+    report = re.sub(r"(?m)^(Advice: .*\n|\nAdvice, .*\n(.+\n)+)", "", report)
     return re.sub(r"(running for|in the) [\d.]+ \w+", r"\1 AGE", report)
 
 
@@ -91,7 +93,7 @@ def test_a_commands_log_has_its_intervals_and_then_its_totals(shards, tmp_path):
     *intervals, _ = log.read_text().splitlines()
     shown = text("--from", log, "--require-fastpath")
     assert len(re.findall(r"^\d\d:\d\d:\d\d ", shown, re.MULTILINE)) == len(intervals) > 1
-    assert "Fastpath share: 100% of 16.0 KiB\nCommand sh " in shown
+    assert "Fastpath share: 100% of 16.0 KiB\nCommand sh " in untimed(shown)
     assert "Verdict: met; 100% of 16.0 KiB" in text("--from", "-", "--require-fastpath",
                                                     input="\n".join(intervals))
 

@@ -97,7 +97,7 @@ class Outcome:
         """A program's own small reads may add a little."""
         for each in self.report, self.block:
             assert 100 * fast / (total + 128 * KIB) <= each.share_percent <= 100 * fast / total
-            assert each.share_is_whole
+            assert each.share_is_exact
         assert self.report.document["share_percent"] == pytest.approx(self.report.share_percent)
         assert self.status == 1 and f"the slow way: {path} (" in self.complaint
         with pytest.raises(AssertionError, match=f"(?s)99% is required.* of {path} "):
@@ -276,7 +276,7 @@ def test_what_was_read_before_the_gpu_was_opened_is_held_against_the_share(files
     assert [done.returncode for done in gates] == [1, 1, 0]
     assert [bool(gpuio.Report(report).verdict(share)) for share in (None, 60, 40)] == \
         [False, False, True]
-    assert words(gates[0].stdout).startswith(f"Fastpath share: {report['headline']} Process")
+    assert words(gates[0].stdout).startswith(f"Fastpath share: {report['headline']} Waited")
     assert "up to 30." in gates[0].stdout.splitlines()[0] and "up to 30." in gates[0].stderr
     block.assert_fastpath(100)
 

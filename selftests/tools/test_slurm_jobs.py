@@ -7,7 +7,8 @@ import subprocess
 import time
 
 import pytest
-from client import TOOL, amd_server, background, gpu_read, moved, read, refusal, text, tool, words
+from client import (TOOL, amd_server, background, gpu_read, moved, read, refusal, text, tool,
+                    untimed, words)
 from guest import GPU1, NOBODY, PATIENCE_S, TOP, getstats, run
 from scopes import inside, read_in, remove, tidy_cgroups
 from vendors import HIPFILE, Library
@@ -109,7 +110,7 @@ def test_a_few_lines_and_lists_name_the_job():
         read(program, 1000)
         assert "\n          Slurm job 44.3 on guest\n" in text("--all", user=NOBODY)
         assert getstats("-p", program.pid)["job"]["id"] == "44"
-    lines = text("--job", 44, "--brief", user=NOBODY).splitlines()
+    lines = untimed(text("--job", 44, "--brief", user=NOBODY)).splitlines()
     assert lines[:2] == ["Fastpath share: 80.4% of 4.98 KiB", "Slurm job 44 of nobody on guest"]
     assert "fell back: unaligned-size" in lines[3] and "multiples of 4 KiB" in lines[4]
     assert len(lines) == 5

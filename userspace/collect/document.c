@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -7,11 +8,14 @@
 #include "belonging.h"
 #include "common/coverage.h"
 #include "common/process.h"
+#include "common/typed.h"
 #include "common/users.h"
 #include "document.h"
 #include "findings.h"
 #include "needs.h"
+#include "prospect.h"
 #include "report/judge.h"
+#include "times.h"
 
 enum detail {
 	/* A line of a list in text. */
@@ -78,6 +82,7 @@ static void put_identity(struct json_object *json, const struct view *view,
 	const struct gpuio_record *record = tally->record;
 	const struct options *options = view->options;
 	bool task = scope_is_task(tally->scope);
+	uint64_t rank;
 
 	put_words(json, "scope", options->block ? "block" : scopes[tally->scope]);
 	if (task)
@@ -94,7 +99,10 @@ static void put_identity(struct json_object *json, const struct view *view,
 	if (options->naming != BY_CGROUP)
 		put_words(json, "named_by", namings[options->naming]);
 	put_belonging(json, view, tally);
-	put_number(json, "start_time_ns", options->block ? view->block.time : record->start_time);
+	if (options->mode == MODE_LAUNCH && own_rank() && parse_decimal(own_rank(), 0, "", &rank))
+		put_number(json, "rank", MIN(rank, INT_MAX));
+	put_number(json, "start_time_ns", options->block ? view->block.time :
+		   view->launched ?: record->start_time);
 	if (record->end_time && !options->block)
 		put_number(json, "end_time_ns", record->end_time);
 }
@@ -178,6 +186,8 @@ static void put_report(const struct report *report, const struct view *view, str
 	struct subject subject = { view, tally, inquiry };
 	const struct options *options = view->options;
 	struct json_object *json = report->json;
+	/* The diagnosis splits routes by their amounts, and leaves them without times. */
+	const struct tally measured = *tally;
 
 	view_inquire(view, tally, inquiry);
 	put_identity(json, view, tally);
@@ -186,11 +196,15 @@ static void put_report(const struct report *report, const struct view *view, str
 		put_number(json, "interval_ns", tally->span);
 	put_coverage(json, tally);
 	put_refused(json, &subject);
+	put_times(json, subject_part(&subject, &measured));
 	if (detail == BRIEF) {
 		put_usage_briefly(json, &subject);
+		if (options->mode == MODE_TOP)
+			report_judge(report);
 		return;
 	}
 	put_usage(json, &subject);
+	put_times_of_parts(json, subject_part(&subject, &measured));
 	if (options->level >= 3)
 		put_gpus(put_array(json, "gpus"), &subject, put_usage);
 	else if (tally->scope == GPUIO_SYSTEM)
@@ -200,6 +214,7 @@ static void put_report(const struct report *report, const struct view *view, str
 	if (detail == FULL) {
 		put_findings(report, &subject);
 		put_needs(report, view, tally);
+		put_prospect(json, &subject);
 	}
 	report_judge(report);
 }
@@ -245,8 +260,8 @@ static struct json_object *begin_report(struct view *view, uint64_t time)
 	struct json_object *json = report_new();
 	struct utsname system;
 
-	json_object_put(view->places);
-	view->places = json_object_new_object();
+	json_object_put(view->repeats);
+	view->repeats = json_object_new_object();
 	uname(&system);
 	put_text(json, "load_id", text_of("%016" PRIx64, view->status->load_id).s);
 	put_number(json, "level", view->options->level);

@@ -84,7 +84,8 @@ static int take_file(struct gpuio_record *record, void *arg)
 static int dump_files(struct search *search, pid_t pid)
 {
 	return gpuio_dump(search->view->conn, GPUIO_FILE, pid,
-			  GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS, take_file, search);
+			  GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS | GPUIO_ACCT_WANT_TIME,
+			  take_file, search);
 }
 
 static int take_resident(struct gpuio_record *process, void *arg)
@@ -101,14 +102,19 @@ static int take_resident(struct gpuio_record *process, void *arg)
 	return 0;
 }
 
+static int find_residents(struct search *search)
+{
+	if (!*search->cgroup || !proc_is_ours())
+		return 0;
+	return gpuio_dump(search->view->conn, GPUIO_PROCESS, 0, GPUIO_ACCT_WANT_NO_COUNTERS,
+			  take_resident, search);
+}
+
 /* The module keeps files by process, so a cgroup's are those of the processes that are in it. */
 static int dump_files_of_cgroup(struct search *search)
 {
-	int err = 0;
+	int err = find_residents(search);
 
-	if (*search->cgroup && proc_is_ours())
-		err = gpuio_dump(search->view->conn, GPUIO_PROCESS, 0, GPUIO_ACCT_WANT_NO_COUNTERS,
-				 take_resident, search);
 	for (size_t i = 0; i < search->count; i++)
 		dump_files(search, search->pids[i]);
 	free(search->pids);
@@ -128,4 +134,24 @@ int view_read_files(const struct view *view, const struct tally *tally, struct f
 		err = dump_files(&search, tally->record->pid);
 	/* A process may go between its totals and its files. */
 	return err && view->options->files ? view_fail(view, err) : STATUS_FINE;
+}
+
+void view_read_ranks(const struct view *view, const struct tally *tally, gpuio_record_fn *fn,
+		     void *arg)
+{
+	struct search search = { view, NULL, view->target.path ?: tally->record->cgroup_path };
+	unsigned int want = GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS | GPUIO_ACCT_WANT_TIME;
+	struct gpuio_record *record;
+
+	if (view->scope == GPUIO_WATCH)
+		gpuio_dump(view->conn, GPUIO_WATCH, 0, want, fn, arg);
+	else if (view->scope == GPUIO_CGROUP)
+		find_residents(&search);
+	for (size_t i = 0; i < search.count; i++) {
+		if (gpuio_get(view->conn, GPUIO_PROCESS, search.pids[i], want, &record))
+			continue;
+		fn(record, arg);
+		gpuio_record_free(record);
+	}
+	free(search.pids);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "files.h"
 
@@ -24,7 +25,7 @@ void files_add(struct files *files, struct gpuio_record *record, struct gpu_set 
 	files->all[files->count++] = file;
 }
 
-static int by_name(const void *left, const void *right)
+int file_order(const void *left, const void *right)
 {
 	const struct gpuio_file *a = ((const struct file *)left)->record->file;
 	const struct gpuio_file *b = ((const struct file *)right)->record->file;
@@ -78,7 +79,7 @@ void files_subtract(struct files *files, struct files *earlier, uint64_t time, s
 	struct file *rest = NULL;
 
 	if (earlier->count)
-		qsort(earlier->all, earlier->count, sizeof(*earlier->all), by_name);
+		qsort(earlier->all, earlier->count, sizeof(*earlier->all), file_order);
 	for_each_file(file, files) {
 		struct file *before = NULL;
 
@@ -86,12 +87,13 @@ void files_subtract(struct files *files, struct files *earlier, uint64_t time, s
 			rest = file;
 		if (earlier->count && !began_after(file, time))
 			before = bsearch(file, earlier->all, earlier->count, sizeof(*file),
-					 by_name);
+					 file_order);
 		if (!before)
 			continue;
 		reduce(&file->rows.routes, before->rows.routes);
 		reduce(&file->rows.bypass, before->rows.bypass);
 		reduce(&file->rows.events, before->rows.events);
+		file->rows.io_time -= MIN(file->rows.io_time, before->rows.io_time);
 		restate_bypass(file);
 	}
 	if (rest)

@@ -39,6 +39,9 @@ void files_subtract(struct files *files, struct files *earlier, uint64_t time, s
 /* Those that were refused come first, then those with most slow bytes, and the rest last. */
 void files_rank(struct files *files, const struct tally *whole);
 
+/* For qsort(). The entries that several processes have for one file are equal. */
+int file_order(const void *left, const void *right);
+
 /* It is then as new. */
 void files_free(struct files *files);
 

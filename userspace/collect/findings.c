@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "findings.h"
+#include "times.h"
 
 static void put_file(struct json_object *json, const struct subject *whole, const struct file *file)
 {
@@ -12,6 +13,7 @@ static void put_file(struct json_object *json, const struct subject *whole, cons
 	put_device(json, name->device);
 	put_text(json, "filesystem", name->filesystem);
 	put_usage_of_file(json, subject_part(whole, &part));
+	put_file_time(json, whole->tally, file);
 	put_number(json, "errors", tally_sum_all(&part).errors);
 	put_number(json, "refusals", tally_failures(&part, GPUIO_ACCT_EVENT_HANDLE_REGISTER));
 }

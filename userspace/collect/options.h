@@ -34,7 +34,7 @@ enum mode {
  * @mode: what to do
  * @argument: of the option that chose @mode
  * @naming: of @argument
- * @operands: the command to launch, the libraries, or the paths to check or compare; ends with NULL
+ * @operands: the command to launch, the libraries, or the paths to check or read; ends with NULL
  * @pid: of -p or --tid
  * @gpu: as typed, or NULL
  * @storage: the path of --storage, or NULL

@@ -16,6 +16,7 @@ static struct gpuio_row key_of(const struct gpuio_row *row, int by)
 		.reason = by & BY_REASON ? row->reason : GPUIO_NONE,
 		.error = by & BY_ERROR ? row->error : 0,
 		.device = by & BY_STORAGE ? row->device : 0,
+		.via = by & BY_VIA ? row->via : GPUIO_ACCT_VIA_PLAIN,
 	};
 
 	if (by & BY_STORAGE)
@@ -27,7 +28,7 @@ static bool same_key(const struct gpuio_row *a, const struct gpuio_row *b)
 {
 	return a->path == b->path && a->source == b->source && a->direction == b->direction &&
 	       a->gpu == b->gpu && a->event == b->event && a->reason == b->reason &&
-	       a->error == b->error && a->device == b->device &&
+	       a->error == b->error && a->device == b->device && a->via == b->via &&
 	       !strcmp(a->filesystem, b->filesystem);
 }
 
@@ -69,13 +70,14 @@ static void add_to_group(struct gpuio_row **groups, const struct gpuio_row *row,
 {
 	struct gpuio_row key, **group;
 
-	if (counters_are_idle(&row->counters))
+	if (counters_are_idle(&row->counters) && !row->io_time)
 		return;
 	key = key_of(row, by);
 	group = find(groups, &key);
 	if (!*group)
 		*group = memcpy(must(malloc(sizeof(key))), &key, sizeof(key));
 	gpuio_add(&(*group)->counters, &row->counters);
+	(*group)->io_time += row->io_time;
 	for (size_t i = 0; i < ARRAY_SIZE(key.hist); i++)
 		add_buckets(&(*group)->hist[i], &row->hist[i]);
 }
@@ -113,7 +115,8 @@ void rows_free(struct gpuio_row *rows)
 struct rows rows_of(const struct gpuio_record *record)
 {
 	return (struct rows){
-		record->stats, record->routes, record->events, record->bypass, record->bypass_stats
+		record->stats, record->routes, record->events, record->bypass, record->bypass_stats,
+		.storage_times = record->storage_times, .io_time = record->io_time,
 	};
 }
 
@@ -133,6 +136,9 @@ static void subtract(struct gpuio_row *row, struct gpuio_row *earlier)
 		if (counter->kind == COUNTER_SUM)
 			reduce(counter_in(&row->counters, counter),
 			       *counter_in(&earlier->counters, counter));
+	reduce(&row->counters.fetched, earlier->counters.fetched);
+	reduce(&row->counters.files, earlier->counters.files);
+	reduce(&row->io_time, earlier->io_time);
 	for (size_t h = 0; h < ARRAY_SIZE(row->hist); h++)
 		for (unsigned int i = 0; i < row->hist[h].count && i < earlier->hist[h].count; i++)
 			reduce(&row->hist[h].value[i], earlier->hist[h].value[i]);
@@ -157,6 +163,7 @@ struct gpuio_row *rows_difference(struct gpuio_row *before, const struct gpuio_r
 
 struct rows change_between(struct rows before, struct rows after)
 {
+	reduce(&after.io_time, before.io_time);
 	return (struct rows){
 		rows_difference(before.stats, after.stats),
 		rows_difference(before.routes, after.routes),
@@ -165,6 +172,8 @@ struct rows change_between(struct rows before, struct rows after)
 		rows_difference(before.bypass_stats, after.bypass_stats),
 		rows_difference(before.unassigned, after.unassigned),
 		rows_difference(before.unplaced, after.unplaced),
+		rows_difference(before.storage_times, after.storage_times),
+		after.io_time,
 	};
 }
 
@@ -177,6 +186,7 @@ void change_free(struct rows change)
 	rows_free(change.bypass_stats);
 	rows_free(change.unassigned);
 	rows_free(change.unplaced);
+	rows_free(change.storage_times);
 }
 
 static struct gpuio_row *on_device(const struct gpuio_row *rows, uint32_t device)
@@ -211,8 +221,10 @@ struct rows rows_on_storage(struct rows rows, uint32_t device)
 		.bypass = on_device(rows.bypass, device),
 		.unassigned = on_device(rows.unassigned, device),
 		.unplaced = on_device(rows.routes, 0),
+		.storage_times = on_device(rows.storage_times, device),
 	};
 
+	part.io_time = part.storage_times ? part.storage_times->io_time : 0;
 	part.bypass_stats = bypass_as_stats(part.bypass);
 	for (const struct gpuio_row *row = rows.bypass; row; row = row->next)
 		if (!row->device)
@@ -244,6 +256,8 @@ void rows_gather(struct rows *sum, struct rows rows, struct gpu_set gpus)
 	gather(&sum->events, rows.events, (struct gpu_set){ gpus.numbers, true });
 	gather(&sum->bypass, rows.bypass, gpus);
 	gather(&sum->bypass_stats, rows.bypass_stats, gpus);
+	gather(&sum->storage_times, rows.storage_times, (struct gpu_set){ });
+	sum->io_time += rows.io_time;
 	if (!gpu_set_has(gpus, GPUIO_NONE))
 		rows_gather_unassigned(sum, rows);
 }

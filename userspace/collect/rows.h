@@ -15,7 +15,13 @@ struct rows {
 	struct gpuio_row *unassigned;
 	/* After rows_on_storage(): the routes whose storage is not known. */
 	struct gpuio_row *unplaced;
+	/* These two are of all GPUs, whichever the others were narrowed to. */
+	struct gpuio_row *storage_times;
+	uint64_t io_time;
 };
+
+#define for_each_row(row, rows) \
+	for (const struct gpuio_row *(row) = (rows); (row); (row) = (row)->next)
 
 #define GPU_SET_SIZE 64
 
@@ -47,7 +53,8 @@ enum {
 	BY_REASON = 1 << 5,
 	BY_ERROR = 1 << 6,
 	BY_STORAGE = 1 << 7,
-	BY_ALL = (1 << 8) - 1,
+	BY_VIA = 1 << 8,
+	BY_ALL = (1 << 9) - 1,
 };
 
 /**

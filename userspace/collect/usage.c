@@ -3,9 +3,6 @@
 #include "tally_gaps.h"
 #include "usage.h"
 
-#define for_each_row(row, rows) \
-	for (const struct gpuio_row *(row) = (rows); (row); (row) = (row)->next)
-
 struct text gpu_name(int gpu)
 {
 	return gpu < 0 ? text_of("unknown") : text_of("gpu%d", gpu);
@@ -68,11 +65,15 @@ static void put_histograms(struct json_object *json, const struct subject *subje
 	put_percentiles(json, &edges[GPUIO_HIST_LATENCY], counts, sum);
 }
 
+static bool has_histograms(const struct subject *subject, bool brief)
+{
+	return !brief && subject->view->options->level >= 2 && subject->tally->scope != GPUIO_FILE;
+}
+
 static void put_transfers(struct json_object *json, const struct subject *subject,
-			  const struct gpuio_filter *filter, bool brief)
+			  const struct gpuio_filter *filter, struct gpuio_counters sum, bool brief)
 {
 	const struct tally *tally = subject->tally;
-	struct gpuio_counters sum = gpuio_sum(tally_stats(tally, filter->path), filter);
 
 	if (brief || tally->storage)
 		put_amounts(json, &sum);
@@ -84,8 +85,27 @@ static void put_transfers(struct json_object *json, const struct subject *subjec
 		if (!tally->span || counter->kind != COUNTER_EXTREME)
 			put_number(json, counter->name, *counter_in(&sum, counter));
 	put_rates(json, &sum, tally->span);
-	if (!brief && subject->view->options->level >= 2 && tally->scope != GPUIO_FILE)
+	if (has_histograms(subject, brief))
 		put_histograms(json, subject, filter, &sum);
+}
+
+/* Most paths of a long list are idle. They share one object, which is also printed only once. */
+static struct json_object *no_transfers(const struct subject *subject,
+					const struct gpuio_filter *filter, bool brief)
+{
+	const struct tally *tally = subject->tally;
+	char form[] = { '0' + brief, '0' + !tally->span, '0' + !tally->storage,
+			'0' + has_histograms(subject, brief), '\0' };
+	struct json_object *json = member(subject->view->repeats, form);
+
+	if (!json) {
+		json = put_object(subject->view->repeats, form);
+		put_transfers(json, subject, filter, (struct gpuio_counters){ }, brief);
+		json_object_set_serializer(json, json_object_userdata_to_json_string,
+					   must(strdup(json_object_to_json_string_ext(json, 0))),
+					   json_object_free_userdata);
+	}
+	return json_object_get(json);
 }
 
 static void put_path(struct json_object *parent, const struct subject *subject, int path,
@@ -102,9 +122,17 @@ static void put_path(struct json_object *parent, const struct subject *subject, 
 	json = put_object(parent, key);
 	for (int direction = 0; direction < DIRECTIONS; direction++) {
 		struct gpuio_filter filter = tally_filter(subject->tally, path, direction);
+		struct gpuio_counters sum;
 
 		filter.source = source;
-		put_transfers(put_object(json, directions[direction]), subject, &filter, brief);
+		sum = gpuio_sum(tally_stats(subject->tally, path), &filter);
+		/* Bypass gains further keys. */
+		if (counters_are_idle(&sum) && path != GPUIO_ACCT_PATH_BYPASS)
+			json_object_object_add(json, directions[direction],
+					       no_transfers(subject, &filter, brief));
+		else
+			put_transfers(put_object(json, directions[direction]), subject, &filter,
+				      sum, brief);
 	}
 }
 
@@ -124,13 +152,13 @@ static const char *mount_of_files(const struct inquiry *inquiry, uint32_t device
 static struct json_object *place_of(const struct view *view, const struct gpuio_row *row)
 {
 	struct text key = text_of("%d %u %s", row->gpu, row->device, row->filesystem);
-	struct json_object *place = member(view->places, key.s);
+	struct json_object *place = member(view->repeats, key.s);
 	const struct gpu *gpu = view_gpu(view, row->gpu);
 	char name[PATH_MAX];
 
 	if (place)
 		return place;
-	place = put_object(view->places, key.s);
+	place = put_object(view->repeats, key.s);
 	put_text(place, "storage", gpuio_storage_name(row, name, sizeof(name)));
 	*name = '\0';
 	if (row->device)
@@ -141,8 +169,8 @@ static struct json_object *place_of(const struct view *view, const struct gpuio_
 	return place;
 }
 
-static void put_storage(struct json_object *json, const struct subject *subject,
-			const struct gpuio_row *row)
+void put_storage(struct json_object *json, const struct subject *subject,
+		 const struct gpuio_row *row)
 {
 	const char *mount = row->device ? mount_of_files(subject->inquiry, row->device) : NULL;
 	struct json_object *place = place_of(subject->view, row);
@@ -173,8 +201,8 @@ static void put_route(struct json_object *json, const struct subject *subject,
 void put_routes(struct json_object *list, const struct subject *subject,
 		const struct gpuio_row *routes)
 {
-	struct gpuio_row *ranked =
-		rows_group(routes, tally_filter(subject->tally, GPUIO_ANY, GPUIO_ANY), BY_ALL);
+	struct gpuio_filter filter = tally_filter(subject->tally, GPUIO_ANY, GPUIO_ANY);
+	struct gpuio_row *ranked = rows_group(routes, filter, BY_ALL & ~BY_VIA);
 
 	for_each_row(route, ranked)
 		put_route(push_object(list), subject, route);

@@ -40,6 +40,10 @@ void put_refused(struct json_object *json, const struct subject *subject);
 void put_routes(struct json_object *list, const struct subject *subject,
 		const struct gpuio_row *routes);
 
+/* Adds "storage", "device", "mount" and "filesystem". */
+void put_storage(struct json_object *json, const struct subject *subject,
+		 const struct gpuio_row *row);
+
 /* GPUIO_NONE gives null. */
 void put_name(struct json_object *json, const char *key, enum gpuio_names names, int value);
 void put_numbers(struct json_object *json, const char *key, const uint64_t *values, size_t count);

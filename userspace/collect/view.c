@@ -38,6 +38,7 @@ int view_fail(const struct view *view, int err)
 unsigned int view_want(const struct view *view)
 {
 	return GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_HISTOGRAMS | GPUIO_ACCT_WANT_BYPASS |
+	       GPUIO_ACCT_WANT_TIME |
 	       (view->options->naming == BY_CGROUP ? 0 : GPUIO_ACCT_WANT_CGROUP_USER);
 }
 
@@ -239,7 +240,7 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 		.rates = options->interval || options->mode == MODE_TOP,
 		.io_fd = -1,
 		.programs = must(calloc(1, sizeof(*view->programs))),
-		.places = json_object_new_object(),
+		.repeats = json_object_new_object(),
 		.starts = -1,
 	};
 	err = gpuio_open(&view->conn);
@@ -255,6 +256,14 @@ int view_open(struct view *view, const struct options *options, pid_t child)
 		return begin_block(view);
 	if (!status)
 		view_inspect_task(view);
+	return status;
+}
+
+int view_note_launch(struct view *view)
+{
+	int status = view_update_machine(view);
+
+	view->launched = view->status->time;
 	return status;
 }
 
@@ -285,7 +294,7 @@ void view_close(struct view *view)
 	free(view->members);
 	programs_free(view->programs);
 	free(view->programs);
-	json_object_put(view->places);
+	json_object_put(view->repeats);
 	change_free(view->block.rows);
 	files_free(&view->block.files);
 	sample_free(&view->whole);

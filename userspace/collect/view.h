@@ -58,6 +58,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @scope: of @whole
  * @id: of @whole
  * @job: of a launched command that may get probes of its own, or 0
+ * @launched: when that command was let go, or 0
  * @target: what a job's, container's, pod's or unit's name stands for
  * @others: its cgroups beside that of @whole
  * @other_count: how many
@@ -80,7 +81,7 @@ extern const char *const io_names[IO_COUNTERS];
  * @has_io: it could be read
  * @programs: those that were examined
  * @starts: a descriptor that is readable when a program has begun to call a library, or -1
- * @places: the names of the storage in the report that is being made
+ * @repeats: what the report that is being made has many times, such as the names of storage
  * @block: where one began
  */
 struct view {
@@ -93,6 +94,7 @@ struct view {
 	enum gpuio_scope scope;
 	uint64_t id;
 	uint64_t job;
+	uint64_t launched;
 	struct target target;
 	struct sample *others;
 	size_t other_count;
@@ -115,7 +117,7 @@ struct view {
 	bool has_io;
 	struct programs *programs;
 	int starts;
-	struct json_object *places;
+	struct json_object *repeats;
 	struct block block;
 };
 
@@ -129,6 +131,9 @@ int view_open(struct view *view, const struct options *options, pid_t child);
 int view_update(struct view *view);
 int view_update_machine(struct view *view);
 void view_close(struct view *view);
+
+/* The command starts now. The time that it took to place probes is none of the job's. */
+int view_note_launch(struct view *view);
 
 int view_find_gpus(struct view *view);
 int view_find_cgroup(struct view *view);
@@ -151,6 +156,10 @@ void view_examine_starts(struct view *view);
 
 /* Add the files of @tally's processes. */
 int view_read_files(const struct view *view, const struct tally *tally, struct files *files);
+
+/* Call @fn for the processes of a watch or a cgroup. A report can do without any of them. */
+void view_read_ranks(const struct view *view, const struct tally *tally, gpuio_record_fn *fn,
+		     void *arg);
 
 /* Diagnose @tally, with the files that @inquiry has. */
 void view_inquire(const struct view *view, struct tally *tally, struct inquiry *inquiry);

@@ -191,3 +191,16 @@ pid_t process_inner_pid(pid_t pid)
 		return pid;
 	return atoi(strrchr(text, '\t') ?: text);
 }
+
+/* torchrun's comes first, since it runs within one of Slurm's or MPI's ranks. */
+const char *own_rank(void)
+{
+	static const char *const variables[] = {
+		"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+		if (getenv(variables[i]))
+			return getenv(variables[i]);
+	return NULL;
+}

@@ -60,4 +60,7 @@ bool process_file_ids(pid_t pid, uid_t *uid, gid_t *gid);
 /* The PID that it knows itself by. */
 pid_t process_inner_pid(pid_t pid);
 
+/* This process's, as its launcher has put it in the environment; or NULL. */
+const char *own_rank(void);
+
 #endif

@@ -182,6 +182,7 @@ int run_launch(const struct options *options)
 	if (!status) {
 		attach_launch_start(&attach, &probes, job.pid, *options->operands);
 		view_expect_starts(view);
+		status = view_note_launch(view);
 	}
 	close(job.gate);
 	status = status ?: account(&job, &session);

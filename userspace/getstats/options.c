@@ -15,7 +15,8 @@
 static const char help[] =
 "Usage: " PROGRAM " [OPTION]...\n"
 "       " PROGRAM " [OPTION]... -- COMMAND [ARGUMENT]...\n"
-"Report how much GPU storage I/O took the fastpath, and why the rest did not.\n"
+"Report how much GPU storage I/O took the fastpath, why the rest did not, how\n"
+"long the job waited for it, and what would help most.\n"
 "\n"
 "Whose I/O (by default, the whole system's):\n"
 "  -p, -t, --pid PID        a process; --threads also lists its threads\n"
@@ -41,11 +42,13 @@ static const char help[] =
 "\n"
 "Saved runs (from --json; these need no module):\n"
 "      --from FILE          print it as if it were live; - is standard input\n"
+"      --from FILE FILE...  add up a job's nodes or ranks, and name the slowest\n"
 "      --compare BEFORE AFTER\n"
 "                           show what changed between two\n"
 "\n"
 "How:\n"
-"  -l, --level 1|2|3        1 totals, 2 also histograms, 3 also GPUs and routes\n"
+"  -l, --level 1|2|3        1 totals, 2 also histograms, times and all advice,\n"
+"                           3 also GPUs and routes\n"
 "      --files              list each file, worst first\n"
 "      --json               print JSON\n"
 "      --csv                print a table for a spreadsheet\n"
@@ -169,7 +172,7 @@ static const struct {
 	{ OPT_BLOCK, IN(PROCESS) },
 	{ OPT_INTERVAL, REPORTS | IN(TOP) },
 	{ OPT_COUNT, ONE_SCOPE | IN(ALL) | IN(TOP) | IN(LISTEN) },
-	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN) | NAMES | SAVED) },
+	{ OPT_JSON, ~(IN(TOP) | IN(OPT_OUT) | IN(OPT_IN) | NAMES | IN(COMPARE)) },
 	{ OPT_CSV, REPORTS | IN(LISTEN) | IN(FROM) },
 	{ OPT_REQUIRE, ONE_SCOPE | IN(LAUNCH) | IN(FROM) },
 	{ OPT_ALLOW_REMOTE, IN(ATTACH) | IN(FOLLOW) | IN(LAUNCH) | IN(CHECK) | IN(SELF_CHECK) },
@@ -322,7 +325,7 @@ static void take_operands(struct parser *parser, char **after_dashes)
 {
 	struct options *options = parser->options;
 
-	if (!(parser->modes & (IN(ATTACH) | IN(DETACH) | IN(CHECK) | IN(COMPARE)))) {
+	if (!(parser->modes & (IN(ATTACH) | IN(DETACH) | IN(CHECK) | SAVED))) {
 		if (parser->operands)
 			usage_error("unexpected '%s'; put -p before a PID, or -- before a command",
 				    options->operands[0]);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "common/process.h"
 
 /* The file of -o has a lock on this byte while it is written, and each writer one after it. */
 #define WRITING	0
@@ -21,19 +22,6 @@ static struct {
 	char *text;
 	size_t size;
 } sink = { -1 };
-
-/* torchrun's comes first, since it runs within one of Slurm's or MPI's ranks. */
-static const char *rank(void)
-{
-	static const char *const variables[] = {
-		"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-		if (getenv(variables[i]))
-			return getenv(variables[i]);
-	return NULL;
-}
 
 static int put_digits(FILE *name, const char *value, const char *need)
 {
@@ -49,7 +37,8 @@ static int put_field(FILE *name, char letter, pid_t pid)
 
 	switch (letter) {
 	case 'r':
-		return put_digits(name, rank(), "%r needs a rank from srun, mpirun or torchrun");
+		return put_digits(name, own_rank(),
+				  "%r needs a rank from srun, mpirun or torchrun");
 	case 'j':
 		return put_digits(name, getenv("SLURM_JOB_ID"), "%j needs a job's SLURM_JOB_ID");
 	case 'h':
@@ -109,7 +98,8 @@ static int take_part(void)
 /* One rank speaks for all. */
 static bool may_be_shared(const char *pattern)
 {
-	return !strcmp(rank() ?: "", "1") && !strstr(pattern, "%r") && !strstr(pattern, "%p");
+	return !strcmp(own_rank() ?: "", "1") && !strstr(pattern, "%r") &&
+	       !strstr(pattern, "%p");
 }
 
 static int open_file(const char *pattern, pid_t pid)

@@ -15,6 +15,8 @@
 #define USER_WIDTH	9
 #define MIN_LABEL	12
 #define MAX_LABEL	72
+/* On the first process, unless the screen is small. */
+#define DETAIL_LINES	(LINES < 20 ? 0 : 2)
 
 /**
  * struct top - The state of the screen
@@ -24,6 +26,7 @@
  * @reverse: the smallest first, or the highest PID
  * @scroll: processes that are above the screen
  * @page: lines that there are for processes
+ * @columns: how many fit
  * @label_width: what the figures leave of a line
  */
 struct top {
@@ -33,6 +36,7 @@ struct top {
 	bool reverse;
 	int scroll;
 	int page;
+	int columns;
 	int label_width;
 };
 
@@ -72,7 +76,7 @@ static void put_report(const struct top *top, int y, const char *label, const st
 {
 	struct summary summary = summary_of(report);
 
-	put_line(y, line_of(label, top->label_width, &summary).s, A_NORMAL);
+	put_line(y, line_of(label, top->label_width, &summary, top->columns).s, A_NORMAL);
 }
 
 static int draw_gpus(const struct top *top, int y)
@@ -80,7 +84,7 @@ static int draw_gpus(const struct top *top, int y)
 	const struct report *whole = &top->report;
 	struct json_object *only = member(whole->json, "gpu");
 
-	put_line(y++, line_heading("GPU", top->label_width, true).s, A_REVERSE);
+	put_line(y++, line_heading("GPU", top->label_width, true, top->columns).s, A_REVERSE);
 	put_report(top, y++, only ? gpu_label(only).s : "total", whole);
 	/* Half the screen is kept for processes. */
 	for_each(gpu, only ? NULL : report_gpus(whole))
@@ -126,11 +130,25 @@ static void draw_process_heading(const struct top *top, int y)
 	struct text label = with_user(top, text_of("    PID Command"), "User");
 	int x = top->sort == BY_PID ? 0 : top->label_width;
 
-	put_line(y, line_heading(label.s, top->label_width, true).s, A_REVERSE);
+	put_line(y, line_heading(label.s, top->label_width, true, top->columns).s, A_REVERSE);
 	for (int i = 0; i < top->sort; i++)
 		x += abs(columns[i].width);
 	mvchgat(y, x, top->sort == BY_PID ? 7 : abs(columns[top->sort].width), A_BOLD | A_UNDERLINE,
 		0, NULL);
+}
+
+static void draw_details(struct json_object *process, int y)
+{
+	struct text advice = { };
+
+	if (!DETAIL_LINES || !member(process, "time_line"))
+		return;
+	put_line(y, text_of("%d: %s", (int)get_number(process, "pid"),
+			    get_text(process, "time_line")).s, A_BOLD);
+	for_each(piece, member(process, "advice"))
+		advice = text_of("%s%s%s", advice.s, *advice.s ? ", " : "Advice: ",
+				 get_text(piece, "kind"));
+	put_line(y + 1, advice.s, A_BOLD);
 }
 
 static void draw_processes(struct top *top, int y)
@@ -147,7 +165,7 @@ static void draw_processes(struct top *top, int y)
 	qsort_r(entries, count, sizeof(*entries), in_order, top);
 
 	draw_process_heading(top, y++);
-	top->page = LINES - 1 - y;
+	top->page = LINES - 1 - DETAIL_LINES - y;
 	if (top->scroll > count - top->page)
 		top->scroll = count - top->page;
 	if (top->scroll < 0)
@@ -155,20 +173,38 @@ static void draw_processes(struct top *top, int y)
 	for (int i = top->scroll; i < count && i < top->scroll + top->page; i++) {
 		struct text label = process_label(top, &entries[i]);
 
-		put_line(y++, line_of(label.s, top->label_width, &entries[i].summary).s,
+		put_line(y++,
+			 line_of(label.s, top->label_width, &entries[i].summary, top->columns).s,
 			 member(entries[i].process, "end_time_ns") ? A_DIM : A_NORMAL);
 	}
+	if (top->scroll < count)
+		draw_details(entries[top->scroll].process, LINES - 1 - DETAIL_LINES);
 	if (!count)
 		put_line(y, "No running process that you may see has done GPU I/O.", A_NORMAL);
 	free(entries);
 }
 
+/* The last columns are shown only if that leaves room for whole names. */
+static void lay_out(struct top *top)
+{
+	int width = COLS;
+
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		width -= abs(columns[i].width);
+	top->columns = COLUMN_COUNT;
+	while (top->columns > LIST_COLUMNS &&
+	       width < LABEL_WIDTH + (top->columns == COLUMN_COUNT ? USER_WIDTH : 0))
+		width += abs(columns[--top->columns].width);
+	top->label_width = width < MIN_LABEL ? MIN_LABEL : width > MAX_LABEL ? MAX_LABEL : width;
+	if (top->sort >= top->columns)
+		top->sort = top->columns - 1;
+}
+
 static void draw(struct top *top)
 {
 	const struct report *report = &top->report;
-	int width = COLS - (PAGE_WIDTH - LABEL_WIDTH);
 
-	top->label_width = width < MIN_LABEL ? MIN_LABEL : width > MAX_LABEL ? MAX_LABEL : width;
+	lay_out(top);
 	erase();
 	put_line(0, text_of("GPU storage I/O at %s, by %s, %s first",
 			    time_of_day(report, get_number(report->json, "time_ns")).s,
@@ -189,11 +225,11 @@ static void press(struct top *top, int key)
 	switch (key) {
 	case '<':
 	case KEY_LEFT:
-		top->sort = top->sort == BY_PID ? COLUMN_COUNT - 1 : top->sort - 1;
+		top->sort = top->sort == BY_PID ? top->columns - 1 : top->sort - 1;
 		break;
 	case '>':
 	case KEY_RIGHT:
-		top->sort = top->sort == COLUMN_COUNT - 1 ? BY_PID : top->sort + 1;
+		top->sort = top->sort == top->columns - 1 ? BY_PID : top->sort + 1;
 		break;
 	case 'r':
 	case 'R':

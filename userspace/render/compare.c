@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "advice.h"
 #include "common/layout.h"
 #include "common/tool.h"
 #include "compare.h"
@@ -151,6 +152,33 @@ static struct figure reason_of(const struct report *side, struct topic topic)
 	return on_path(side, "fallback", bytes);
 }
 
+/* @topic names a key that a report has only if it has an I/O time. */
+static struct figure timed(const struct report *side, struct topic topic)
+{
+	struct json_object *value = member(side->json, topic.which);
+
+	if (!member(side->json, "io_time_ns") || !value)
+		return (struct figure){ .lack = "-" };
+	return (struct figure){ json_object_get_double(value) };
+}
+
+static struct figure cached_of(const struct report *side, struct topic topic)
+{
+	return on_path(side, "bypass", get_number(member(member(side->json, "bypass"),
+							 topic.direction), "cached_bytes"));
+}
+
+static void add_times(const struct comparison *comparison)
+{
+	add_line(comparison, "Time", timed, (struct topic){ "elapsed_ns" }, as_time);
+	add_line(comparison, "Waited for I/O", timed, (struct topic){ "io_time_ns" }, as_time);
+	add_line(comparison, "  throughput", timed, (struct topic){ "io_bytes_per_sec" },
+		 speed_text);
+	add_line(comparison, "  in flight", timed, (struct topic){ "mean_in_flight" }, human_count);
+	add_line(comparison, "Starting and registering", timed, (struct topic){ "setup_time_ns" },
+		 as_time);
+}
+
 static void add_share(const struct comparison *comparison)
 {
 	struct text cells[SIDES], change = { };
@@ -185,6 +213,7 @@ static void add_transfers(const struct comparison *comparison, const char *title
 	for (int path = 0; path < BYTE_PATHS; path++)
 		add_line(comparison, text_of("  %s", byte_paths[path]).s, bytes_of,
 			 (struct topic){ byte_paths[path], direction }, human_bytes);
+	add_line(comparison, "    from the page cache", cached_of, all, human_bytes);
 	add_line(comparison, "  throughput", speed_of, all, speed_text);
 	add_line(comparison, "  mean latency", latency_of, all, as_time);
 }
@@ -217,6 +246,7 @@ static void print_figures(const struct report *sides)
 	struct topic all = { };
 
 	add_share(&comparison);
+	add_times(&comparison);
 	add_transfers(&comparison, "Read", "read");
 	add_transfers(&comparison, "Written", "write");
 	add_line(&comparison, "p99 latency", p99_of, all, as_time);
@@ -225,6 +255,21 @@ static void print_figures(const struct report *sides)
 		 human_count);
 	add_reasons(&comparison);
 	table_end(comparison.table);
+}
+
+static void compare_advice(const struct report *sides)
+{
+	if (!length_of(member(sides[BEFORE].json, "advice")) &&
+	    !length_of(member(sides[AFTER].json, "advice")))
+		return;
+	fputc('\n', out);
+	for (int i = 0; i < SIDES; i++) {
+		struct json_object *advice = member(sides[i].json, "advice");
+
+		fprintf(out, "Advice %s:%s\n", i == BEFORE ? "before" : "after",
+			!advice ? " unknown" : length_of(advice) ? "" : " change nothing");
+		text_advice_briefly(&sides[i], 2);
+	}
 }
 
 void text_comparison(const struct report *before, const struct report *after,
@@ -236,6 +281,7 @@ void text_comparison(const struct report *before, const struct report *after,
 		paragraph(out, 2, "Fastpath share %s: %s", i == BEFORE ? "before" : "after",
 			  get_text(sides[i].json, "headline"));
 	print_figures(sides);
+	compare_advice(sides);
 	compare_causes(before, after);
 	compare_files(before, after, all_files);
 	for (int i = 0; i < SIDES; i++) {

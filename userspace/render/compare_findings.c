@@ -40,7 +40,8 @@ static void print_causes(const struct report *side, const struct report *other, 
 /* Whether it would have named a cause. */
 static bool was_diagnosed(const struct report *side)
 {
-	return member(side->json, "diagnosis") && member(side->json, "pid");
+	return member(side->json, "diagnosis") &&
+	       (member(side->json, "pid") || member(side->json, "time_by_node"));
 }
 
 void compare_causes(const struct report *before, const struct report *after)

@@ -80,6 +80,13 @@ static const struct field fields[] = {
 	{ "bypass_write_ops", "/bypass/write/ops" },
 	{ "bypass_write_errors", "/bypass/write/errors" },
 	{ "failed_ops", "/failed_ops" },
+	{ "io_time_ns", "/io_time_ns" },
+	{ "elapsed_ns", "/elapsed_ns", true },
+	{ "io_time_percent", "/io_time_percent" },
+	{ "io_bytes_per_sec", "/io_bytes_per_sec" },
+	{ "mean_in_flight", "/mean_in_flight" },
+	{ "setup_time_ns", "/setup_time_ns" },
+	{ "advice", "/advice/0/kind" },
 };
 
 /* Whether a spreadsheet shows it as it is, and not as a formula, a date or another number. */
@@ -162,6 +169,8 @@ static void print_report(const struct report *report)
 		print_row(part_of(report, gpu), "gpu-part");
 	for_each(file, member(report->json, "files"))
 		print_row(part_of(report, file), "file");
+	for_each(node, member(report->json, "time_by_node"))
+		print_row(part_of(report, node), "node");
 }
 
 void csv_heading(void)

@@ -5,10 +5,13 @@
 struct summary summary_of(const struct report *report)
 {
 	uint64_t interval = json_object_get_uint64(inherited(report, "interval_ns"));
+	struct json_object *waited = member(report->json, "io_time_percent");
 	struct summary summary = {
 		.share = report_share(report),
 		.p99 = get_number(report->json, "latency_p99_ns"),
 		.reason = get_text(entry_at(member(report->json, "reasons"), 0), "reason"),
+		.advice = get_text(entry_at(member(report->json, "advice"), 0), "kind"),
+		.waited = waited ? json_object_get_double(waited) : -1,
 		.seconds = interval ? (double)interval / NS_PER_SEC : 1,
 		.measured = report_measures(report, "fastpath") ||
 			    report_measures(report, "fallback"),
@@ -54,6 +57,11 @@ static double share_key(const struct summary *summary)
 static double p99_key(const struct summary *summary)
 {
 	return summary->p99;
+}
+
+static double wait_key(const struct summary *summary)
+{
+	return summary->waited;
 }
 
 static struct text read_cell(const struct summary *summary)
@@ -113,6 +121,16 @@ static struct text reason_cell(const struct summary *summary)
 	return text_of("%s", summary->reason);
 }
 
+static struct text wait_cell(const struct summary *summary)
+{
+	return summary->waited < 0 ? text_of("-") : text_of("%.0f%%", summary->waited);
+}
+
+static struct text advice_cell(const struct summary *summary)
+{
+	return text_of("%s", *summary->advice ? summary->advice : "-");
+}
+
 const struct column columns[] = {
 	{ { "Read", "Read/s" }, 9, read_cell, read_key },
 	{ { "Written", "Write/s" }, 9, write_cell, write_key },
@@ -121,29 +139,34 @@ const struct column columns[] = {
 	{ { "Fast", "Fast" }, 6, share_cell, share_key },
 	{ { "p99", "p99" }, 8, p99_cell, p99_key },
 	{ { "Why not", "Why not" }, -13, reason_cell },
+	{ { "Wait", "Wait" }, 5, wait_cell, wait_key },
+	{ { "Advice", "Advice" }, -20, advice_cell },
 };
 
-static struct text with_cell(struct text line, const struct column *column, const char *cell)
+static struct text with_cell(struct text line, int index, int count, const char *cell)
 {
-	return text_of("%s %*s", line.s, column->width > 0 ? column->width - 1 : 0, cell);
+	int width = columns[index].width;
+
+	return text_of("%s %*s", line.s, width > 0 ? width - 1 : index + 1 < count ? width + 1 : 0,
+		       cell);
 }
 
-struct text line_heading(const char *label, int width, bool rates)
+struct text line_heading(const char *label, int width, bool rates, int count)
 {
 	struct text line = fitted(label, width);
 
-	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		line = with_cell(line, &columns[i], columns[i].title[rates]);
+	for (int i = 0; i < count; i++)
+		line = with_cell(line, i, count, columns[i].title[rates]);
 	return line;
 }
 
-struct text line_of(const char *label, int width, const struct summary *summary)
+struct text line_of(const char *label, int width, const struct summary *summary, int count)
 {
 	struct text line = fitted(label, width);
 
 	if (!summary->measured)
 		return text_of("%s not measured", line.s);
-	for (size_t i = 0; i < COLUMN_COUNT; i++)
-		line = with_cell(line, &columns[i], columns[i].cell(summary).s);
+	for (int i = 0; i < count; i++)
+		line = with_cell(line, i, count, columns[i].cell(summary).s);
 	return line;
 }

@@ -17,6 +17,8 @@
  * @share: on the fastpath
  * @p99: of latency without bypass, or 0
  * @reason: the main one for the fallback, or ""; it is the report's text
+ * @advice: the kind of the first piece, or ""; likewise
+ * @waited: the share of the time that I/O took, in percent; negative if it is not known
  * @seconds: the interval, or 1 for totals
  * @measured: some path was
  * @refused: report_refusals() has some
@@ -27,6 +29,8 @@ struct summary {
 	struct share share;
 	uint64_t p99;
 	const char *reason;
+	const char *advice;
+	double waited;
 	double seconds;
 	bool measured;
 	bool refused;
@@ -48,11 +52,12 @@ struct column {
 	double (*key)(const struct summary *summary);
 };
 
-enum { COLUMN_COUNT = 7 };
+/* A list has room for the first of them, and --top on a wide screen for all. */
+enum { LIST_COLUMNS = 7, COLUMN_COUNT = 9 };
 extern const struct column columns[COLUMN_COUNT];
 
-/* A label is cut or padded to @width. */
-struct text line_heading(const char *label, int width, bool rates);
-struct text line_of(const char *label, int width, const struct summary *summary);
+/* A label is cut or padded to @width. @count columns follow. */
+struct text line_heading(const char *label, int width, bool rates, int count);
+struct text line_of(const char *label, int width, const struct summary *summary, int count);
 
 #endif

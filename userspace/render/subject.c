@@ -115,6 +115,19 @@ static void print_command(const struct report *report)
 		fprintf(out, "%s\n", explain_dispatcher(get_text(json, "ran_elsewhere"))->remedy);
 }
 
+static void print_job(struct json_object *json)
+{
+	struct json_object *nodes = member(json, "time_by_node");
+	uint64_t reports = 0;
+
+	for_each(node, nodes)
+		reports += get_number(node, "reports");
+	paragraph(out, 2, "The sum of %" PRIu64 " report%s from %zu node%s%s%s", reports,
+		  plural(reports), length_of(nodes), plural(length_of(nodes)),
+		  length_of(nodes) > 1 ? "; the slowest is " : "",
+		  length_of(nodes) > 1 ? get_text(json, "slowest_node") : "");
+}
+
 void text_subject(const struct report *report)
 {
 	struct json_object *json = report->json;
@@ -128,6 +141,8 @@ void text_subject(const struct report *report)
 		print_cgroup(report);
 	else if (!strcmp(scope, "command"))
 		print_command(report);
+	else if (!strcmp(scope, "job"))
+		print_job(json);
 	else
 		print_task(report);
 	if (strcmp(scope, "cgroup"))

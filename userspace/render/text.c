@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "advice.h"
 #include "common/layout.h"
 #include "common/tool.h"
 #include "histograms.h"
@@ -18,18 +19,19 @@ static void print_headline(const struct report *report, int indent)
 {
 	paragraph(out, indent + 2, "%*sFastpath share: %s", indent, "",
 		  get_text(report->json, "headline"));
+	text_time_line(report, indent);
 }
 
 static void print_line(const char *label, const struct report *report)
 {
 	struct summary summary = summary_of(report);
 
-	fprintf(out, "%s\n", line_of(label, LABEL_WIDTH, &summary).s);
+	fprintf(out, "%s\n", line_of(label, LABEL_WIDTH, &summary, LIST_COLUMNS).s);
 }
 
 static void print_heading(const char *label, bool rates)
 {
-	fprintf(out, "%s\n", line_heading(label, LABEL_WIDTH, rates).s);
+	fprintf(out, "%s\n", line_heading(label, LABEL_WIDTH, rates, LIST_COLUMNS).s);
 }
 
 static void print_gpu_lines(const struct report *report)
@@ -81,6 +83,7 @@ static void print_counters(const struct report *report)
 
 	print_headline(report, 0);
 	text_subject(report);
+	text_advice(report);
 	text_transfers(report);
 	text_bypass(report);
 	if (has_text(report->json, "scope", "system") && gpus) {
@@ -94,6 +97,7 @@ static void print_counters(const struct report *report)
 	text_reasons(report);
 	text_refusals(report);
 	text_files(report);
+	text_times(report);
 	text_events(report);
 	if (report_level(report) >= 2)
 		text_histograms(report);
@@ -206,6 +210,7 @@ void text_brief(const struct report *report)
 	print_headline(report, 0);
 	text_subject(report);
 	print_amounts(report);
+	text_advice_briefly(report, 2);
 	if (reason && !member(reason, "cause"))
 		paragraph(out, 4, "  %s", get_text(reason, "remedy"));
 	text_causes(report);
@@ -257,6 +262,7 @@ void text_exit_record(const struct report *report)
 	}
 	print_headline(report, 2);
 	print_amounts(report);
+	text_advice_briefly(report, 2);
 	if (process)
 		text_causes(report);
 }

@@ -48,7 +48,7 @@ static bool is_hidden(const struct report *report, struct json_object *failure)
 
 static uint64_t seen_on(const struct report *report, const char *path, const char *direction)
 {
-	uint64_t count = report_counters(report, path, direction).errors;
+	uint64_t count = get_number(member(member(report->json, path), direction), "errors");
 
 	for_each(failure, count ? member(report->json, "failures") : NULL)
 		if (has_text(failure, "path", path) && has_text(failure, "direction", direction) &&

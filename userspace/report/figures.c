@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "figures.h"
 
-#define ODDS_AND_ENDS	(256 << 10)
-
 #define COUNTER(name, member, kind) \
 	{ name, offsetof(struct gpuio_counters, member), COUNTER_##kind }
 
@@ -50,6 +48,14 @@ struct gpuio_counters path_counters(struct json_object *path, const char *direct
 		gpuio_add(&sum, &written);
 	}
 	return sum;
+}
+
+uint64_t report_bytes(const struct report *report, const char *path)
+{
+	struct json_object *json = member(report->json, path), *read = member(json, "read");
+	uint64_t cached = strcmp(path, "bypass") ? 0 : get_number(read, "cached_bytes");
+
+	return get_number(read, "bytes") + cached + get_number(member(json, "write"), "bytes");
 }
 
 struct gpuio_counters report_total(const struct report *report, int paths, const char *direction)
@@ -108,6 +114,10 @@ uint64_t report_span(const struct report *report)
 
 	while (report->whole)
 		report = report->whole;
+	/* The clocks of several nodes have nothing in common. */
+	if (has_text(report->json, "scope", "job"))
+		return get_number(report->json, "io_time_ns") ?:
+		       get_number(report->json, "elapsed_ns");
 	if (interval || !has_text(report->json, "scope", "block"))
 		return json_object_get_uint64(interval);
 	start = get_number(report->json, "start_time_ns");
@@ -129,19 +139,19 @@ void put_amounts(struct json_object *json, const struct gpuio_counters *sum)
 	put_number(json, "bytes", sum->bytes);
 }
 
-static void put_rate(struct json_object *json, const char *key, double rate)
+void put_rounded(struct json_object *json, const char *key, double value)
 {
-	put_number(json, key, rate < MAX_FIGURE ? (uint64_t)(rate + 0.5) : MAX_FIGURE);
+	put_number(json, key, rounded(value));
 }
 
 void put_rates(struct json_object *json, const struct gpuio_counters *sum, uint64_t span)
 {
-	put_rate(json, "bytes_per_sec", per_second(sum, sum->bytes, span));
+	put_rounded(json, "bytes_per_sec", per_second(sum, sum->bytes, span));
 	if (!member(json, "latency_ns"))
 		return;
-	put_rate(json, "ops_per_sec", per_second(sum, sum->ops, span));
-	put_rate(json, "bytes_per_latency_sec",
-		 sum->latency_sum ? per_second(sum, sum->bytes, sum->latency_sum) : 0);
+	put_rounded(json, "ops_per_sec", per_second(sum, sum->ops, span));
+	put_rounded(json, "bytes_per_latency_sec",
+		    sum->latency_sum ? per_second(sum, sum->bytes, sum->latency_sum) : 0);
 }
 
 void histogram_add(struct histogram *sum, struct json_object *list)

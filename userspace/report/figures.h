@@ -5,6 +5,9 @@
 
 #include "document.h"
 
+/* As many bytes as the settings and logs of any program. */
+#define ODDS_AND_ENDS	(256 << 10)
+
 /* These hold each byte once. The first LIBRARY_PATHS of them are I/O for a GPU for certain. */
 enum { LIBRARY_PATHS = 3, BYTE_PATHS };
 extern const char *const byte_paths[BYTE_PATHS];
@@ -45,10 +48,7 @@ static inline struct gpuio_counters report_counters(const struct report *report,
 	return path_counters(member(report->json, path), direction);
 }
 
-static inline uint64_t report_bytes(const struct report *report, const char *path)
-{
-	return report_counters(report, path, NULL).bytes;
-}
+uint64_t report_bytes(const struct report *report, const char *path);
 
 /* Of the first @paths of byte_paths[]. */
 struct gpuio_counters report_total(const struct report *report, int paths, const char *direction);
@@ -70,6 +70,13 @@ uint64_t report_span(const struct report *report);
 
 /* @amount by the wall clock: over @span or, if that is 0, from the first transfer to the last. */
 double per_second(const struct gpuio_counters *sum, uint64_t amount, uint64_t span);
+
+static inline uint64_t rounded(double value)
+{
+	return value <= 0 ? 0 : value < MAX_FIGURE ? (uint64_t)(value + 0.5) : MAX_FIGURE;
+}
+
+void put_rounded(struct json_object *json, const char *key, double value);
 
 /* Adds "ops", "errors" and "bytes". */
 void put_amounts(struct json_object *json, const struct gpuio_counters *sum);

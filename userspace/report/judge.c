@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
+#include "advice.h"
 #include "failures.h"
 #include "headline.h"
 #include "judge.h"
 #include "share.h"
+#include "timing.h"
 #include "words.h"
 
 static void put_fraction(struct json_object *json, const char *key, struct share share, bool known)
@@ -66,12 +68,15 @@ static void judge_part(const struct report *part)
 
 void report_judge(const struct report *report)
 {
+	struct timing timing = report_timing(report);
 	struct json_object *json = report->json;
 
 	judge_part(report);
 	remedy_gaps(member(json, "coverage_now"));
 	put_number(json, "failed_ops", report_failures(report).count);
 	put_words(json, "headline", headline_of(report).s);
+	put_timing(report, &timing);
+	put_advice(report, &timing);
 	for (const char *const *key = KEYS("gpus", "gpu_totals", "worst_files", "files"); *key;
 	     key++)
 		for_each(part, member(json, *key))

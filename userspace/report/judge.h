@@ -6,8 +6,8 @@
 #include "document.h"
 
 /*
- * Adds the shares, the first line and the remedies, to the report and to each of its parts. It
- * may be called again. A verdict is left alone, since that needs a requirement.
+ * Adds the shares, the first two lines, the remedies and the advice, to the report and to each of
+ * its parts. It may be called again. A verdict is left alone, since that needs a requirement.
  */
 void report_judge(const struct report *report);
 

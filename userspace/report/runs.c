@@ -12,8 +12,7 @@
 /* jq 1.6 rounds the times of a machine that has run for more than 104 days. */
 #define ROUNDING_NS	1000
 
-/* For free(). */
-static char *subject_of(struct json_object *report)
+char *report_subject(struct json_object *report)
 {
 	bool cgroup = has_text(report, "scope", "cgroup");
 
@@ -104,7 +103,7 @@ static struct run *add_interval(struct runs *runs, struct lh_entry *log, const c
 
 const struct run *runs_add(struct runs *runs, struct json_object *report, size_t line)
 {
-	char *subject = subject_of(report);
+	char *subject = report_subject(report);
 	struct lh_entry *log;
 	struct run *run;
 

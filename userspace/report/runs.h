@@ -37,6 +37,9 @@ struct runs {
 	uint64_t count;
 };
 
+/* What tells its subject from any other, for free(). */
+char *report_subject(struct json_object *report);
+
 /* Why runs_add() can fail. */
 #define RUNS_FAULT "the intervals add up to too much to count, or are of too many subjects"
 

@@ -73,6 +73,24 @@ static const struct field route[] = {
 	{ "storage", TEXT }, { "mount", TEXT }, { "reason", TEXT }, { "errno", TEXT }, { }
 };
 
+static const struct field spent[] = {
+	TIME("io_time_ns"), TIME("latency_ns"), { "ops" }, { "bytes" }, { "cached_bytes" },
+	{ "fetched_bytes" }, { "files" }, { "size_bytes" }, { "storage_read_bytes" },
+	{ "written_bytes" }, { "pid" }, { "rank" }, { "path", TEXT }, { "host", TEXT }, { }
+};
+
+static const struct field times[] = {
+	TIME("io_time_ns"), TIME("elapsed_ns"), { "rank" },
+	{ "time_by_path", LIST, .inner = spent, .limit = MAX_NAMES },
+	{ "time_by_storage", LIST, .inner = spent }, { "time_by_file", LIST, .inner = spent },
+	{ "time_by_gpu", LIST, .inner = spent },
+	{ "time_by_rank", LIST, .inner = spent, .limit = MAX_MEMBERS },
+	{ "time_by_node", LIST, .inner = spent, .limit = MAX_MEMBERS },
+	{ "file_totals", OBJECT, .inner = SHAPE({ "count" }, { "reread_bytes" }) },
+	{ "job", OBJECT, .inner = SHAPE({ "id", TEXT }) },
+	{ "could_take_fastpath", OBJECT, .inner = SHAPE({ "path", TEXT, NEEDED }) }, { }
+};
+
 /* What a report, a GPU's part and a file all have. */
 static const struct field usage[] = {
 	{ "fastpath", OBJECT, .inner = path }, { "fallback", OBJECT, .inner = path },
@@ -96,7 +114,7 @@ static const struct field gpu[] = {
 
 static const struct field file[] = {
 	{ "path", TEXT }, { "errors" }, { "refusals" }, { "coverage", OBJECT, .inner = coverage },
-	{ "", ALSO, .inner = usage }, { }
+	TIME("io_time_ns"), { "", ALSO, .inner = usage }, { }
 };
 
 static const struct field cause[] = {
@@ -112,12 +130,13 @@ static const struct field refusal[] = {
 /* A report, or a member of its list. */
 static const struct field subject[] = {
 	{ "scope", TEXT, NEEDED,
-	  .choices = KEYS("system", "gpu", "process", "thread", "cgroup", "command", "block") },
+	  .choices = KEYS("system", "gpu", "process", "thread", "cgroup", "command", "block",
+			  "job") },
 	TIME("start_time_ns", NEEDED), TIME("end_time_ns"), { "interval_ns" },
 	{ "pid", .limit = INT_MAX }, { "tid", .limit = INT_MAX }, { "uid" }, { "exit_code" },
 	{ "signal" }, { "running" }, { "comm", TEXT }, { "cgroup", TEXT }, { "cgroup_id" },
 	{ "coverage", OBJECT, NEEDED, coverage }, { "", ALSO, .inner = usage },
-	{ "gpu", OBJECT, .inner = gpu },
+	{ "gpu", OBJECT, .inner = gpu }, { "", ALSO, .inner = times },
 	{ "storage", OBJECT, .inner = SHAPE({ "unplaced", LIST, .inner = route }) },
 	{ "refused", OBJECT, .inner = SHAPE({ "starts" }, { "files" }, { "made_good" }) },
 	{ "gpus", LIST, .inner = gpu, .limit = MAX_NAMES },

@@ -10,9 +10,12 @@
 
 static const char *const *const sums = KEYS("ops", "errors", "bytes", "cached_bytes", "unaligned",
 					    "latency_ns", "interval_ns", "starts", "files",
-					    "made_good");
+					    "made_good", "io_time_ns", "fetched_bytes", "count",
+					    "refusals", "more_bad_files", "reread_bytes",
+					    "storage_read_bytes", "written_bytes", "running");
 static const char *const *const gauges = KEYS("buf-registered", "nvfs-mapped");
-static const char *const *const left_out = KEYS("processes", "threads");
+static const char *const *const left_out = KEYS("processes", "threads", "first_time_ns",
+						"last_time_ns");
 
 /* The lists that are added up entry by entry, and what tells their entries apart. */
 static const struct {
@@ -27,6 +30,13 @@ static const struct {
 	{ "storage", KEYS("device", "storage", "filesystem"), true },
 	{ "gpus", KEYS("name") },
 	{ "gpu_totals", KEYS("name") },
+	{ "time_by_path", KEYS("path", "direction", "via") },
+	{ "time_by_storage", KEYS("device", "storage") },
+	{ "time_by_gpu", KEYS("name") },
+	{ "diagnosis", KEYS("finding", "explains"), true },
+	{ "refusals", KEYS("event", "path", "meaning") },
+	{ "files", KEYS("path") },
+	{ "worst_files", KEYS("path") },
 };
 
 static struct json_object *container(struct json_object *sum, const char *key, enum json_type type)
@@ -176,7 +186,8 @@ static bool add_member(struct json_object *sum, const char *key, struct json_obj
 		return add_list(sum, key, value);
 	else if (value && is_one_of(key, sums))
 		json_object_object_add(sum, key, added(member(sum, key), value, &fits));
-	else
+	else if (strcmp(key, "latency_max_ns") ||
+		 json_object_get_uint64(value) >= get_number(sum, key))
 		json_object_object_add(sum, key, json_object_get(value));
 	return fits;
 }

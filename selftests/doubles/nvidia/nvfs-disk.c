@@ -7,6 +7,7 @@
  */
 #include <linux/blk-mq.h>
 #include <linux/blkdev.h>
+#include <linux/delay.h>
 #include <linux/irq_work.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
@@ -23,6 +24,8 @@
 
 struct command {
 	struct llist_node node;
+	struct work_struct work;
+	ktime_t due;
 	blk_status_t status;
 	struct scatterlist sg[MAX_SEGMENTS + 1];
 };
@@ -46,6 +49,17 @@ MODULE_PARM_DESC(wwid, "The WWID of a real NVMe drive; libcufile looks it up to 
 static bool complete_inline;
 module_param(complete_inline, bool, 0644);
 MODULE_PARM_DESC(complete_inline, "Complete requests before their submission returns");
+
+static unsigned int latency_us;
+module_param(latency_us, uint, 0644);
+MODULE_PARM_DESC(latency_us, "Begin to move each request's data this much later, and many at once");
+
+static unsigned int mb_per_s = 1000;
+module_param(mb_per_s, uint, 0644);
+MODULE_PARM_DESC(mb_per_s, "With a latency, the bandwidth that all requests share");
+
+static struct workqueue_struct *link;
+static ktime_t link_free;
 
 static bool amid_kprobe;
 module_param(amid_kprobe, bool, 0644);
@@ -192,6 +206,27 @@ static blk_status_t transfer(struct request *rq, struct command *cmd)
 	return BLK_STS_OK;
 }
 
+static void complete_soon(struct command *cmd)
+{
+	atomic_inc(&held);
+	llist_add(&cmd->node, &pending);
+	schedule_work(&completion_work);
+}
+
+/* Requests cross the link one by one, in their order. */
+static void cross_link(struct work_struct *work)
+{
+	struct command *cmd = container_of(work, struct command, work);
+	u64 bytes = blk_rq_bytes(blk_mq_rq_from_pdu(cmd));
+	s64 left;
+
+	link_free = ktime_add_ns(max(link_free, cmd->due), bytes * 1000 / (mb_per_s ?: 1));
+	left = ktime_us_delta(link_free, ktime_get());
+	if (left > 0)
+		usleep_range(left, left);
+	complete_soon(cmd);
+}
+
 static blk_status_t queue_rq(struct blk_mq_hw_ctx *hctx, const struct blk_mq_queue_data *data)
 {
 	struct command *cmd = blk_mq_rq_to_pdu(data->rq);
@@ -200,10 +235,12 @@ static blk_status_t queue_rq(struct blk_mq_hw_ctx *hctx, const struct blk_mq_que
 	cmd->status = transfer(data->rq, cmd);
 	if (READ_ONCE(complete_inline)) {
 		blk_mq_end_request(data->rq, cmd->status);
+	} else if (READ_ONCE(latency_us)) {
+		cmd->due = ktime_add_us(ktime_get(), latency_us);
+		INIT_WORK(&cmd->work, cross_link);
+		queue_work(link, &cmd->work);
 	} else {
-		atomic_inc(&held);
-		llist_add(&cmd->node, &pending);
-		schedule_work(&completion_work);
+		complete_soon(cmd);
 	}
 	return BLK_STS_OK;
 }
@@ -274,7 +311,8 @@ static int __init nvfs_disk_init(void)
 	/* nvidia-fs maps GPU memory for a PCI device, so borrow the first NVMe controller. */
 	controller = pci_get_class(PCI_CLASS_STORAGE_EXPRESS, NULL);
 	contents = vzalloc(DISK_SIZE);
-	if (controller && contents)
+	link = alloc_ordered_workqueue("nvfs-disk", WQ_HIGHPRI);
+	if (controller && contents && link)
 		err = blk_mq_alloc_tag_set(&tags);
 	if (err)
 		goto free_contents;
@@ -306,6 +344,8 @@ remove_class:
 free_tags:
 	blk_mq_free_tag_set(&tags);
 free_contents:
+	if (link)
+		destroy_workqueue(link);
 	vfree(contents);
 	pci_dev_put(controller);
 	unregister_kprobe(&kprobe);
@@ -316,6 +356,7 @@ module_init(nvfs_disk_init);
 static void __exit nvfs_disk_exit(void)
 {
 	del_gendisk(disk);
+	destroy_workqueue(link);
 	flush_work(&completion_work);
 	irq_work_sync(&interrupt);
 	unregister_kprobe(&kprobe);
