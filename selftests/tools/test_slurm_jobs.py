@@ -63,6 +63,14 @@ def test_the_owner_reads_a_job_and_its_steps_during_and_after_it():
     assert "its step 1" in refusal("--job", "42.1")[1]
 
 
+def test_a_part_of_a_heterogeneous_step():
+    for step, size in ("1+2", 8192), ("12", 16384):
+        read_in(f"{SCOPE}/job_45/step_{step}/user/task_0", size)
+    for name in "45.1+2", "45.1":
+        report = getstats("--job", name)
+        assert (moved(report), report["job"]["step"]) == ((8192, 0), "1+2")
+
+
 def test_a_job_whose_cgroup_was_made_anew_for_each_step_is_added_up():
     for step, size in enumerate([4096, 8192]):
         read_in(f"{SCOPE}/job_43/step_{step}/user/task_0", size)

@@ -19,7 +19,7 @@ struct pattern {
 
 /* A build for several slurmds on one host, such as Debian's, puts "NODE_" before the scope. */
 static struct pattern job = { "slurmstepd\\.scope/(job_)?([0-9]{1,10}|s[0-9A-Z]{13})(/|$)" };
-static struct pattern step = { "slurmstepd\\.scope/([^/]+)/step_([0-9a-z]{1,16})(/|$)" };
+static struct pattern step = { "slurmstepd\\.scope/([^/]+)/step_([0-9a-z+]{1,16})(/|$)" };
 
 /* The kubelet's cgroupfs and systemd drivers. A static pod's UID has no dashes. */
 static struct pattern pod = {

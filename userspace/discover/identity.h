@@ -25,7 +25,7 @@ struct path_id {
 /**
  * struct identity - Where a cgroup belongs. What does not apply, or is not known, is "".
  * @job: its number or, from Slurm 26.05 on, its SLUID
- * @step: "0", "batch", "extern" or "interactive"
+ * @step: "0", "batch", "extern", "interactive", or "0+1" for a part of a heterogeneous one
  * @container: its ID
  * @pod: its UID
  * @runtime: "podman", "docker", "containerd" or "cri-o"

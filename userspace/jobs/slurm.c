@@ -12,7 +12,7 @@
 #include "slurm.h"
 
 #define SYNTAX	"^\\s*([1-9][0-9]{0,9}([_+][0-9]{1,10})?|s[0-9a-z]{13})" \
-		"(\\.([0-9]{1,10}|batch|extern|interactive))?\\s*$"
+		"(\\.([0-9]{1,10}(\\+[0-9]{1,5})?|batch|extern|interactive))?\\s*$"
 #define JOB_GROUP	1
 #define STEP_GROUP	4
 

@@ -102,9 +102,17 @@ static enum fit fits_whole_job(struct census *census, __attribute__((unused)) co
 	return *id && !strcmp(it->job.text, id) ? FIT_EXACT : FIT_NONE;
 }
 
+/* A heterogeneous step 0 has the parts 0+0, 0+1 and so on. */
+static bool is_in_step(const char *found, const char *wanted)
+{
+	size_t length = strlen(wanted);
+
+	return !strncmp(found, wanted, length) && (!found[length] || found[length] == '+');
+}
+
 static enum fit fits_job(struct census *census, const char *path, struct identity *it)
 {
-	if (strcmp(it->step.text, census->job->step) ||
+	if (!is_in_step(it->step.text, census->job->step) ||
 	    !bears(path, *it->step.text ? &it->step : &it->job))
 		return FIT_NONE;
 	return fits_whole_job(census, path, it);
