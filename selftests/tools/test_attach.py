@@ -122,9 +122,10 @@ def test_only_root_changes_probes(here):
 
 @pytest.mark.stock
 def test_finds_what_is_installed_or_mapped(here):
-    folders = [Path("/usr/local/cuda-99.9"), Path("/opt/rocm-9.9")]
+    folders = [Path("/usr/local/cuda-99.9"), Path("/opt/rocm-9.9"), Path("/opt/rocm")]
     installed = [copy(TINY, folders[0] / "targets/x86_64-linux/lib/libcufile.so.9"),
                  copy(TINY, folders[1] / "lib/libhipfile.so.9"),
+                 copy(TINY, folders[2] / "core-10.1/lib/libhipfile.so.0"),
                  copy(TINY, here / "v[1]/lib/python3.13/site-packages/nvidia/x/lib/libcufile.so")]
     wheel = copy(TINY, here / "kvikio.libs/libcufile-1f2e3d.so", NOBODY)
     renamed, deleted = copy(TINY, here / "plugin.so"), copy(TINY, here / "libhipfile-old.so")

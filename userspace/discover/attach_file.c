@@ -13,8 +13,7 @@
 #include "public.h"
 #include "scan.h"
 
-/* The module's table, and what one user and all users together may take of it. */
-#define MAX_LIBRARIES		256
+/* What one user, and all users together, may take of the module's table. */
 #define MAX_PER_USER		16
 #define MAX_FOR_USERS		192
 #define REMEMBER_SECONDS	86400

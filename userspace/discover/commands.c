@@ -2,6 +2,7 @@
 /* --attach, --detach, --libraries, --name-gpus, --opt-out, and the hint in a process's report. */
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include "attach.h"
 #include "gpus.h"
+#include "report/document.h"
 #include "search.h"
 
 #define LINGERING	"a process that maps it is stuck; the probes count nothing more, and " \
@@ -120,33 +122,64 @@ static int describe(const struct gpuio_library *library, void *array)
 	put_flag(object, "mapped", library->mapped);
 	put_number(object, "attach_time_ns", library->attach_time);
 	put_flag(object, "return_probes", false);
+	put_flag(object, "replaced", false);
 	unwatched = put_array(object, "unwatched_functions");
 	for (unsigned int left = library->unwatched; left; left &= left - 1)
 		json_object_array_add(unwatched, json_object_new_string(first_function(left)));
 	return 0;
 }
 
+static void note_successor(const struct finding *finding, void *libraries)
+{
+	for_each(library, libraries)
+		if (finding->verdict == VERDICT_UNATTACHED &&
+		    has_text(library, "path", safe(finding->lead.path)))
+			put_flag(library, "replaced", true);
+}
+
+struct listing {
+	struct json_object *libraries;
+	struct search search;
+	char *paths[MAX_LIBRARIES];
+	size_t count;
+};
+
+/* Probes stay with a file. A remount, or a change on a server, puts another at its path. */
 static int list_one(const struct gpuio_library *library, void *arg)
 {
-	struct command *command = arg;
+	struct listing *listing = arg;
 
-	if (!command->options->json) {
-		if (!json_object_array_length(command->libraries))
-			printf("%4s  %-7s  %6s  %-6s  %s\n", "ID", "API", "UID", "MAPPED", "PATH");
-		printf("%4u  %-7s  %6u  %-6s  %s\n", library->id,
-		       gpuio_name(GPUIO_NAMES_API, library->api), library->uid,
-		       library->mapped ? "yes" : "no",
-		       *library->path ? safe(library->path) : "(hidden)");
-		if (library->job)
-			puts("      only in one launched command, until it ends");
-		for (unsigned int left = library->unwatched; left; left &= left - 1)
-			printf("      not watched: %s\n", first_function(left));
+	describe(library, listing->libraries);
+	if (*library->path == '/' && !library->job && listing->count < MAX_LIBRARIES) {
+		listing->paths[listing->count] = must(strdup(library->path));
+		search_add(&listing->search, &(struct lead){
+			.kind = LEAD_PATH, .path = listing->paths[listing->count++],
+		});
 	}
-	return describe(library, command->libraries);
+	return 0;
+}
+
+static void print_libraries(struct json_object *libraries)
+{
+	if (length_of(libraries))
+		printf("%4s  %-7s  %6s  %-6s  %s\n", "ID", "API", "UID", "MAPPED", "PATH");
+	for_each(library, libraries) {
+		printf("%4" PRIu64 "  %-7s  %6" PRIu64 "  %-6s  %s\n", get_number(library, "id"),
+		       get_text(library, "api"), get_number(library, "uid"),
+		       get_flag(library, "mapped") ? "yes" : "no",
+		       member(library, "path") ? get_text(library, "path") : "(hidden)");
+		if (get_flag(library, "one_job"))
+			puts("      only in one launched command, until it ends");
+		if (get_flag(library, "replaced"))
+			puts("      another file is at this path now, and is not watched");
+		for_each(function, member(library, "unwatched_functions"))
+			printf("      not watched: %s\n", text_in(function));
+	}
 }
 
 int attach_list(const struct attach_options *options)
 {
+	struct listing listing = { .search = { .dry = true, .report = note_successor } };
 	struct command command;
 	struct gpuio *conn;
 	int err;
@@ -155,10 +188,17 @@ int attach_list(const struct attach_options *options)
 	if (err)
 		return connect_failed(err);
 	command = command_begin(options);
-	err = gpuio_library_dump(conn, list_one, &command);
+	listing.libraries = command.libraries;
+	listing.search.arg = command.libraries;
+	err = gpuio_library_dump(conn, list_one, &listing);
 	if (err)
 		command.status = failure(err, "listing the libraries", gpuio_error(conn));
 	gpuio_close(conn);
+	search_finish(&listing.search);
+	while (listing.count)
+		free(listing.paths[--listing.count]);
+	if (!options->json)
+		print_libraries(command.libraries);
 	return command_end(&command,
 			   "no library is watched; to count calls: sudo " PROGRAM " --attach");
 }

@@ -6,6 +6,9 @@
 #include "common/json.h"
 #include "common/tool.h"
 
+/* In the module's table. */
+#define MAX_LIBRARIES	256
+
 enum lead_kind {
 	LEAD_PATH,		/* a file or directory that the administrator named */
 	LEAD_INSTALLED,		/* the loader's cache, vendors' and Python's folders */

@@ -17,6 +17,9 @@
 
 #define REMEMBER_SECONDS	60
 
+#define SQUASHED	"permission denied even to root, as on NFS with root_squash; " \
+			"while the job runs, use --attach --allow-remote without a path"
+
 /* Where CUDA, ROCm and conda put libraries below a prefix, and wheels below a Python's packages. */
 #define LIBRARY			"lib*file*.so*"
 #define LIBRARIES		"{lib,lib64,targets/*/lib}/" LIBRARY
@@ -24,7 +27,8 @@
 #define WHEEL_LIBRARIES		"{nvidia/*/lib,torch/lib,_rocm_sdk_*/lib,*.libs}/" LIBRARY
 
 static const char *const prefixes[] = {
-	"/usr", "/usr/local", "/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/conda",
+	"/usr", "/usr/local", "/usr/local/cuda*", "/opt/cuda*", "/opt/rocm*", "/opt/rocm/core-*",
+	"/opt/conda",
 };
 
 static const char *const prefix_variables[] = {
@@ -58,6 +62,12 @@ static void send_error(const char *path, enum verdict verdict, int error, const 
 	worker_send(&finding);
 }
 
+static void send_failure(const char *path, int error)
+{
+	send_error(path, VERDICT_FAILED, error,
+		   error == EACCES && !geteuid() ? SQUASHED : strerror(error));
+}
+
 /* Returns whether the file is a library. Its label is the name of what was really opened. */
 static bool look_at_file(struct worker *worker, const char *path, bool named)
 {
@@ -68,10 +78,13 @@ static bool look_at_file(struct worker *worker, const char *path, bool named)
 
 	if (!enter_path(worker, path))
 		return false;
+	/* O_PATH alone would not ask a file server whether the file has been replaced. */
+	if (worker->lead->kind == LEAD_PATH)
+		statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_CTIME, &(struct statx){ });
 	fd = open(path, O_PATH | O_CLOEXEC);
 	if (fd < 0) {
 		if (named)
-			send_error(path, VERDICT_FAILED, errno, strerror(errno));
+			send_failure(path, errno);
 		return false;
 	}
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
@@ -86,18 +99,26 @@ static void look_at_directory(struct worker *worker, const char *path)
 {
 	char *roots[2] = { (char *)path, NULL };
 	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, NULL);
-	bool found = false;
+	bool found = false, whole = true;
 	FTSENT *entry;
 
 	if (!tree) {
-		send_error(path, VERDICT_FAILED, errno, strerror(errno));
+		send_failure(path, errno);
 		return;
 	}
-	while (enter_path(worker, path) && (entry = fts_read(tree)))
-		if (entry->fts_info == FTS_F && has_library_name(entry->fts_name))
+	while (enter_path(worker, path) && (entry = fts_read(tree))) {
+		int kind = entry->fts_info;
+
+		if (kind == FTS_F && has_library_name(entry->fts_name))
 			found |= look_at_file(worker, entry->fts_path, false);
+		if (whole && (kind == FTS_DNR || kind == FTS_NS || kind == FTS_ERR) &&
+		    entry->fts_errno != ENOENT) {
+			send_failure(entry->fts_path, entry->fts_errno);
+			whole = false;
+		}
+	}
 	fts_close(tree);
-	if (!found)
+	if (!found && whole)
 		send_error(path, VERDICT_REFUSED, 0, "holds no libcufile or libhipfile");
 }
 
