@@ -6,6 +6,7 @@ STRESS_SCALE ?= 100
 ARM64_TESTS ?= selftests/kmod selftests/vendors
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
+.PHONY: test-iommu test-oldest
 .PHONY: test-arm64 test-released test-cluster test-kubernetes lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
@@ -21,7 +22,7 @@ test-whole:
 	$(MACHINE) --kernel debug --timeout 14400 -- pytest selftests
 
 test-slow:
-	selftests/run-all --slow one-cpu debug newest 6.1
+	selftests/run-all --slow one-cpu debug newest 6.1 test-iommu
 
 # The last command fails if KCSAN never watched anything.
 test-races:
@@ -51,6 +52,13 @@ test-host:
 
 test-sockets:
 	$(MACHINE) --two-sockets -- pytest selftests/tools/test_getstats_reports.py -m two_sockets
+
+test-iommu:
+	$(MACHINE) --iommu --cpus 1 -- pytest selftests/tools/test_failure_causes.py -m iommu
+
+test-oldest:
+	$(MACHINE) --packages selftests/oldest/packages --without module --chroot -- \
+		selftests/oldest/run
 
 lint:
 	$(MACHINE) --kernel debug --chroot -- selftests/lint
