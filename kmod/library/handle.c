@@ -69,6 +69,9 @@ void gpuio_refusal_count(struct gpuio_process *process, struct gpuio_file *file,
 	};
 	struct gpuio_row *row;
 
+	/* cuFileDriverOpen() returns -EINVAL for a wrong setting. */
+	if (code < 0 && code >= -EHWPOISON)
+		key.error = -code;
 	/* It is listed, and has an exit record, even if it never gets to read. */
 	WRITE_ONCE(process->did_io, true);
 	file = lock_file(process, file);

@@ -155,7 +155,7 @@ FORESEEN = {
 }
 
 # The flags of a set-up, as in gpuio_acct.h.
-LOADED, OPEN, CLOSED, HOOKS = 2, 4, 8, 16
+LOADED, OPEN, CLOSED, HOOKS, FORKED = 2, 4, 8, 16, 128
 SOUND = LOADED | OPEN | HOOKS
 
 
@@ -215,6 +215,8 @@ EXPLAINED = {
                    refused("batch-setup", 5022), "batch-size:1.to.64"),
     "deregistered": (NVIDIA_FS, failed("call", 5027), "not-registered"),
     "iommu": (NVIDIA_FS | gpu(iommu_group__type="DMA"), failed("fastpath", errno.EIO), "iommu"),
+    "no-handle": (NVIDIA_FS, failed("call", 0, device=0), "error not-registered?"),
+    "forked": (NVIDIA_FS, failed("call", 5011, flags=SOUND | FORKED), "forked"),
     "bad-drive": (NVIDIA_FS, failed("fastpath", errno.EIO), "error:EIO"),
     "full": (NVIDIA_FS, failed("fallback", errno.ENOSPC), f"error:{DATA}.*ENOSPC"),
     # What keeps I/O from the fastpath is no cause of a failure elsewhere.

@@ -33,6 +33,7 @@ socket() {
 add_hardware() {
 	local port md1_at=port4 far_at=root1
 
+	[[ ! $iommu ]] || qemu+=(-device intel-iommu,intremap=off)
 	qemu+=(-device VGA,romfile=
 		-device pcie-root-port,id=root0,chassis=1 -device x3130-upstream,id=switch,bus=root0
 		-device pcie-root-port,id=root1,chassis=3)

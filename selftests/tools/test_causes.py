@@ -14,7 +14,7 @@ from client import TOOL, background, moved, words
 from exporter import Exporter, scrape
 from guest import MIB, NOBODY, PATIENCE_S, getstats, run
 from setups import device_mapper, loop_device, nvfs_reads, raid, saved_symbols, unhooked_nvidia_fs
-from vendors import CUFILE, CUFILE_NEW, NVFS_DISK, Library, attach, nvidia, setting
+from vendors import CUFILE, CUFILE_NEW, GDSCHECK, NVFS_DISK, Library, attach, nvidia, setting
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
@@ -95,6 +95,9 @@ SOUND = {
                                "settings": {"properties.force_compat_mode": True}},
     "old-key": {"settings": {"blacklist.mounts": ["{mount}"]}},
 }
+# gdscheck -f only registers the file, which works in compatibility mode too.
+GDSCHECK_AGREES = "plain", "variable", "no-nodes", "no-hooks", "no-udev", "quoted-flag"
+GDSCHECK_MISSES = "ext4-defaults", "tmpfs", "lvm", "denied-mount"
 
 
 def run_and_check(it):
@@ -248,3 +251,15 @@ def test_a_configuration_is_read_with_the_rights_of_its_job_and_never_waited_for
         os.unlink(it.settings)
         os.mkfifo(it.settings)
         assert "cannot be read as a regular file" in words(verdict())
+
+
+@pytest.mark.sample("no-hooks")
+@pytest.mark.conda
+@pytest.mark.parametrize("case", [*GDSCHECK_AGREES, *GDSCHECK_MISSES])
+def test_gdscheck_agrees_but_for_a_file_that_falls_back(case):
+    with job(**SOUND[case] if case in SOUND else (FALLBACKS | BARRED)[case][0]) as it:
+        status, _ = it.check("-d", "gpu0")
+        of_file = run(*it.prefix, GDSCHECK, "-f", it.path, check=False)
+        platform = run(*it.prefix, GDSCHECK, "-p", check=False)
+    content = not of_file.returncode and "NVMe : nvfs" in words(platform.stdout)
+    assert (status, content) == (case != "plain", case in ("plain", *GDSCHECK_MISSES))

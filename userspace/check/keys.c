@@ -75,7 +75,7 @@ static const struct key keys[] = {
 	{ "properties", "max_direct_io_size_kb", NUMBER, 64, 16384, 64 },
 	{ "properties", "per_buffer_cache_size_kb", NUMBER, 64, 16384, 64 },
 	{ "properties", "poll_mode_max_size_kb", NUMBER, 4, ANY_SIZE, 4 },
-	{ "properties", "posix_pool_slab_count", NUMBER, 1, UINT32_MAX, .is_list = true },
+	{ "properties", "posix_pool_slab_count", NUMBER, 0, UINT32_MAX, .is_list = true },
 	{ "properties", "posix_pool_slab_size_kb", NUMBER, 4, UINT32_MAX, 4, .is_list = true },
 	{ "properties", "prefer_iouring", FLAG },
 	{ "properties", "rdma_access_mask", HEX },
@@ -207,12 +207,13 @@ static struct text pair_fault(struct json_object *settings)
 {
 	size_t sizes = list_length(settings_get(settings, SLAB_SIZES)) ?: DEFAULT_SLABS;
 	size_t counts = list_length(settings_get(settings, SLAB_COUNTS)) ?: DEFAULT_SLABS;
-	int64_t direct = settings_number(settings, DIRECT_SIZE, 16384);
+	/* NVIDIA's own cufile.json has more, but this is what holds without the key. */
+	int64_t direct = settings_number(settings, DIRECT_SIZE, 1024);
 	int64_t buffer = settings_number(settings, BUFFER_SIZE, 1024);
 
 	if (direct < buffer)
-		return text_of(DIRECT_SIZE " must be at least " BUFFER_SIZE ", which is %" PRId64,
-			       buffer);
+		return text_of(DIRECT_SIZE " must be set to at least " BUFFER_SIZE
+			       ", which is %" PRId64, buffer);
 	if (sizes != counts)
 		return text_of(SLAB_COUNTS " must have as many entries as " SLAB_SIZES);
 	return (struct text){ };
@@ -244,8 +245,8 @@ static const char *first_missing(struct json_object *paths, bool (*exists)(const
 			return list_entry(paths, i);
 	if (!json_object_is_type(paths, json_type_object))
 		return NULL;
-	json_object_object_foreach(paths, path, unused)
-		if (unused && !exists(path))
+	json_object_object_foreach(paths, path, entry)
+		if (list_length(settings_get(entry, "rdma_dev_addr_list")) && !exists(path))
 			return path;
 	return NULL;
 }

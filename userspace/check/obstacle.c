@@ -26,7 +26,7 @@ void obstacle_json(struct json_object *object, const struct obstacle *obstacle)
 
 	put_words(object, "name", obstacle->name);
 	put_words(object, "reason", obstacle->reason == GPUIO_NONE ? NULL :
- 				   gpuio_name(GPUIO_NAMES_REASON, obstacle->reason));
+				    gpuio_name(GPUIO_NAMES_REASON, obstacle->reason));
 	put_words(object, "basis", basis_names[obstacle->basis]);
 	put_words(object, "finding", obstacle->finding);
 	put_words(object, "remedy", obstacle->remedy);

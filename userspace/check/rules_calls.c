@@ -85,7 +85,7 @@ static char *rdma_writes(const struct evidence *is)
 
 static char *other_errors(const struct evidence *is)
 {
-	return finding(log_has(is, " ERROR "), "cuFile logged errors that no rule explains.");
+	return finding(log_has(is, " ERROR "), "cuFile has logged errors.");
 }
 
 const struct rule call_rules[] = {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Rules on I/O and calls that failed, where more is known than the error's number. */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "errors.h"
@@ -30,14 +29,24 @@ static char *not_registered(const struct evidence *is)
 		       HANDLE_NOT_REGISTERED);
 }
 
+/* The module knows no file for it. It also knows none that was registered before the probes. */
+static char *unknown_handle(const struct evidence *is)
+{
+	return finding(is->row->path == GPUIO_ACCT_PATH_CALL && failed_unnamed(is) &&
+		       !is->file.device && is->job->api != GPUIO_NONE &&
+		       !log_has(is, NOT_REGISTERED),
+		       "A handle was used that is not registered, or no longer (error %d).",
+		       HANDLE_NOT_REGISTERED);
+}
+
 static char *batch_size(const struct evidence *is)
 {
 	bool of_setup = is->row->event == GPUIO_ACCT_EVENT_BATCH_SETUP;
+	long long most = settings_number(is->job->settings, "properties.io_batchsize", 128);
 
 	return finding(of_setup && (failed_with(is, INVALID_VALUE) || failed_unnamed(is)),
-		       "cuFile sets up batches of 1 to %" PRId64 " entries, by properties.io_batchsize in %s.",
-		       settings_number(is->job->settings, "properties.io_batchsize", 128),
-		       config_of(is->job));
+		       "A batch may have 1 to %lld entries, by properties.io_batchsize in %s.",
+		       most, config_of(is->job));
 }
 
 static char *cannot_pin(const struct evidence *is)
@@ -51,6 +60,17 @@ static char *cannot_pin(const struct evidence *is)
 		       "NVIDIA's driver did not pin GPU memory for nvidia-fs, so no drive can reach it.");
 }
 
+/* These are what CUDA's failures turn into. */
+static char *after_fork(const struct evidence *is)
+{
+	return finding(is->job->flags & GPUIO_ACCT_SETUP_FLAGS_FORKED &&
+		       (failed_with(is, DRIVER_NOT_INITIALIZED) ||
+			failed_with(is, CUDA_DRIVER_ERROR) || failed_with(is, CONTEXT_MISMATCH) ||
+			failed_with(is, INTERNAL_ERROR) || failed_with(is, INVALID_CONTEXT) ||
+			(is->row->path == GPUIO_ACCT_PATH_CALL && failed_unnamed(is))),
+		       "The process was forked after its parent had started the library or the GPU's runtime, and neither works across fork().");
+}
+
 static char *dma_behind_iommu(const struct evidence *is)
 {
 	return finding(is->row->path == GPUIO_ACCT_PATH_FASTPATH && failed_with(is, EIO) &&
@@ -59,16 +79,23 @@ static char *dma_behind_iommu(const struct evidence *is)
 		       is->gpu->pci);
 }
 
+#define KEEP_HANDLE	"Check what registering the file returned, and deregister it only " \
+			"after its last I/O has ended."
+
 const struct rule failure_rules[] = {
 	{ "pinning", cannot_pin, BY_CUFILE, STAGE_FAILURE, GPUIO_NONE, SEEN,
 	  "Check that the GPU has GPUDirect RDMA (GeForce has not), that the open kernel module is loaded, and that nvidia-smi -q shows free BAR1. dmesg has nvidia-fs's own error.",
 	  .refuses = true, .log = MAP_FAILED_LINE },
 	{ "not-registered", not_registered, BY_ANY, STAGE_FAILURE, GPUIO_NONE, SEEN,
-	  "Check what registering the file returned, and deregister it only after its last I/O has ended.",
-	  .refuses = true, .log = NOT_REGISTERED },
+	  KEEP_HANDLE, .refuses = true, .log = NOT_REGISTERED },
+	{ "not-registered", unknown_handle, BY_ANY, STAGE_FAILURE, GPUIO_NONE, POSSIBLE,
+	  KEEP_HANDLE, .refuses = true },
 	{ "batch-size", batch_size, BY_CUFILE, STAGE_FAILURE, GPUIO_NONE, INFERRED,
 	  "Make smaller batches, or raise io_batchsize, which may be up to 256.", .refuses = true,
 	  .log = "batch|Batch" },
+	{ "forked", after_fork, BY_ANY, STAGE_FAILURE, GPUIO_NONE, INFERRED,
+	  "Start workers with spawn, as by multiprocessing_context=\"spawn\" in PyTorch's DataLoader, or fork them before the first use of the GPU.",
+	  .refuses = true },
 	{ "iommu", dma_behind_iommu, BY_NVFS | BY_PEER_MEMORY, STAGE_FAILURE, GPUIO_NONE, INFERRED,
 	  "dmesg then has DMAR or AMD-Vi faults. " NO_IOMMU, .refuses = true },
 	{ }

@@ -77,11 +77,11 @@ static void add_lost_layer(struct stack *stack, dev_t device)
 			       "/proc/devices")) {
 		layer.kind = LAYER_MAPPER;
 		snprintf(layer.name, sizeof(layer.name), "dm-%u", minor(device));
-		strcpy(layer.detail, "device-mapper");
+		snprintf(layer.detail, sizeof(layer.detail), "device-mapper");
 	} else {
 		return;
 	}
-	strcpy(stack->name, layer.name);
+	memcpy(stack->name, layer.name, sizeof(stack->name));
 	stack->layers[stack->count++] = layer;
 }
 

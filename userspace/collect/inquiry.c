@@ -89,9 +89,17 @@ static struct obstacle *examine(const struct hearing *hearing, const struct surr
 
 static bool needs_explaining(const struct gpuio_row *route)
 {
-	return route->path == GPUIO_ACCT_PATH_FALLBACK ||
-	       (route->counters.errors && route->path != GPUIO_ACCT_PATH_CALL &&
-		route->path != GPUIO_ACCT_PATH_BATCH);
+	return route->path == GPUIO_ACCT_PATH_FALLBACK || route->counters.errors;
+}
+
+/* A file has a failed call only if no transfer failed in it. Totals have both. */
+static bool repeats_a_transfer(const struct gpuio_row *routes, const struct gpuio_row *route)
+{
+	if (route->path != GPUIO_ACCT_PATH_CALL && route->path != GPUIO_ACCT_PATH_BATCH)
+		return false;
+	while (routes && (routes->path >= LIBRARY_PATHS || !routes->counters.errors))
+		routes = routes->next;
+	return routes;
 }
 
 /* A route on which nothing succeeded has its errors explained, and not its path. */
@@ -202,7 +210,8 @@ static void hear_remainder(struct hearing *hearing, const struct surroundings *j
 		struct gpuio_row judged = *row;
 
 		if (!counters_are_idle(&row->counters) && gpuio_match(row, &filter) &&
-		    (row->path == GPUIO_ACCT_PATH_FALLBACK || !errors_explained))
+		    (row->path == GPUIO_ACCT_PATH_FALLBACK || !errors_explained) &&
+		    !repeats_a_transfer(hearing->unexplained, row))
 			judged = hear_route(hearing, job, NULL, row);
 		rows_add(&inquiry->routes, &judged);
 	}
@@ -243,15 +252,16 @@ void inquiry_conclude(struct inquiry *inquiry, struct tally *tally, struct progr
 		      gpu_address_t address, const void *arg)
 {
 	struct hearing hearing = { inquiry, tally, NULL, address, arg, &inquiry->refusals };
+	struct gpuio_filter any = GPUIO_FILTER_ANY;
 	const struct surroundings *job = NULL;
 
-	hearing.unexplained = rows_group(tally->rows.routes, (struct gpuio_filter)GPUIO_FILTER_ANY,
-					 BY_ALL);
+	hearing.unexplained = rows_group(tally->rows.routes, any, BY_ALL);
 	files_rank(&inquiry->files, tally);
 	for_each_file(file, &inquiry->files) {
 		struct tally part = tally_of_file(tally, file);
 
-		if (file->record->setup && tally_has_trouble(&part))
+		if (file->record->setup &&
+		    (tally_has_trouble(&part) || gpuio_sum(file->rows.events, &any).errors))
 			job = programs_examine(programs, file->record, true);
 		hear_file(&hearing, job, file);
 	}

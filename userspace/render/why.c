@@ -109,6 +109,16 @@ static char *place_of(struct json_object *route, bool with_gpu)
 	return place;
 }
 
+/* A call can fail before any transfer, and so has a finding but no route. */
+static bool explains_errors(const struct report *report)
+{
+	for_each(finding, member(report->json, "diagnosis"))
+		if (same_topic(topic_in(member(finding, "topic")), errors) &&
+		    !is_repeat(report, finding))
+			return true;
+	return false;
+}
+
 void text_errors(const struct report *report)
 {
 	struct json_object *routes =
@@ -116,7 +126,7 @@ void text_errors(const struct report *report)
 			     KEYS("path", "direction", "gpu", "errno", "device", "filesystem"),
 			     NULL, NULL);
 
-	if (length_of(routes))
+	if (length_of(routes) || explains_errors(report))
 		fputs("\nErrors\n", out);
 	for_each(route, routes) {
 		uint64_t count = get_number(route, "errors");
@@ -126,8 +136,7 @@ void text_errors(const struct report *report)
 			  get_text(route, "direction"), plural(count), place, error_label(route).s);
 		free(place);
 	}
-	if (length_of(routes))
-		print_findings(report, errors, 4);
+	print_findings(report, errors, 4);
 	json_object_put(routes);
 }
 

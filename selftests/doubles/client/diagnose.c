@@ -4,7 +4,7 @@
  * have recorded of this process. Without arguments it prints every rule.
  *
  * The names are the fields of struct gpuio_row; "api", "flags" and "log" of the job; "job=0" for
- * none; and the file's "mode", "open_flags" and "inode_flags".
+ * none; and the file's "device", "mode", "open_flags" and "inode_flags".
  */
 #include <stdlib.h>
 
@@ -68,6 +68,7 @@ static void explain(struct json_object *report, const char *path, const char *gp
 	if (surroundings_of(0, &job) || samples_take(&samples, &job->view, path))
 		errx(2, "cannot look at %s", path);
 	row.counters.errors = !row.counters.ops;
+	file->device = number("device", file->device);
 	file->mode = number("mode", file->mode);
 	file->open_flags = number("open_flags", 0);
 	job->api = named("api", GPUIO_NAMES_API);

@@ -45,8 +45,9 @@ static void read_file(const char *path, void *buffer, ssize_t size)
 /* Old releases lack the function. */
 static void force_compat_mode(void)
 {
-	struct gpufile_error (*set)(int, bool) = dlsym(RTLD_DEFAULT, "cuFileSetParameterBool");
+	struct gpufile_error (*set)(int key, bool value);
 
+	set = dlsym(RTLD_DEFAULT, "cuFileSetParameterBool");
 	if (!set || set(CUFILE_PARAM_FORCE_COMPAT_MODE, true).err)
 		errx(1, "cuFileSetParameterBool failed");
 }
@@ -79,7 +80,7 @@ int main(int argc, char **argv)
 	argc -= optind - 1;
 	argv += optind - 1;
 	if (argc < 3)
-		errx(2, "usage: cufile-read [-cf] [-e NAME=VALUE] FILE BYTES_PER_CALL [GPU [FILE...]]");
+		errx(2, "usage: cufile-read [OPTION...] FILE BYTES_PER_CALL [GPU [FILE...]]");
 	size = strtol(argv[2], NULL, 0);
 	if (cuInit(0) || cuDevicePrimaryCtxRetain(&context, argc > 3 ? atoi(argv[3]) : 0) ||
 	    cuCtxSetCurrent(context) || cuMemAlloc_v2(&buffer, size))

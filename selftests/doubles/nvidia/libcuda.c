@@ -4,7 +4,8 @@
  *
  * As with the real one, a device address lies in an inaccessible anonymous
  * mapping and is announced to UVM. Its contents are in a second mapping. With
- * DOUBLE_STATIC_BAR in the environment, that is of the GPU's BAR.
+ * DOUBLE_STATIC_BAR in the environment, that is of the GPU's BAR. With DOUBLE_NO_FORK, a child
+ * that is forked after cuInit() finds CUDA uninitialized, as with the real one.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -30,6 +31,7 @@
 enum {
 	ERROR_INVALID_VALUE	= 1,
 	ERROR_OUT_OF_MEMORY	= 2,
+	ERROR_NOT_INITIALIZED	= 3,
 	ERROR_NO_DEVICE		= 100,
 	ERROR_INVALID_DEVICE	= 101,
 	ERROR_INVALID_CONTEXT	= 201,
@@ -58,6 +60,7 @@ struct allocation {
 
 static struct device devices[NV_MAX_GPUS];
 static int nr_devices, uvm;
+static bool forked;
 
 static LIST_HEAD(, allocation) allocations;
 static unsigned int last_id;
@@ -66,11 +69,17 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static __thread struct device *contexts[64];
 static __thread int depth;
 
+static void note_fork(void)
+{
+	forked = getenv("DOUBLE_NO_FORK");
+}
+
 /* CUDA_VISIBLE_DEVICES takes digits only here. */
 static void open_devices(void)
 {
 	const char *visible = getenv("CUDA_VISIBLE_DEVICES") ?: "01234567";
 
+	pthread_atfork(NULL, NULL, note_fork);
 	uvm = open("/dev/nvidia-uvm", O_RDWR | O_CLOEXEC);
 	for (; *visible && nr_devices < NV_MAX_GPUS; visible++) {
 		struct device *device = &devices[nr_devices];
@@ -92,7 +101,7 @@ int cuInit(unsigned int flags)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, open_devices);
-	return nr_devices ? 0 : ERROR_NO_DEVICE;
+	return forked ? ERROR_NOT_INITIALIZED : nr_devices ? 0 : ERROR_NO_DEVICE;
 }
 
 int cuGetProcAddress(const char *name, void **function)
@@ -432,6 +441,8 @@ int cuPointerGetAttribute(void *value, int attribute, void *address)
 {
 	struct allocation *a = find(address);
 
+	if (forked)
+		return ERROR_NOT_INITIALIZED;
 	return a ? pointer_attribute(value, attribute, a, address) : ERROR_INVALID_VALUE;
 }
 
@@ -439,7 +450,7 @@ int cuPointerGetAttributes(unsigned int count, int *attributes, void **values, v
 {
 	static const struct allocation unknown;
 	const struct allocation *a = find(address) ?: &unknown;
-	int err = 0;
+	int err = forked ? ERROR_NOT_INITIALIZED : 0;
 
 	while (count-- && !err)
 		err = pointer_attribute(values[count], attributes[count], a, address);
