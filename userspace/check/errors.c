@@ -53,7 +53,7 @@ static const struct error errors[] = {
 	ERRNO(ESTALE, "the file was deleted or replaced on the server",
 	      "Open it again, and do not replace files that a job has open."),
 	ERRNO(EINVAL, "an argument or a setting is wrong",
-	      "With O_DIRECT, align offset, size and buffer to 4 KiB. --check FILE tests settings."),
+	      "With O_DIRECT, align offset, size and buffer to 4 KiB. --check tests settings."),
 	ERRNO(EBADF, "the descriptor is closed, or is not open for this direction",
 	      "Keep the file open while it is in use, and open it for writing to write."),
 	ERRNO(EFAULT, "the buffer is not mapped, or cannot be pinned",
