@@ -120,8 +120,8 @@ def test_a_file_that_is_no_report_is_refused_with_the_cause(tmp_path, content, n
 def test_a_huge_file_is_not_read_and_no_file_is_overwritten(tmp_path):
     saved = tmp_path / "saved"
     with open(saved, "w") as file:
-        file.truncate(1025 * MIB)
-    assert "limit of 1024 MiB" in refusal("--from", saved)[1]
+        file.truncate(16385 * MIB)
+    assert "limit of 16384 MiB" in refusal("--from", saved)[1]
     saved.write_text(BEFORE.read_text())
     assert refusal("--from", saved, "-o", saved)[0] == 2
     assert refusal("--compare", AFTER, saved, "-o", saved)[0] == 2

@@ -9,7 +9,7 @@
 #include "shape.h"
 #include "upgrade.h"
 
-#define MAX_FILE_MIB	1024ULL
+#define MAX_FILE_MIB	16384ULL
 #define MAX_VALUE_MIB	64ULL
 /* json-c takes most of a kilobyte for each, so bytes alone would not bound the memory. */
 #define MAX_OBJECTS	500000
