@@ -49,7 +49,7 @@ test-packages:
 		$(PYTEST_ALONE) selftests/packaging/test_packages.py
 
 test-python:
-	$(MACHINE) --without module --without userspace --without vendors \
+	$(MACHINE) --without module --without vendors \
 		--packages selftests/python/packages --chroot -- \
 		pytest --noconftest -o 'pythonpath=lib packaging' selftests/python
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from . import timeline, trace
 from .errors import Error, GpuioWarning
+from .report import combine
 
 PROGRAM = "python3 -m gpuio"
 
@@ -19,7 +20,7 @@ PROGRAM = "python3 -m gpuio"
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(PROGRAM, description=(
         "Show runs that were saved with gpuio-getstats --json -o RUN, or with Report.save()."))
-    parser.set_defaults(profile=None)
+    parser.set_defaults(profile=None, combine=False)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in (("report", "write one self-contained HTML page"),
                           ("trace", "write counter tracks in the Chrome trace format")):
@@ -28,6 +29,8 @@ def _parser() -> argparse.ArgumentParser:
                              help="a saved report or log of intervals")
         command.add_argument("-o", "--output", metavar="FILE", default="-",
                              help="where to write (by default, standard output)")
+    commands.choices["report"].add_argument(
+        "--combine", action="store_true", help="add the runs up, as the nodes or ranks of one job")
     commands.choices["trace"].add_argument(
         "--profile", metavar="FILE", type=Path,
         help="a trace of PyTorch's profiler, to which the tracks are added; it may be gzipped")
@@ -43,6 +46,8 @@ def _render(options: argparse.Namespace) -> str:
     if options.command == "trace":
         profile = trace.read_profile(options.profile) if options.profile else None
         return json.dumps(trace.build(runs, profile)) + "\n"
+    if options.combine:
+        runs = [timeline.Run(f"the sum of {len(runs)} runs", combine(run.report for run in runs))]
     from . import page  # Only this needs matplotlib, which takes a second to load.
     return page.render(runs)
 

@@ -16,7 +16,10 @@ NAME = "libgpuio_python.so"
 
 # A checkout has no copy of its own, and uses that of make install.
 _own = Path(__file__).with_name(NAME)
-_library = CDLL(str(_own) if _own.exists() else NAME)
+try:
+    _library = CDLL(str(_own) if _own.exists() else NAME)
+except OSError as error:
+    raise ImportError(f"{error}; in a checkout, run: pip install .") from None
 
 
 def _function(name: str, result: type[c_void_p] | None, *arguments: Any) -> Any:
@@ -29,6 +32,7 @@ _open = _function("open", c_void_p, c_int, c_bool)
 _close = _function("close", None, c_void_p)
 _next = _function("next", c_void_p, c_void_p)
 _adopt = _function("adopt", c_void_p, c_char_p)
+_combine = _function("combine", c_void_p, c_char_p)
 _verdict = _function("verdict", c_void_p, c_char_p, c_char_p)
 _speed = _function("speed", c_void_p, c_char_p, c_char_p, c_double)
 _size = _function("size", c_void_p, c_double)
@@ -52,7 +56,7 @@ def _parse(text: int) -> Json:
     return answer
 
 
-def _ask(function: Any, fault: type[Exception], report: Json, *arguments: object) -> Json:
+def _ask(function: Any, fault: type[Exception], report: object, *arguments: object) -> Json:
     answer = _parse(function(json.dumps(report).encode(), *arguments))
     if "fault" in answer:
         raise fault(answer["fault"])
@@ -70,6 +74,10 @@ def events(fd: int, steps: bool) -> Iterator[Json]:
 
 def adopt(report: Json) -> Json:
     return dict(_ask(_adopt, FormatError, report)["report"])
+
+
+def combine(reports: list[Json]) -> Json:
+    return dict(_ask(_combine, FormatError, reports)["report"])
 
 
 def verdict(report: Json, percent: str | None) -> Json:

@@ -44,20 +44,30 @@ def _draw(height: float, plot: Callable[..., None], *data: object) -> bytes:
     return svg.getvalue()
 
 
-def throughput(runs: Sequence[timeline.Run]) -> list[bytes | None]:
+def _thinned(runs: Sequence[timeline.Run]) -> tuple[list[list[timeline.Step]], int]:
+    """Each run's steps, and the longest run's time."""
     series = [list(timeline.thinned(run.steps, MOST_STEPS)) for run in runs]
+    return series, max((each[-1].end_ns - each[0].start_ns for each in series if each), default=0)
+
+
+def _time_axis(axes: Axes, steps: list[timeline.Step], span_ns: int) -> list[float]:
+    """The edges of each step and of the gap after it, which is seldom more than nothing."""
+    tick, unit = (3600e9, "hours") if span_ns > 7200e9 else (1e9, "seconds")
+    axes.set(xlim=(0, span_ns / tick), xlabel=unit)
+    return [(time - steps[0].start_ns) / tick for step in steps for time in step[:2]]
+
+
+def throughput(runs: Sequence[timeline.Run]) -> list[bytes | None]:
+    series, span = _thinned(runs)
     peaks = [max((sum(step.rate(path) or 0 for path in ALL_PATHS) for step in steps), default=0)
              for steps in series]
-    span = max((steps[-1].end_ns - steps[0].start_ns for steps in series if steps), default=0)
     return [_draw(2.2, _rates, steps, max(peaks), span) if peak else None
             for steps, peak in zip(series, peaks)]
 
 
 def _rates(axes: Axes, steps: list[timeline.Step], peak: float, span_ns: int) -> None:
     power = min(int(math.log(max(peak, 1), 1024)), 4)
-    tick, unit = (3600e9, "hours") if span_ns > 7200e9 else (1e9, "seconds")
-    # Each step is followed by the gap before the next, which is seldom more than nothing.
-    edges = [(time - steps[0].start_ns) / tick for step in steps for time in step[:2]]
+    edges = _time_axis(axes, steps, span_ns)
     below = [0.0] * (len(edges) - 1)
     for path, colour in COLOURS.items():
         rates = [rate for step in steps for rate in ((step.rate(path) or 0) / 1024 ** power, 0)]
@@ -65,8 +75,21 @@ def _rates(axes: Axes, steps: list[timeline.Step], peak: float, span_ns: int) ->
             above = [low + rate for low, rate in zip(below, rates)]
             axes.stairs(above, edges, baseline=below, fill=True, color=colour, label=path)
             below = above
-    axes.set(xlim=(0, span_ns / tick), ylim=(0, 1.05 * peak / 1024 ** power), xlabel=unit,
+    axes.set(ylim=(0, 1.05 * peak / 1024 ** power),
              ylabel=("B", "KiB", "MiB", "GiB", "TiB")[power] + "/s")
+
+
+def waiting(runs: Sequence[timeline.Run]) -> list[bytes | None]:
+    series, span = _thinned(runs)
+    return [_draw(1.5, _waits, steps, span) if any(step.io_time_ns for step in steps) else None
+            for steps in series]
+
+
+def _waits(axes: Axes, steps: list[timeline.Step], span_ns: int) -> None:
+    shares = [share for step in steps for share in (step.waiting_percent or 0, 0)]
+    axes.stairs(shares[:-1], _time_axis(axes, steps, span_ns), fill=True, color="#565d68",
+                label="some I/O under way")
+    axes.set(ylim=(0, 100), ylabel="% of the time")
 
 
 def latencies(runs: Sequence[Report]) -> list[bytes | None]:

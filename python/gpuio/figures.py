@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from .fields import Json, count, counts, entries, maybe_count, number, part, text
@@ -179,11 +180,54 @@ class Verdict:
         return self.result == "met"
 
 
+@dataclass(frozen=True)
+class Advice:
+    """time_ns is the time that it concerns, and no promise of a gain."""
+
+    kind: str
+    time_ns: int
+    title: str
+    evidence: str
+    remedy: str
+
+    @classmethod
+    def parse(cls, json: Json) -> Advice:
+        return cls(json["kind"], json["time_ns"], json["title"], json["evidence"], json["remedy"])
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The I/O of one path, storage, file, GPU, rank or node. bytes includes the page cache's."""
+
+    name: str
+    host: str | None
+    io_time_ns: int | None
+    io_time_percent: float | None
+    io_bytes_per_sec: int | None
+    mean_in_flight: float | None
+    ops: int
+    bytes: int
+
+    @classmethod
+    def parse(cls, by: str, json: Json) -> Wait:
+        task = "process {pid}" if json.get("rank") is None else "rank {rank}"
+        form = {"path": "{path} {direction}" + " by {via}" * bool(json.get("via")),
+                "storage": "{storage}", "file": "{path}", "gpu": "{name}",
+                "rank": task + " ({comm})", "node": "{host}"}[by]
+        known = defaultdict(lambda: "?", {key: value for key, value in json.items()
+                                          if value is not None})
+        return cls(form.format_map(known), text(json, "host"), maybe_count(json, "io_time_ns"),
+                   number(json, "io_time_percent"), maybe_count(json, "io_bytes_per_sec"),
+                   number(json, "mean_in_flight"), count(json, "ops"),
+                   count(json, "bytes") + count(json, "cached_bytes"))
+
+
 class Usage:
     """I/O by path, of a scope, a GPU or a file. A path that was not measured is None.
 
     share_percent is of total_bytes and fastpath_percent of bytes, both rounded down. They are None
-    without bytes, or if a path is not measured.
+    without bytes, or if a path is not measured. io_time_ns is the wall-clock time in which any
+    I/O was under way; it and what follows from it are None where the module keeps none.
     """
 
     def __init__(self, json: Json) -> None:
@@ -195,6 +239,10 @@ class Usage:
         self.share_percent = number(json, "share_percent")
         self.fastpath_percent = number(json, "fastpath_percent")
         self.share_is_exact = json.get("share_is_exact") is True
+        self.io_time_ns = maybe_count(json, "io_time_ns")
+        self.io_time_percent = number(json, "io_time_percent")
+        self.io_bytes_per_sec = maybe_count(json, "io_bytes_per_sec")
+        self.mean_in_flight = number(json, "mean_in_flight")
 
     @property
     def paths(self) -> dict[str, Transfers | None]:

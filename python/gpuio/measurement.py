@@ -98,7 +98,7 @@ class Measurement(Report):
             return
         try:
             *intervals, totals = self._counter.finish()
-            super().__init__(totals, list(map(Report, intervals)))
+            super().__init__(totals, [Report(each, judged=True) for each in intervals], judged=True)
         except Error:
             if kind is None:
                 raise

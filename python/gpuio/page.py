@@ -11,13 +11,13 @@ from xml.etree.ElementTree import Element
 
 from . import charts
 from .binding import duration, percent, size
-from .figures import ALL_PATHS, File, Finding, Usage
+from .figures import ALL_PATHS, File, Finding, Usage, Wait
 from .markup import Node, document, table, tag
 from .report import Report
 from .timeline import Run
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-OPEN_FILES = 10
+OPEN_ROWS = 10
 UNMEASURED = "not measured"
 NOTHING = "–"
 
@@ -36,6 +36,7 @@ def render(named: Sequence[Run]) -> str:
             "No I/O was measured." if has_data(run) else f"Not saved: add {option}.")]
             for run, svg in zip(named, svgs)))
 
+    timed = any(run.io_time_ns is not None for run in runs)
     levels = "-l 2" + ", without --storage" * any(run.storage for run in runs)
     return document(tag("html", tag(
         "head", tag("meta", charset="utf-8"),
@@ -47,9 +48,13 @@ def render(named: Sequence[Run]) -> str:
         "body.many" if len(runs) > 1 else "body", tag("h1", "GPU storage I/O"),
         tag("div.cells", *(tag("div.cell", *_verdict(*each[:2])) for each in named)),
         _comparison(named) if len(runs) > 1 else None,
+        section("Advice", map(_advice, runs)) if timed else None,
         section("Causes and fixes", map(_causes, runs)),
         charted("Throughput by path", charts.throughput(named), lambda run: run.steps,
                 "--interval 1"),
+        charted("Waiting for I/O", charts.waiting(named), lambda run: run.steps, "--interval 1")
+        if timed and any(run.steps for run in named) else None,
+        section("Where the time went", map(_waits, runs)) if timed else None,
         section("Paths", map(_paths, runs)),
         charted("Latency", charts.latencies(runs), lambda run: run.report.latency_edges_ns, levels),
         charted("Transfer size", charts.sizes(runs), lambda run: run.report.size_edges, levels),
@@ -93,6 +98,7 @@ def _verdict(name: str, run: Report) -> Iterator[Node]:
     yield tag("p.run", name)
     yield tag("p.headline", "Fastpath share: ", tag("strong", run.headline))
     yield _bar(run)
+    yield run.time_line and tag("p", run.time_line)
     if (verdict := run.required_verdict) is not None:
         yield tag("p", tag("strong", "Passed: ") if verdict else tag("strong.bad", "Failed: "),
                   verdict.detail)
@@ -114,27 +120,67 @@ def _why_not(usage: Usage) -> list[str]:
     return sorted(amounts, key=lambda name: -amounts[name])
 
 
+def _p99(run: Report) -> int | None:
+    """Of the libraries' transfers, unless bypass has more of the bytes."""
+    return run.latency_ns(99, "bypass" if 2 * run.bytes < run.total_bytes else None)
+
+
 def _comparison(named: Sequence[Run]) -> Element:
-    rows = [[name, _share(run), size(run.total_bytes),
-             _rate(run.bytes_per_sec()), _duration(run.latency_ns(99)),
-             duration(run.duration_ns), next(iter(_why_not(run)), NOTHING)]
-            for name, run, _ in named]
-    if len(named) == 2:
-        before, after = (run.report for run in named)
-        points, was, now = NOTHING, before.share_percent, after.share_percent
+    runs = [run.report for run in named]
+    timed = all(run.io_time_ns is not None for run in runs)
+    columns: dict[str, tuple[Sequence[float | None], Callable[[float], str]]] = {
+        "Bytes": ([run.total_bytes for run in runs], size),
+        "Throughput": ([run.io_bytes_per_sec if timed else run.bytes_per_sec() for run in runs],
+                       _rate),
+        "Waited": ([run.io_time_ns for run in runs], duration),
+        "Duration": ([run.duration_ns for run in runs], duration),
+        "p99": (list(map(_p99, runs)), duration),
+    }
+    cells = zip(*([NOTHING if value is None else spell(value) for value in values]
+                  for values, spell in columns.values()))
+    rows = [[name, _share(run), *figures, next(iter(_why_not(run)), NOTHING)]
+            for (name, run, _), figures in zip(named, cells)]
+    if len(runs) == 2:
+        points, was, now = NOTHING, runs[0].share_percent, runs[1].share_percent
         if was is not None and now is not None:
-            points = (("" if before.share_is_exact and after.share_is_exact else "~")
-                      + f"{now - was:+.1f} points")
-        rows.append(["Change", points, _factor(before.total_bytes, after.total_bytes),
-                     _factor(before.bytes_per_sec(), after.bytes_per_sec()),
-                     _factor(before.latency_ns(99), after.latency_ns(99)),
-                     _factor(before.duration_ns, after.duration_ns), ""])
-    timed = {run.scope == "block" or bool(run.interval_ns) for _, run, _ in named if run.bytes}
+            exact = all(run.share_is_exact for run in runs)
+            points = f"{'' if exact else '~'}{now - was:+.1f} points"
+        rows.append(["Change", points, *(_factor(*values) for values, _ in columns.values()), ""])
     return tag("section", tag("h2", "Side by side"), tag(
-        "div.cell",
-        table(["Run", "Fastpath", "Bytes", "Throughput", "p99", "Duration", "Main reason"], rows),
-        _note("The throughput of a block, or of a log without totals, is over its whole length. "
-              "The others' is from the first transfer to the last.") if len(timed) > 1 else None))
+        "div.cell", table(["Run", "Fastpath", *columns, "Main reason"], rows),
+        _note("Throughput is over the time waited for I/O." if timed else
+              "Throughput leaves bypass out. It is from the first transfer to the last, or over "
+              "the whole of a block or of a log without totals.")))
+
+
+def _advice(run: Report) -> list[Node]:
+    if run.advice is None:
+        return [_note("None, as this report has no job's time.")]
+    return [_cause(f"{each.title}: {duration(each.time_ns)}", each.evidence, each.remedy)
+            for each in run.advice] or [_note("Change nothing.")]
+
+
+def _folded(headings: Sequence[str], rows: Sequence[Sequence[Node]]) -> Iterator[Node]:
+    if rows:
+        yield table(headings, rows[:OPEN_ROWS])
+    if more := rows[OPEN_ROWS:]:
+        yield tag("details", tag("summary", f"{len(more):,} more"), table(headings, more))
+
+
+def _wait(each: Wait) -> list[str]:
+    return [each.name if each.host in (None, each.name) else f"{each.host}: {each.name}",
+            _duration(each.io_time_ns), size(each.bytes), _rate(each.io_bytes_per_sec),
+            NOTHING if each.mean_in_flight is None else f"{each.mean_in_flight:.1f}"]
+
+
+def _waits(run: Report) -> Iterator[Node]:
+    for title in "Node", "Rank", "Path", "Storage":
+        yield from _folded([title, "Waited", "Bytes", "Throughput", "In flight"],
+                           list(map(_wait, run.time_by[title.lower()])))
+    if run.setup_time_ns:
+        yield tag("p", f"Starting the library and registering took {duration(run.setup_time_ns)}.")
+    yield _note("This report has no times." if run.io_time_ns is None else
+                "The longest comes first. Nodes, ranks and storage wait side by side.")
 
 
 def _cause(title: str, cause: str | None, remedy: str | None, *more: Node) -> Element:
@@ -169,8 +215,8 @@ def _causes(run: Report) -> list[Node]:
                for each in run.reasons.values()]
     refusals = [told(f"The library refused {each.path or each.event}: {each.meaning or each.code}",
                      each.cause, each.remedy) for each in run.refusals]
-    causes += refusals[:OPEN_FILES]
-    if more := refusals[OPEN_FILES:]:
+    causes += refusals[:OPEN_ROWS]
+    if more := refusals[OPEN_ROWS:]:
         causes.append(tag("details", tag("summary", f"{len(more)} more refusals"), *more))
     causes += [_cause("Also in the way", each.finding, each.remedy, *_evidence(each))
                for each in untold.values()]
@@ -204,16 +250,14 @@ def _file(file: File) -> list[str]:
     trouble = ["refused by the library"] * bool(file.refusals) + _why_not(file)
     if file.errors:
         trouble.append(f"{file.errors} error{'s' * (file.errors > 1)}")
-    return [file.path or "(hidden)", _share(file), *_bytes_by_path(file), ", ".join(trouble)]
+    return [file.path or "(hidden)", _share(file), *_bytes_by_path(file),
+            _duration(file.io_time_ns), ", ".join(trouble)]
 
 
 def _files(run: Report) -> Iterator[Node]:
-    headings = ["File", "Share", "Fastpath", "Fallback", "Bypass", "Why not"]
     rows = list(map(_file, run.files))
-    if rows:
-        yield table(headings, rows[:OPEN_FILES])
-    if more := rows[OPEN_FILES:]:
-        yield tag("details", tag("summary", f"{len(more)} more"), table(headings, more))
+    yield from _folded(["File", "Share", "Fastpath", "Fallback", "Bypass", "Waited", "Why not"],
+                       rows)
     if not run.has_all_files:
         yield _note("These are the worst: add --files for all." if rows else
                     "Not saved: add --files to a report on a process or a command.")

@@ -6,20 +6,21 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from . import binding
 from .errors import GpuioWarning
 from .fields import Json, count, counts, entries, maybe_count, part, text
-from .figures import ALL_PATHS, Coverage, File, Finding, Refusal, Usage, Verdict
+from .figures import ALL_PATHS, Advice, Coverage, File, Finding, Refusal, Usage, Verdict, Wait
 
 FILES_IN_SUMMARY = 3
+ADVICE_IN_SUMMARY = 3
 
 
 class Report(Usage):
     """A report of gpuio-getstats --json. Keys without an attribute are in document.
 
-    judged says that the document comes from the binding, which has checked and completed it.
+    judged says that the document comes from the binding or the tool, and so needs no checking.
     """
 
     def __init__(self, document: Json, intervals: Sequence[Report] = (), notes: Sequence[str] = (),
@@ -36,8 +37,14 @@ class Report(Usage):
         self.time_ns = count(document, "time_ns")
         self.unix_time_ms = count(document, "unix_time_ms")
         self.interval_ns = count(document, "interval_ns") or None
-        self.duration_ns = self.interval_ns or max(
-            0, (count(document, "end_time_ns") or self.time_ns) - count(document, "start_time_ns"))
+        self.duration_ns = count(document, "elapsed_ns")
+        self.setup_time_ns = maybe_count(document, "setup_time_ns")
+        self.time_line = text(document, "time_line")
+        self.advice = None if document["advice"] is None else tuple(
+            map(Advice.parse, document["advice"]))
+        self.time_by = {
+            by: tuple(Wait.parse(by, each) for each in entries(document, f"time_by_{by}"))
+            for by in ("path", "storage", "file", "gpu", "rank", "node")}
         self.coverage = {path: Coverage.parse(each) for path in ("fastpath", "fallback", "bypass")
                          if (each := part(document["coverage"], path))}
         self.diagnosis = tuple(map(Finding.parse, entries(document, "diagnosis")))
@@ -124,10 +131,22 @@ class Report(Usage):
         return ["  " + " ".join(hedged.get(part, part) for part in line if part) for line in lines]
 
     def __str__(self) -> str:
-        return "\n".join([f"Fastpath share: {self.headline}", *self._explanation()])
+        advice = [f"{each.title}: {binding.duration(each.time_ns)} ({each.kind})\n"
+                  f"  {each.evidence}\n  Try: {each.remedy}"
+                  for each in (self.advice or ())[:ADVICE_IN_SUMMARY]]
+        return "\n".join(filter(None, [f"Fastpath share: {self.headline}", self.time_line,
+                                       *self._explanation(), *advice]))
 
     def __repr__(self) -> str:
         return f"<gpuio.Report on {self.subject}: {self.headline}>"
+
+
+def combine(reports: Iterable[Report]) -> Report:
+    """One report on a job, from those of its nodes or ranks, as gpuio-getstats --from A B gives."""
+    parts = list(reports)
+    notes = dict.fromkeys(note for each in parts for note in each.notes)
+    return Report(binding.combine([each.document for each in parts]), notes=list(notes),
+                  judged=True)
 
 
 def _subject(json: Json) -> str:
@@ -136,6 +155,7 @@ def _subject(json: Json) -> str:
         "process": f"process {task}", "thread": f"thread {json.get('tid')} of process {task}",
         "block": f"a block of process {task}", "cgroup": f"cgroup {json.get('cgroup')}",
         "command": " ".join(entries(json, "command", str)),
+        "job": f"a job whose slowest node is {json.get('slowest_node')}",
     }.get(json["scope"], "all processes")
     places = text(part(json, "gpu"), "name"), text(part(json, "storage"), "path")
     return " on ".join([subject, *filter(None, places)])

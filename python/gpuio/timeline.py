@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Optional
 
 from . import saved
-from .fields import Json, count
+from .fields import Json, count, maybe_count
 from .figures import ALL_PATHS
 from .report import Report
 
@@ -22,16 +22,24 @@ class Step(NamedTuple):
     start_ns: int
     end_ns: int
     moved: tuple[Optional[int], ...]
+    io_time_ns: Optional[int]
 
     @classmethod
     def parse(cls, step: Json) -> Step:
         end = count(step, "time_ns")
-        return cls(end - count(step, "interval_ns"), end, tuple(step["moved"]))
+        return cls(end - count(step, "interval_ns"), end, tuple(step["moved"]),
+                   maybe_count(step, "io_time_ns"))
 
     def rate(self, path: str) -> float | None:
         """In bytes a second."""
         moved = self.moved[ALL_PATHS.index(path)]
         return None if moved is None else moved * 1e9 / (self.end_ns - self.start_ns)
+
+    @property
+    def waiting_percent(self) -> float | None:
+        if self.io_time_ns is None:
+            return None
+        return min(100, 100 * self.io_time_ns / (self.end_ns - self.start_ns))
 
     def adjoins(self, later: Step) -> bool:
         return later.start_ns - self.end_ns <= ROUNDING_NS
@@ -59,5 +67,11 @@ def thinned(steps: Sequence[Step], most: int) -> Iterator[Step]:
     for end in range(1, len(steps) + 1):
         if end == len(steps) or end - first == size or not steps[end - 1].adjoins(steps[end]):
             group, first = steps[first:end], end
-            yield Step(group[0].start_ns, max(step.end_ns for step in group), tuple(
-                sum(filter(None, path)) for path in zip(*(step.moved for step in group))))
+            moved = map(_total, zip(*(step.moved for step in group)))
+            yield Step(group[0].start_ns, max(step.end_ns for step in group), tuple(moved),
+                       _total([step.io_time_ns for step in group]))
+
+
+def _total(amounts: Sequence[int | None]) -> int | None:
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if known else None

@@ -4,7 +4,6 @@
 import gzip
 import json
 import random
-from html.parser import HTMLParser
 
 import gpuio
 import pytest
@@ -12,26 +11,9 @@ from gpuio import charts, page, timeline, trace
 from gpuio.timeline import Run
 from guest import MIB
 from matplotlib.figure import Figure
-from saved_runs import AFTER, BEFORE, HOSTILE, command, hostile, intervals, released, write
+from saved_runs import AFTER, BEFORE, HOSTILE, Page, command, hostile, intervals, released, write
 
 SECOND = 10 ** 9
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(html)
-
-    def handle_starttag(self, name, attributes):
-        self.tags.append((name, dict(attributes)))
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-    def row(self, name, cells):
-        at = self.texts.index(name)
-        return self.texts[at + 1:at + 1 + cells]
 
 
 def test_two_reports_of_the_first_release_are_set_side_by_side(tmp_path):

@@ -4,6 +4,7 @@
 import json
 import os
 import subprocess
+from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,26 @@ from guest import TOP, Json, run
 BEFORE = TOP / "selftests/host/reports/job-before.json"
 AFTER = TOP / "selftests/host/reports/job-after.json"
 HOSTILE = '</title></style><script>document.title="run"</script><img src=x onerror=x>$x$&lt;\'"'
+
+
+class Page(HTMLParser):
+    """The tags and the texts of a page, in their order."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.tags: list[tuple[str, dict[str, str | None]]] = []
+        self.texts: list[str] = []
+        self.feed(html)
+
+    def handle_starttag(self, name: str, attributes: list[tuple[str, str | None]]) -> None:
+        self.tags.append((name, dict(attributes)))
+
+    def handle_data(self, text: str) -> None:
+        self.texts.append(text)
+
+    def row(self, name: str, cells: int) -> list[str]:
+        at = self.texts.index(name)
+        return self.texts[at + 1:at + 1 + cells]
 
 
 def released(path: Path = BEFORE) -> Json:
@@ -42,7 +63,8 @@ def hostile() -> Json:
     report.update(command=[HOSTILE], comm=HOSTILE, unwatched_library=HOSTILE,
                   files=[{**usage, **words, "errors": 0, "refusals": 1}] * 12,
                   refusals=[{**words, "event": "handle-register", "count": 1, "code": 5027}],
-                  diagnosis=[{**words, "log_lines": [HOSTILE]}])
+                  diagnosis=[{**words, "log_lines": [HOSTILE]}], io_time_ns=1,
+                  time_by_storage=[{"storage": HOSTILE, "host": HOSTILE, "ops": 1, "bytes": 1}])
     return report
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+import yaml
 from exporter import request
 from guest import KIB, MIB, TOP, run, wait_for
 
@@ -169,8 +170,8 @@ def test_every_question_in_the_manual_has_an_answer(query, story):
 
 
 def test_every_metric_in_a_rule_exists(query, story):
-    rules = (TOP / "monitoring/prometheus/gpuio.rules.yml").read_text()
-    for name in set(re.findall(r"(?<![\w:])gpuio_\w+", rules)) - {"gpuio_acct"}:
+    [group] = yaml.safe_load((TOP / "monitoring/prometheus/gpuio.rules.yml").read_text())["groups"]
+    for name in set(re.findall(r"gpuio_\w+", " ".join(rule["expr"] for rule in group["rules"]))):
         wait_for(lambda: query(name), name)
 
 

@@ -69,6 +69,12 @@ def test_fastpath_series_equal_fios_report(module):
         assert 1e-6 < mean <= done["lat_ns"]["mean"] / 1e9
         assert max(edge for edge, count in buckets if not count) < mean
 
+    # Each job has one transfer in flight, and fio's clock encloses ours.
+    spent = [page.sum("gpuio_operation_duration_seconds_sum", gpu=gpu) for gpu in ("gpu0", "gpu1")]
+    most = sum(job["job_runtime"] + 1 for job in (reads, writes, refused)) / 1000
+    assert 0.99 * max(spent) <= page.sum("gpuio_storage_io_seconds_total", device=Path(near).name) \
+        <= page.sum("gpuio_io_seconds_total") <= most
+
     assert refused["error"]
     assert page.by("pci_bus_id", "gpuio_errors_total") == {"00000000:04:00.0": 1}
     assert page.by("device", "gpuio_route_errors_total") == {Path(far).name: 1}
@@ -162,6 +168,8 @@ def test_a_fallback_on_nfs_keeps_its_cause_after_the_unmount(module, filesystem)
     for page in pages:
         for name in "fallback_reason", "fallback_cause", "cgroup_fallback_reason":
             assert page.by("reason", f"gpuio_{name}_bytes_total") == {cause["reason"]: 2 * MIB}
+        assert page.by("device", "gpuio_storage_io_seconds_total").keys() >= \
+            page.by("device", "gpuio_route_bytes_total").keys()
         assert page.select("gpuio_fallback_cause_info") == \
             [({"cause": cause["name"], "remedy": cause["remedy"]}, 1)]
 

@@ -114,6 +114,9 @@ def test_owners_are_shown_only_when_asked_for_and_permitted(cgroup):
             page = scrape()
         assert page.by("cgroup", "gpuio_cgroup_bytes_total") == {"/job": 4 * KIB}
         assert page.by("pid", "gpuio_process_bytes_total") == {str(pid): 4 * KIB}
+        read = pytest.approx(page.sum("gpuio_operation_duration_seconds_sum"), rel=0.05)
+        assert page.by("cgroup", "gpuio_cgroup_io_seconds_total") == {"/job": read}
+        assert page.by("pid", "gpuio_process_io_seconds_total") == {str(pid): read}
         with Exporter("--cgroups", "--processes") as outsider:
             page = scrape()
     assert page.sum("gpuio_bytes_total") == 4 * KIB

@@ -107,6 +107,8 @@ def test_a_worker_without_a_gpu_counts_from_the_start_of_the_block(shards):
         with gpuio.measure(interval=0.05) as io:
             read(program, 4 * KIB)
             size = worker("read", MIB)
+    assert 0 < io.io_time_ns == sum(each.io_time_ns for each in io.intervals) < io.duration_ns
+    assert shards[0] in [each.name for each in io.time_by["file"]] and io.advice is not None
     assert io.bypass.bytes == sum(each.bypass.bytes for each in io.intervals) == size
     with pytest.raises(AssertionError, match=f"(?s)0.4% of 1.00 MiB.*{shards[0]} did not use"):
         io.assert_fastpath()

@@ -36,6 +36,7 @@ enum quantity {
  * @labels: NULL until the caller sets it; freed with the member
  * @coverage: of a cgroup or process, as last read
  * @cells: its counters, as last read
+ * @io_time: likewise
  * @split: its series of --split, without its own labels
  */
 struct member {
@@ -47,6 +48,7 @@ struct member {
 	char *labels;
 	struct gpuio_coverage coverage[COVERAGES];
 	uint64_t cells[NR_CELLS];
+	uint64_t io_time;
 	struct ledger split;
 };
 

@@ -14,6 +14,7 @@ struct owner_kind {
 	struct metric metrics[NR_QUANTITIES];
 	struct metric bypass;
 	struct metric cached;
+	struct metric io_time;
 	struct metric coverage;
 	struct metric by_gpu;
 	struct metric by_reason;
@@ -38,6 +39,8 @@ struct dump {
 		    "Bytes that storage moved for a " who " outside the libraries." },	\
 	.cached = { "gpuio_" who "_bypass_cached_bytes_total", COUNTER,			\
 		    "Bytes that a " who " read from the page cache instead." },		\
+	.io_time = { "gpuio_" who "_io_seconds_total", COUNTER,				\
+		     "Wall-clock time in which a " who " had any I/O under way." },	\
 	.by_gpu = { "gpuio_" who "_gpu_bytes_total", COUNTER,				\
 		    "Bytes moved by a " who ", for each GPU." },			\
 	.by_reason = { "gpuio_" who "_fallback_reason_bytes_total", COUNTER,		\
@@ -137,6 +140,8 @@ static int take_owner(struct gpuio_record *record, void *arg)
 	if (member->admitted && dump->scrape->split)
 		book_split(dump, &member->split, record);
 	memcpy(member->cells, cells, sizeof(cells));
+	if (dump->kind == &processes)
+		member->io_time = record->io_time;
 	for (int i = 0; i < COVERAGES; i++)
 		member->coverage[i] = *gpuio_coverage(record, covered_path(i));
 	return 0;
@@ -178,10 +183,22 @@ static void add_rest(struct scrape *scrape, const struct owner_kind *kind, const
 	free(base);
 }
 
+/* The module has it only together with the cgroups below. */
+static void read_cgroup_time(struct gpuio *conn, struct member *cgroup)
+{
+	struct gpuio_record *record;
+
+	if (gpuio_get(conn, GPUIO_CGROUP, cgroup->key[0], GPUIO_ACCT_WANT_TIME, &record))
+		return;
+	cgroup->io_time = record->io_time;
+	gpuio_record_free(record);
+}
+
 static int add_owners(struct scrape *scrape, struct admission *admission,
 		      const struct owner_kind *kind)
 {
-	unsigned int want = GPUIO_ACCT_WANT_BYPASS | (scrape->split ? GPUIO_ACCT_WANT_DETAILS : 0);
+	unsigned int want = GPUIO_ACCT_WANT_BYPASS | GPUIO_ACCT_WANT_TIME |
+			    (scrape->split ? GPUIO_ACCT_WANT_DETAILS : 0);
 	struct dump dump = { kind, admission, scrape };
 	uint64_t shown[NR_CELLS], total[NR_CELLS];
 	int error = gpuio_dump(scrape->view.conn, kind->scope, 0, want, take_owner, &dump);
@@ -191,10 +208,13 @@ static int add_owners(struct scrape *scrape, struct admission *admission,
 	admission_sweep(admission);
 
 	memcpy(shown, admission->ended, sizeof(shown));
-	for (const struct member *member = admission->members; member; member = member->next) {
+	for (struct member *member = admission->members; member; member = member->next) {
 		if (!member->admitted)
 			continue;
 		add_cells(&scrape->page, kind, member->labels, member->cells, member->coverage);
+		if (kind == &cgroups)
+			read_cgroup_time(scrape->view.conn, member);
+		page_add(&scrape->page, &kind->io_time, member->io_time, member->labels, NULL);
 		add_coverage(&scrape->page, &kind->coverage, member->coverage, member->labels);
 		page_merge(&scrape->page, &member->split.page, member->labels);
 		for (int cell = 0; cell < NR_CELLS; cell++)

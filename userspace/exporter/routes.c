@@ -27,6 +27,9 @@ static const struct metric route_bytes = {
 	"Fallback bytes by the cause that the diagnosis found."
 }, cause_info = {
 	"gpuio_fallback_cause_info", GAUGE, "What to do about a cause."
+}, storage_time = {
+	"gpuio_storage_io_seconds_total", COUNTER,
+	"Wall-clock time in which a drive or mount had I/O of GPU programs under way."
 };
 
 void routes_reset(struct routes *routes, unsigned int limit)
@@ -118,6 +121,19 @@ static void book_cause(struct page *page, const struct cause *cause)
 	page_set_info(page, &cause_info, "", "cause", found->name, "remedy", found->remedy, NULL);
 }
 
+/* A route of its own lets the storage have a name. Times overlap, so there is no overflow. */
+static void book_time(struct page *page, const struct routes *routes, const struct gpuio_row *row)
+{
+	char name[PATH_MAX];
+	uint64_t hash = hash_of(gpuio_storage_name(row, name, sizeof(name)));
+	const struct member *storage = routes->admission.members;
+
+	while (storage && !(storage->admitted && storage->key[1] == hash))
+		storage = storage->next;
+	if (storage || !row->device)
+		page_add(page, &storage_time, row->io_time, "", "device", name, NULL);
+}
+
 void add_routes(struct scrape *scrape, struct routes *routes)
 {
 	struct gain gain = ledger_advance(&routes->ledger, &scrape->view, scrape->system);
@@ -133,6 +149,9 @@ void add_routes(struct scrape *scrape, struct routes *routes)
 	for (row = gain.rows.bypass; row; row = row->next)
 		if (!counters_are_idle(&row->counters))
 			book_bypass(page, row, storage_labels(scrape, routes, row));
+	for (row = gain.rows.storage_times; row; row = row->next)
+		if (row->io_time)
+			book_time(page, routes, row);
 	for (const struct cause *cause = gain.inquiry.causes; cause; cause = cause->next)
 		book_cause(page, cause);
 	gain_free(&gain);

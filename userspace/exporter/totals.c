@@ -51,6 +51,8 @@ static const struct row_metric events[] = {
 	COUNTED(ops, "gpuio_events_total", COUNTER, "Successful operations other than transfers."),
 	COUNTED(errors, "gpuio_event_errors_total", COUNTER,
 		"Failed operations other than transfers."),
+	COUNTED(latency_sum, "gpuio_event_seconds_total", COUNTER,
+		"Summed duration of operations other than transfers."),
 	{}
 };
 
@@ -71,6 +73,8 @@ static const struct metric sizes = {
 	"Duration of I/O outside the libraries."
 }, path_bytes = {
 	"gpuio_path_bytes_total", COUNTER, "All bytes of GPU programs, each on one path."
+}, io_time = {
+	"gpuio_io_seconds_total", COUNTER, "Wall-clock time in which any I/O was under way."
 };
 
 static void add_counters(struct page *page, const struct row_metric *table,
@@ -206,6 +210,7 @@ void add_totals(struct scrape *scrape)
 	for (row = scrape->system->bypass_stats; row; row = row->next)
 		add_stats(scrape, row);
 	add_paths(scrape);
+	page_add(&scrape->page, &io_time, scrape->system->io_time, "", NULL);
 	for (row = scrape->system->events; row; row = row->next)
 		add_event(scrape, row);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "binding.h"
+#include "report/nodes.h"
 #include "report/runs.h"
 #include "report/saved.h"
 #include "report/verdict.h"
@@ -71,8 +72,8 @@ static struct json_object *step_of(const struct report *interval)
 {
 	struct json_object *step = json_object_new_object(), *moved = put_array(step, "moved");
 
-	put_shared(step, "time_ns", member(interval->json, "time_ns"));
-	put_shared(step, "interval_ns", member(interval->json, "interval_ns"));
+	for (const char *const *key = KEYS("time_ns", "interval_ns", "io_time_ns"); *key; key++)
+		put_shared(step, *key, member(interval->json, *key));
 	for (int i = 0; i < BYTE_PATHS; i++) {
 		uint64_t bytes = report_bytes(interval, byte_paths[i]);
 
@@ -154,6 +155,22 @@ char *gpuio_python_adopt(const char *text)
 	struct json_object *answer = json_object_new_object();
 
 	return adopt(answer, text) ? finish(answer) : finish_without_report(answer);
+}
+
+char *gpuio_python_combine(const char *text)
+{
+	struct json_object *answer = json_object_new_object(), *parts = json_tokener_parse(text);
+	struct text fault = { };
+
+	for_each(part, parts)
+		if (!*fault.s)
+			fault = report_adopt(part);
+	if (!*fault.s)
+		json_object_object_add(answer, "report", nodes_sum(parts, &fault));
+	if (*fault.s)
+		put_words(answer, "fault", fault.s);
+	json_object_put(parts);
+	return finish(answer);
 }
 
 /* A saved verdict stands, though today's rules may differ. */

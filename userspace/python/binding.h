@@ -34,6 +34,9 @@ char *gpuio_python_next(struct reader *reader);
 /* "report", in today's form and judged. */
 char *gpuio_python_adopt(const char *report);
 
+/* "report", the sum of a list of them from the nodes or ranks of one job. */
+char *gpuio_python_combine(const char *reports);
+
 /* "verdict". @percent is as for --require-fastpath, or NULL. */
 char *gpuio_python_verdict(const char *report, const char *percent);
 
