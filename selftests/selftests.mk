@@ -69,7 +69,12 @@ test-fuzz:
 bench:
 	$(MACHINE) --icount --timeout 7200 --prepare 'make -sC /build/tree/selftests/bench install' \
 		-- env PYTHONPATH=selftests/lib python3 selftests/bench/bench.py $(BENCH)
-	$(if $(BENCH),,$(MAKE) --no-print-directory bench-iops)
+	$(if $(BENCH),,$(MAKE) --no-print-directory bench-iops bench-page)
+
+.PHONY: bench-page
+bench-page:
+	$(MACHINE) --without module --without vendors --chroot -- \
+		env PYTHONPATH=selftests/lib python3 selftests/bench/page.py
 
 test-scaling:
 	$(MAKE) --no-print-directory bench BENCH="hooks crowds"

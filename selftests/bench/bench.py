@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import files
+import interfaces
 import observers
 import scaling
 import vendors
@@ -216,6 +217,7 @@ def forks() -> None:
 def main() -> None:
     groups: dict[str, Callable[[], None]] = {
         group.__name__: group for group in (files.files, files.cufile, block, calls, threads,
+                                            interfaces.measure, interfaces.scrapes,
                                             forks, processes, scaling.hooks, scaling.crowds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", choices=list(groups), help="default: all")
