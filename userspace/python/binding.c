@@ -119,12 +119,13 @@ char *gpuio_python_next(struct reader *reader)
 			put_number(event, "missing_ns", run->missing);
 			put_shared(event, "report", run->report);
 			run_free(run);
-		} else if (reader->ended) {
+			continue;
+		}
+		if (reader->ended) {
 			json_object_put(event);
 			return NULL;
-		} else {
-			read_report(reader, event);
 		}
+		read_report(reader, event);
 	}
 	return finish(event);
 }
