@@ -14,9 +14,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
 
+import advice
 import files
 import interfaces
 import observers
+import reports
 import scaling
 import vendors
 from common import DISK, reader, row
@@ -218,7 +220,8 @@ def main() -> None:
     groups: dict[str, Callable[[], None]] = {
         group.__name__: group for group in (files.files, files.cufile, block, calls, threads,
                                             interfaces.measure, interfaces.scrapes,
-                                            forks, processes, scaling.hooks, scaling.crowds)}
+                                            forks, processes, scaling.hooks, scaling.crowds,
+                                            advice.advice, reports.reports)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", choices=list(groups), help="default: all")
     chosen = parser.parse_args().groups or groups

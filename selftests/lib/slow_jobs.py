@@ -29,7 +29,7 @@ class Pair(NamedTuple):
 PAIRS = {
     "compute": Pair("not-io-bound", "--by direct --size 256 --compute 4000 small",
                     "--by direct --size 256 small"),
-    "bypass": Pair("fix-fastpath", "--threads 8 --size 512 weights", WELL_WRITTEN),
+    "bypass": Pair("fix-fastpath", "--upload --threads 8 --size 512 weights", WELL_WRITTEN),
     "fallback": Pair("fix-fastpath", f"CUFILE_FORCE_COMPAT_MODE=true {WELL_WRITTEN}", WELL_WRITTEN),
     "one thread": Pair("one-at-a-time", "--by direct --size 512 weights",
                        "--by direct --size 512 --threads 8 weights"),
@@ -75,7 +75,8 @@ def launch(directory: Path, job: str, *options: object, user: int | None = NOBOD
            cold: bool = True) -> tuple[Json, float]:
     """The report on a job, and the seconds that it took by its own clock."""
     *words, pattern = job.split()
-    env = dict([words.pop(0).split("=")] if "=" in job else [])
+    env = dict(word.split("=") for word in words if "=" in word)
+    words = [word for word in words if "=" not in word]
     files = sorted(directory.glob(pattern))
     for path in files if cold else []:
         evict(path)

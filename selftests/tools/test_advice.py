@@ -27,6 +27,7 @@ def piece(report, kind):
     return found
 
 
+@pytest.mark.sample(*{pair.kind: name for name, pair in PAIRS.items()}.values())
 @pytest.mark.parametrize("name", PAIRS)
 def test_advice_is_given_until_it_is_followed(files, name):
     kind, slow, followed, user = PAIRS[name]

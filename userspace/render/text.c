@@ -210,10 +210,10 @@ void text_brief(const struct report *report)
 	print_headline(report, 0);
 	text_subject(report);
 	print_amounts(report);
-	text_advice_briefly(report, 2);
 	if (reason && !member(reason, "cause"))
 		paragraph(out, 4, "  %s", get_text(reason, "remedy"));
 	text_causes(report);
+	text_advice_briefly(report, 2);
 	text_unmeasured(report);
 }
 
@@ -262,7 +262,7 @@ void text_exit_record(const struct report *report)
 	}
 	print_headline(report, 2);
 	print_amounts(report);
-	text_advice_briefly(report, 2);
 	if (process)
 		text_causes(report);
+	text_advice_briefly(report, 2);
 }

@@ -243,7 +243,7 @@ struct finding find_small_io(const struct report *report,
 				COUNT(spent.ops), BYTES(bytes / spent.ops),
 				TIME(spent.latency / spent.ops));
 		return with_remedy(finding,
-				   "Use %s() on 1 MiB or more at a time instead of the mapping.%s",
+				   "Use %s() on 1 MiB or more at a time instead of the mapping, with O_DIRECT if the data is used once.%s",
 				   verb, *verb == 'r' ? loader_hint(report, NO_FAULTS) : "");
 	}
 	finding = found(time, *verb == 'r' ? "Small reads" : "Small writes",
@@ -346,7 +346,7 @@ static void word_bypass(const struct report *report, double bytes, struct findin
 	finding->evidence = formatted("Storage moved %s without %s.%s", BYTES(bytes),
 				      report_library(report), prospect ? answer : "");
 	*finding = with_remedy(*finding,
-			       "%s%sIf the data is for a GPU, move it with %s, which saves the copy through host memory.%s",
+			       "%s%sIf the data is for a GPU, move it with %s.%s",
 			       prospect ? get_text(prospect, "remedy") :
 			       "Run " PROGRAM " --check on the files.",
 			       !prospect || member(prospect, "remedy") ? " " : "",
@@ -360,10 +360,18 @@ struct finding find_slow_path(const struct report *report,
 	struct spent bypass = storage_time(report, "path", "bypass");
 	double fallback = fallback_time(report);
 	struct finding finding = { fallback + bypass.time, "The data goes through host memory" };
+	char *change;
 
 	if (fallback > bypass.time)
 		word_fallback(report, &finding);
 	else if (bypass.time)
 		word_bypass(report, bypass.stored, &finding);
+	else
+		return finding;
+	change = finding.remedy;
+	finding = with_remedy(finding,
+			      "%s That saves a copy, which gains little where storage is the limit or the data is small.",
+			      change);
+	free(change);
 	return finding;
 }

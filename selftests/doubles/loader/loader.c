@@ -9,8 +9,9 @@
  *   --ranks N        processes, which share the reads out evenly
  *   --uneven         the first rank makes five times as many as each other
  *   --everything     each rank makes them all
- *   --passes N       over the files
+ *   --passes N       over the files, which leave the page cache after each as if they were large
  *   --random         turn read-ahead off
+ *   --upload         copy what was read into host memory on to the GPU
  *   --register WHEN  give cuFile the buffers: once, or for each read
  *   --compute MS     go on for so long without I/O
  */
@@ -47,7 +48,7 @@ struct piece {
 
 static const char *way = "read", *registering = "never";
 static long size = 1024, stride, threads = 1, ranks = 1, passes = 1, compute;
-static int uneven, everything, scattered;
+static int uneven, everything, scattered, upload;
 
 static struct piece *pieces;
 static long piece_count, first, share, taken;
@@ -75,14 +76,19 @@ static void *symbol(const char *name)
 		errx(1, "%s gave %d", name, code); \
 } while (0)
 
-static void start_library(void)
+static void start_gpu(void)
 {
-	if (!dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL) ||
-	    !dlopen("libcufile.so.0", RTLD_LAZY | RTLD_GLOBAL))
+	if (!dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL))
 		errx(1, "%s", dlerror());
 	call("cuInit", 0);
 	call("cuDevicePrimaryCtxRetain", &context, 0);
 	call("cuCtxSetCurrent", context);
+}
+
+static void start_library(void)
+{
+	if (!dlopen("libcufile.so.0", RTLD_LAZY | RTLD_GLOBAL))
+		errx(1, "%s", dlerror());
 	call("cuFileDriverOpen");
 	gpu_read = symbol("cuFileRead");
 }
@@ -129,10 +135,21 @@ static void load(const struct piece *piece, void *buffer)
 
 static void *work(void *buffer)
 {
-	if (by("cufile"))
+	void *on_gpu;
+
+	if (context)
 		call("cuCtxSetCurrent", context);
-	for (long at; (at = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED)) < passes * share;)
-		load(&pieces[first + at % share], buffer);
+	if (upload)
+		call("cuMemAlloc_v2", &on_gpu, size);
+	for (long at; (at = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED)) < passes * share;) {
+		const struct piece *piece = &pieces[first + at % share];
+
+		load(piece, buffer);
+		if (upload)
+			call("cuMemcpy", on_gpu, buffer, size);
+		if (passes > 1 && by("read"))
+			posix_fadvise(piece->file->fd, piece->offset, size, POSIX_FADV_DONTNEED);
+	}
 	return NULL;
 }
 
@@ -160,6 +177,8 @@ static void run_rank(long rank, char **paths)
 	pthread_t ids[threads];
 	void *buffers[threads];
 
+	if (by("cufile") || upload)
+		start_gpu();
 	if (by("cufile"))
 		start_library();
 	while (*paths)
@@ -182,7 +201,8 @@ static void parse(int argc, char **argv)
 		{ "size", 1, NULL, 0 }, { "stride", 1, NULL, 0 }, { "threads", 1, NULL, 0 },
 		{ "ranks", 1, NULL, 0 }, { "passes", 1, NULL, 0 }, { "compute", 1, NULL, 0 },
 		{ "by", 1, NULL, 'b' }, { "register", 1, NULL, 'r' }, { "uneven", 0, &uneven, 1 },
-		{ "everything", 0, &everything, 1 }, { "random", 0, &scattered, 1 }, { }
+		{ "everything", 0, &everything, 1 }, { "random", 0, &scattered, 1 },
+		{ "upload", 0, &upload, 1 }, { }
 	};
 	long *numbers[] = { &size, &stride, &threads, &ranks, &passes, &compute };
 
