@@ -193,6 +193,8 @@ EXPLAINED = {
                     "small-calls"),
     "large-calls": (LUSTRE | settings({"fs.lustre.posix_gds_min_kb": 4}), fallback(bytes=8192), ""),
     "weka-writes": (WEKA, fallback(direction="write"), "rdma-writes:fs.weka.rdma_write_support"),
+    "no-rdma-writes": (LUSTRE | settings({"properties.gds_rdma_write_support": False}),
+                       fallback(direction="write"), "rdma-writes:gds_rdma_write_support"),
     "weka-writes-on": (WEKA | settings(ADDRESS | {"fs.weka.rdma_write_support": True}),
                        fallback(direction="write"), ""),
     "nfs-tcp": (NVIDIA_FS | NFS_TCP, fallback(), "nfs-transport client-hooks"),

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 import pytest
 from causes import SIZE, deciding, job, launched, told
-from client import TOOL, moved, text, words
-from guest import GPU0, MIB, getstats, run
+from client import TOOL, background, moved, text, words
+from guest import GPU0, MIB, getstats, run, wait_for
+from libraries import watched
 from setups import configuration
 from vendors import CUFILE_NEW, WHOLE_GPU, Library, attach, nvidia, setting
 
@@ -57,6 +58,20 @@ def test_each_way_to_fail_is_named(probes):
     assert "4095" not in shown and report["fallback"]["read"]["errors"] == 0
 
 
+@pytest.mark.parametrize("how", ["batch", "stream"])
+def test_an_entry_of_a_batch_or_a_stream_that_fails(how, probes):
+    with job() as it, program_in(it) as program, setting("nvfs_disk", bad_from=0):
+        transfer = program.open(it.path), program.alloc(0, MIB), MIB
+        assert program("register", *transfer[1:]) == [0]
+        if how == "batch":
+            assert program.batch(("read", 1, *transfer))[1] != MIB
+        else:
+            assert program("read-async", *transfer)[1] != MIB
+        report = getstats("-p", program.pid)
+    assert f"on {it.path.parent} failed with EIO" in causes(report)["error"]
+    assert [each["path"] for each in report["worst_files"]] == [str(it.path)]
+
+
 @pytest.mark.parametrize("path, env", [("fastpath", {}), ("fallback", {FORCE: "true"})],
                          ids=["fastpath", "fallback"])
 def test_a_full_disk_is_named_with_its_mount(path, env):
@@ -101,6 +116,20 @@ def test_a_job_that_was_attached_while_it_ran_gets_its_true_cause():
             assert program("read", handle, buffer, MIB) == [MIB]
             report = getstats("-p", program.pid)
         finally:
+            run(TOOL, "--detach")
+    assert list(causes(report)) == ["ext4-data-mode"]
+
+
+@pytest.mark.slow
+def test_the_followers_first_job_gets_its_true_cause():
+    with job(options="") as it, background(TOOL, "--follow") as follower:
+        try:
+            with program_in(it) as program:
+                wait_for(lambda: any("/opt/cufile" in path for path in watched()), "the probes")
+                assert program("read", program.open(it.path), program.alloc(0, MIB), MIB) == [MIB]
+                report = getstats("-p", program.pid)
+        finally:
+            follower.terminate()
             run(TOOL, "--detach")
     assert list(causes(report)) == ["ext4-data-mode"]
 

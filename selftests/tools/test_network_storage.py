@@ -13,15 +13,18 @@ import struct
 import subprocess
 from contextlib import nullcontext
 
+import gpuio
 import nfs
 import pytest
 from causes import NEW, SIZE, Job, job, launched
 from client import TOOL, moved, refusal
+from exporter import Exporter, scrape
 from fabrics import nvme_over, soft_roce
 from guest import MIB, NOBODY, PATIENCE_S, drive, getstats, mounted, run
 from libraries import TINY
+from scopes import inside, tidy_cgroups
 from setups import configuration, scratch
-from vendors import data_file, nvidia, nvidia_fs
+from vendors import CUFILE_NEW, Library, data_file, nvidia, nvidia_fs
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
 
@@ -44,7 +47,7 @@ def assert_foretold_and_explained(it, reason, rules):
     assert [each["reason"] for each in report["reasons"]] == [reason]
 
 
-@pytest.mark.sample("tcp", "only-p2pdma")
+@pytest.mark.sample("only-p2pdma")
 @pytest.mark.conda
 @pytest.mark.parametrize("rdma, driver, settings, reason, rules", [
     (False, nvidia_fs, {}, "mount-options", ["nfs-transport", "client-hooks"]),
@@ -57,7 +60,23 @@ def test_nfs(address, rdma, driver, settings, reason, rules):
           nfs.mounted(local, rdma=address * rdma) as remote):
         prefix = ["env", *map("=".join, (env | NEW).items())]
         assert_foretold_and_explained(Job(prefix, data_file(remote, SIZE), "", MIB), reason, rules)
-        assert rules[0] in sure(getstats()["diagnosis"])
+
+
+@pytest.mark.conda
+def test_the_transport_of_nfs_decides_for_every_reader(address):
+    with (nvidia_fs(), mounted(device=drive("md0")) as local, nfs.mounted(local) as remote,
+          tidy_cgroups(), Exporter()):
+        path, step = data_file(remote, SIZE), "system.slice/slurmstepd.scope/job_9/step_0"
+        before = scrape().by("reason", "gpuio_fallback_reason_bytes_total")
+        with gpuio.measure() as block, Library(CUFILE_NEW, prefix=inside(step)) as program:
+            assert program("read", program.open(path), program.alloc(0, MIB), MIB) == [MIB]
+            reports = [getstats(*scope) for scope in (["-p", program.pid], ["--job", 9], ["--all"])]
+            after = scrape().by("reason", "gpuio_fallback_reason_bytes_total")
+    for report in reports:
+        assert f"{remote} is NFS" in " ".join(each["finding"] for each in report["diagnosis"]
+                                              if each["deciding"])
+    assert after["mount-options"] - before.get("mount-options", 0) == MIB
+    assert "proto=rdma" in block.reasons["mount-options"].cause
 
 
 @pytest.mark.conda

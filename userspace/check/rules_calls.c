@@ -5,6 +5,8 @@
 #include "errors.h"
 #include "rules.h"
 
+#define WRITES_KEY	"properties.gds_rdma_write_support"
+
 static bool fell_back(const struct evidence *is)
 {
 	return is->row->path == GPUIO_ACCT_PATH_FALLBACK && is->row->event == GPUIO_NONE;
@@ -70,17 +72,20 @@ static char *small_io(const struct evidence *is)
 		       config_of(is->job));
 }
 
-/* Writes to WekaFS are off unless they are asked for. */
+/* Writes to WekaFS and GPFS are off unless they are asked for. One key bars all on a network. */
 static char *rdma_writes(const struct evidence *is)
 {
-	bool weka = is_on(is, "wekafs");
-	struct text key = filesystem_key(is, weka ? "rdma_write_support" : "gds_write_support");
-	enum setting flag = settings_flag(is->job->settings, key.s);
+	struct text key = filesystem_key(is, is_on(is, "wekafs") ? "rdma_write_support" :
+								   "gds_write_support");
 
-	return finding(fell_back(is) && is->row->direction == GPUIO_ACCT_DIRECTION_WRITE &&
-		       noted(is->job->notes, "config.path") &&
-		       (weka ? flag != SETTING_TRUE : flag == SETTING_FALSE),
-		       "%s is not true in %s.", key.s, config_of(is->job));
+	if (!fell_back(is) || is->row->direction != GPUIO_ACCT_DIRECTION_WRITE ||
+	    !noted(is->job->notes, "config.path"))
+		return NULL;
+	if (is->fastpaths & BY_RDMA && settings_flag(is->job->settings, key.s) != SETTING_TRUE)
+		return formatted("%s is not true in %s.", key.s, config_of(is->job));
+	return finding((is->fastpaths & BY_RDMA || is->filesystem->hooks) &&
+		       settings_flag(is->job->settings, WRITES_KEY) == SETTING_FALSE,
+		       WRITES_KEY " is false in %s.", config_of(is->job));
 }
 
 static char *other_errors(const struct evidence *is)
@@ -108,7 +113,7 @@ const struct rule call_rules[] = {
 	  .refuses = true, .log = "map|pin" },
 	{ "small-calls", small_io, BY_CUFILE, STAGE_CALL, REASON(CONFIGURATION), INFERRED,
 	  "Lower that value, or make larger calls." },
-	{ "rdma-writes", rdma_writes, BY_RDMA, STAGE_CALL, REASON(CONFIGURATION), SEEN,
+	{ "rdma-writes", rdma_writes, BY_CUFILE, STAGE_CALL, REASON(CONFIGURATION), SEEN,
 	  "Set it to true, if the filesystem's release takes writes by RDMA." },
 	{ "log", other_errors, BY_CUFILE, STAGE_CALL, REASON(CONFIGURATION), POSSIBLE,
 	  "Read them in the log. CUFILE_LOGGING_LEVEL=DEBUG makes it say more.",
