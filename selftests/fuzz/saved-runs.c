@@ -12,6 +12,13 @@
 #include "report/saved.h"
 #include "report/verdict.h"
 
+FILE *out;
+
+int complain(int status, const char *format, ...)
+{
+	return status;
+}
+
 static void show(struct json_object *json)
 {
 	for (enum form form = FORM_TEXT; form <= FORM_CSV; form++)

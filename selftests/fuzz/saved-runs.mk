@@ -2,10 +2,10 @@
 TARGETS += saved-runs
 
 $(O)/saved-runs: $(wildcard $(addprefix ../../userspace/,report/*.c render/*.c)) \
-	$(addprefix ../../userspace/,common/format.c common/json.c common/layout.c common/tool.c \
+	$(addprefix ../../userspace/,common/format.c common/json.c common/layout.c \
 		    common/typed.c lib/names.c lib/sum.c)
 $(O)/saved-runs: packages := json-c smartcols
-$(O)/saved-runs: CFLAGS += -Wno-missing-field-initializers -ffunction-sections -Wl,--gc-sections
+$(O)/saved-runs: CFLAGS += -Wno-missing-field-initializers
 
 # Each input is printed nine times.
 saved-runs: share := 25
