@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <dirent.h>
 #include <glob.h>
-#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "common/format.h"
 #include "common/sysfs.h"
 #include "common/tool.h"
 #include "containers.h"
+#include "report/document.h"
+
+#define KUBELET_LINKS	"/var/log/containers"
+/* A file's times move in steps of up to this. */
+#define TIME_STEP	(20 * NS_PER_MS)
+
+typedef void index_fn(struct json_object *index, const char *path);
 
 /* Copy the string at a JSON pointer. */
 static bool take(struct json_object *json, const char *pointer, char text[NAME_SIZE])
@@ -52,22 +60,43 @@ static struct text data_directory(bool rootless, const char *name)
 	return place(rootless, "/var/lib", "XDG_DATA_HOME", ".local/share", name);
 }
 
-static bool listed_name(const char *path, const char *id, char name[NAME_SIZE])
+/*
+ * What @path says of a container, or "". It tells of all containers, and a list asks for each, so
+ * it is read again only when it has changed.
+ */
+static const char *look_up(const char *path, index_fn *fill, const char *id)
+{
+	static struct json_object *indexes;
+	struct json_object *index;
+	struct timespec today;
+	struct stat file;
+	uint64_t changed;
+
+	clock_gettime(CLOCK_REALTIME, &today);
+	if (stat(path, &file))
+		return "";
+	changed = file.st_ctim.tv_sec * NS_PER_SEC + file.st_ctim.tv_nsec;
+	indexes = indexes ?: json_object_new_object();
+	index = member(indexes, path);
+	if (!index || get_number(index, "changed") != changed) {
+		index = json_object_new_object();
+		json_object_object_add(indexes, path, index);
+		json_object_object_add(index, "names", json_object_new_object());
+		fill(member(index, "names"), path);
+		if (today.tv_sec * NS_PER_SEC + today.tv_nsec - changed > TIME_STEP)
+			put_number(index, "changed", changed);
+	}
+	return get_text(member(index, "names"), id);
+}
+
+static void index_podman(struct json_object *index, const char *path)
 {
 	struct json_object *list = json_object_from_file(path);
-	size_t count = json_object_is_type(list, json_type_array) ?
-		       json_object_array_length(list) : 0;
-	char listed[NAME_SIZE];
-	bool found = false;
 
-	for (size_t i = 0; i < count && !found; i++) {
-		struct json_object *entry = json_object_array_get_idx(list, i);
-
-		found = take(entry, "/id", listed) && !strcmp(listed, id) &&
-			take(entry, "/names/0", name);
-	}
+	for_each(entry, list)
+		json_object_object_add(index, get_text(entry, "id"),
+				       json_object_get(entry_at(member(entry, "names"), 0)));
 	json_object_put(list);
-	return found;
 }
 
 /* A container that was run with --rm is in volatile-containers.json. */
@@ -84,7 +113,8 @@ static bool podman_name(const char *id, bool rootless, char name[NAME_SIZE])
 	if (glob(text_of("%s/*-containers/*containers.json", root.s).s, 0, NULL, &lists))
 		return false;
 	for (size_t i = 0; i < lists.gl_pathc && !found; i++)
-		found = listed_name(lists.gl_pathv[i], id, name);
+		found = snprintf(name, NAME_SIZE, "%s",
+				 look_up(lists.gl_pathv[i], index_podman, id));
 	globfree(&lists);
 	return found;
 }
@@ -116,21 +146,29 @@ static bool nerdctl_name(const char *id, char name[NAME_SIZE])
 }
 
 /* With any runtime, the kubelet makes the link POD_NAMESPACE_CONTAINER-ID.log. */
+static void index_kubelet(struct json_object *index, const char *path)
+{
+	DIR *links = opendir(path);
+
+	if (!links)
+		return;
+	for (struct dirent *link; (link = readdir(links));) {
+		char *dash = strrchr(link->d_name, '-'), *dot = strrchr(link->d_name, '.');
+
+		if (!dash || !dot || dot < dash || strcmp(dot, ".log"))
+			continue;
+		*dash = '\0';
+		*dot = '\0';
+		json_object_object_add(index, dash + 1, json_object_new_string(link->d_name));
+	}
+	closedir(links);
+}
+
 static bool kubelet_names(struct identity *identity)
 {
-	char suffix[sizeof(identity->container.text) + 8], *link;
-	glob_t links;
-	bool found;
-
-	snprintf(suffix, sizeof(suffix), "-%s.log", identity->container.text);
-	if (glob(text_of("/var/log/containers/*_*_*%s", suffix).s, 0, NULL, &links))
-		return false;
-	link = strrchr(*links.gl_pathv, '/') + 1;
-	link[strlen(link) - strlen(suffix)] = '\0';
-	found = sscanf(link, "%255[^_]_%255[^_]_%255s", identity->pod_name, identity->pod_namespace,
-		       identity->container_name) == 3;
-	globfree(&links);
-	return found;
+	return sscanf(look_up(KUBELET_LINKS, index_kubelet, identity->container.text),
+		      "%255[^_]_%255[^_]_%255s", identity->pod_name, identity->pod_namespace,
+		      identity->container_name) == 3;
 }
 
 static bool runtimes_name(struct identity *identity, bool rootless)

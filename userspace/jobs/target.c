@@ -6,6 +6,7 @@
 #include "common/cgroups.h"
 #include "common/format.h"
 #include "discover/containers.h"
+#include "report/document.h"
 #include "target.h"
 
 #define SPACE " \t\r\n"
@@ -26,6 +27,7 @@ struct candidate {
  * @sees_all: the module told of other users' too
  * @name: what is sought
  * @job: the same, of --job
+ * @pods: by a pod's UID, its namespace and name; NULL until they are needed
  * @unnamed: the containers or pods whose names we could not read
  */
 struct census {
@@ -34,6 +36,7 @@ struct census {
 	bool sees_all;
 	const char *name;
 	const struct slurm_job *job;
+	struct json_object *pods;
 	size_t unnamed;
 };
 
@@ -141,24 +144,34 @@ static enum fit fits_container(struct census *census, const char *path, struct i
 	       !strncasecmp(name, it->container.text, strlen(name)) ? FIT_PART : FIT_NONE;
 }
 
-/* Only its containers tell a pod's name. */
-static bool name_pod(const struct census *census, const char *path, struct identity *pod)
+static void index_pods(struct census *census)
 {
-	size_t length = strlen(path);
-	struct identity inner;
+	struct identity it;
 
+	census->pods = json_object_new_object();
 	for (size_t i = 0; i < census->count; i++) {
-		if (strncmp(census->all[i].path, path, length) ||
-		    census->all[i].path[length] != '/')
+		struct json_object *names;
+
+		identity_of_path(census->all[i].path, &it);
+		if (!*it.pod.text || member(census->pods, it.pod.text) || !container_name(&it))
 			continue;
-		identity_of_path(census->all[i].path, &inner);
-		if (container_name(&inner)) {
-			memcpy(pod->pod_name, inner.pod_name, NAME_SIZE);
-			memcpy(pod->pod_namespace, inner.pod_namespace, NAME_SIZE);
-			return true;
-		}
+		names = put_array(census->pods, it.pod.text);
+		json_object_array_add(names, json_object_new_string(it.pod_namespace));
+		json_object_array_add(names, json_object_new_string(it.pod_name));
 	}
-	return false;
+}
+
+/* Only its containers tell a pod's name. */
+static bool name_pod(struct census *census, struct identity *pod)
+{
+	struct json_object *names;
+
+	if (!census->pods)
+		index_pods(census);
+	names = member(census->pods, pod->pod.text);
+	snprintf(pod->pod_namespace, NAME_SIZE, "%s", text_in(entry_at(names, 0)));
+	snprintf(pod->pod_name, NAME_SIZE, "%s", text_in(entry_at(names, 1)));
+	return names;
 }
 
 static enum fit fits_pod(struct census *census, const char *path, struct identity *it)
@@ -170,7 +183,7 @@ static enum fit fits_pod(struct census *census, const char *path, struct identit
 		return FIT_NONE;
 	if (!strcasecmp(name, it->pod.text))
 		return FIT_EXACT;
-	if (!name_pod(census, path, it)) {
+	if (!name_pod(census, it)) {
 		census->unnamed++;
 		return FIT_NONE;
 	}
@@ -209,13 +222,13 @@ static const struct candidate *judge(struct census *census, fit_fn *fits)
 	return best;
 }
 
-static int adopt(struct target *target, const struct census *census, const struct candidate *best)
+static int adopt(struct target *target, struct census *census, const struct candidate *best)
 {
 	target->path = must(strdup(best->path));
 	target->ids = must(calloc(census->count, sizeof(*target->ids)));
 	identity_of_path(best->path, &target->identity);
 	if (!container_name(&target->identity) && *target->identity.pod.text)
-		name_pod(census, best->path, &target->identity);
+		name_pod(census, &target->identity);
 
 	for (const struct candidate *at = best; at < census->all + census->count; at++) {
 		if (at->score != best->score)
@@ -304,6 +317,7 @@ int target_find(struct target *target, struct gpuio *conn, enum naming naming, c
 	for (size_t i = 0; i < census.count; i++)
 		free(census.all[i].path);
 	free(census.all);
+	json_object_put(census.pods);
 	return status;
 }
 
