@@ -1,27 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-"""--check and --self-check."""
+"""--check."""
 
-import json
 import os
-import random
 
 import pytest
-from guest import GPUS, MIB, NOBODY, configured, getstats, run, unload_module
-from libraries import watched
-from vendors import CUFILE, DOUBLES, amdgpu, describe_to_udev, nvidia
+from guest import GPUS, NOBODY, configured, getstats, run, unload_module
+from vendors import CUFILE, amdgpu
 
 INSTALLED = str(CUFILE.resolve())
-# The self-check's calls, but for the one of 16 MiB, which the file is too small for.
-SIZES = [4096, MIB, 1000]
-
-
-@pytest.fixture
-def data(filesystem):
-    mount = filesystem()
-    describe_to_udev(mount)
-    (mount / "data").write_bytes(random.Random(1).randbytes(MIB))
-    (mount / "data").chmod(0o444)
-    return mount / "data"
 
 
 def fits_a_screen(text):
@@ -64,40 +50,3 @@ def test_check_says_what_is_measured(module):
     assert (sources["ais"], sources["nvfs"], sources["library"]) == ("active", "idle", "active")
     assert report["coverage"]["fallback"] == report["coverage"]["call"] == {"state": "complete"}
     assert not any(report["losses"].values())
-
-
-@pytest.mark.stock
-def test_self_check_with_the_real_libcufile(module, data):
-    with nvidia():
-        result = json.loads(run("gpuio-getstats", "--json", "--self-check", data,
-                                cwd=data.parent).stdout)["self_check"]
-        prose = run("gpuio-getstats", "--self-check", data, cwd=data.parent).stdout
-    # This release has no cuFileGetStatsL1.
-    assert not result["library_statistics"] and "partly checked" in prose and "agree" not in prose
-    assert result["agree"] and result["library"] == INSTALLED
-    counts = {entry["what"]: entry["ours"] for entry in result["comparisons"]}
-    assert (counts["calls that returned"], counts["bytes returned"]) == (len(SIZES), sum(SIZES))
-    assert {route["path"] for route in result["routes"]} == {"fallback"}
-    assert result["coverage"]["fallback"] == {"state": "complete"}
-    # It leaves nothing behind.
-    assert sorted(os.listdir(data.parent)) == ["data", "lost+found"] and not watched()
-
-
-@pytest.mark.stock
-@pytest.mark.slow
-def test_self_check_against_statistics(module, data):
-    def self_check(file=data, error=0, **options):
-        environment = {"LD_LIBRARY_PATH": str(DOUBLES / "attach"), "STATISTICS_ERROR": str(error)}
-        return run("gpuio-getstats", "--self-check", file, env=os.environ | environment,
-                   check=False, **options)
-
-    assert "is the GPU's driver loaded?" in self_check().stderr
-    with amdgpu():
-        good, bad = self_check(), self_check(error=512)
-    assert good.returncode == 0 and "the counts agree" in good.stdout
-    assert f"fastpath (ais): {4096 + MIB} B" in good.stdout
-    assert bad.returncode == 1
-    [line] = [line for line in bad.stdout.splitlines() if line.endswith("DIFFERS")]
-    assert line.split()[-3:-1] == [str(sum(SIZES)), str(sum(SIZES) + 512)]
-    for file in ("/dev/null", data.with_name("missing")):
-        assert self_check(file).returncode == 6

@@ -6,9 +6,8 @@
 #include "discover/attach.h"
 #include "discover/search.h"
 
-/* --check and --self-check. Each returns the exit status. */
+/* --check. Returns the exit status. */
 int check_run(const struct attach_options *options);
-int self_check_run(const struct attach_options *options, const char *file);
 
 /* --check PATH..., which ends with NULL. @pid may be 0, and @gpu, as typed after -d, NULL. */
 int check_paths(const struct attach_options *options, char **paths, pid_t pid, const char *gpu);

@@ -36,5 +36,6 @@ int run_listen(const struct options *options);
 int run_top(const struct options *options);
 int run_from(const struct options *options);
 int run_compare(const struct options *options);
+int run_self_check(const struct options *options);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "cli.h"
 #include "common/layout.h"
+#include "render/comparisons.h"
 #include "render/subject.h"
 #include "report/judge.h"
 #include "report/nodes.h"
@@ -111,6 +112,8 @@ static void print_text(struct replay *replay, const struct report *report, const
 	print_report(&replay->printer, report->json);
 	if (record || interval)
 		return;
+	if (member(report->json, "self_check"))
+		text_comparisons(report);
 	fputc('\n', out);
 	text_origin(report);
 	if (report_predates_bypass(report))

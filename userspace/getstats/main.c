@@ -40,7 +40,7 @@ static int run(const struct options *options)
 			return check_paths(&attach, options->operands, options->pid, options->gpu);
 		return check_run(&attach);
 	case MODE_SELF_CHECK:
-		return self_check_run(&attach, options->argument);
+		return run_self_check(options);
 	default:
 		return run_report(options);
 	}

@@ -162,7 +162,7 @@ static const struct {
 	{ 'd', REPORTS | IN(TOP) | IN(CHECK) },
 	{ 'i', ONE_SCOPE | IN(ALL) },
 	{ 'l', REPORTS | IN(LISTEN) | IN(FROM) },
-	{ 'o', REPORTS | IN(LISTEN) | SAVED },
+	{ 'o', REPORTS | IN(LISTEN) | SAVED | IN(SELF_CHECK) },
 	{ OPT_STORAGE, REPORTS | IN(TOP) },
 	{ OPT_THREADS, IN(PROCESS) },
 	{ OPT_CHILDREN, IN(PROCESS) },

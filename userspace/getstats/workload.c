@@ -99,7 +99,8 @@ static bool load_runtime(struct workload *workload)
 	       fail(workload, "%s gave error %d; is the GPU's driver loaded?", vendor->init, code);
 }
 
-bool workload_load(struct workload *workload)
+/* Load the first library whose vendor has a GPU here. */
+static bool load(struct workload *workload)
 {
 	/* cuFile would leave a log in the working directory. */
 	setenv("CUFILE_LOGFILE_PATH", "/dev/null", 0);
@@ -152,34 +153,40 @@ static bool succeeds(struct workload *workload, const char *suffix, uintptr_t a,
 	       fail(workload, "%s%s gave error %d", workload->vendor->prefix, suffix, code);
 }
 
-static bool same_data(const struct workload *workload, void *buffer, int fd, size_t size,
-		      off_t offset)
+static bool same_data(struct workload *workload, void *buffer, int fd, size_t size, off_t offset)
 {
 	void *copy = dlsym(workload->runtime, workload->vendor->copy);
 	char *theirs = malloc(size), *ours = malloc(size);
-	bool same = theirs && ours && pread(fd, ours, size, offset) == (ssize_t)size &&
+	ssize_t got = theirs && ours ? pread(fd, ours, size, offset) : -1;
+	bool same = got == (ssize_t)size &&
 		    !CALL(copy_fn, copy, theirs, buffer, size, HIP_DEVICE_TO_HOST) &&
 		    !memcmp(theirs, ours, size);
 
+	if (got > 0) {
+		workload->preads++;
+		workload->pread_bytes += got;
+	}
 	free(theirs);
 	free(ours);
 	return same;
 }
 
 /*
- * libgpuio's structs have the vendors' layout. Later releases may add members;
- * our own registrations, and the sums, show that they have not.
+ * libgpuio's structs have the vendors' layout, but level 1 has grown and moves all that follows
+ * it. So its length is taken from what the library writes. Our own registrations, and the sums,
+ * show whether the members are where we look.
  */
 static void collect_statistics(struct workload *workload)
 {
-	static union {
-		struct gpuio_stats_l3 known;
-		char room[1 << 16];
-	} stats;
-	const struct gpuio_stats_l1 *totals = &stats.known.detailed.basic;
+	static uint64_t room[8192];
+	const struct gpuio_stats_l1 *totals = (void *)room;
+	const size_t known = sizeof(*totals) / sizeof(*room);
+	size_t length = ARRAY_SIZE(room) / 2;
+	const struct gpuio_stats_l3 *stats;
 	uint64_t slices = 0;
 
-	if (control(workload, "GetStatsL1", (uintptr_t)&stats, 0) ||
+	memset(room, 0xff, sizeof(room));
+	if (control(workload, "GetStatsL1", (uintptr_t)room, 0) ||
 	    totals->hdl_register_ops.ok != 1 ||
 	    totals->buf_register_ops.ok + totals->buf_register_ops.err != 1)
 		return;
@@ -187,10 +194,14 @@ static void collect_statistics(struct workload *workload)
 	workload->own_calls = totals->read_ops.ok;
 	workload->own_bytes = totals->read_bytes;
 
-	if (control(workload, "GetStatsL3", (uintptr_t)&stats, 0))
+	while (length > known && room[length - 1] == UINT64_MAX)
+		length--;
+	stats = (void *)&room[length - known];
+	memset(room, 0, sizeof(room));
+	if (control(workload, "GetStatsL3", (uintptr_t)room, 0))
 		return;
-	for (size_t i = 0; i < stats.known.num_gpus && i < GPUIO_MAX_GPUS; i++) {
-		const struct gpuio_gpu_stats *gpu = &stats.known.per_gpu_stats[i];
+	for (size_t i = 0; i < stats->num_gpus && i < GPUIO_MAX_GPUS; i++) {
+		const struct gpuio_gpu_stats *gpu = &stats->per_gpu_stats[i];
 
 		slices += gpu->n_total_reads;
 		workload->own_direct += gpu->n_p2p_reads + gpu->n_nvfs_reads;
@@ -200,7 +211,7 @@ static void collect_statistics(struct workload *workload)
 	workload->has_paths = slices && slices == workload->own_direct + workload->own_posix;
 }
 
-bool workload_run(struct workload *workload, const char *path)
+static bool read_file(struct workload *workload, const char *path)
 {
 	struct file_description file = { .type = HANDLE_IS_FD };
 	int plain = open(path, O_RDONLY);
@@ -240,5 +251,17 @@ bool workload_run(struct workload *workload, const char *path)
 		workload->wrong_calls += !same_data(workload, buffer, plain, got, reads[i].offset);
 	}
 	collect_statistics(workload);
+	return true;
+}
+
+bool workload_run(struct workload *workload, const char *path, bool forced)
+{
+	if (forced) {
+		setenv("CUFILE_FORCE_COMPAT_MODE", "true", 1);
+		setenv("HIPFILE_FORCE_COMPAT_MODE", "true", 1);
+	}
+	if (!load(workload) || !read_file(workload, path))
+		return false;
+	*workload->error = '\0';
 	return true;
 }

@@ -14,6 +14,8 @@
  * @calls: reads that succeeded
  * @bytes: what they returned
  * @wrong_calls: those whose data differs from pread()'s
+ * @preads: the reads that it made itself for that
+ * @pread_bytes: what those returned
  * @has_totals: the library gave @own_calls and @own_bytes
  * @own_calls: by the library's statistics
  * @own_bytes: likewise
@@ -30,6 +32,8 @@ struct workload {
 	uint64_t calls;
 	uint64_t bytes;
 	uint64_t wrong_calls;
+	uint64_t preads;
+	uint64_t pread_bytes;
 	bool has_totals;
 	uint64_t own_calls;
 	uint64_t own_bytes;
@@ -41,13 +45,10 @@ struct workload {
 	void *runtime;
 };
 
-/* Load the first library whose vendor has a GPU here, without calling it. */
-bool workload_load(struct workload *workload);
-
 /*
- * Read the start of a file into the first GPU, in calls of several sizes. Returns whether
- * all succeeded. It leaves its resources for the process's exit.
+ * Read the start of a file into the first GPU, in calls of several sizes; if @forced, on the
+ * library's fallback. Returns whether all succeeded. It leaves its resources for the exit.
  */
-bool workload_run(struct workload *workload, const char *path);
+bool workload_run(struct workload *workload, const char *path, bool forced);
 
 #endif
