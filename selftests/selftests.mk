@@ -6,7 +6,7 @@ STRESS_SCALE ?= 100
 ARM64_TESTS ?= selftests/kmod selftests/vendors
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
-.PHONY: test-iommu test-oldest
+.PHONY: test-iommu test-oldest test-clients
 .PHONY: test-arm64 test-released test-cluster test-kubernetes lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
@@ -42,6 +42,10 @@ test-released:
 test-cluster:
 	$(MACHINE) --systemd --packages selftests/cluster/packages --timeout 3600 -- \
 		pytest -v --durations=0 $(addprefix selftests/cluster/,test_slurm.py test_runtimes.py)
+
+test-clients:
+	$(MACHINE) --cpus 1 --environment selftests/clients/environment --timeout 7200 -- \
+		pytest -v --durations=0 selftests/clients/test_frameworks.py
 
 test-kubernetes:
 	selftests/cluster/kubernetes

@@ -222,6 +222,18 @@ make_conda() {
 		--prefix "$1/opt/cufile" "${packages[@]}"
 }
 
+# make_environment DIRECTORY PACKAGES: the same with all that they need, in /opt/conda-env.
+make_environment() {
+	local packages
+
+	mapfile -t packages <<<"$2"
+	umask 022
+	mkdir "$1.work"
+	HOME=$1.work "$micromamba" create --yes --always-copy \
+		--override-channels --channel conda-forge --root-prefix "$1.work" \
+		--prefix "$1/opt/conda-env" --relocate-prefix /opt/conda-env "${packages[@]}"
+}
+
 # Set $root.
 need_root() {
 	# shellcheck disable=SC2046
@@ -247,6 +259,13 @@ need_conda() {
 	else
 		say "no micromamba in PATH, so the guest has only Debian's libcufile, and no gds-tools"
 	fi
+}
+
+# need_environment LIST: set $environment to its layer.
+need_environment() {
+	[[ $micromamba ]] || die "--environment needs micromamba in PATH"
+	cached environment make_environment "$(entries "$1")"
+	environment=$layer
 }
 
 # kernel_config NAME: common.config, less what NAME.config sets to n, and the rest of NAME.config.

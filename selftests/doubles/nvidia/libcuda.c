@@ -226,6 +226,11 @@ int cuCtxCreate_v2(struct device **context, unsigned int flags, int device)
 	return cuDevicePrimaryCtxRetain((void **)context, device) ?: cuCtxPushCurrent_v2(*context);
 }
 
+int cuCtxCreate_v3(struct device **context, void *limits, int count, unsigned int flags, int device)
+{
+	return cuCtxCreate_v2(context, flags, device);
+}
+
 int cuCtxDestroy_v2(struct device *context)
 {
 	return contexts[depth] == context ? cuCtxPopCurrent_v2(NULL) : 0;
