@@ -20,6 +20,7 @@ import interfaces
 import observers
 import reports
 import scaling
+import tools
 import vendors
 from common import DISK, reader, row
 from guest import GPU0, GPU1, KIB, MIB, run
@@ -221,7 +222,8 @@ def main() -> None:
         group.__name__: group for group in (files.files, files.cufile, block, calls, threads,
                                             interfaces.measure, interfaces.scrapes,
                                             forks, processes, scaling.hooks, scaling.crowds,
-                                            advice.advice, reports.reports)}
+                                            advice.advice, reports.reports, tools.launch,
+                                            tools.lists)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", choices=list(groups), help="default: all")
     chosen = parser.parse_args().groups or groups
