@@ -1,67 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <regex.h>
+/* A list asks this of each cgroup, and regexec() would take most of its time. */
 #include <string.h>
 
 #include "common/sysfs.h"
 #include "common/tool.h"
 #include "identity.h"
 
-#define ID_GROUP	2
-#define CONTAINER_ID	"([0-9a-f]{64})"
+#define DIGITS		"0123456789"
+#define HEX		DIGITS "abcdef"
+#define LOWER		"abcdefghijklmnopqrstuvwxyz"
+#define UPPER		"ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME		DIGITS LOWER UPPER "._-"
+#define CONTAINER_ID	HEX, 64, 64, ".scope"
+#define SLUID_LENGTH	14
 
-/* The ID is the second group, and the match ends with the name of its cgroup. */
+/**
+ * struct pattern - An ID with which the name of a cgroup ends
+ * @before: one of these
+ * @characters: of the ID
+ * @least: of them
+ * @most: of them
+ * @after: may follow it
+ * @runtime: that names a container so
+ */
 struct pattern {
-	const char *text;
+	const char *before[7];
+	const char *characters;
+	size_t least;
+	size_t most;
+	const char *after;
 	const char *runtime;
-	regex_t regex;
-	bool compiled;
 };
 
 /* A build for several slurmds on one host, such as Debian's, puts "NODE_" before the scope. */
-static struct pattern job = { "slurmstepd\\.scope/(job_)?([0-9]{1,10}|s[0-9A-Z]{13})(/|$)" };
-static struct pattern step = { "slurmstepd\\.scope/([^/]+)/step_([0-9a-z+]{1,16})(/|$)" };
+static const struct pattern job = {
+	{ "slurmstepd.scope/job_", "slurmstepd.scope/" }, DIGITS UPPER "s", 1, SLUID_LENGTH, ""
+};
+
+static const struct pattern step = { { "/step_" }, DIGITS LOWER "+", 1, 16, "" };
 
 /* The kubelet's cgroupfs and systemd drivers. A static pod's UID has no dashes. */
-static struct pattern pod = {
-	"kubepods([/-]burstable|[/-]besteffort)?[/-]pod([0-9a-f_-]{32,36})(\\.slice|/|$)"
+static const struct pattern pod = {
+	{ "kubepods/pod", "kubepods/burstable/pod", "kubepods/besteffort/pod",
+	  "kubepods-pod", "kubepods-burstable-pod", "kubepods-besteffort-pod" },
+	HEX "_-", 32, 36, ".slice"
 };
 
-static struct pattern containers[] = {
-	{ "/libpod-(payload-)?" CONTAINER_ID "(\\.scope)?(/|$)", "podman" },
-	{ "/docker(-|/)" CONTAINER_ID "(\\.scope)?(/|$)", "docker" },
-	{ "(cri-containerd|nerdctl)[-:]" CONTAINER_ID "(\\.scope)?(/|$)", "containerd" },
-	{ "/(crio)-" CONTAINER_ID "(\\.scope)?(/|$)", "cri-o" },
-	{ "/(pod[0-9a-f-]{32,36})/" CONTAINER_ID "(/|$)", "" },
+static const struct pattern containers[] = {
+	{ { "/libpod-", "/libpod-payload-" }, CONTAINER_ID, "podman" },
+	{ { "/docker-", "/docker/" }, CONTAINER_ID, "docker" },
+	{ { "cri-containerd-", "cri-containerd:", "nerdctl-", "nerdctl:" }, CONTAINER_ID,
+	  "containerd" },
+	{ { "/crio-" }, CONTAINER_ID, "cri-o" },
 };
+
+static const struct pattern any_pod = { { "/pod" }, HEX "-", 32, 36, "" };
+static const struct pattern in_pod = { { "/" }, CONTAINER_ID };
 
 /* containerd's own default is /NAMESPACE/ID, where the ID is any name. */
-static struct pattern task = { "^/([A-Za-z0-9._-]+)/([A-Za-z0-9._-]{1,76})(/|$)" };
+static const struct pattern task = { { "/" }, NAME, 1, 76, "" };
 
-static bool find_id(struct pattern *pattern, const char *path, struct path_id *id)
+static const char *past(const char *text, const char *start)
 {
-	regmatch_t match[ID_GROUP + 1];
+	return strncmp(text, start, strlen(start)) ? NULL : text + strlen(start);
+}
 
-	if (!pattern->compiled && regcomp(&pattern->regex, pattern->text, REG_EXTENDED))
-		must(NULL);
-	pattern->compiled = true;
-	if (regexec(&pattern->regex, path, ID_GROUP + 1, match, 0))
-		return false;
-	snprintf(id->text, sizeof(id->text), "%.*s", match[ID_GROUP].rm_eo - match[ID_GROUP].rm_so,
-		 path + match[ID_GROUP].rm_so);
-	id->end = match->rm_eo - (path[match->rm_eo - 1] == '/');
-	return true;
+static bool id_at(const struct pattern *pattern, const char *path, size_t at, struct path_id *id)
+{
+	for (const char *const *before = pattern->before; *before; before++) {
+		const char *text = past(path + at, *before), *end;
+		size_t length = text ? strspn(text, pattern->characters) : 0;
+
+		if (length < pattern->least || length > pattern->most)
+			continue;
+		end = past(text + length, pattern->after) ?: text + length;
+		/* Without systemd, containerd joins a slice's name to its own by colons. */
+		if (*end && *end != '/' && *end != ':')
+			continue;
+		*(char *)mempcpy(id->text, text, length) = '\0';
+		id->end = end - path;
+		return true;
+	}
+	return false;
+}
+
+/* The outermost counts, since whoever runs in there may name what is below. */
+static bool find_id(const struct pattern *pattern, const char *path, struct path_id *id)
+{
+	*id = (struct path_id){ };
+	for (const char *const *before = pattern->before; *before; before++) {
+		const char *at = strstr(path, *before);
+		struct path_id found;
+
+		while (at && !id_at(pattern, path, at - path, &found))
+			at = strstr(at + 1, *before);
+		if (at && (!id->end || found.end < id->end))
+			*id = found;
+	}
+	return id->end;
 }
 
 static const char *find_container(const char *path, struct path_id *id)
 {
+	struct path_id outer;
+
 	for (size_t i = 0; i < ARRAY_SIZE(containers); i++)
 		if (find_id(&containers[i], path, id))
 			return containers[i].runtime;
-	if (*path &&
-	    sysfs_exists(CONTAINERD_TASKS "/%.*s", (int)strcspn(path + 1, "/"), path + 1) &&
-	    find_id(&task, path, id))
+	if (find_id(&any_pod, path, &outer) && id_at(&in_pod, path, outer.end, id))
+		return "";
+	if (id_at(&task, path, 0, &outer) && path[outer.end] &&
+	    sysfs_exists(CONTAINERD_TASKS "/%s", outer.text) && id_at(&task, path, outer.end, id))
 		return "containerd";
 	return "";
+}
+
+static void find_job(const char *path, struct identity *identity)
+{
+	struct path_id id;
+	size_t length;
+
+	if (!find_id(&job, path, &id))
+		return;
+	length = strlen(id.text);
+	if (is_sluid(id.text) ? length < SLUID_LENGTH || strchr(id.text + 1, 's') :
+				length > 10 || strspn(id.text, DIGITS) < length)
+		return;
+	identity->job = id;
+	id_at(&step, path, id.end, &identity->step);
 }
 
 void identity_of_path(const char *path, struct identity *identity)
@@ -77,8 +143,7 @@ void identity_of_path(const char *path, struct identity *identity)
 			identity->slice_user = 0;
 		return;
 	}
-	if (find_id(&job, path, &identity->job))
-		find_id(&step, path, &identity->step);
+	find_job(path, identity);
 	find_id(&pod, path, &identity->pod);
 	while ((underscore = strchr(identity->pod.text, '_')))
 		*underscore = '-';
