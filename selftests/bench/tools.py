@@ -2,6 +2,7 @@
 """What gpuio-getstats costs, from its start to its end."""
 
 import json
+import resource
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -49,6 +50,7 @@ def podman(number: int) -> str:
 def lists() -> None:
     """Each container has a process that has read once."""
     guest.load_module()
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
     STORE.mkdir(parents=True)
     for kind, option in (pod, "--pod"), (podman, "--container"):
         with tidy_cgroups(), ExitStack() as programs:

@@ -89,6 +89,7 @@ def bindings(folder: Path) -> None:
     description = cufile.Descr()
     description.type = cufile.FileHandleType.OPAQUE_FD
     description.handle.fd = os.open(path, os.O_RDONLY | os.O_DIRECT)
+    description.fs_ops = 0
     handle = cufile.handle_register(description.ptr)
     cufile.buf_register(buffer, size, 0)
     counts[f"fastpath read {path}"] = cufile.read(handle, buffer, size, 0, 0)

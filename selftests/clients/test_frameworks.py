@@ -83,7 +83,8 @@ def test_torchrun_in_a_slurm_job_that_nothing_launched(folder):
     data_file(folder, 2 * MIB).rename(folder / "shard1")
     with tidy_cgroups():
         done = run(*inside("system.slice/slurmstepd.scope/job_9/step_0", NOBODY), BIN / "torchrun",
-                   "--nproc-per-node=2", "--master-addr=127.0.0.1", JOBS, "rank", folder, **OPTIONS)
+                   "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port=29511",
+                   JOBS, "rank", folder, **OPTIONS)
         report = getstats("--job", 9, "--storage", folder)
     ranks = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
     assert len(ranks) == 2
