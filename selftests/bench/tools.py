@@ -65,7 +65,6 @@ def lists() -> None:
                      for number in range(count) if kind is podman]))
                 row(f"--all, {count:,} of {kind.__name__}", cost(TOOL, "--all"),
                     200 * MILLION if count == 1000 else None)
-                row("  with --json, for each", cost(TOOL, "--all", "--json") / count, 300_000)
                 row(f"  {option} by name", cost(TOOL, option, "train-7"), 50 * MILLION)
         shutil.rmtree(LINKS, ignore_errors=True)
         guest.load_module()

@@ -46,7 +46,7 @@ static void await_step(struct shared *shared, pid_t child, int step)
 		kill(child, SIGCONT);
 	}
 	snprintf(shared->workload.error, sizeof(shared->workload.error), "the reader ended: %s",
-		 info.si_code == CLD_EXITED ? "the library called exit" : strsignal(info.si_status));
+		 info.si_code == CLD_EXITED ? "the library exited" : strsignal(info.si_status));
 }
 
 static void keep_finding(const struct finding *finding, void *kept)
@@ -147,7 +147,7 @@ static void put_result(struct json_object *json, const struct workload *workload
 int self_run(struct self_check *check, bool forced, bool probed, struct json_object **json)
 {
 	const char *file = check->file;
-	char *command[] = { program_invocation_short_name, "--self-check", (char *)file, NULL };
+	char *command[4] = { program_invocation_short_name, "--self-check", (char *)file };
 	struct options options = { MODE_LAUNCH, .operands = command, .level = 3, .files = true };
 	struct shared *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
