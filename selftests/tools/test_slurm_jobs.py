@@ -65,8 +65,8 @@ def test_the_owner_reads_a_job_and_its_steps_during_and_after_it():
 
 def test_a_part_of_a_heterogeneous_step():
     for step, size in ("1+2", 8192), ("12", 16384):
-        read_in(f"{SCOPE}/job_45/step_{step}/user/task_0", size)
-    for name in "45.1+2", "45.1":
+        read_in(f"{SCOPE}/job_47/step_{step}/user/task_0", size)
+    for name in "47.1+2", "47.1":
         report = getstats("--job", name)
         assert (moved(report), report["job"]["step"]) == ((8192, 0), "1+2")
 
