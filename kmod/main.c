@@ -13,7 +13,6 @@
 #include "lifecycle.h"
 #include "netlink/family.h"
 #include "netlink/subscriber.h"
-#include "query/system_totals.h"
 #include "reaper.h"
 #include "sources/library.h"
 #include "sources/switch.h"
@@ -28,7 +27,6 @@ static const struct {
 	{ gpuio_cgroups_init, gpuio_cgroups_exit },
 	{ gpuio_tasks_init, gpuio_tasks_exit },
 	{ NULL, gpuio_fold_exit },
-	{ NULL, gpuio_system_exit },
 	{ NULL, gpuio_setups_exit },
 	{ gpuio_reaper_init, gpuio_reaper_exit },
 	{ gpuio_open_files_init, gpuio_open_files_exit },

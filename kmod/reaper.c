@@ -8,7 +8,6 @@
 #include "netlink/subscriber.h"
 #include "query/cgroup_totals.h"
 #include "query/file_totals.h"
-#include "query/system_totals.h"
 #include "query/task_totals.h"
 #include "reaper.h"
 
@@ -116,7 +115,7 @@ static void sweep(struct work_struct *work)
 	gpuio_processes_sweep(expire_before, gpuio_watched);
 	while ((cgroup = gpuio_cgroups_sweep(cgroup, expire_before)))
 		gpuio_subscribers_notify(GPUIO_ACCT_CMD_CGROUP_NTF, NULL, read_cgroup, cgroup);
-	gpuio_system_sweep();
+	gpuio_accounts_sweep();
 	mutex_unlock(&gpuio_lock);
 	mutex_unlock(&gpuio_reaper_lock);
 	queue_delayed_work(system_power_efficient_wq, to_delayed_work(work), HZ);

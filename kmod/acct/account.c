@@ -3,7 +3,8 @@
 #include "acct/account.h"
 #include "base/memory.h"
 
-DEFINE_XARRAY_ALLOC(gpuio_accounts);
+LIST_HEAD(gpuio_accounts);
+unsigned int gpuio_nr_accounts;
 LIST_HEAD(gpuio_unowned_accounts);
 
 /* Changed under gpuio_links. It holds the accounts that are not closed. */
@@ -19,6 +20,8 @@ struct list_head *gpuio_account_list(const struct gpuio_account *account, enum g
 {
 	struct gpuio_thread *thread = account->thread;
 
+	if (owner == GPUIO_OWNER_SYSTEM)
+		return &gpuio_accounts;
 	if (owner == GPUIO_OWNER_CGROUP)
 		return &account->cgroup->accounts;
 	if (owner == GPUIO_OWNER_PROCESS)
@@ -64,10 +67,7 @@ static struct gpuio_account *new_account(struct gpuio_thread *thread, struct cgr
 	account->thread = thread;
 	account->cgroup = cgroup;
 	account->serial = ++last_serial;
-	if (xa_alloc(&gpuio_accounts, &account->id, account, xa_limit_31b, GPUIO_GFP_HOOK)) {
-		gpuio_free(account, sizeof(*account), payer);
-		return NULL;
-	}
+	WRITE_ONCE(gpuio_nr_accounts, gpuio_nr_accounts + 1);
 
 	for (owner = 0; owner < GPUIO_NR_OWNERS; owner++) {
 		list = gpuio_account_list(account, owner);
@@ -188,7 +188,7 @@ void gpuio_account_free(struct gpuio_account *account)
 	struct gpuio_op *op, *next;
 
 	spin_lock_irq(&gpuio_links);
-	xa_erase(&gpuio_accounts, account->id);
+	WRITE_ONCE(gpuio_nr_accounts, gpuio_nr_accounts - 1);
 	for (owner = 0; owner < GPUIO_NR_OWNERS; owner++) {
 		if (gpuio_account_list(account, owner))
 			list_del_rcu(&account->links[owner]);

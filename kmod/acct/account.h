@@ -2,17 +2,16 @@
 /*
  * An account holds what one thread did in one cgroup. It is all that a transfer
  * writes. Every total is the sum of live accounts and of a ledger into which
- * finished accounts were folded.
+ * finished and idle accounts were folded.
  */
 #ifndef GPUIO_ACCOUNT_H
 #define GPUIO_ACCOUNT_H
-
-#include <linux/xarray.h>
 
 #include "acct/busy.h"
 
 /* Whose lists an account is in. One without a thread has gpuio_unowned_accounts for a process. */
 enum gpuio_owner {
+	GPUIO_OWNER_SYSTEM,
 	GPUIO_OWNER_CGROUP,
 	GPUIO_OWNER_PROCESS,
 	GPUIO_OWNER_THREAD,
@@ -72,8 +71,6 @@ struct gpuio_op {
  * @hash: In the table by @thread and @cgroup.
  * @links: By enum gpuio_owner.
  * @serial: Grows along each of @links.
- * @cached: What @changed was when query/system.c last cached the counts.
- * @id: Its index in gpuio_accounts.
  * @rcu: Its thread may be about to lock it when it is freed.
  */
 struct gpuio_account {
@@ -90,13 +87,12 @@ struct gpuio_account {
 	struct hlist_node hash;
 	struct list_head links[GPUIO_NR_OWNERS];
 	u64 serial;
-	u64 cached;
-	u32 id;
 	struct rcu_head rcu;
 };
 
-/* Every account, at the lowest index that was free. */
-extern struct xarray gpuio_accounts;
+/* They change under gpuio_links. */
+extern struct list_head gpuio_accounts;
+extern unsigned int gpuio_nr_accounts;
 extern struct list_head gpuio_unowned_accounts;
 
 static inline struct gpuio_account *gpuio_account_of(struct list_head *link, enum gpuio_owner owner)

@@ -4,6 +4,10 @@
 #include "acct/walk.h"
 #include "base/memory.h"
 
+/* Readers pay little for so many accounts, whose threads then need no memory to go on. */
+#define ACCOUNTS_KEPT	64
+#define IDLE_NS		NSEC_PER_SEC
+
 struct gpuio_ledger gpuio_unowned_past = {
 	.leader = &gpuio_system_past,
 	.payer = GPUIO_PAYER_OVERDRAW,
@@ -60,6 +64,23 @@ static bool fold_accounts(struct list_head *list, enum gpuio_owner owner)
 		gpuio_pause(4 * rows);
 	}
 	return true;
+}
+
+void gpuio_accounts_sweep(void)
+{
+	struct list_head *link = rcu_dereference_raw(list_next_rcu(&gpuio_accounts));
+	struct gpuio_account *account;
+	unsigned int rows;
+
+	while (link != &gpuio_accounts && READ_ONCE(gpuio_nr_accounts) > ACCOUNTS_KEPT &&
+	       gpuio_memory_is_ample()) {
+		account = gpuio_account_of(link, GPUIO_OWNER_SYSTEM);
+		link = rcu_dereference_raw(list_next_rcu(link));
+		rows = READ_ONCE(account->ledger.nr_rows);
+		if (READ_ONCE(account->changed) + IDLE_NS < gpuio_now() && fold_account(account))
+			gpuio_pause(4 * rows);
+		gpuio_pause(0);
+	}
 }
 
 bool gpuio_threads_settle(void)
@@ -238,12 +259,9 @@ void gpuio_fold_exit(void)
 {
 	struct gpuio_process *process, *next_process;
 	struct gpuio_thread *thread, *next_thread;
-	struct gpuio_account *account;
-	unsigned long id;
 
-	xa_for_each(&gpuio_accounts, id, account)
-		gpuio_account_free(account);
-	xa_destroy(&gpuio_accounts);
+	while (!list_empty(&gpuio_accounts))
+		gpuio_account_free(gpuio_account_of(gpuio_accounts.next, GPUIO_OWNER_SYSTEM));
 	list_for_each_entry_safe(process, next_process, &gpuio_processes, all) {
 		list_for_each_entry_safe(thread, next_thread, &process->threads, in_process)
 			gpuio_thread_free(thread);

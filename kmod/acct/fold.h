@@ -15,6 +15,9 @@ extern struct gpuio_ledger gpuio_unowned_past;
 /* Under gpuio_lock. No cgroup is freed while it is raised. */
 extern unsigned int gpuio_cgroup_readers;
 
+/* Fold idle accounts while there are many, so that idle threads cost a reader nothing. */
+void gpuio_accounts_sweep(void);
+
 /* Fold the threads that have exited. Return: whether some still wait, as for I/O in flight. */
 bool gpuio_threads_settle(void);
 

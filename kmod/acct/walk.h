@@ -11,18 +11,6 @@
 
 #include "acct/account.h"
 
-/**
- * struct gpuio_walk - A walk in progress. All of it is under gpuio_lock.
- * @node: In the list of all walks.
- * @before_fold: Is told of each account that is about to be folded.
- */
-struct gpuio_walk {
-	struct list_head node;
-	void (*before_fold)(struct gpuio_walk *walk, struct gpuio_account *account);
-};
-
-void gpuio_walk_begin(struct gpuio_walk *walk);
-void gpuio_walk_end(struct gpuio_walk *walk);
 void gpuio_walks_before_fold(struct gpuio_account *account);
 
 /* Must not pause. Return: 0 to go on. */

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Readers pause, and idle accounts are cached. Totals must be exact all the same."""
+"""Readers pause, and idle accounts are folded. Totals must be exact all the same."""
 
 import random
+import time
 
 import pytest
 from tasks import BLOCK, CGROUPS, SEED, moved
 
 pytest_plugins = ["tasks"]
 
-# More than a reader adds up in one hold, and than two blocks of the cache take.
+# More than a reader adds up in one hold, and than the module keeps while they are idle.
 THREADS = 150
 
 
@@ -29,6 +30,26 @@ def test_totals_are_exact_while_idle_threads_wake_and_end(family, worker):
             dice.choice(crowds).read()
             expected += BLOCK
         crowds.pop().end()
+
+
+def test_a_thread_goes_on_counting_after_its_idle_account_was_folded(family, worker):
+    def totals():
+        records = [family.do("task-get", tid=process.pid, want=["time"]),
+                   family.do("task-get", pid=process.pid, want=["time"]),
+                   family.do("cgroup-get", cgroup_id=CGROUPS.stat().st_ino),
+                   family.do("system-get")]
+        return list(map(moved, records)), records[1]["io-time"]
+
+    process = worker()
+    process.read()
+    process("crowd", THREADS)
+    before, io_time = totals()
+    # An account is idle after a second, and the reaper looks once a second. Nothing shows a fold.
+    time.sleep(2.5)
+    assert totals() == (before, io_time)
+    process.read()
+    after, later = totals()
+    assert after == [count + BLOCK for count in before] and later > io_time
 
 
 @pytest.mark.sample("watch")
