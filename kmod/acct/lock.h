@@ -73,7 +73,13 @@ static inline void gpuio_settle_soon(void)
 	mod_delayed_work(system_power_efficient_wq, &gpuio_settle_work, 0);
 }
 
-/* The same, and wait for it. Under neither mutex. */
+/* The same for what nobody waits for. Many that end in a row then wake the reaper once. */
+static inline void gpuio_settle_later(void)
+{
+	queue_delayed_work(system_power_efficient_wq, &gpuio_settle_work, HZ / 20);
+}
+
+/* Settle at once, and wait for it. Under neither mutex. */
 static inline void gpuio_settle_now(void)
 {
 	gpuio_settle_soon();

@@ -165,7 +165,10 @@ void gpuio_process_end(struct gpuio_process *process, struct task_struct *task, 
 		smp_store_release(&process->ended, true);
 	}
 	spin_unlock_irqrestore(&gpuio_links, flags);
-	gpuio_settle_soon();
+	if (gpuio_process_has_counts(process))
+		gpuio_settle_soon();
+	else
+		gpuio_settle_later();
 }
 
 static void forget_file(struct gpuio_thread *thread)
@@ -190,7 +193,7 @@ void gpuio_thread_end(struct gpuio_thread *thread)
 	WRITE_ONCE(thread->task, NULL);
 	list_add_tail(&thread->exited, &gpuio_exited_threads);
 	spin_unlock_irqrestore(&gpuio_links, flags);
-	gpuio_settle_soon();
+	gpuio_settle_later();
 }
 
 /* An account outlasts a change of user, which a launcher follows with an exec. */
@@ -218,7 +221,7 @@ void gpuio_process_exec(struct gpuio_process *process, struct task_struct *task)
 		forget_file(thread);
 		note_user(task);
 	}
-	gpuio_settle_soon();
+	gpuio_settle_later();
 }
 
 void gpuio_tasks_forget_registrations(unsigned long kinds)
