@@ -15,8 +15,7 @@
 /* Ops that a row has had in flight beyond this many are freed when they end. */
 #define GPUIO_OPS_KEPT	1024
 
-static __always_inline void gpuio_join_flight(struct gpuio_stats *stats,
-					      struct gpuio_flight *flight)
+static inline void gpuio_join_flight(struct gpuio_stats *stats, struct gpuio_flight *flight)
 {
 	if (likely(!stats->in_flight++))
 		stats->first_flight = flight;
@@ -25,8 +24,7 @@ static __always_inline void gpuio_join_flight(struct gpuio_stats *stats,
 }
 
 /* Return: how many are left. */
-static __always_inline u64 gpuio_leave_flight(struct gpuio_stats *stats,
-					      struct gpuio_flight *flight)
+static inline u64 gpuio_leave_flight(struct gpuio_stats *stats, struct gpuio_flight *flight)
 {
 	if (likely(!--stats->in_flight))
 		return 0;
@@ -50,9 +48,8 @@ static __always_inline struct gpuio_row *gpuio_recent_row(struct gpuio_account *
 }
 
 /* The account is locked, and has an idle op. @stats is @row's. */
-static __always_inline struct gpuio_op *gpuio_open_op(struct gpuio_account *account,
-						      struct gpuio_row *row,
-						      struct gpuio_stats *stats, u64 now)
+static inline struct gpuio_op *gpuio_open_op(struct gpuio_account *account, struct gpuio_row *row,
+					     struct gpuio_stats *stats, u64 now)
 {
 	struct gpuio_op *op = account->idle_ops;
 
@@ -129,8 +126,8 @@ static inline void gpuio_op_clear_file(struct gpuio_op *op)
 	op->file = NULL;
 }
 
-static __always_inline void gpuio_tell_pmu(const struct gpuio_row *row, const struct gpuio_op *op,
-					   u64 now, u64 bytes)
+static inline void gpuio_tell_pmu(const struct gpuio_row *row, const struct gpuio_op *op, u64 now,
+				  u64 bytes)
 {
 	if (gpuio_pmu_is_used())
 		gpuio_pmu_count(row->key.path, row->key.direction, row->key.gpu, bytes,

@@ -59,8 +59,8 @@ struct gpuio_file_id {
 	u32 generation;
 };
 
-static __always_inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
-						 const struct gpuio_file_id *b)
+static inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
+					const struct gpuio_file_id *b)
 {
 	return a->inode == b->inode && a->name_hash == b->name_hash && a->number == b->number &&
 	       a->generation == b->generation;
@@ -171,8 +171,7 @@ static inline bool gpuio_file_fared_badly(const struct gpuio_file *file)
 }
 
 /* Needs the file's lock. */
-static __always_inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio_tally which,
-					     u64 amount)
+static inline void gpuio_file_tally(struct gpuio_file *file, enum gpuio_tally which, u64 amount)
 {
 	u64 sum = file->tallies[which] + amount;
 
@@ -234,14 +233,14 @@ void gpuio_file_hold_open(struct gpuio_files *files, const struct gpuio_file_nam
 bool gpuio_file_hold_by_id(struct gpuio_files *files, struct gpuio_open_file *open);
 
 /* Take a further hold, or give one up. Any context. They take NULL as well. */
-static __always_inline struct gpuio_file *gpuio_file_get(struct gpuio_file *file)
+static inline struct gpuio_file *gpuio_file_get(struct gpuio_file *file)
 {
 	if (file)
 		atomic_inc(&file->holds);
 	return file;
 }
 
-static __always_inline void gpuio_file_release(struct gpuio_file *file)
+static inline void gpuio_file_release(struct gpuio_file *file)
 {
 	if (!file)
 		return;

@@ -38,8 +38,7 @@ static struct gpuio_key overflow_key(struct gpuio_key key)
 }
 
 /* The key under which a ledger books @key. */
-static __always_inline struct gpuio_key key_in(const struct gpuio_ledger *ledger,
-					       struct gpuio_key key)
+static struct gpuio_key key_in(const struct gpuio_ledger *ledger, struct gpuio_key key)
 {
 	ledger = ledger->leader ?: ledger;
 	if (overflows(ledger, key) && !gpuio_ledger_find(ledger, key))

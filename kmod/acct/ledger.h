@@ -239,12 +239,12 @@ static inline unsigned long gpuio_latency_bucket(u64 ns)
 u64 gpuio_size_edge(unsigned int bucket);
 u64 gpuio_latency_edge(unsigned int bucket);
 
-static __always_inline bool gpuio_key_before(struct gpuio_key a, struct gpuio_key b)
+static inline bool gpuio_key_before(struct gpuio_key a, struct gpuio_key b)
 {
 	return a.what != b.what ? a.what < b.what : a.where < b.where;
 }
 
-static __always_inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
+static inline bool gpuio_row_counts(const struct gpuio_row *row, struct gpuio_key key)
 {
 	return row && row->key.what == key.what && row->key.where == key.where;
 }

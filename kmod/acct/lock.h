@@ -27,7 +27,7 @@ extern spinlock_t gpuio_links;
 extern struct delayed_work gpuio_settle_work;
 
 /* With interrupts off the preemption count can be spared, and spin_lock()'s call with it. */
-static __always_inline void gpuio_lock_quickly(spinlock_t *lock)
+static inline void gpuio_lock_quickly(spinlock_t *lock)
 {
 	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
 		spin_lock(lock);
@@ -35,7 +35,7 @@ static __always_inline void gpuio_lock_quickly(spinlock_t *lock)
 		do_raw_spin_lock(spinlock_check(lock));
 }
 
-static __always_inline void gpuio_unlock_quickly(spinlock_t *lock)
+static inline void gpuio_unlock_quickly(spinlock_t *lock)
 {
 	if (IS_ENABLED(CONFIG_DEBUG_SPINLOCK))
 		spin_unlock(lock);

@@ -33,7 +33,7 @@ static void mark_owners(struct gpuio_account *account, struct gpuio_key key, uns
 		      &(struct gpuio_gap){ gpuio_covered_of(key.path), cause, now, now });
 }
 
-static __always_inline void unlock_account(struct gpuio_account *account)
+static void unlock_account(struct gpuio_account *account)
 {
 	__acquire(&account->lock);
 	spin_unlock(&account->lock);
@@ -245,11 +245,11 @@ static void count_late(struct gpuio_account *account, struct gpuio_row *route,
 		gpuio_busy_add(&account->busy, key.device, result->start, result->end);
 	if (!file)
 		return;
-	spin_lock(&file->lock);
+	gpuio_lock_quickly(&file->lock);
 	gpuio_small_row(route)->files += gpuio_file_count(file, key, key.path, result);
 	if (timed)
 		gpuio_file_was_busy_unseen(file, result->start, result->end, file_time);
-	spin_unlock(&file->lock);
+	gpuio_unlock_quickly(&file->lock);
 }
 
 void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, u64 file_time,

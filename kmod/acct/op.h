@@ -20,10 +20,9 @@ static inline bool gpuio_unaligned(u64 bits)
 	return !IS_ALIGNED(bits, SZ_4K);
 }
 
-static __always_inline struct gpuio_key gpuio_op_key(enum gpuio_row_kind kind,
-						     enum gpuio_acct_path path,
-						     enum gpuio_acct_source source, bool write,
-						     unsigned int gpu)
+static inline struct gpuio_key gpuio_op_key(enum gpuio_row_kind kind, enum gpuio_acct_path path,
+					    enum gpuio_acct_source source, bool write,
+					    unsigned int gpu)
 {
 	return (struct gpuio_key){
 		.what = GPUIO_KEY_UNIT(kind).what * kind | GPUIO_KEY_UNIT(path).what * path |
@@ -32,10 +31,9 @@ static __always_inline struct gpuio_key gpuio_op_key(enum gpuio_row_kind kind,
 	};
 }
 
-static __always_inline struct gpuio_key gpuio_route(enum gpuio_acct_path path,
-						    enum gpuio_acct_source source, bool write,
-						    unsigned int gpu,
-						    const struct gpuio_storage *storage)
+static inline struct gpuio_key gpuio_route(enum gpuio_acct_path path, enum gpuio_acct_source source,
+					   bool write, unsigned int gpu,
+					   const struct gpuio_storage *storage)
 {
 	struct gpuio_key key = gpuio_op_key(GPUIO_ROW_ROUTE, path, source, write, gpu);
 

@@ -15,14 +15,13 @@ enum gpuio_naming {
 	GPUIO_NAME_ALWAYS,
 };
 
-static __always_inline bool gpuio_needs_entry(const struct gpuio_open_file *open,
-					      enum gpuio_naming naming)
+static inline bool gpuio_needs_entry(const struct gpuio_open_file *open, enum gpuio_naming naming)
 {
 	return naming == GPUIO_NAME_ALWAYS || (naming == GPUIO_NAME_IF_DATA && open->is_data);
 }
 
 /* Whether it is a regular file or a drive, and not one of those in /proc or /sys. */
-static __always_inline bool gpuio_is_stored(const struct file *file)
+static inline bool gpuio_is_stored(const struct file *file)
 {
 	const struct inode *inode = file_inode(file);
 
@@ -32,7 +31,7 @@ static __always_inline bool gpuio_is_stored(const struct file *file)
 }
 
 /* A name's hash depends on its directory. Either may be changing. */
-static __always_inline struct gpuio_file_id gpuio_id_of(struct file *file)
+static inline struct gpuio_file_id gpuio_id_of(struct file *file)
 {
 	const struct inode *inode = file_inode(file);
 

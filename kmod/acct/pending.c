@@ -5,7 +5,7 @@
 unsigned long gpuio_pending[1 << GPUIO_PENDING_BITS];
 
 /* Return: the link to the op with this ID, or the link that ends the list. */
-static __always_inline struct gpuio_op **find(struct gpuio_op **link, unsigned long id)
+static struct gpuio_op **find(struct gpuio_op **link, unsigned long id)
 {
 	while (*link && (*link)->id != id)
 		link = &(*link)->next_pending;

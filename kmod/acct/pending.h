@@ -36,14 +36,14 @@ static inline bool gpuio_pending_possible(unsigned long id)
 }
 
 /* Return: the bucket's list. Interrupts are off, so nothing preempts the holder. */
-static __always_inline struct gpuio_op *gpuio_pending_lock(unsigned long *bucket)
+static inline struct gpuio_op *gpuio_pending_lock(unsigned long *bucket)
 {
 	while (unlikely(test_and_set_bit_lock(0, bucket)))
 		cpu_relax();
 	return (struct gpuio_op *)(READ_ONCE(*bucket) & ~GPUIO_PENDING_LOCK);
 }
 
-static __always_inline void gpuio_pending_unlock(unsigned long *bucket, struct gpuio_op *list)
+static inline void gpuio_pending_unlock(unsigned long *bucket, struct gpuio_op *list)
 {
 	/* Stores the list and clears the lock in one. */
 	smp_store_release(bucket, (unsigned long)list);
@@ -52,7 +52,7 @@ static __always_inline void gpuio_pending_unlock(unsigned long *bucket, struct g
 void __gpuio_pending_add(struct gpuio_op *op);
 
 /* An op that has the same ID is abandoned. Nearly every op is alone in its bucket. */
-static __always_inline void gpuio_pending_add(unsigned long id, struct gpuio_op *op)
+static inline void gpuio_pending_add(unsigned long id, struct gpuio_op *op)
 {
 	op->id = id;
 	op->next_pending = NULL;

@@ -51,15 +51,10 @@ struct counter {
 /* Bypass has no events. */
 #define NR_PATHS	GPUIO_ACCT_PATH_BYPASS
 
-DEFINE_STATIC_KEY_FALSE(gpuio_pmu_in_use);
-
 /* Read under RCU, changed under counters_lock. */
+unsigned int gpuio_pmu_counters __read_mostly;
 static struct hlist_head counters[NR_PATHS][GPUIO_NR_DIRECTIONS] __read_mostly;
 static DEFINE_SPINLOCK(counters_lock);
-
-/* nr_counters leaves and reaches zero only under key_mutex. */
-static atomic_t nr_counters;
-static DEFINE_MUTEX(key_mutex);
 
 /* Written only by hotplug callbacks. */
 static int home_cpu = -1;
@@ -126,38 +121,14 @@ static void gpuio_event_sync(struct perf_event *event, int flags)
 	gpuio_event_read(event);
 }
 
-/*
- * A group's later members are set up under the context's mutex, which nests
- * inside the hotplug lock that switching a static key takes. They never get
- * as far as the switch, because their leader is a counter too.
- */
-static void get_key(void)
-{
-	if (atomic_inc_not_zero(&nr_counters))
-		return;
-
-	mutex_lock(&key_mutex);
-	static_branch_enable(&gpuio_pmu_in_use);
-	atomic_inc(&nr_counters);
-	mutex_unlock(&key_mutex);
-}
-
-static void put_key(void)
-{
-	if (atomic_dec_and_mutex_lock(&nr_counters, &key_mutex)) {
-		static_branch_disable(&gpuio_pmu_in_use);
-		mutex_unlock(&key_mutex);
-	}
-}
-
 static void gpuio_event_destroy(struct perf_event *event)
 {
 	struct counter *counter = event->pmu_private;
 
 	spin_lock(&counters_lock);
 	hlist_del_rcu(&counter->node);
+	WRITE_ONCE(gpuio_pmu_counters, gpuio_pmu_counters - 1);
 	spin_unlock(&counters_lock);
-	put_key();
 
 	synchronize_rcu();
 	free_percpu(counter->sum);
@@ -219,8 +190,8 @@ static int gpuio_event_init(struct perf_event *event)
 	event->pmu_private = counter;
 	event->destroy = gpuio_event_destroy;
 
-	get_key();
 	spin_lock(&counters_lock);
+	WRITE_ONCE(gpuio_pmu_counters, gpuio_pmu_counters + 1);
 	hlist_add_head_rcu(&counter->node,
 			   &counters[FIELD_GET(FIELD_PATH, config)][FIELD_GET(FIELD_DIR, config)]);
 	spin_unlock(&counters_lock);

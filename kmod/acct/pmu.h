@@ -2,21 +2,21 @@
 #ifndef GPUIO_PMU_H
 #define GPUIO_PMU_H
 
-#include <linux/jump_label.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 #include "gpuio_acct.h"
 
-DECLARE_STATIC_KEY_FALSE(gpuio_pmu_in_use);
+extern unsigned int gpuio_pmu_counters;
 
 int gpuio_pmu_init(void);
 
 /* Open events pin the module, so none is left. */
 void gpuio_pmu_exit(void);
 
-static __always_inline bool gpuio_pmu_is_used(void)
+static inline bool gpuio_pmu_is_used(void)
 {
-	return static_branch_unlikely(&gpuio_pmu_in_use);
+	return unlikely(READ_ONCE(gpuio_pmu_counters));
 }
 
 /* Show a finished transfer to the open perf events. Needs interrupts off, on any CPU. */

@@ -22,7 +22,6 @@ static struct gauge {
 	atomic64_t bytes;
 } system_gauges[LAST_GAUGE - FIRST_GAUGE + 1][GPUIO_GPU_UNKNOWN + 1];
 
-static DEFINE_SPINLOCK(discarded_lock);
 static struct rb_node *discarded;
 
 static struct gauge *system_gauge(struct gpuio_key key)
@@ -61,8 +60,8 @@ static bool is_after(const struct entry *entry, unsigned int kind, u64 key)
  * The entry of this kind with the greatest key up to @key; @next gets the entry after that
  * key, of any kind. Without the lock it may miss.
  */
-static __always_inline struct entry *search(struct gpuio_registrations *table, unsigned int kind,
-					    u64 key, struct entry **next)
+static struct entry *search(struct gpuio_registrations *table, unsigned int kind, u64 key,
+			    struct entry **next)
 {
 	struct rb_node *node = READ_ONCE(table->tree.rb_node);
 	struct entry *entry, *found = NULL;
@@ -259,16 +258,17 @@ void gpuio_registrations_clear(struct gpuio_registrations *table, unsigned long 
 void gpuio_registrations_discard(struct gpuio_registrations *table)
 {
 	struct gpuio_row *gauge;
-	struct rb_node *root;
+	struct rb_node *root, *leaf, *earlier;
 
 	write_seqlock(&table->lock);
 	root = table->tree.rb_node;
 	if (root) {
 		outdate_hints(table);
-		spin_lock(&discarded_lock);
-		WRITE_ONCE(rb_first(&table->tree)->rb_left, discarded);
-		discarded = root;
-		spin_unlock(&discarded_lock);
+		leaf = rb_first(&table->tree);
+		do {
+			earlier = READ_ONCE(discarded);
+			WRITE_ONCE(leaf->rb_left, earlier);
+		} while (cmpxchg(&discarded, earlier, root) != earlier);
 		WRITE_ONCE(table->tree.rb_node, NULL);
 	}
 	gpuio_for_each_row(gauge, &table->gauges)
@@ -280,12 +280,7 @@ void gpuio_registrations_free_discarded(void)
 {
 	struct rb_node *node, *next;
 
-	spin_lock(&discarded_lock);
-	node = discarded;
-	discarded = NULL;
-	spin_unlock(&discarded_lock);
-
-	for (; node; node = next) {
+	for (node = xchg(&discarded, NULL); node; node = next) {
 		next = node->rb_left;
 		if (next) {
 			node->rb_left = next->rb_right;

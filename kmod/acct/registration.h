@@ -102,7 +102,7 @@ const struct gpuio_registration *gpuio_registration_seek(struct gpuio_registrati
  * gpuio_registration_find() without the copy, and without the search if @hint still holds.
  * Needs RCU for as long as the result is used. Return: NULL if there is none.
  */
-static __always_inline const struct gpuio_registration *
+static inline const struct gpuio_registration *
 gpuio_registration_recall(struct gpuio_registrations *table, enum gpuio_registration_kind kind,
 			  u64 key, struct gpuio_hint *hint)
 {

@@ -27,8 +27,8 @@ void gpuio_role_monitor(struct task_struct *task);
 void gpuio_role_map_code(struct task_struct *task, unsigned long start, unsigned long end, int api);
 
 /* Return: the library whose code is there, or NULL. */
-static __always_inline const struct gpuio_text *gpuio_role_text(const struct gpuio_role *role,
-								unsigned long address)
+static inline const struct gpuio_text *gpuio_role_text(const struct gpuio_role *role,
+						       unsigned long address)
 {
 	const struct gpuio_text *text;
 
@@ -45,7 +45,7 @@ static __always_inline const struct gpuio_text *gpuio_role_text(const struct gpu
 
 bool gpuio_role_has_text_in(const struct gpuio_role *role, unsigned long start, unsigned long end);
 
-static __always_inline bool gpuio_role_has_library(const struct gpuio_role *role)
+static inline bool gpuio_role_has_library(const struct gpuio_role *role)
 {
 	return READ_ONCE(role->texts[0].size);
 }

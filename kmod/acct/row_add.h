@@ -27,8 +27,7 @@ struct gpuio_result {
 	bool no_op;
 };
 
-static __always_inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now,
-					     u64 bytes)
+static inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now, u64 bytes)
 {
 	stats->row.bytes += bytes;
 	/* Zero, for none yet, wraps to the greatest. */

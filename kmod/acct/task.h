@@ -292,18 +292,18 @@ extern DECLARE_HASHTABLE(gpuio_processes_by_pid, GPUIO_TASK_BITS);
 extern struct list_head gpuio_processes;
 
 /* The low half of its address tells as much as the whole, and is cheaper to hash. */
-static __always_inline u32 gpuio_pid_key(const struct pid *pid)
+static inline u32 gpuio_pid_key(const struct pid *pid)
 {
 	return lower_32_bits((unsigned long)pid);
 }
 
-static __always_inline u32 gpuio_task_key(const struct task_struct *task)
+static inline u32 gpuio_task_key(const struct task_struct *task)
 {
 	return lower_32_bits((unsigned long)task);
 }
 
 /* False for nearly every process that has no entry, in a few instructions. */
-static __always_inline bool gpuio_current_may_have_entry(void)
+static inline bool gpuio_current_may_have_entry(void)
 {
 	u32 key = gpuio_pid_key(task_tgid(current));
 
@@ -311,7 +311,7 @@ static __always_inline bool gpuio_current_may_have_entry(void)
 }
 
 /* The same for the thread. */
-static __always_inline bool gpuio_current_may_have_thread(void)
+static inline bool gpuio_current_may_have_thread(void)
 {
 	return !hlist_empty(&gpuio_threads[hash_32(gpuio_task_key(current), GPUIO_TASK_BITS)]);
 }
@@ -341,7 +341,7 @@ static inline struct gpuio_thread *gpuio_thread_find(const struct task_struct *t
 }
 
 /* The current task's entry, or NULL. To disable preemption is RCU without a call. */
-static __always_inline struct gpuio_thread *gpuio_own_thread(void)
+static inline struct gpuio_thread *gpuio_own_thread(void)
 {
 	struct gpuio_thread *thread;
 

@@ -96,7 +96,7 @@ static __always_inline void gpuio_kprobes_hit(const struct gpuio_kprobe *probe, 
  * Copy what a probed function was given a pointer to. Drivers keep an ioctl's arguments
  * on the stack, where no read can fault. Return: 0 or a negative errno.
  */
-static __always_inline long gpuio_copy_argument(void *to, const void *from, size_t size)
+static inline long gpuio_copy_argument(void *to, const void *from, size_t size)
 {
 	if (unlikely((unsigned long)from - (unsigned long)current->stack > THREAD_SIZE - size))
 		return copy_from_kernel_nofault(to, from, size);

@@ -22,9 +22,6 @@ static const char * const slow_filesystems[] = {
 static struct filesystem {
 	char name[GPUIO_FILESYSTEM_NAME_SIZE];
 	bool slow;
-	/* Both together spare comparing the name. The type is never followed. */
-	const struct file_system_type *type;
-	unsigned long magic;
 } filesystems[64];
 static unsigned int nr_filesystems __read_mostly = 1;
 static DEFINE_SPINLOCK(filesystems_lock);
@@ -44,9 +41,8 @@ static unsigned int find_filesystem(const char *name)
 	return i;
 }
 
-static noinline unsigned int add_filesystem(const struct super_block *sb)
+static noinline unsigned int add_filesystem(const char *name)
 {
-	const char *name = sb->s_type->name;
 	unsigned long flags;
 	unsigned int i;
 
@@ -55,11 +51,9 @@ static noinline unsigned int add_filesystem(const struct super_block *sb)
 	if (!i && nr_filesystems < ARRAY_SIZE(filesystems)) {
 		i = nr_filesystems;
 		strscpy(filesystems[i].name, name, sizeof(filesystems[i].name));
-		filesystems[i].type = sb->s_type;
-		filesystems[i].magic = sb->s_magic;
 		filesystems[i].slow =
 			match_string(slow_filesystems, ARRAY_SIZE(slow_filesystems), name) >= 0;
-		/* Pairs with the lookups. */
+		/* Pairs with find_filesystem(). */
 		smp_store_release(&nr_filesystems, i + 1);
 	}
 	spin_unlock_irqrestore(&filesystems_lock, flags);
@@ -68,14 +62,7 @@ static noinline unsigned int add_filesystem(const struct super_block *sb)
 
 static unsigned int filesystem_of(const struct super_block *sb)
 {
-	/* Pairs with add_filesystem(). */
-	const struct filesystem *known = filesystems + smp_load_acquire(&nr_filesystems);
-
-	while (--known != filesystems) {
-		if (known->type == sb->s_type && known->magic == sb->s_magic)
-			return known - filesystems;
-	}
-	return find_filesystem(sb->s_type->name) ?: add_filesystem(sb);
+	return find_filesystem(sb->s_type->name) ?: add_filesystem(sb->s_type->name);
 }
 
 static void describe_device(struct block_device *bdev, struct gpuio_storage *storage)

@@ -169,13 +169,13 @@ static void add_entry(struct gpuio_program *program, struct gpuio_submission *su
 	transfer_key(entry->by_transfer.key, &entry->request);
 	RB_CLEAR_NODE(&entry->by_transfer.node);
 
-	spin_lock(&batches->lock);
+	spin_lock(&program->lock);
 	entry->by_cookie.key[KEY_SERIAL] = ++batches->last_serial;
 	insert(&batches->by_cookie, &entry->by_cookie);
 	if (submission->site.api == GPUIO_ACCT_API_HIPFILE)
 		insert(&batches->by_transfer, &entry->by_transfer);
 	list_add_tail(&entry->in_submission, &submission->entries);
-	spin_unlock(&batches->lock);
+	spin_unlock(&program->lock);
 }
 
 void gpuio_batch_submit(struct gpuio_program *program, struct gpuio_submission *submission, u64 id,
@@ -197,9 +197,9 @@ void gpuio_batch_submit(struct gpuio_program *program, struct gpuio_submission *
 /* The entries stay in a ring without a head. */
 void gpuio_batch_confirm(struct gpuio_program *program, struct gpuio_submission *submission)
 {
-	spin_lock(&program->batches.lock);
+	spin_lock(&program->lock);
 	list_del(&submission->entries);
-	spin_unlock(&program->batches.lock);
+	spin_unlock(&program->lock);
 }
 
 void gpuio_batch_retract(struct gpuio_program *program, struct gpuio_submission *submission)
@@ -208,10 +208,10 @@ void gpuio_batch_retract(struct gpuio_program *program, struct gpuio_submission 
 	struct entry *entry;
 
 	for (;;) {
-		spin_lock(&batches->lock);
+		spin_lock(&program->lock);
 		entry = take(batches, list_first_entry_or_null(&submission->entries, struct entry,
 							       in_submission));
-		spin_unlock(&batches->lock);
+		spin_unlock(&program->lock);
 		if (!entry)
 			return;
 		gpuio_request_cancel(program, &entry->request);
@@ -221,17 +221,18 @@ void gpuio_batch_retract(struct gpuio_program *program, struct gpuio_submission 
 }
 
 /* Cookies may repeat. Then take the smallest entry that can have given this result. */
-static struct entry *take_for_event(struct gpuio_batches *batches, u64 id,
+static struct entry *take_for_event(struct gpuio_program *program, u64 id,
 				    const struct user_event *event)
 {
 	u64 key[KEY_WORDS] = { id, event->cookie, max_t(s64, event->result, 0) };
+	struct gpuio_batches *batches = &program->batches;
 	struct entry *entry;
 
-	spin_lock(&batches->lock);
+	spin_lock(&program->lock);
 	entry = entry_from(batches, key, KEY_COOKIE + 1);
 	key[KEY_SIZE] = 0;
 	entry = take(batches, entry ?: entry_from(batches, key, KEY_COOKIE + 1));
-	spin_unlock(&batches->lock);
+	spin_unlock(&program->lock);
 	return entry;
 }
 
@@ -273,7 +274,7 @@ void gpuio_batch_collect(struct gpuio_program *program, u64 id, const u32 __user
 		}
 		if (event.status == STATUS_WAITING || event.status == STATUS_PENDING)
 			continue;
-		entry = take_for_event(&program->batches, id, &event);
+		entry = take_for_event(program, id, &event);
 		if (entry) {
 			end_entry(program, &entry->request, &event);
 			free_entry(program, entry);
@@ -289,12 +290,12 @@ static void abandon_entries(struct gpuio_program *program, u64 *key, unsigned in
 	struct gpuio_batches *batches = &program->batches;
 	struct entry *entry, *taken;
 
-	spin_lock(&batches->lock);
+	spin_lock(&program->lock);
 	while ((entry = entry_from(batches, key, words))) {
 		memcpy(key, entry->by_cookie.key, sizeof(entry->by_cookie.key));
 		key[KEY_SERIAL]++;
 		taken = !library || entry->library == library ? take(batches, entry) : NULL;
-		spin_unlock(&batches->lock);
+		spin_unlock(&program->lock);
 
 		if (taken) {
 			if (refcount_read(&program->users))
@@ -304,9 +305,9 @@ static void abandon_entries(struct gpuio_program *program, u64 *key, unsigned in
 			free_entry(program, taken);
 		}
 		cond_resched();
-		spin_lock(&batches->lock);
+		spin_lock(&program->lock);
 	}
-	spin_unlock(&batches->lock);
+	spin_unlock(&program->lock);
 }
 
 void gpuio_batch_destroy(struct gpuio_program *program, u64 id)
@@ -333,10 +334,10 @@ bool __gpuio_batches_execute(struct gpuio_program *program, const struct gpuio_r
 	if (call->api != GPUIO_ACCT_API_HIPFILE)
 		return false;
 	transfer_key(key, call);
-	spin_lock(&batches->lock);
+	spin_lock(&program->lock);
 	index = first_from(&batches->by_transfer, key, KEY_WORDS);
 	if (index)
 		erase_transfer(batches, index);
-	spin_unlock(&batches->lock);
+	spin_unlock(&program->lock);
 	return index;
 }

@@ -16,8 +16,8 @@ unsigned int gpuio_memory_at(const struct gpuio_process *process, unsigned long 
 unsigned int gpuio_buffer_locate_unbound(struct gpuio_program *program, u64 address);
 
 /* Return: a GPU, GPUIO_GPU_UNKNOWN or GPUIO_HOST_MEMORY. */
-static __always_inline unsigned int gpuio_buffer_recall(struct gpuio_program *program, u64 address,
-							struct gpuio_hint *hint)
+static inline unsigned int gpuio_buffer_recall(struct gpuio_program *program, u64 address,
+					       struct gpuio_hint *hint)
 {
 	const struct gpuio_registration *binding;
 	unsigned int location;

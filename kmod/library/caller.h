@@ -127,7 +127,7 @@ static inline void gpuio_call_free(struct gpuio_call *call, struct gpuio_caller 
 		__gpuio_call_free(call);
 }
 
-static __always_inline void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call)
+static inline void gpuio_call_open(struct gpuio_caller *caller, struct gpuio_call *call)
 {
 	spin_lock(&caller->lock);
 	hlist_add_head(&call->node, &caller->calls);
@@ -166,7 +166,7 @@ struct gpuio_exit {
 	unsigned long stack;
 };
 
-static __always_inline bool gpuio_call_returns_at(const struct gpuio_call *call, const void *arg)
+static inline bool gpuio_call_returns_at(const struct gpuio_call *call, const void *arg)
 {
 	const struct gpuio_exit *exit = arg;
 
@@ -176,8 +176,9 @@ static __always_inline bool gpuio_call_returns_at(const struct gpuio_call *call,
 }
 
 /* Take the call that returns at @site with this stack pointer. */
-static __always_inline struct gpuio_call *
-gpuio_call_take_at(struct gpuio_caller *caller, const struct gpuio_site *site, unsigned long stack)
+static inline struct gpuio_call *gpuio_call_take_at(struct gpuio_caller *caller,
+						    const struct gpuio_site *site,
+						    unsigned long stack)
 {
 	struct gpuio_exit exit = { site, stack };
 

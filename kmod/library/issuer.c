@@ -10,7 +10,7 @@
 #include "library/issuer.h"
 
 /* Page faults are off. */
-static __always_inline bool read_word(unsigned long *word, unsigned long address)
+static bool read_word(unsigned long *word, unsigned long address)
 {
 	return !get_user(*word, (unsigned long __user *)address);
 }
@@ -181,7 +181,7 @@ static noinline const struct gpuio_text *unwind_anew(struct gpuio_thread *thread
 }
 
 /* Each address has passed get_user() before. */
-static __always_inline bool is_again(const struct gpuio_chain *chain, const struct pt_regs *regs)
+static bool is_again(const struct gpuio_chain *chain, const struct pt_regs *regs)
 {
 	const struct word *word = chain->words;
 	unsigned long value;
@@ -200,8 +200,7 @@ differs:
 	return word == chain->end;
 }
 
-static __always_inline const struct gpuio_text *unwind(struct gpuio_thread *thread,
-						       const struct pt_regs *regs)
+static const struct gpuio_text *unwind(struct gpuio_thread *thread, const struct pt_regs *regs)
 {
 	const struct gpuio_frames *frames = thread->io.frames;
 
@@ -214,8 +213,7 @@ static __always_inline const struct gpuio_text *unwind(struct gpuio_thread *thre
 #else
 
 /* A leaf has its return address in the link register. Every other function has a frame record. */
-static __always_inline const struct gpuio_text *unwind(struct gpuio_thread *thread,
-						       const struct pt_regs *regs)
+static const struct gpuio_text *unwind(struct gpuio_thread *thread, const struct pt_regs *regs)
 {
 	unsigned long address = regs->regs[30], record = regs->regs[29], next;
 	const struct gpuio_role *role = &thread->process->role;

@@ -35,11 +35,11 @@ static bool is_before(struct rb_node *a, const struct rb_node *b)
 	return compare(&range->target, range->offset, order_of(b)) <= 0;
 }
 
-void gpuio_order_add(struct gpuio_orders *orders, struct gpuio_order *order)
+void gpuio_order_add(struct rb_root *orders, struct gpuio_order *order)
 {
 	order->served = 0;
 	order->copied = false;
-	rb_add(&order->node, &orders->tree, is_before);
+	rb_add(&order->node, orders, is_before);
 }
 
 static struct gpuio_order *if_on(const struct gpuio_target *target, struct gpuio_order *order)
@@ -48,10 +48,10 @@ static struct gpuio_order *if_on(const struct gpuio_target *target, struct gpuio
 }
 
 /* The last one on @target that begins at @offset or before. */
-static struct gpuio_order *last_until(struct gpuio_orders *orders,
+static struct gpuio_order *last_until(struct rb_root *orders,
 				      const struct gpuio_target *target, u64 offset)
 {
-	struct gpuio_order *found = NULL, *order = order_of(orders->tree.rb_node);
+	struct gpuio_order *found = NULL, *order = order_of(orders->rb_node);
 
 	while (order) {
 		if (compare(target, offset, order) < 0) {
@@ -88,7 +88,7 @@ static bool fits_better(const struct gpuio_order *a, const struct gpuio_order *b
 	return !a->of_stream && b->of_stream;
 }
 
-static struct gpuio_order *best_on(struct gpuio_orders *orders, const struct gpuio_target *target,
+static struct gpuio_order *best_on(struct rb_root *orders, const struct gpuio_target *target,
 				   const struct gpuio_range *range)
 {
 	struct gpuio_order *order = last_until(orders, target, range->offset + range->size - 1);
@@ -106,7 +106,7 @@ static struct gpuio_order *best_on(struct gpuio_orders *orders, const struct gpu
 	return best;
 }
 
-struct gpuio_order *gpuio_order_find(struct gpuio_orders *orders, const struct gpuio_range *range)
+struct gpuio_order *gpuio_order_find(struct rb_root *orders, const struct gpuio_range *range)
 {
 	return best_on(orders, &range->target, range) ?:
 	       best_on(orders, &(struct gpuio_target){ .write = range->target.write }, range);

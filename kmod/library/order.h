@@ -8,7 +8,6 @@
 #define GPUIO_ORDER_H
 
 #include <linux/rbtree.h>
-#include <linux/spinlock.h>
 
 #include "base/core.h"
 
@@ -63,29 +62,19 @@ struct gpuio_order {
 	bool of_stream;
 };
 
-/**
- * struct gpuio_orders - A program's open orders.
- * @lock: Guards them, and the program's streams. It is never taken in an interrupt.
- * @tree: By target, then offset.
- */
-struct gpuio_orders {
-	spinlock_t lock; /* the orders */
-	struct rb_root tree;
-};
-
 /* Return: how many bytes they have in common, if their target is the same. */
 u64 gpuio_ranges_overlap(const struct gpuio_range *a, const struct gpuio_range *b);
 
-/* The rest need the lock. */
+/* The rest need the program's lock. */
 
-void gpuio_order_add(struct gpuio_orders *orders, struct gpuio_order *order);
+void gpuio_order_add(struct rb_root *orders, struct gpuio_order *order);
 
-static inline void gpuio_order_del(struct gpuio_orders *orders, struct gpuio_order *order)
+static inline void gpuio_order_del(struct rb_root *orders, struct gpuio_order *order)
 {
-	rb_erase(&order->node, &orders->tree);
+	rb_erase(&order->node, orders);
 }
 
 /* Return: the one that the current task's transfer of @range fits best, or NULL. */
-struct gpuio_order *gpuio_order_find(struct gpuio_orders *orders, const struct gpuio_range *range);
+struct gpuio_order *gpuio_order_find(struct rb_root *orders, const struct gpuio_range *range);
 
 #endif /* GPUIO_ORDER_H */

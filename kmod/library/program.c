@@ -15,8 +15,7 @@ static struct gpuio_program *new_program(struct gpuio_process *process, enum gpu
 	refcount_set(&program->users, 1);
 	program->process = process;
 	program->payer = process->payer;
-	spin_lock_init(&program->batches.lock);
-	spin_lock_init(&program->orders.lock);
+	spin_lock_init(&program->lock);
 	INIT_LIST_HEAD(&program->streams.by_age);
 	gpuio_process_setup(process, api);
 

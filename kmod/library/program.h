@@ -15,20 +15,18 @@
 
 /**
  * struct gpuio_batches - The batch entries that a program has not collected.
- * @lock: Guards them. It is held for one entry at a time, and never in an interrupt.
  * @by_cookie: All of them, in the order of their batch, cookie and size.
  * @by_transfer: Those that hipFile may still serve by calling its own functions.
  * @last_serial: Tells entries apart that are otherwise alike.
  */
 struct gpuio_batches {
-	spinlock_t lock; /* the entries */
 	struct rb_root by_cookie;
 	struct rb_root by_transfer;
 	u64 last_serial;
 };
 
 /**
- * struct gpuio_streams - The stream-ordered calls that are not yet served. Under the orders' lock.
+ * struct gpuio_streams - The stream-ordered calls that are not yet served.
  * @by_age: The oldest first.
  * @last_number: The last one that an order was given.
  * @count: How many.
@@ -49,8 +47,9 @@ struct gpuio_streams {
  * @returned: A bit for each function that has been seen to return after a jump.
  * @has_unnamed: It has called a library whose code is not among the process's texts.
  * @seen: Grows with each transfer, by a hash of its file.
+ * @lock: Guards the next three. It is held for one entry at a time, and never in an interrupt.
  * @batches: Its open batch entries.
- * @orders: What its library may be serving.
+ * @orders: What its library may be serving, by target and then offset.
  * @streams: Its open stream-ordered calls.
  * @ended: In the list of those that the reaper has to free.
  * @rcu: Hooks reach it without a lock.
@@ -62,8 +61,9 @@ struct gpuio_program {
 	unsigned long returned;
 	bool has_unnamed;
 	atomic_t seen[1 << GPUIO_SEEN_BITS];
+	spinlock_t lock; /* what is open */
 	struct gpuio_batches batches;
-	struct gpuio_orders orders;
+	struct rb_root orders;
 	struct gpuio_streams streams;
 	struct llist_node ended;
 	struct rcu_head rcu;

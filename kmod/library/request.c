@@ -40,23 +40,23 @@ static void add_order(struct gpuio_program *program, struct gpuio_request *reque
 	order->of_stream = false;
 	request->seen = gpuio_program_seen(program, order->asked.range.target.inode);
 	request->ordered = true;
-	spin_lock(&program->orders.lock);
+	spin_lock(&program->lock);
 	gpuio_order_add(&program->orders, order);
-	spin_unlock(&program->orders.lock);
+	spin_unlock(&program->lock);
 }
 
 void gpuio_request_withdraw(struct gpuio_program *program, struct gpuio_request *request)
 {
 	if (!request->ordered)
 		return;
-	spin_lock(&program->orders.lock);
+	spin_lock(&program->lock);
 	gpuio_order_del(&program->orders, &request->order);
-	spin_unlock(&program->orders.lock);
+	spin_unlock(&program->lock);
 	request->ordered = false;
 }
 
-static __always_inline bool begin(struct gpuio_program *program, struct gpuio_request *request,
-				  struct gpuio_thread *thread, enum gpuio_acct_path path)
+static bool begin(struct gpuio_program *program, struct gpuio_request *request,
+		  struct gpuio_thread *thread, enum gpuio_acct_path path)
 {
 	bool write = request->direction;
 	struct gpuio_key key = gpuio_op_key(GPUIO_ROW_STATS, path, GPUIO_ACCT_SOURCE_LIBRARY, write,

@@ -93,7 +93,7 @@ u64 gpuio_stream_add(struct gpuio_program *program, const struct gpuio_site *sit
 	call->order.asked.unnamed = site->unnamed;
 	call->time = gpuio_now();
 
-	spin_lock(&program->orders.lock);
+	spin_lock(&program->lock);
 	number = ++streams->last_number;
 	call->number = number;
 	gpuio_order_add(&program->orders, &call->order);
@@ -102,7 +102,7 @@ u64 gpuio_stream_add(struct gpuio_program *program, const struct gpuio_site *sit
 	oldest = list_first_entry(&streams->by_age, struct stream_call, by_age);
 	if (streams->count > MAX_OPEN || oldest->time + OVERDUE < call->time)
 		drop(program, oldest);
-	spin_unlock(&program->orders.lock);
+	spin_unlock(&program->lock);
 	return number;
 }
 
@@ -110,7 +110,7 @@ void gpuio_stream_retract(struct gpuio_program *program, u64 number)
 {
 	struct stream_call *call;
 
-	spin_lock(&program->orders.lock);
+	spin_lock(&program->lock);
 	list_for_each_entry_reverse(call, &program->streams.by_age, by_age) {
 		if (call->number > number)
 			continue;
@@ -118,7 +118,7 @@ void gpuio_stream_retract(struct gpuio_program *program, u64 number)
 			drop(program, call);
 		break;
 	}
-	spin_unlock(&program->orders.lock);
+	spin_unlock(&program->lock);
 }
 
 void gpuio_streams_free(struct gpuio_program *program)

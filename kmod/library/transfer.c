@@ -34,7 +34,7 @@ static noinline bool serve(struct gpuio_program *program, const struct gpuio_ope
 	/* Of the fastpath only a stream's order needs to hear. */
 	if (!asked && !READ_ONCE(program->streams.count))
 		return false;
-	spin_lock(&program->orders.lock);
+	spin_lock(&program->lock);
 	order = gpuio_order_find(&program->orders, &range) ?:
 		gpuio_stream_next_on(program, &range.target);
 	if (order) {
@@ -45,7 +45,7 @@ static noinline bool serve(struct gpuio_program *program, const struct gpuio_ope
 		if (order->of_stream && is_last(order, transfer))
 			gpuio_stream_drop(program, order);
 	}
-	spin_unlock(&program->orders.lock);
+	spin_unlock(&program->lock);
 	return order;
 }
 
@@ -59,8 +59,7 @@ static noinline struct gpuio_setup *first_setup(struct gpuio_process *process,
 }
 
 /* By its first transfer, a library has opened the drivers that it will use. */
-static __always_inline struct gpuio_setup *setup_of(struct gpuio_process *process,
-						    enum gpuio_acct_api api)
+static struct gpuio_setup *setup_of(struct gpuio_process *process, enum gpuio_acct_api api)
 {
 	struct gpuio_setup *setup = READ_ONCE(process->setup);
 
@@ -202,9 +201,9 @@ int gpuio_unnamed_issuer(struct gpuio_thread *thread, const struct gpuio_transfe
 	if (!program || !READ_ONCE(program->has_unnamed))
 		return -1;
 	range = range_of(gpuio_open_file(thread, transfer->file, GPUIO_NAME_IF_DATA), transfer);
-	spin_lock(&program->orders.lock);
+	spin_lock(&program->lock);
 	order = gpuio_order_find(&program->orders, &range);
 	api = order && order->asked.unnamed ? order->asked.api : -1;
-	spin_unlock(&program->orders.lock);
+	spin_unlock(&program->lock);
 	return api;
 }

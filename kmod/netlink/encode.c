@@ -20,20 +20,20 @@
  * each. They write at @at, beyond the buffer's tail, and return where they ended.
  * The caller has made sure of the room, and ends with commit().
  */
-static __always_inline void *put_header(void *at, int type, int size)
+static void *put_header(void *at, int type, int size)
 {
 	*(struct nlattr *)at = (struct nlattr){ .nla_len = NLA_HDRLEN + size, .nla_type = type };
 	return at + NLA_HDRLEN;
 }
 
-static __always_inline void *put_bytes(void *at, int type, const void *data, int size)
+static void *put_bytes(void *at, int type, const void *data, int size)
 {
 	/* The last word holds the padding. */
 	*(u32 *)(at + NLA_ALIGN(size)) = 0;
 	return memcpy(put_header(at, type, size), data, size) + NLA_ALIGN(size);
 }
 
-static __always_inline void *put_u32(void *at, int type, u32 value)
+static void *put_u32(void *at, int type, u32 value)
 {
 	*(u32 *)put_header(at, type, sizeof(value)) = value;
 	return at + NLA_HDRLEN + sizeof(value);
@@ -42,13 +42,13 @@ static __always_inline void *put_u32(void *at, int type, u32 value)
 /* As with nla_put_64bit(), there is no padding on our architectures. */
 static_assert(IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS));
 
-static __always_inline void *put_u64(void *at, int type, u64 value)
+static void *put_u64(void *at, int type, u64 value)
 {
 	memcpy(put_header(at, type, sizeof(value)), &value, sizeof(value));
 	return at + NLA_HDRLEN + sizeof(value);
 }
 
-static __always_inline void *put_nonzero(void *at, int type, u64 value)
+static void *put_nonzero(void *at, int type, u64 value)
 {
 	return value ? put_u64(at, type, value) : at;
 }
@@ -59,13 +59,13 @@ static void *put_string(void *at, int type, const char *text)
 }
 
 /* Make a nest of what has been written from @nest + NLA_HDRLEN up to @at. */
-static __always_inline void *end_nest(void *nest, int type, void *at)
+static void *end_nest(void *nest, int type, void *at)
 {
 	put_header(nest, type | NLA_F_NESTED, at - nest - NLA_HDRLEN);
 	return at;
 }
 
-static __always_inline void commit(struct sk_buff *skb, void *at)
+static void commit(struct sk_buff *skb, void *at)
 {
 	__skb_put(skb, at - (void *)skb_tail_pointer(skb));
 }

@@ -15,7 +15,7 @@
 #include "sources/source.h"
 
 /* read() and readv() use the file's position. Libraries write their logs so, and nothing else. */
-static __always_inline bool is_positional(void)
+static bool is_positional(void)
 {
 	int call = syscall_get_nr(current, current_pt_regs());
 
@@ -164,7 +164,20 @@ static notrace void on_trace(unsigned long ip, unsigned long parent, struct ftra
 		gpuio_kprobes_hit(probes, ip, regs);
 }
 
-static struct gpuio_kprobe_set set = { .probes = probes, .callback = on_trace };
+static int placing(void)
+{
+	return gpuio_returns_start(GPUIO_ACCT_SOURCE_FILE, &returns);
+}
+
+static void removed(void)
+{
+	gpuio_returns_stop(GPUIO_ACCT_SOURCE_FILE);
+}
+
+static struct gpuio_kprobe_set set = {
+	.probes = probes, .placing = placing, .removed = removed, .callback = on_trace,
+};
+
 static struct gpuio_kprobe_set aio_set = { .probes = aio_probes };
 
 #define report(state, ...) \
@@ -174,11 +187,10 @@ static struct gpuio_kprobe_set aio_set = { .probes = aio_probes };
 static void start(void)
 {
 	const struct gpuio_kprobe *lacking = gpuio_programs_follow(), *failed;
-	int err = gpuio_returns_start(GPUIO_ACCT_SOURCE_FILE, &returns);
+	int err = gpuio_async_start();
 
-	err = gpuio_async_start() ?: err;
 	if (err) {
-		report(FAILED, "cannot attach to the tracepoints of results: %pe", ERR_PTR(err));
+		report(FAILED, "cannot attach to io_uring's tracepoints: %pe", ERR_PTR(err));
 		return;
 	}
 	gpuio_kprobes_follow(&set);
@@ -197,9 +209,8 @@ static void start(void)
 
 static void stop(void)
 {
-	gpuio_kprobes_unfollow(&set);
 	gpuio_kprobes_unfollow(&aio_set);
-	gpuio_returns_stop(GPUIO_ACCT_SOURCE_FILE);
+	gpuio_kprobes_unfollow(&set);
 	gpuio_async_stop();
 	gpuio_programs_unfollow();
 }

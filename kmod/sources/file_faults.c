@@ -6,7 +6,7 @@
 #include "sources/file_op.h"
 
 /* Return: the current task's entry, if this is a mapping of its own whose faults may count. */
-static struct gpuio_thread *thread_of(const struct vm_area_struct *vma)
+static __always_inline struct gpuio_thread *thread_of(const struct vm_area_struct *vma)
 {
 	if (!vma->vm_file || vma->vm_flags & VM_EXEC || vma->vm_mm != current->mm)
 		return NULL;
@@ -69,14 +69,15 @@ static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool 
 		io->fault_read_bytes += fetched.bytes;
 		result.start = is_fault ? io->fault_start : 0;
 	}
-	if (is_fault)
+	if (is_fault) {
 		io->fault_mapping = NULL;
+		gpuio_file_note_size(thread->open.entry, vma->vm_file);
+	}
 	if (!write) {
 		result.cached = bytes - gpuio_bytes_from_storage(thread->open.entry, bytes,
 								 &fetched);
 		result.fetched = fetched.bytes;
 	}
-	gpuio_file_note_size(thread->open.entry, vma->vm_file);
 	gpuio_op_count(gpuio_route_via(gpuio_bypass_route(thread, write), GPUIO_ACCT_VIA_FAULT),
 		       thread->open.entry, io->fault_file_time, &result);
 }

@@ -11,7 +11,7 @@
 /* Return: the current task's entry, if its I/O on this file may count; or else NULL. */
 struct gpuio_thread *__gpuio_hooked_thread(struct file *file);
 
-static __always_inline struct gpuio_thread *gpuio_hooked_thread(struct file *file)
+static inline struct gpuio_thread *gpuio_hooked_thread(struct file *file)
 {
 	struct gpuio_thread *thread = gpuio_thread_find(current);
 
@@ -40,14 +40,13 @@ static __always_inline bool gpuio_is_bypass(struct gpuio_thread *thread,
 	return false;
 }
 
-static __always_inline struct gpuio_key gpuio_bypass_route(const struct gpuio_thread *thread,
-							   bool write)
+static inline struct gpuio_key gpuio_bypass_route(const struct gpuio_thread *thread, bool write)
 {
 	return gpuio_route(GPUIO_ACCT_PATH_BYPASS, GPUIO_ACCT_SOURCE_FILE, write,
 			   READ_ONCE(thread->process->role.gpu), &thread->open.storage);
 }
 
-static __always_inline u64 gpuio_own_read_bytes(void)
+static inline u64 gpuio_own_read_bytes(void)
 {
 #ifdef CONFIG_TASK_IO_ACCOUNTING
 	return current->ioac.read_bytes;
@@ -57,8 +56,8 @@ static __always_inline u64 gpuio_own_read_bytes(void)
 }
 
 /* Return: the pages in a file's cache, less those that a worker has read ahead unnoticed. */
-static __always_inline unsigned long gpuio_known_pages(const struct gpuio_open_file *open,
-						       const struct file *file)
+static inline unsigned long gpuio_known_pages(const struct gpuio_open_file *open,
+					      const struct file *file)
 {
 	unsigned long pages = READ_ONCE(file->f_mapping->nrpages);
 
@@ -94,8 +93,8 @@ static __always_inline struct gpuio_op *gpuio_bypass_begin(struct gpuio_thread *
 	return op;
 }
 
-static __always_inline int gpuio_issuer_of(struct gpuio_thread *thread,
-					   const struct gpuio_transfer *transfer, bool positional)
+static inline int gpuio_issuer_of(struct gpuio_thread *thread,
+				  const struct gpuio_transfer *transfer, bool positional)
 {
 	struct gpuio_process *process = thread->process;
 	const struct gpuio_text *text = NULL;

@@ -25,14 +25,14 @@ static unsigned long id_of(const struct bio *bio)
 	return gpuio_pending_id(GPUIO_ACCT_SOURCE_P2PDMA, bio);
 }
 
-static __always_inline struct gpuio_key route_of(const struct bio *bio, unsigned int gpu)
+static struct gpuio_key route_of(const struct bio *bio, unsigned int gpu)
 {
 	return gpuio_route(GPUIO_ACCT_PATH_FASTPATH, GPUIO_ACCT_SOURCE_P2PDMA,
 			   op_is_write(bio_op(bio)), gpu,
 			   &(struct gpuio_storage){ .device = gpuio_bio_device(bio) });
 }
 
-static __always_inline bool is_unaligned(const struct bio *bio)
+static bool is_unaligned(const struct bio *bio)
 {
 	return gpuio_unaligned(bio->bi_iter.bi_size | bio->bi_io_vec->bv_offset |
 			       bio->bi_iter.bi_sector << SECTOR_SHIFT);
@@ -125,14 +125,14 @@ static noinline notrace void track(struct bio *bio)
 	file_op(op, bio);
 }
 
-static __always_inline bool moves_data(const struct bio *bio)
+static bool moves_data(const struct bio *bio)
 {
 	return bio_op(bio) == REQ_OP_READ || bio_op(bio) == REQ_OP_WRITE ||
 	       bio_op(bio) == REQ_OP_ZONE_APPEND;
 }
 
 /* One that borrows is md's or dm's copy of a bio that was counted, or it is AIS's. */
-static __always_inline bool has_device_pages(struct bio *bio)
+static bool has_device_pages(struct bio *bio)
 {
 	return !gpuio_bio_borrows_pages(bio) && bio->bi_vcnt &&
 	       is_zone_device_page(bio->bi_io_vec->bv_page);

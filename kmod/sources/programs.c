@@ -244,13 +244,13 @@ static struct gpuio_kprobe probes[] = {
 	{}
 };
 
-static __always_inline bool may_be_gpu(const struct inode *inode, const struct file *file)
+static bool may_be_gpu(const struct inode *inode, const struct file *file)
 {
 	return imajor(inode) == NVIDIA_MAJOR || gpuio_may_be_gpu_node(inode->i_rdev) ||
 	       READ_ONCE(file->f_path.dentry->d_name.len) == strlen("kfd");
 }
 
-static __always_inline bool may_be_news(const struct vm_area_struct *vma)
+static bool may_be_news(const struct vm_area_struct *vma)
 {
 	return gpuio_current_may_have_entry() ||
 	       (vma->vm_flags & VM_EXEC && vma->vm_file &&

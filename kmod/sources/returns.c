@@ -7,7 +7,6 @@
 /* No thread waits for this source, so it stands for none. */
 static_assert(GPUIO_ACCT_SOURCE_P2PDMA == 0);
 
-static DEFINE_MUTEX(returns_lock);
 static const struct gpuio_returns *handlers[GPUIO_NR_SOURCES] __read_mostly;
 static unsigned int nr_handlers;
 
@@ -40,15 +39,12 @@ static struct gpuio_tracepoint tracepoints[] = {
 
 int gpuio_returns_start(enum gpuio_acct_source source, const struct gpuio_returns *returns)
 {
-	int err;
+	int err = nr_handlers ? 0 : gpuio_tracepoints_attach(tracepoints);
 
-	mutex_lock(&returns_lock);
-	err = nr_handlers ? 0 : gpuio_tracepoints_attach(tracepoints);
 	if (!err) {
 		WRITE_ONCE(handlers[source], returns);
 		nr_handlers++;
 	}
-	mutex_unlock(&returns_lock);
 	return err;
 }
 
@@ -68,17 +64,14 @@ static void abandon_all(const struct gpuio_returns *returns)
 
 void gpuio_returns_stop(enum gpuio_acct_source source)
 {
-	const struct gpuio_returns *returns;
+	const struct gpuio_returns *returns = handlers[source];
 
-	mutex_lock(&returns_lock);
-	returns = handlers[source];
-	if (returns) {
-		WRITE_ONCE(handlers[source], NULL);
-		if (--nr_handlers)
-			synchronize_rcu();
-		else
-			gpuio_tracepoints_detach(tracepoints);
-		abandon_all(returns);
-	}
-	mutex_unlock(&returns_lock);
+	if (!returns)
+		return;
+	WRITE_ONCE(handlers[source], NULL);
+	if (--nr_handlers)
+		synchronize_rcu();
+	else
+		gpuio_tracepoints_detach(tracepoints);
+	abandon_all(returns);
 }

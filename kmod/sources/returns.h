@@ -21,14 +21,13 @@ struct gpuio_returns {
 };
 
 /* For an entry hook of the current task's. */
-static __always_inline void gpuio_await_return(struct gpuio_thread *thread,
-					       enum gpuio_acct_source source)
+static inline void gpuio_await_return(struct gpuio_thread *thread, enum gpuio_acct_source source)
 {
 	thread->awaited_by = source;
 }
 
 /* Read what a driver has just written back. Return: 0 or -EFAULT. */
-static __always_inline int gpuio_read_user_word(u64 *word, unsigned long address)
+static inline int gpuio_read_user_word(u64 *word, unsigned long address)
 {
 	int err;
 
@@ -38,10 +37,10 @@ static __always_inline int gpuio_read_user_word(u64 *word, unsigned long address
 	return err;
 }
 
-/* Before a source places its hooks. Return: 0 or a negative errno. Both sleep. */
+/* For the placing() of a source's probes, which no other runs beside. Return: 0 or an errno. */
 int gpuio_returns_start(enum gpuio_acct_source source, const struct gpuio_returns *returns);
 
-/* After it has removed them, whatever came of the start. */
+/* For their removed(), whatever came of the start. */
 void gpuio_returns_stop(enum gpuio_acct_source source);
 
 #endif /* GPUIO_RETURNS_H */
