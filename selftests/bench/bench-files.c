@@ -9,6 +9,16 @@
  *   faults     a fault that maps 64 KiB of a file
  *   calls      a system call that does no I/O
  *   bytes      answers instead what all of those have read
+ *
+ * These need only a file "0" of 1 MiB, and are not in those bytes:
+ *
+ *   writes                a pwrite of 4 KiB
+ *   vectors read|write    a preadv or pwritev of 4 KiB
+ *   devices               opening /dev/null
+ *   maps data|code        mapping a page of the file
+ *   moves                 moving that mapping
+ *   dirty-faults          the first write to a page of a shared mapping
+ *   cgroups               making a cgroup
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -16,6 +26,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "../doubles/workload/script.h"
@@ -48,12 +60,14 @@ static void read_block(int fd)
 	bytes += BLOCK;
 }
 
-#define SAMPLE(statement) do {				\
+#define SAMPLE(statement)	SAMPLE_AND_UNDO(statement, (void)0)
+#define SAMPLE_AND_UNDO(statement, undo) do {		\
 	for (int i = 0; i < SAMPLES; i++) {		\
 		long start = now();			\
 							\
 		statement;				\
 		times[i] = now() - start;		\
+		undo;					\
 	}						\
 	script_answer(typical(times, SAMPLES));		\
 } while (0)
@@ -105,6 +119,80 @@ static void calls(const struct script_args *args)
 	SAMPLE(getppid());
 }
 
+static long check(long result)
+{
+	if (result == -1)
+		err(1, "an operation has failed");
+	return result;
+}
+
+static int first_file(void)
+{
+	static int fd;
+
+	fd = fd ?: check(open("0", O_RDWR));
+	return fd;
+}
+
+static char *map_page(int protection)
+{
+	return (char *)check((long)mmap(NULL, BLOCK, protection, MAP_SHARED, first_file(), 0));
+}
+
+static void writes(const struct script_args *args)
+{
+	SAMPLE(check(pwrite(first_file(), buffer, BLOCK, 0)));
+}
+
+static void vectors(const struct script_args *args)
+{
+	typeof(preadv) *transfer = script_is(args, 0, "read") ? preadv : pwritev;
+	struct iovec part = { buffer, BLOCK };
+
+	SAMPLE(check(transfer(first_file(), &part, 1, 0)));
+}
+
+static void devices(const struct script_args *args)
+{
+	int fd;
+
+	SAMPLE_AND_UNDO(fd = check(open("/dev/null", O_RDONLY)), close(fd));
+}
+
+static void maps(const struct script_args *args)
+{
+	int protection = script_is(args, 0, "code") ? PROT_READ | PROT_EXEC : PROT_READ;
+	char *page;
+
+	SAMPLE_AND_UNDO(page = map_page(protection), munmap(page, BLOCK));
+}
+
+static void moves(const struct script_args *args)
+{
+	char *places[] = { map_page(PROT_READ), map_page(PROT_READ) };
+
+	SAMPLE(check((long)mremap(places[i % 2], BLOCK, BLOCK, MREMAP_MAYMOVE | MREMAP_FIXED,
+				  places[1 - i % 2])));
+	munmap(places[0], BLOCK);
+}
+
+static void dirty_faults(const struct script_args *args)
+{
+	char *page = map_page(PROT_WRITE);
+
+	SAMPLE_AND_UNDO(__atomic_store_n(page, 1, __ATOMIC_RELAXED),
+			madvise(page, BLOCK, MADV_DONTNEED));
+	munmap(page, BLOCK);
+}
+
+/* The kernel frees a cgroup later. Keep that out of other samples. */
+static void cgroups(const struct script_args *args)
+{
+	const char *path = "/sys/fs/cgroup/bench";
+
+	SAMPLE_AND_UNDO(check(mkdir(path, 0755)), (rmdir(path), usleep(30000)));
+}
+
 static void answer_bytes(const struct script_args *args)
 {
 	script_answer(bytes);
@@ -114,7 +202,9 @@ int main(int argc, char **argv)
 {
 	static const struct script_command commands[] = {
 		{ "reads", reads }, { "new-files", new_files }, { "faults", faults },
-		{ "calls", calls }, { "bytes", answer_bytes }, {}
+		{ "calls", calls }, { "bytes", answer_bytes }, { "writes", writes },
+		{ "vectors", vectors }, { "devices", devices }, { "maps", maps },
+		{ "moves", moves }, { "dirty-faults", dirty_faults }, { "cgroups", cgroups }, {}
 	};
 
 	if (argc < 2 || argc > 3)

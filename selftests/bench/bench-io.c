@@ -12,6 +12,9 @@
  *   open-gpu       become a GPU program
  *   map FILE       map it as a library is mapped
  *   forks          answers the time to fork a child that exits at once, and to reap it
+ *   brief thread|process|program
+ *                  answers the mean life of 1000 tasks in a row: a thread that reads once, a child
+ *                  that exits at once, or one that runs /tmp/true
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -30,6 +33,7 @@
 #define BLOCK		4096
 #define BATCH		16
 #define SAMPLES		400
+#define BRIEF_TASKS	1000
 #define MAX_READERS	10000
 #define STACK_SIZE	(64 * 1024)
 
@@ -182,6 +186,34 @@ static void forks(const struct script_args *args)
 	script_answer(typical(times, SAMPLES));
 }
 
+static void *read_once(void *buffer)
+{
+	time_reads(buffer, buffer, 1);
+	return NULL;
+}
+
+static void brief(const struct script_args *args)
+{
+	bool threads = script_is(args, 0, "thread"), programs = script_is(args, 0, "program");
+	void *buffer = map_buffer(memory);
+	long start = now();
+	pthread_t thread;
+
+	for (int i = 0; i < BRIEF_TASKS; i++) {
+		if (threads) {
+			if (pthread_create(&thread, NULL, read_once, buffer))
+				errx(1, "cannot start a thread");
+			pthread_join(thread, NULL);
+		} else if (must_fork()) {
+			wait(NULL);
+		} else {
+			_exit(programs && execl("/tmp/true", "true", NULL));
+		}
+	}
+	script_answer((now() - start) / BRIEF_TASKS);
+	munmap(buffer, BLOCK);
+}
+
 static void map_library(const struct script_args *args)
 {
 	int fd = must_open(args->word[0], O_RDONLY);
@@ -201,7 +233,7 @@ int main(int argc, char **argv)
 	static const struct script_command commands[] = {
 		{ "reads", reads }, { "alternate", alternate }, { "threads", start_readers },
 		{ "processes", start_readers }, { "turns", turns }, { "forks", forks },
-		{ "map", map_library }, { "open-gpu", open_gpu }, {}
+		{ "map", map_library }, { "open-gpu", open_gpu }, { "brief", brief }, {}
 	};
 
 	if (argc < 2 || argc > 3)

@@ -18,6 +18,7 @@ import advice
 import files
 import interfaces
 import observers
+import others
 import reports
 import scaling
 import tools
@@ -74,12 +75,14 @@ def block() -> None:
     pages = [VMEMMAP + (int(address, 16) + 1) // (4 * KIB) * STRUCT_PAGE for address in bar]
     before = costs(observers.nothing())
     ours = costs(observers.module())
+    blocks_only = costs(observers.module("file_io=N"))
     with observers.module("p2pdma=N", "file_io=N"):
         off = read_cost(None, gpu=False)
     peer = costs(observers.bpftrace("block.bt", *pages))
     gpu, host = map(steady, before, costs(observers.nothing()))
-    row("P2P read", ours[0] - gpu, (peer[0] - gpu) / 7,
+    row("P2P read", ours[0] - gpu, 240,
         f"bpftrace +{peer[0] - gpu:,.0f}; the read alone {gpu:,.0f}")
+    row("  the block hooks alone", blocks_only[0] - gpu, 240)
     with vendors.nvidia(), observers.module() as made, reader() as program:
         program("open-gpu")
         cost, made[program.pid] = program("reads")
@@ -91,6 +94,7 @@ def block() -> None:
         row(f"  {case} by turns", cost - alone, (peer[0] - gpu) / 5)
     row("read into host memory", ours[1] - host, 80 + 130,
         f"bpftrace +{peer[1] - host:,.0f}; the read alone {host:,.0f}")
+    row("  the block hooks alone", blocks_only[1] - host, 40)
     row("  with both sources off", off - host, 0)
 
 
@@ -219,11 +223,10 @@ def forks() -> None:
 
 def main() -> None:
     groups: dict[str, Callable[[], None]] = {
-        group.__name__: group for group in (files.files, files.cufile, block, calls, threads,
-                                            interfaces.measure, interfaces.scrapes,
-                                            forks, processes, scaling.hooks, scaling.crowds,
-                                            advice.advice, reports.reports, tools.launch,
-                                            tools.lists)}
+        group.__name__: group for group in (
+            files.files, others.bystanders, files.cufile, block, calls, threads,
+            interfaces.measure, interfaces.scrapes, forks, others.tasks, processes, scaling.hooks,
+            scaling.crowds, advice.advice, reports.reports, tools.launch, tools.lists)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", choices=list(groups), help="default: all")
     chosen = parser.parse_args().groups or groups

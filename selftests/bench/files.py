@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import median
 
 import guest
+import observers
 import vendors
 from common import row
 from guest import KIB, MIB, drive
@@ -39,6 +40,15 @@ def file_costs(folder: Path, *library: Path, loaded: bool) -> list[int]:
     return costs
 
 
+def peer_costs(folder: Path) -> list[int]:
+    """What bpftrace makes of a read in another program, and in the one that it follows."""
+    with (Workload("bench-files", folder) as other, Workload("bench-files", folder) as program,
+          observers.bpftrace("files.bt", program.pid) as made):
+        costs = [each("reads 1")[0] for each in (other, program)]
+        made[program.pid] = program("bytes")[0] // (4 * KIB)
+    return costs
+
+
 def files() -> None:
     with vendors.nvidia(), guest.mounted("ext4", drive("near")) as folder:
         for number in range(FILES):
@@ -51,15 +61,19 @@ def files() -> None:
         guest.load_module()
         ours = [file_costs(folder, *library, loaded=True) for library in ((), (vendors.CUFILE,))]
         guest.unload_module()
+        peer = peer_costs(folder)
     for who, title in enumerate(("another program", "a GPU program")):
         print(f"In {title}:")
         for index, (case, (_, *limits)) in enumerate(CASES.items()):
             row(f"  {case}", ours[who][index] - alone[who][index], limits[who],
                 f"alone {alone[who][index]:,}")
+        added = peer[who] - alone[0][0]
+        row("  that read, against its peer", ours[who][0] - alone[who][0], added / 5,
+            f"bpftrace +{added:,}")
 
 
-def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> tuple[float, float]:
-    """A read of 4 KiB, and a poll of a batch that has nothing to give."""
+def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> list[float]:
+    """A read of 4 KiB, a poll of a batch that has nothing to give, and the life of a handle."""
     with Library(CUFILE_NEW, env=env | WHOLE_GPU) as program:
         handle, buffer = program.open(file), program.alloc(0, MIB)
         assert program("register", buffer, MIB) == [0]
@@ -67,7 +81,12 @@ def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> tupl
         assert reads[::2] == [4 * KIB] * CALLS
         assert not loaded or counted(program, "stats", path=path) == CALLS * 4 * KIB
         polls = program("repeat", CALLS, "timed poll", program.checked("setup", 1))
-    return median(reads[1::2]), min(polls[1::2])
+        handles = []
+        for _ in range(9):
+            error, handle, registering = program("timed open", file)
+            assert not error
+            handles.append(registering + program("timed close", handle)[-1])
+    return [median(reads[1::2]), min(polls[1::2]), min(handles)]
 
 
 def cufile() -> None:
@@ -83,7 +102,8 @@ def cufile() -> None:
             vendors.attach(CUFILE_NEW)
             probed = call_costs(file, path, env, loaded=True)
             guest.unload_module()
-        row(f"4 KiB cuFileRead, {path}", ours[0] - alone[0], alone[0] / 20,
-            f"alone {alone[0]:,.0f}; with probes +{probed[0] - alone[0]:,.0f}")
-        row("  an empty poll", ours[1] - alone[1], 0,
-            f"alone {alone[1]:,.0f}; with probes +{probed[1] - alone[1]:,.0f}")
+        for case, base, cost, with_probes, limits in zip(
+                (f"4 KiB cuFileRead, {path}", "  an empty poll", "  a handle's life"), alone, ours,
+                probed, ((alone[0] / 20, 3075), (0, 0), (None, 11_000))):
+            row(case, cost - base, limits[0], f"alone {base:,.0f}")
+            row("    with probes", with_probes - base, limits[1])

@@ -107,15 +107,16 @@ def crowds() -> None:
     timed("gpuio-exporter", "--once")
     idle = min(attach_cost(library) for _ in range(2))
     started, each, names = 0, [], []
+    totals: dict[str, int] = {}
     with reader() as program:
         program("map", library)
         for count in SIZES:
             program("processes", count - started)
             started = count
-            time.sleep(2)
+            time.sleep(5)
             for what, title in ("system", "the system's totals"), ("gpus", "the GPUs' totals"):
-                first, again = query(what)
-                bounded(f"{title}, {count:,} processes", max(first, again), 100_000 + 400 * count)
+                cost = max(query(what))
+                bounded(f"{title}, {count:,} processes", cost, totals.setdefault(what, cost) * 1.1)
             names.append(query("names")[1])
             bounded("  the GPUs' names", names[-1], names[0] * 1.1)
             for scope in "system", "cgroup":
