@@ -156,7 +156,10 @@ enum gpuio_acct_reason {
 	GPUIO_ACCT_REASON_BUFFERED,
 	/* No driver or kernel support offers this library a fastpath. */
 	GPUIO_ACCT_REASON_NO_DRIVER,
-	/* The filesystem has no fastpath. */
+	/*
+	 * The filesystem has no fastpath. Only the tools' diagnosis gives
+	 * this.
+	 */
 	GPUIO_ACCT_REASON_FILESYSTEM,
 	/* The block device, such as a device-mapper stack, has no fastpath. */
 	GPUIO_ACCT_REASON_DEVICE,

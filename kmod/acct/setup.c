@@ -11,6 +11,7 @@
 #include "base/compat.h"
 #include "base/memory.h"
 #include "base/source_state.h"
+#include "gpuio_variable.h"
 
 #define SETUP(name)		GPUIO_ACCT_SETUP_FLAGS_##name
 
@@ -58,7 +59,7 @@ static bool keep_variable(struct scratch *scratch, bool whole, u8 *forced)
 		if (!strstarts(variable, prefixes[api]))
 			continue;
 		if (strstarts(variable + strlen(prefixes[api]), "FORCE_COMPAT_MODE=") &&
-		    !strcasecmp(strchr(variable, '='), "=true"))
+		    gpuio_variable_says(variable, strchr(variable, '=') + 1, "true"))
 			*forced |= BIT(api);
 		if (!whole || strchr(variable, '\n') || used + strlen(variable) + 2 > MAX_KEPT)
 			return false;

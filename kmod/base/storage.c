@@ -12,23 +12,14 @@
 
 #define LUSTRE_SUPER_MAGIC	0x0bd00bd0
 
-/* Neither cuFile nor hipFile sends these to a fastpath. Of any other, nothing is claimed. */
-static const char * const slow_filesystems[] = {
-	"9p", "btrfs", "ceph", "cifs", "erofs", "exfat", "f2fs", "fuse", "fuseblk", "ntfs3",
-	"overlay", "ramfs", "smb3", "squashfs", "tmpfs", "vfat", "zfs",
-};
-
 /* The types met so far, by name, since a type's module may go. Entry 0 is not used. */
-static struct filesystem {
-	char name[GPUIO_FILESYSTEM_NAME_SIZE];
-	bool slow;
-} filesystems[64];
+static char filesystems[64][GPUIO_FILESYSTEM_NAME_SIZE];
 static unsigned int nr_filesystems __read_mostly = 1;
 static DEFINE_SPINLOCK(filesystems_lock);
 
 const char *gpuio_filesystem_name(unsigned int filesystem)
 {
-	return filesystems[filesystem].name;
+	return filesystems[filesystem];
 }
 
 static unsigned int find_filesystem(const char *name)
@@ -36,7 +27,7 @@ static unsigned int find_filesystem(const char *name)
 	/* Pairs with add_filesystem(). */
 	unsigned int i = smp_load_acquire(&nr_filesystems);
 
-	while (--i && strncmp(filesystems[i].name, name, GPUIO_FILESYSTEM_NAME_SIZE - 1))
+	while (--i && strncmp(filesystems[i], name, GPUIO_FILESYSTEM_NAME_SIZE - 1))
 		;
 	return i;
 }
@@ -50,9 +41,7 @@ static noinline unsigned int add_filesystem(const char *name)
 	i = find_filesystem(name);
 	if (!i && nr_filesystems < ARRAY_SIZE(filesystems)) {
 		i = nr_filesystems;
-		strscpy(filesystems[i].name, name, sizeof(filesystems[i].name));
-		filesystems[i].slow =
-			match_string(slow_filesystems, ARRAY_SIZE(slow_filesystems), name) >= 0;
+		strscpy(filesystems[i], name, sizeof(filesystems[i]));
 		/* Pairs with find_filesystem(). */
 		smp_store_release(&nr_filesystems, i + 1);
 	}
@@ -88,7 +77,6 @@ void gpuio_storage_of(struct dentry *dentry, struct address_space *mapping,
 		return;
 	}
 	*storage = (struct gpuio_storage){ inode->i_sb->s_dev, filesystem_of(inode->i_sb) };
-	storage->slow_filesystem = filesystems[storage->filesystem].slow;
 	/* Finding an overlay's real file may sleep. Its layers are nearly always on drives. */
 	storage->makes_bios = inode->i_sb->s_type->fs_flags & FS_REQUIRES_DEV ||
 			      inode->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC;

@@ -9,7 +9,6 @@
  * struct gpuio_storage - The storage behind a file. All zeros if it is unknown.
  * @device: The block device, or the mount's anonymous one.
  * @filesystem: For gpuio_filesystem_name(); 0 for a raw device.
- * @slow_filesystem: Its filesystem has no fastpath with any driver.
  * @no_p2pdma: Its block device refuses P2PDMA pages.
  * @stacked: Its block device is device-mapper's or a loop device.
  * @makes_bios: Its direct I/O goes through the block layer.
@@ -24,7 +23,6 @@
 struct gpuio_storage {
 	dev_t device;
 	u8 filesystem;
-	u8 slow_filesystem:1;
 	u8 no_p2pdma:1;
 	u8 stacked:1;
 	u8 makes_bios:1;

@@ -92,8 +92,6 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 			!(gpuio_gpu_flags(io->gpu) & GPUIO_ACCT_GPU_FLAGS_P2P));
 	case GPUIO_ACCT_REASON_COMPAT_MODE:
 		return slow_cufile && io->setup & GPUIO_ACCT_SETUP_FLAGS_NVFS_CLOSED;
-	case GPUIO_ACCT_REASON_FILESYSTEM:
-		return storage->slow_filesystem;
 	case GPUIO_ACCT_REASON_DEVICE:
 		/* hipFile leaves the device to its driver, which refuses aloud. */
 		return !io->hipfile && storage->no_p2pdma && (storage->stacked || !own_driver);
@@ -114,6 +112,8 @@ static __always_inline bool gpuio_reason_applies(const struct gpuio_fallback *io
 	case GPUIO_ACCT_REASON_UNALIGNED_BUFFER:
 		return must_align &&
 		       !IS_ALIGNED(io->address, by_device ? storage->memory_align : SZ_4K);
+	/* Only the tools judge these. */
+	case GPUIO_ACCT_REASON_FILESYSTEM:
 	case GPUIO_ACCT_REASON_CONFIGURATION:
 		return false;
 	case GPUIO_ACCT_REASON_UNDETERMINED:

@@ -98,12 +98,12 @@ class TestWithAFastpath:
         assert gain.paths == {"fallback read gpu0": (1, 0, MIB)}
         assert gain.reasons == {"buffered": (1, 0, MIB)}
 
-    def test_a_filesystem_without_a_fastpath(self, hipfile, tmp_path):
+    def test_a_filesystem_is_named_and_left_to_the_tools_to_judge(self, hipfile, tmp_path):
         path = tmp_path / "data"
         path.write_bytes(bytes(MIB))
-        for size in MIB, 1000:
+        for size, reason in (MIB, "undetermined"), (1000, "unaligned-size"):
             gain = read(hipfile, path, size)
-            assert gain.reasons == {"filesystem": (1, 0, size)}
+            assert gain.reasons == {reason: (1, 0, size)}
             assert gain.routes == {f"fallback gpu0 {name_device(path)}": (1, 0, size)}
             assert filesystems(gain, path) == {"tmpfs"}
 
@@ -138,15 +138,13 @@ class TestWithAFastpath:
 
 
 @pytest.mark.p2pdma
-def test_most_reasons_need_no_probes(tmp_path):
-    (tmp_path / "data").write_bytes(bytes(MIB))
+def test_most_reasons_need_no_probes():
     with amdgpu():
         load_module()
         with Library(HIPFILE) as program:
             for path, call, reason in [(drive("near"), {"offset": 100}, "unaligned-offset"),
                                        (drive("near"), {"size": 1000}, "unaligned-size"),
-                                       (drive("far"), {}, "refused ENODEV"),
-                                       (tmp_path / "data", {}, "filesystem")]:
+                                       (drive("far"), {}, "refused ENODEV")]:
                 assert list(read(program, path, **call).reasons) == [reason]
         with Library(HIPFILE, env={"HIPFILE_FORCE_COMPAT_MODE": "true"}) as program:
             assert list(read(program, drive("near")).reasons) == ["forced"]

@@ -123,7 +123,7 @@ definitions:
       - name: no-driver
         doc: No driver or kernel support offers this library a fastpath.
       - name: filesystem
-        doc: The filesystem has no fastpath.
+        doc: The filesystem has no fastpath. Only the tools' diagnosis gives this.
       - name: device
         doc: The block device, such as a device-mapper stack, has no fastpath.
       - name: unaligned-offset
