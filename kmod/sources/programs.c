@@ -244,17 +244,10 @@ static struct gpuio_kprobe probes[] = {
 	{}
 };
 
-static bool may_be_gpu(const struct inode *inode, const struct file *file)
+static inline bool may_be_gpu(const struct inode *inode, const struct file *file)
 {
 	return imajor(inode) == NVIDIA_MAJOR || gpuio_may_be_gpu_node(inode->i_rdev) ||
 	       READ_ONCE(file->f_path.dentry->d_name.len) == strlen("kfd");
-}
-
-static bool may_be_news(const struct vm_area_struct *vma)
-{
-	return gpuio_current_may_have_entry() ||
-	       (vma->vm_flags & VM_EXEC && vma->vm_file &&
-		gpuio_code_of(vma->vm_file) != GPUIO_CODE_OTHER);
 }
 
 static noinline notrace void hit(unsigned long ip, struct gpuio_regs *regs)
@@ -262,19 +255,28 @@ static noinline notrace void hit(unsigned long ip, struct gpuio_regs *regs)
 	gpuio_kprobes_hit(probes, ip, regs);
 }
 
+static noinline notrace void hit_if_known(unsigned long ip, struct gpuio_regs *regs,
+					  const struct file *file)
+{
+	if (file && unlikely(gpuio_code_of(file) != GPUIO_CODE_OTHER))
+		hit(ip, regs);
+}
+
 /* Every program passes here, and nearly all leave after these few tests. */
 static notrace void on_trace(unsigned long ip, unsigned long parent, struct ftrace_ops *ops,
 			     struct gpuio_regs *regs)
 {
 	void *first = (void *)gpuio_argument(regs, 0);
+	const struct vm_area_struct *vma = first;
 
 	if (gpuio_kprobe_is_at(&probes[OPEN], ip)) {
-		if (likely(!may_be_gpu(first, (void *)gpuio_argument(regs, 1))))
-			return;
-	} else if (gpuio_kprobe_is_at(&probes[MMAP], ip) && likely(!may_be_news(first))) {
-		return;
+		if (unlikely(may_be_gpu(first, (void *)gpuio_argument(regs, 1))))
+			hit(ip, regs);
+	} else if (!gpuio_kprobe_is_at(&probes[MMAP], ip) || gpuio_current_may_have_entry()) {
+		hit(ip, regs);
+	} else if (vma->vm_flags & VM_EXEC) {
+		hit_if_known(ip, regs, vma->vm_file);
 	}
-	hit(ip, regs);
 }
 
 static struct gpuio_kprobe_set set = { .probes = probes, .callback = on_trace };

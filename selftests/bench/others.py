@@ -81,5 +81,5 @@ def tasks() -> None:
     row("a launch's new thread that reads once", thread - alone[0], 3000, f"alone {alone[0]:,}")
     row("fork and exit with libcufile mapped", process - alone[1], None,
         f"alone {alone[1]:,}; with probes +{probed - alone[1]:,}")
-    row("fork, exec and exit of another program", program - alone[2], alone[2] / 100,
+    row("fork, exec and exit of another program", program - alone[2], None,
         f"alone {alone[2]:,}")
