@@ -39,7 +39,9 @@ def failures(program):
 
 
 class TestWithoutProbes:
+    @pytest.mark.kernels("newest", "6.12", "6.1")
     def test_memory_that_cannot_be_pinned_is_no_failed_fallback(self, file):
+        """nvidia-fs leaks its shadow buffer then, which would fail a kernel with kmemleak."""
         with (configuration() as env, Library(CUFILE_NEW, env=env | WHOLE_GPU) as program,
               setting("nvidia", no_pinning=1)):
             handle, buffer = program.open(file), program.alloc(0, MIB)

@@ -59,6 +59,7 @@ class Activities:
             self.parent("brood 1")
             self.bytes += BLOCK
             listener.do("watch-get")
+            listener.dump("watch-get")
             listener.do("status-get")
             listener.dump("cgroup-get")
 
@@ -93,6 +94,13 @@ class Activities:
             entry = "read", 1, program.open(drive("md0")), program.alloc(0, BLOCK), BLOCK
             assert program.batch(entry) == {1: BLOCK}
         self.bytes += BLOCK
+
+    def two_drives(self):
+        with vendors.Library(vendors.HIPFILE) as program:
+            buffer = program.alloc(0, BLOCK)
+            for name in "md0", "md1":
+                assert program("read", program.open(drive(name)), buffer, BLOCK) == [BLOCK]
+                self.bytes += BLOCK
 
     def attach(self):
         """Nobody maps this file, so its probe never runs."""
@@ -136,7 +144,7 @@ def test_each_allocation_may_fail(worker, cgroup, parameter):
                            parameter)
         activities = [doing.perf, doing.job, doing.library, doing.first_call, doing.files,
                       doing.stream, doing.attach, doing.gpu, doing.switch, doing.new_program,
-                      doing.debugger, doing.large_record]
+                      doing.two_drives, doing.debugger, doing.large_record]
         missed = []
         with worker().churning(0, MIB) as load:
             for offset, allocator in sites.items():
