@@ -5,8 +5,8 @@
 #include "base/memory.h"
 
 /* Readers pay little for so many accounts, whose threads then need no memory to go on. */
-#define ACCOUNTS_KEPT	64
-#define IDLE_NS		NSEC_PER_SEC
+#define ACCOUNTS_KEPT	32
+#define IDLE_NS		(5 * NSEC_PER_SEC)
 
 struct gpuio_ledger gpuio_unowned_past = {
 	.leader = &gpuio_system_past,
@@ -72,12 +72,12 @@ void gpuio_accounts_sweep(void)
 	struct gpuio_account *account;
 	unsigned int rows;
 
-	while (link != &gpuio_accounts && READ_ONCE(gpuio_nr_accounts) > ACCOUNTS_KEPT &&
-	       gpuio_memory_is_ample()) {
+	while (link != &gpuio_accounts && READ_ONCE(gpuio_nr_accounts) > ACCOUNTS_KEPT) {
 		account = gpuio_account_of(link, GPUIO_OWNER_SYSTEM);
 		link = rcu_dereference_raw(list_next_rcu(link));
 		rows = READ_ONCE(account->ledger.nr_rows);
-		if (READ_ONCE(account->changed) + IDLE_NS < gpuio_now() && fold_account(account))
+		if (READ_ONCE(account->changed) + IDLE_NS < gpuio_now() &&
+		    gpuio_payer_has_room(account->ledger.payer) && fold_account(account))
 			gpuio_pause(4 * rows);
 		gpuio_pause(0);
 	}

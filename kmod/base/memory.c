@@ -42,6 +42,12 @@ bool gpuio_memory_is_ample(void)
 	return atomic64_read(&used) < gpuio_memory_limit() / 4;
 }
 
+bool gpuio_payer_has_room(unsigned int payer)
+{
+	return atomic64_read(&used) + atomic64_read(&used_by[payer % GPUIO_NR_PAYERS]) <
+	       gpuio_memory_limit() / 4 * 3;
+}
+
 u64 gpuio_memory_limit(void)
 {
 	return (u64)READ_ONCE(max_memory_kb) << 10;

@@ -44,4 +44,7 @@ u64 gpuio_memory_limit(void);
 /* Whether there is room for what totals can do without. */
 bool gpuio_memory_is_ample(void);
 
+/* Whether a payer is far enough from its limit to get back what it gives up. */
+bool gpuio_payer_has_room(unsigned int payer);
+
 #endif /* GPUIO_MEMORY_H */

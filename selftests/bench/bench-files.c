@@ -169,7 +169,7 @@ static void maps(const struct script_args *args)
 
 static void moves(const struct script_args *args)
 {
-	char *places[] = { map_page(PROT_READ), map_page(PROT_READ) };
+	void *places[] = { map_page(PROT_READ), map_page(PROT_READ) };
 
 	SAMPLE(check((long)mremap(places[i % 2], BLOCK, BLOCK, MREMAP_MAYMOVE | MREMAP_FIXED,
 				  places[1 - i % 2])));

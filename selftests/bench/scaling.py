@@ -113,7 +113,7 @@ def crowds() -> None:
         for count in SIZES:
             program("processes", count - started)
             started = count
-            time.sleep(5)
+            time.sleep(10)
             for what, title in ("system", "the system's totals"), ("gpus", "the GPUs' totals"):
                 cost = max(query(what))
                 bounded(f"{title}, {count:,} processes", cost, totals.setdefault(what, cost) * 1.1)

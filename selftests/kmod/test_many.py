@@ -44,8 +44,8 @@ def test_a_thread_goes_on_counting_after_its_idle_account_was_folded(family, wor
     process.read()
     process("crowd", THREADS)
     before, io_time = totals()
-    # An account is idle after a second, and the reaper looks once a second. Nothing shows a fold.
-    time.sleep(2.5)
+    # An account is idle after 5 s, and the reaper looks once a second. Nothing shows a fold.
+    time.sleep(6.5)
     assert totals() == (before, io_time)
     process.read()
     after, later = totals()
