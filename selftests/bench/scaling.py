@@ -116,7 +116,8 @@ def crowds() -> None:
             time.sleep(10)
             for what, title in ("system", "the system's totals"), ("gpus", "the GPUs' totals"):
                 cost = max(query(what))
-                bounded(f"{title}, {count:,} processes", cost, totals.setdefault(what, cost) * 1.1)
+                # These are single samples, which may hold a timer's interrupt.
+                bounded(f"{title}, {count:,} processes", cost, totals.setdefault(what, cost) * 1.25)
             names.append(query("names")[1])
             bounded("  the GPUs' names", names[-1], names[0] * 1.1)
             for scope in "system", "cgroup":
