@@ -88,6 +88,11 @@ def test_a_report_without_times_has_no_advice_and_claims_none():
     (job(time_by_storage=[spent(7, 2 * GIB), spent(1, 2 * GIB)]), {"straggler": 6}),
     (job(time_by_storage=[spent(8), spent(0.001, MIB)]), {}),
     (job(time_by_gpu=[spent(2, 2 * GIB), spent(8, 2 * GIB)]), {"straggler": 6}),
+    # A slow file after a fast one: read alike, on another path, and with fewer in flight.
+    (job(time_by_file=[file("/a", 7, 2 * GIB), file("/b", 1, 2 * GIB)]), {"straggler": 6}),
+    (job(way(seconds=1), way("bypass", 7), time_by_file=[file("/a", 7), file("/b", 1)]),
+     {"fix-fastpath": 7}),
+    (job(time_by_file=[file("/a", 7, 2 * GIB, depth=2), file("/b", 1, 2 * GIB)]), {}),
     # A large file beside a small one, and after it.
     (job(time_by_file=[file("/a", 8, 3 * GIB), file("/b", 2.5, GIB)]), {"straggler": 5.5}),
     (job(time_by_file=[file("/a", 6, 3 * GIB), file("/b", 2, GIB)]), {}),
@@ -117,6 +122,18 @@ def test_fix_fastpath_says_whether_the_files_could_take_it():
     barred = piece(answer=False, finding="It is on RAID.", remedy="Move it.")
     assert barred["evidence"].endswith("/w could not take the fastpath. It is on RAID.")
     assert barred["remedy"].startswith("Move it. ")
+
+
+def test_a_file_is_not_blamed_for_the_path_that_it_took():
+    files = [file("/a", 8), file("/b", 1)]
+    both = job(way(seconds=1), way("bypass", 8), time_by_file=files, io_time_ns=8 * SECOND)
+    assert "the same path" in advice(both)["straggler"]["remedy"]
+    assert "fragmented" in advice(job(time_by_file=files))["straggler"]["remedy"]
+
+
+def test_no_line_ends_between_a_figure_and_its_unit():
+    said = shown(*(job(scope="command", command=["x" * length]) for length in range(1, 60))).stdout
+    assert said.count("10.0 s\n") == 59
 
 
 def test_three_pieces_are_shown_unless_more_are_asked_for():

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base.h"
 #include "layout.h"
 
 /* No escaped text holds a control character. */
@@ -50,6 +51,24 @@ char *unbroken(char *text)
 	return text;
 }
 
+/* Keep each figure on one line with its unit. */
+static void bind_units(char *text)
+{
+	static const char *const units[] = {
+		"ns", "us", "ms", "s", "h", "d", "B", "KiB", "MiB", "GiB", "TiB", "PiB",
+	};
+
+	for (char *at = text; (at = strchr(at, ' ')); at++) {
+		size_t length = strcspn(at + 1, " ,.:;)/");
+
+		if (at == text || at[-1] < '0' || at[-1] > '9')
+			continue;
+		for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+			if (strlen(units[i]) == length && !strncmp(at + 1, units[i], length))
+				*at = HARD_SPACE;
+	}
+}
+
 void paragraph(FILE *file, int indent, const char *format, ...)
 {
 	va_list arguments;
@@ -59,6 +78,7 @@ void paragraph(FILE *file, int indent, const char *format, ...)
 	va_start(arguments, format);
 	text = vformatted(format, arguments);
 	va_end(arguments);
+	bind_units(text);
 
 	for (const char *at = text; *at; at += strspn(at, " "), margin = indent) {
 		int width = PAGE_WIDTH - margin, length = fitting(at, &width);

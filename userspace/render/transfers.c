@@ -150,7 +150,7 @@ void text_files(const struct report *report)
 	bool all = member(report->json, "files");
 	struct libscols_table *table =
 		table_new("rrrrrll", "Fastpath", "Fallback", "Bypass", "Ops", "Errors", "Why not",
-			  all ? "Files, worst first" : "Worst files");
+			  all ? "All files" : "Worst files");
 
 	for (size_t i = 0; i < length_of(files) && (all || i < WORST_FILES); i++) {
 		const struct report *file = part_of(report, entry_at(files, i));

@@ -9,6 +9,9 @@
 /* Two parts that move at one rate are twice as fast together. */
 #define SLOWDOWN	1.75
 
+#define IF_DIFFERENT \
+	"Check that its I/O takes the same path as the others', with as much in flight."
+
 /* A slow drive makes its files slow too, so a later one has to explain clearly more. */
 static const struct part {
 	const char *list;
@@ -52,8 +55,22 @@ static char *name_of(const struct part *part, struct json_object *entry)
 			 *host ? " on " : "", host);
 }
 
+/* Whether the parts were read alike, so that only they themselves can make one slower. */
+static bool went_alike(const struct report *report, struct json_object *list)
+{
+	struct spent last = spent_of(entry_at(list, 0)), next = spent_of(entry_at(list, 1));
+	double all = 0, most = 0;
+
+	for_each(way, member(report->json, "time_by_path")) {
+		all += spent_bytes(spent_of(way));
+		most = MAX(most, spent_bytes(spent_of(way)));
+	}
+	return most >= 0.95 * all && last.latency * next.time >= next.latency * last.time / 2;
+}
+
 /* The time in which the longest of a list was alone, if that held the job up; or else 0. */
-static double time_alone(struct json_object *list, const struct timing *timing)
+static double time_alone(const struct report *report, struct json_object *list,
+			 const struct timing *timing)
 {
 	struct spent last = spent_of(entry_at(list, 0)), next = spent_of(entry_at(list, 1));
 	double alone = last.time - next.time, rate = last.stored / MAX(last.time, 1);
@@ -65,12 +82,16 @@ static double time_alone(struct json_object *list, const struct timing *timing)
 	if (!last.stored || others.stored < last.stored / 8 || last.time < 2 * next.time ||
 	    spent_bytes(last) * others.ops < spent_bytes(others) * last.ops / 2)
 		return 0;
+	/* One after the other and in different ways, they are no peers either. */
+	if (last.time + others.time - timing->all.time < next.time / 2 && !went_alike(report, list))
+		return 0;
 	return last.stored + others.stored - rate * alone >=
 	       SLOWDOWN * rate * (timing->all.time - alone) ? MIN(alone, timing->all.time) : 0;
 }
 
-static struct finding describe(const struct part *part, struct json_object *list, double alone)
+static struct finding describe(const struct report *report, const struct part *part, double alone)
 {
+	struct json_object *list = member(report->json, part->list);
 	struct spent last = spent_of(entry_at(list, 0)), next = spent_of(entry_at(list, 1));
 	char *name = name_of(part, entry_at(list, 0));
 	/* Of the two factors of its time, which is further from its peer's. */
@@ -82,7 +103,8 @@ static struct finding describe(const struct part *part, struct json_object *list
 			  human_time(rounded(last.time)).s, human_bytes(spent_bytes(last)).s,
 			  part->noun, human_time(rounded(next.time)).s,
 			  human_bytes(spent_bytes(next)).s),
-		formatted("%s", larger ? part->if_larger : part->if_slower),
+		formatted("%s", larger ? part->if_larger : went_alike(report, list) ?
+			  part->if_slower : IF_DIFFERENT),
 	};
 
 	free(name);
@@ -96,13 +118,12 @@ struct finding find_straggler(const struct report *report, const struct timing *
 
 	for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
 		struct json_object *list = member(report->json, part->list);
-		double alone = length_of(list) > 1 ? time_alone(list, timing) : 0;
+		double alone = length_of(list) > 1 ? time_alone(report, list, timing) : 0;
 
 		if (alone > 1.25 * longest) {
 			worst = part;
 			longest = alone;
 		}
 	}
-	return worst ? describe(worst, member(report->json, worst->list), longest) :
-		       (struct finding){ };
+	return worst ? describe(report, worst, longest) : (struct finding){ };
 }
