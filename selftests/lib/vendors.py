@@ -147,7 +147,9 @@ class Workload:
         print(*words, file=self.commands, flush=True)
 
     def receive(self) -> list[int]:
-        if not select.select([self.answers], [], [], PATIENCE_S)[0]:
+        answers = select.poll()
+        answers.register(self.answers)
+        if not answers.poll(PATIENCE_S * 1000):
             raise TimeoutError(f"{self.process.args!r} gave no answer in {PATIENCE_S} s")
         line = self.answers.readline()
         assert line.endswith("\n"), f"{self.process.args!r} ended with {self.process.wait()}"
