@@ -85,7 +85,9 @@ def test_a_full_disk_is_named_with_its_mount(path, env):
     assert [each["path"] for each in report["worst_files"]] == [str(it.path)]
 
 
+@pytest.mark.kernels("newest")
 def test_a_gpu_that_cannot_pin_memory_for_peers():
+    """nvidia-fs leaks then, which would fail a kernel with kmemleak."""
     with job() as it, setting("nvidia", no_pinning="Y"), setting("gpuio_acct", library="N"):
         report = launched(it.command)
     assert "GPUDirect RDMA" in causes(report)["pinning"]

@@ -5,8 +5,9 @@ import ctypes
 from contextlib import ExitStack
 
 import pytest
-from guest import GPU0, MIB, drive, load_module, run, unload_module
+from guest import GPU0, MIB, drive, getstats, load_module, run, unload_module
 from meter import Meter
+from setups import volume
 from vendors import CUFILE_P2PDMA, Library, Plain, nvidia
 
 pytestmark = [pytest.mark.stock, pytest.mark.p2pdma]
@@ -37,6 +38,15 @@ def test_each_byte_of_a_library_is_on_its_path_once(grace):
         assert meter.take().paths == {"fastpath p2pdma read gpu0": (1, 0, MIB),
                                       "fallback read gpu0": (1, 0, 1000)}
         assert meter.coverage("fastpath") == "complete"
+
+
+@pytest.mark.parametrize("grace", ["GH200"], indirect=True)
+def test_the_self_check_finds_the_real_librarys_fallback(grace):
+    with volume(device=drive("near"), size=MIB) as path:
+        result = getstats("--self-check", path)["self_check"]
+    assert result["agree"]
+    assert [(each["fallback"]["read"]["bytes"], each["unclassified"]["read"]["bytes"])
+            for each in result["runs"]] == [(4096 + MIB + 1000, 0)] * 4
 
 
 @pytest.mark.cpuless_node
