@@ -193,8 +193,9 @@ def test_a_shell_suspends_and_resumes_a_launch_that_reads_the_terminal():
             seen += os.read(master, 4096)
         seen = seen.partition(text)[2]
 
-    with subprocess.Popen(["setsid", "-c", "bash", "--norc", "-ib"], stdin=terminal,
-                          stdout=terminal, stderr=terminal,
+    # A script's background job, as in run-all, ignores SIGINT, and a shell hands that on.
+    with subprocess.Popen(["env", "--default-signal", "setsid", "-c", "bash", "--norc", "-ib"],
+                          stdin=terminal, stdout=terminal, stderr=terminal,
                           env=os.environ | {"PS1": "ready>"}) as shell:
         try:
             expect(f"{TOOL} -- sed -u s/in/out/ &\n".encode(), b"Stopped")

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from client import NEAR, TOOL, amd_server, gpu_read, moved, read, refusal, text, tool
+from client import NEAR, TOOL, amd_server, gpu_read, moved, read, refusal, text
 from guest import GPU1, getstats, run
 from vendors import HIPFILE, Library
 
