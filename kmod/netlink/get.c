@@ -154,7 +154,10 @@ int gpuio_watch_add_doit(struct sk_buff *request, struct genl_info *info)
 		return -EPERM;
 	pid = gpuio_find_process(ATTR(info, PID));
 	if (pid) {
+		mutex_lock(&gpuio_reaper_lock);
 		mutex_lock(&gpuio_lock);
+		gpuio_subscribers_sweep();
+		mutex_unlock(&gpuio_reaper_lock);
 		err = add_watch(request, info, pid);
 		mutex_unlock(&gpuio_lock);
 	}
@@ -174,6 +177,7 @@ static int start_listening(struct sk_buff *request, struct genl_info *info, u64 
 	if (!err) {
 		mutex_lock(&gpuio_reaper_lock);
 		mutex_lock(&gpuio_lock);
+		gpuio_subscribers_sweep();
 		subscriber = gpuio_subscriber_get(request);
 		err = subscriber ? gpuio_subscriber_listen(subscriber, &viewer, want) : -ENOMEM;
 		if (!err)

@@ -55,7 +55,7 @@ typedef int gpuio_read_fn(void *subject, struct gpuio_record *record);
 /* Send a record to every listener whose namespace has @pid, or to all, without waiting for any. */
 void gpuio_subscribers_notify(u8 command, struct pid *pid, gpuio_read_fn *read, void *subject);
 
-/* Forget the sockets that were closed. */
+/* Forget the sockets that were closed: now and then, and before a limit is applied. */
 void gpuio_subscribers_sweep(void);
 
 /* It takes both locks. */

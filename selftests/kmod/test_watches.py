@@ -4,10 +4,11 @@
 import errno
 import os
 import signal
+from contextlib import ExitStack
 
 import pytest
-from guest import load_module, wait_for
-from identities import in_child
+from guest import NOBODY, load_module, wait_for
+from identities import become, in_child
 from netlink import Family
 from tasks import BLOCK, exec_from_thread, memory_used, moved, refusal
 
@@ -71,6 +72,24 @@ def test_a_watcher_among_the_descendants_is_left_out(family, worker):
 
     worker().read(2)
     assert in_child(watch) == 2 * BLOCK
+
+
+@pytest.mark.parametrize("request_name", ["watch-add", "listen"])
+def test_only_open_sockets_count_against_a_users_limits(family, request_name):
+    """As when a loop measures each of its short steps."""
+    def subscribe():
+        become(NOBODY)
+        request = {"pid": os.getpid()} if request_name == "watch-add" else {"want": ["starts"]}
+        with ExitStack() as sockets:
+            for _ in range(63):
+                sockets.enter_context(Family()).do(request_name, **request)
+            for _ in range(20):
+                with Family() as brief:
+                    brief.do(request_name, **request)
+            sockets.enter_context(Family()).do(request_name, **request)
+            return refusal(sockets.enter_context(Family()).do, request_name, **request)
+
+    assert in_child(subscribe) == errno.EUSERS
 
 
 def test_watches_overlap_without_disturbing_each_other(family, worker):

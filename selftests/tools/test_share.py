@@ -160,6 +160,27 @@ def test_a_warm_pread_counts_in_every_scope(files):
         report["bypass"]["read"]["cached_bytes"]
 
 
+def test_what_was_read_before_the_gpu_was_opened_is_held_against_the_share(files):
+    """It comes before the tests that measure pytest, whose watch lingers for up to a second."""
+    small, big = files
+    early = ["sh", "-c", 'cat "$0" >/dev/null; exec "$@"', big]
+    with Library(CUFILE, prefix=early) as program:
+        by_cufile(program, big)
+        report = getstats("-p", program.pid)
+        gates = [tool("-p", program.pid, f"--require-fastpath{share}")
+                 for share in ("", "=60", "=40")]
+        with gpuio.measure(pid=program.pid) as block:
+            by_cufile(program, small)
+    gap = report["coverage"]["bypass"]
+    assert gap["cause"] == "late-start" and BIG <= gap["missed_bytes_max"] < BIG + MIB
+    assert [done.returncode for done in gates] == [1, 1, 0]
+    assert [bool(gpuio.Report(report).verdict(share)) for share in (None, 60, 40)] == \
+        [False, False, True]
+    assert words(gates[0].stdout).startswith(f"Fastpath share: {report['headline']} Waited")
+    assert "up to 30." in gates[0].stdout.splitlines()[0] and "up to 30." in gates[0].stderr
+    block.assert_fastpath(100)
+
+
 @pytest.mark.sample("spawn", "mapping")
 @pytest.mark.parametrize("how", ["spawn", "forkserver", "mapping"])
 def test_workers_and_loads_before_cuda_count(files, how):
@@ -259,26 +280,6 @@ def test_the_default_gate_allows_a_little_bypass_and_no_fallback(files):
     slow = launch(f"{fast}; CUFILE_FORCE_COMPAT_MODE=true cufile-read {tiny} {MIB}")
     slow.fails_at(BIG, BIG + 4 * KIB, tiny)
     assert slow.report.verdict(99) and slow.block.verdict(99)
-
-
-def test_what_was_read_before_the_gpu_was_opened_is_held_against_the_share(files):
-    small, big = files
-    early = ["sh", "-c", 'cat "$0" >/dev/null; exec "$@"', big]
-    with Library(CUFILE, prefix=early) as program:
-        by_cufile(program, big)
-        report = getstats("-p", program.pid)
-        gates = [tool("-p", program.pid, f"--require-fastpath{share}")
-                 for share in ("", "=60", "=40")]
-        with gpuio.measure(pid=program.pid) as block:
-            by_cufile(program, small)
-    gap = report["coverage"]["bypass"]
-    assert gap["cause"] == "late-start" and BIG <= gap["missed_bytes_max"] < BIG + MIB
-    assert [done.returncode for done in gates] == [1, 1, 0]
-    assert [bool(gpuio.Report(report).verdict(share)) for share in (None, 60, 40)] == \
-        [False, False, True]
-    assert words(gates[0].stdout).startswith(f"Fastpath share: {report['headline']} Waited")
-    assert "up to 30." in gates[0].stdout.splitlines()[0] and "up to 30." in gates[0].stderr
-    block.assert_fastpath(100)
 
 
 def test_a_loader_that_maps_its_file_is_listed_and_has_an_exit_record(files):
