@@ -3,11 +3,12 @@
 
 import errno
 import os
+from contextlib import suppress
 
 import pytest
 from guest import KIB, PATIENCE_S, load_module, run, wait_for
 from identities import ALICE, BOB
-from netlink import OPERATIONS, REQUESTS, encode, sample
+from netlink import OPERATIONS, REQUESTS, Family, Refused, encode, sample
 from tasks import BLOCK, PATH, SCALE, SEED, coverage, losses, memory_used, moved
 
 pytest_plugins = ["tasks"]
@@ -40,6 +41,12 @@ def test_each_malformed_request_gets_an_answer_or_a_clean_error(family, worker, 
     # A cgroup's path, and a route's place in its scope, are stored when they are first asked for.
     family.dump("cgroup-get", want=["details"])
     family.dump("task-get", want=["details"])
+    # A process that was watched keeps its entry while it lives, and root's noise may name any.
+    for pid in filter(str.isdigit, os.listdir("/proc") if user is None else []):
+        with Family() as brief, suppress(Refused):
+            brief.do("watch-add", pid=int(pid))
+    # This drops the closed sockets.
+    family.do("listen", want=["starts"])
     before = memory_used(family)
     output = run("netlink-noise", family.id, SEED, NOISE, user=user, timeout=PATIENCE_S * SCALE,
                  input="\n".join(request.hex() for request in good_requests(process.pid))).stdout
