@@ -73,7 +73,10 @@ static unsigned int gpu_of_mapping(const struct gpuio_role *role, const struct v
 	return READ_ONCE(role->memory) & gpuio_gpu_bit(gpu) ? gpu : GPUIO_GPU_UNKNOWN;
 }
 
-/* CUDA keeps device addresses inaccessible to the CPU, and ROCm maps them by frame number. */
+/*
+ * CUDA keeps device addresses inaccessible to the CPU, and ROCm maps them by frame number. With a
+ * coherent GPU, any other page may turn out to be that GPU's when it is first touched.
+ */
 static unsigned int ask_mapping(const struct gpuio_role *role, unsigned long address)
 {
 	unsigned int answer = GPUIO_NO_ANSWER;
@@ -86,7 +89,7 @@ static unsigned int ask_mapping(const struct gpuio_role *role, unsigned long add
 		answer = GPUIO_GPU_UNKNOWN;
 	else if (!vma_is_accessible(vma) || vma->vm_flags & VM_PFNMAP)
 		answer = gpu_of_mapping(role, vma);
-	else if (!(vma->vm_flags & (VM_IO | VM_MIXEDMAP)))
+	else if (!(vma->vm_flags & (VM_IO | VM_MIXEDMAP)) && !READ_ONCE(gpuio_has_coherent_gpu))
 		answer = GPUIO_HOST_MEMORY;
 	mmap_read_unlock(current->mm);
 	return answer;
