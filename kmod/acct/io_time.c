@@ -77,10 +77,9 @@ static void add_to_line(struct gpuio_io_time *time, dev_t device, u64 start, u64
 
 bool gpuio_io_time_add(struct gpuio_io_time *time, dev_t device, bool and_all, u64 start, u64 end)
 {
-	bool contended = !spin_trylock(&time->lock);
+	bool contended = spin_is_locked(&time->lock);
 
-	if (contended)
-		spin_lock(&time->lock);
+	spin_lock(&time->lock);
 	if (and_all)
 		add_to_line(time, GPUIO_ALL_STORAGE, start, end);
 	add_to_line(time, device, start, end);
