@@ -77,15 +77,13 @@ static void add_to_line(struct gpuio_io_time *time, dev_t device, u64 start, u64
 
 bool gpuio_io_time_add(struct gpuio_io_time *time, dev_t device, bool and_all, u64 start, u64 end)
 {
-	bool contended = false;
+	bool contended;
 
-	if (!spin_trylock(&time->lock)) {
-		contended = true;
-		spin_lock(&time->lock);
-	}
+	spin_lock(&time->lock);
 	if (and_all)
 		add_to_line(time, GPUIO_ALL_STORAGE, start, end);
 	add_to_line(time, device, start, end);
+	contended = spin_is_contended(&time->lock);
 	spin_unlock(&time->lock);
 	return contended;
 }
