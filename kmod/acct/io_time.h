@@ -43,7 +43,7 @@ void gpuio_io_time_free(struct gpuio_io_time *time);
  * @end: When it ended.
  *
  * Context: Interrupts off.
- * Return: Whether it had to wait for the lock.
+ * Return: Whether another had to wait for the lock.
  */
 bool gpuio_io_time_add(struct gpuio_io_time *time, dev_t device, bool and_all, u64 start, u64 end);
 
