@@ -320,14 +320,13 @@ static void describe_sources(struct check *check, const struct gpuio_status *sta
 	check_line(check, "Sources", "so the GPU of a fallback may be unknown");
 }
 
-void check_coverage(struct check *check, struct json_object *parent,
-		    const struct gpuio_record *record)
+static void describe_coverage(struct check *check, struct gpuio_status *status)
 {
-	struct json_object *paths = put_object(parent, "coverage");
+	struct json_object *paths = put_object(check->report, "coverage");
 	char text[256] = "";
 
 	for (int i = 0; i < COVERAGES; i++) {
-		const struct gpuio_coverage *coverage = gpuio_coverage(record, covered_path(i));
+		const struct gpuio_coverage *coverage = status_coverage(status, covered_path(i));
 		const char *name = gpuio_name(GPUIO_NAMES_PATH, covered_path(i));
 		const char *state = gpuio_name(GPUIO_NAMES_COVERAGE_STATE, coverage->state);
 		const char *cause = gpuio_name(GPUIO_NAMES_CAUSE, coverage->cause);
@@ -346,16 +345,6 @@ void check_coverage(struct check *check, struct json_object *parent,
 	}
 	if (*text)
 		check_line(check, "Coverage", "%s", text);
-}
-
-static void describe_coverage(struct check *check, struct gpuio_status *status)
-{
-	struct gpuio_record newcomer = { };
-
-	for (int i = 0; i < COVERAGES; i++)
-		*record_coverage(&newcomer, covered_path(i)) =
-			*status_coverage(status, covered_path(i));
-	check_coverage(check, check->report, &newcomer);
 }
 
 static void describe_losses(struct check *check, const struct gpuio_status *status)

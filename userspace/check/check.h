@@ -34,8 +34,4 @@ void check_line(struct check *check, const char *title, const char *format, ...)
  */
 int check_machine(struct check *check);
 
-/* Describe the coverage of each path, and add it to @parent. */
-void check_coverage(struct check *check, struct json_object *parent,
-		    const struct gpuio_record *record);
-
 #endif

@@ -88,11 +88,11 @@ static void compare(struct json_object *list, const char *what, uint64_t ours, u
 /* The vendor's runtime may read files of its own. */
 static struct gpuio_counters bypass_of(const struct report *report, const char *file)
 {
-	char path[PATH_MAX], escaped[SAFE_PATH];
+	char path[PATH_MAX];
 
-	gpuio_escape(realpath(file, path) ?: file, escaped, sizeof(escaped));
+	file = realpath(file, path) ?: file;
 	for_each(each, report_files(report))
-		if (has_text(each, "path", escaped))
+		if (has_text(each, "path", safe(file)))
 			return report_counters(part_of(report, each), "bypass", NULL);
 	return (struct gpuio_counters){ };
 }
