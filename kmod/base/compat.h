@@ -23,6 +23,10 @@
 
 #include "conftest.h"
 
+#ifndef CONFIG_KPROBES
+#error "gpuio_acct needs a kernel with CONFIG_KPROBES"
+#endif
+
 #ifdef CONFIG_PREEMPT_RT
 #error "gpuio_acct locks and allocates with interrupts off, which PREEMPT_RT forbids"
 #endif

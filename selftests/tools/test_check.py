@@ -21,6 +21,7 @@ def test_check_without_the_module():
     report = getstats("--check", user=NOBODY)
     assert report["kernel"]["release"] == os.uname().release
     assert report["kernel"]["p2pdma"] == configured("PCI_P2PDMA")
+    assert report["kernel"]["kprobes"] and report["kernel"]["uprobes"]
     assert not report["module"]["loaded"]
     assert [(entry["path"], entry["state"]) for entry in report["libraries"]] == \
         [(INSTALLED, "unwatched")]

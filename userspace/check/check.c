@@ -35,18 +35,14 @@ void check_line(struct check *check, const char *title, const char *format, ...)
 	putchar('\n');
 }
 
-static const char *kernel_has(struct json_object *kernel, const char *key, const char *release,
-			      const char *option)
+static const char *kernel_has(struct json_object *kernel, const char *key, enum feature feature)
 {
-	char value[SYSFS_TEXT];
-	bool has = sysfs_field(value, option, "/boot/config-%s", release);
-
-	if (!has && !sysfs_field(value, "CONFIG_", "/boot/config-%s", release)) {
+	if (!machine_lacks(FEATURE_HIDDEN_SYMBOLS)) {
 		put_text(kernel, key, NULL);
 		return "unknown";
 	}
-	put_flag(kernel, key, has);
-	return has ? "yes" : "no";
+	put_flag(kernel, key, !machine_lacks(feature));
+	return machine_lacks(feature) ? "no" : "yes";
 }
 
 static void describe_kernel(struct check *check)
@@ -58,8 +54,9 @@ static void describe_kernel(struct check *check)
 	uname(&names);
 	put_text(kernel, "release", names.release);
 	put_text(kernel, "machine", names.machine);
-	p2pdma = kernel_has(kernel, "p2pdma", names.release, "CONFIG_PCI_P2PDMA=y");
-	uprobes = kernel_has(kernel, "uprobes", names.release, "CONFIG_UPROBES=y");
+	p2pdma = kernel_has(kernel, "p2pdma", FEATURE_P2PDMA);
+	uprobes = kernel_has(kernel, "uprobes", FEATURE_UPROBES);
+	kernel_has(kernel, "kprobes", FEATURE_KPROBES);
 	check_line(check, "Kernel", "%s %s; P2PDMA: %s, uprobes: %s", names.release, names.machine,
 		   p2pdma, uprobes);
 }
@@ -71,7 +68,8 @@ static void describe_module(struct check *check, const struct gpuio_status *stat
 	put_text(check->report, "version", GPUIO_VERSION);
 	put_flag(module, "loaded", status);
 	if (!status) {
-		check_line(check, "Module",
+		check_line(check, "Module", "%s", machine_lacks(FEATURE_KPROBES) ?
+			   "cannot run on this kernel: boot one with CONFIG_KPROBES" :
 			   "not loaded, so nothing is measured: sudo modprobe gpuio_acct");
 		return;
 	}
@@ -206,6 +204,8 @@ static const char *fastpath_fault(const struct machine *machine, int source)
 		return "no GPU of AMD's has P2P memory";
 	if (source == GPUIO_ACCT_SOURCE_AIS)
 		return machine_lacks(FEATURE_AIS) ? "this amdgpu has no AIS" : NULL;
+	if (machine_lacks(FEATURE_P2PDMA))
+		return "the kernel was built without CONFIG_PCI_P2PDMA";
 	if (!p2p)
 		return "no GPU has P2P memory";
 	return kernel_predates_p2pdma_io() ? "it needs Linux 6.2 or RHEL 9.4" : NULL;

@@ -13,7 +13,13 @@ static unsigned int features_of(const char *name)
 	static const struct {
 		const char *prefix;
 		enum feature feature;
-	} hooks[] = {
+	} functions[] = {
+		{ "kfd_ais_rw_file", FEATURE_AIS },
+		{ "pci_p2pdma_add_resource", FEATURE_P2PDMA },
+		{ "dma_pci_p2pdma_supported", FEATURE_P2PDMA_MAPPING },
+		{ "register_kprobes", FEATURE_KPROBES },
+		{ "uprobe_register", FEATURE_UPROBES },
+	}, hooks[] = {
 		{ "nvme_v", FEATURE_NVME_HOOKS },
 		{ "nvme_rdma_", FEATURE_NVME_RDMA_HOOKS },
 		{ "rpcrdma_", FEATURE_NFS_HOOKS },
@@ -26,16 +32,14 @@ static unsigned int features_of(const char *name)
 	};
 	unsigned int features = FEATURE_ANY_HOOKS;
 
-	if (!strncmp(name, "kfd_ais_rw_file", strlen("kfd_ais_rw_file")))
-		return FEATURE_AIS;
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		if (*name == *functions[i].prefix &&
+		    !strncmp(name, functions[i].prefix, strlen(functions[i].prefix)))
+			return functions[i].feature;
 	/* The callbacks with which it lists a stack's members; they cannot be inlined. */
 	if (strstr(name, "slave") && strstr(name, "[amdgpu]") &&
 	    (strstr(name, "ais_") || strstr(name, "filldir")))
 		return FEATURE_AIS_STACKS;
-	if (!strncmp(name, "pci_p2pdma_add_resource", strlen("pci_p2pdma_add_resource")))
-		return FEATURE_P2PDMA;
-	if (!strncmp(name, "dma_pci_p2pdma_supported", strlen("dma_pci_p2pdma_supported")))
-		return FEATURE_P2PDMA_MAPPING;
 	if (!strstr(name, "_register_nvfs_dma_ops"))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)

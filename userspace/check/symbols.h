@@ -19,6 +19,9 @@ enum feature {
 	FEATURE_P2PDMA = 1 << 10,
 	FEATURE_P2PDMA_MAPPING = 1 << 11,
 	FEATURE_SCATEFS_HOOKS = 1 << 12,
+	FEATURE_KPROBES = 1 << 13,
+	FEATURE_UPROBES = 1 << 14,
+	FEATURE_HIDDEN_SYMBOLS = 1 << 15,
 };
 
 /* Whether it is known to be absent. The symbols are read again only if the modules changed. */
