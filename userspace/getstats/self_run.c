@@ -123,10 +123,10 @@ static void compare_all(struct json_object *list, const struct report *report,
 		return;
 	compare(list, "calls that returned", calls.ops, workload->calls);
 	compare(list, "bytes returned", calls.bytes, workload->bytes);
-	if (!workload->has_totals)
-		return;
-	compare(list, "calls in the library's statistics", calls.ops, workload->own_calls);
-	compare(list, "bytes in the library's statistics", calls.bytes, workload->own_bytes);
+	/* Not its count of calls, which is too high in libcufile 1.15. */
+	if (workload->has_totals)
+		compare(list, "bytes in the library's statistics", calls.bytes,
+			workload->own_bytes);
 }
 
 static void put_result(struct json_object *json, const struct workload *workload,

@@ -191,7 +191,6 @@ static void collect_statistics(struct workload *workload)
 	    totals->buf_register_ops.ok + totals->buf_register_ops.err != 1)
 		return;
 	workload->has_totals = true;
-	workload->own_calls = totals->read_ops.ok;
 	workload->own_bytes = totals->read_bytes;
 
 	while (length > known && room[length - 1] == UINT64_MAX)

@@ -16,9 +16,8 @@
  * @wrong_calls: those whose data differs from pread()'s
  * @preads: the reads that it made itself for that
  * @pread_bytes: what those returned
- * @has_totals: the library gave @own_calls and @own_bytes
- * @own_calls: by the library's statistics
- * @own_bytes: likewise
+ * @has_totals: the library gave @own_bytes
+ * @own_bytes: by the library's statistics
  * @has_paths: the library gave @own_direct and @own_posix
  * @own_direct: slices of calls that it says went straight to the GPU
  * @own_posix: slices that it says went through host memory
@@ -35,7 +34,6 @@ struct workload {
 	uint64_t preads;
 	uint64_t pread_bytes;
 	bool has_totals;
-	uint64_t own_calls;
 	uint64_t own_bytes;
 	bool has_paths;
 	uint64_t own_direct;

@@ -50,7 +50,8 @@ EXPORT ssize_t hipFileRead(void *handle, void *buffer, size_t size, off_t offset
 	ssize_t result = innerRead(handle, buffer, size, offset, skip);
 
 	if (result >= 0) {
-		totals.read.ok++;
+		/* As libcufile 1.15, it counts more calls than were made. */
+		totals.read.ok += 2;
 		totals.read_bytes += result;
 	}
 	return result;
