@@ -60,6 +60,10 @@ def refused(document, files, served):
          missed_bytes_max=8 * MIB),
      "100% of 1.00 MiB that was measured; up to 8.00 MiB came before, so measure from the start",
      "unknown"),
+    # Importing Transformers reads this much, which must not hide where the data went.
+    (gap(report(bypass=16384 * MIB), "bypass", state="partial", cause="late-start",
+         missed_bytes_max=82 * MIB),
+     "0% of 16.0 GiB that was measured; none of it used cuFile", "too-low"),
     (report() | {"ran_elsewhere": "srun"}, "unknown, as srun ran the work elsewhere; use --job ID",
      "no-io"),
 ])

@@ -72,7 +72,7 @@ static bool shows_all(const struct report *report)
 	struct share share = report_share(report);
 	struct json_object *json = report->json;
 
-	return !share.unknown && !share.may_be_higher && share.unseen <= share.total / 100 &&
+	return !share.unknown && !share.may_be_higher && !share_may_lack_much(share) &&
 	       !member(json, "storage") && !member(json, "ran_elsewhere") &&
 	       !member(json, "children_bytes") &&
 	       !has_text(member(json, "needs_probes"), "for", "rdma");

@@ -60,7 +60,7 @@ static struct text remark_on(const struct report *report)
 		return text_of("any RDMA is missing, as that needs probes");
 	if (!report_measures(report, "bypass") && !report_predates_bypass(report))
 		return text_of("for I/O outside %s, " RUN_CHECK, library);
-	if (share.unseen && share.unseen != NO_LIMIT && share.came_before)
+	if (share_may_lack_much(share) && share.unseen != NO_LIMIT && share.came_before)
 		return text_of("up to %s came before, so measure from the start",
 			       human_bytes(share.unseen).s);
 	if (!share_has_much_bypass(share))

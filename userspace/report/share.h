@@ -50,6 +50,12 @@ static inline bool share_has_much_bypass(struct share share)
 	return !reaches(share.total - share.bypass, share.total, NEARLY_ALL);
 }
 
+/* Python's imports may have been data for all that we know, but are little beside a job's. */
+static inline bool share_may_lack_much(struct share share)
+{
+	return !reaches(share.total, (__uint128_t)share.total + share.unseen, NEARLY_ALL);
+}
+
 /* Rounded down. There must be some bytes. */
 static inline uint32_t share_millionths(struct share share)
 {
