@@ -60,15 +60,17 @@ bool gpuio_is_software(struct file *file)
 	return software;
 }
 
-/* Settings, locales, and what packages keep beside their code. */
+/* Settings, locales, what packages keep beside their code, and what kernels are compiled from. */
 static bool is_software_path(const char *path)
 {
 	static const char * const tops[] = {
 		"/etc/", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/share/",
-		"/run/udev/",
+		"/run/udev/", "/usr/include/", "/usr/local/cuda", "/opt/rocm",
+		"/tmp/tempfile-",	/* XLA's */
 	};
 	static const char * const folders[] = {
 		"/site-packages/", "/dist-packages/", "/__pycache__/", "/.nv/", "/.triton/",
+		"/.cupy/", "/.cache/torch/kernels/", "/torchinductor_",
 	};
 	unsigned int i;
 

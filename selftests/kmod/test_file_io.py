@@ -284,8 +284,11 @@ def test_a_buffered_read_that_goes_past_the_page_cache_is_no_cache_hit(program, 
 @pytest.mark.stock
 class TestWhatIsLeftOut:
     def test_software(self, program, meter, data, directory):
-        (directory / "site-packages").mkdir()
-        for name in "libtorch.so.2", "module.pyc", "module.py", "cufile.json", "site-packages/x.h":
+        for name in ("libtorch.so.2", "module.pyc", "module.py", "cufile.json", "site-packages/x.h",
+                     "torchinductor_root/fxgraph/bz/.686.tmp", ".cupy/kernel_cache/tmpiu5n7p7l",
+                     ".cache/torch/kernels/j0_arch9.0", "/tmp/tempfile-vm-15c1-693-6642",
+                     "/usr/include/example.h", "/usr/local/cuda-13.0/nvvm/libdevice.10.bc"):
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
             (directory / name).write_bytes(bytes(64 * KIB))
             fd = program.fd(directory / name)
             assert program("host plain read", fd, MIB, 0) == [64 * KIB]
