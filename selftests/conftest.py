@@ -65,7 +65,7 @@ def pytest_itemcollected(item):
 def pytest_collection_modifyitems(config, items):
     """Leave out what is meant for another kernel. A skip then always means something amiss."""
     has = {"p2pdma": guest.configured("PCI_P2PDMA"), "debug_kernel": guest.configured("KUNIT"),
-           "two_cpus": os.cpu_count() > 1,
+           "two_cpus": os.cpu_count() > 1, "real_gpu": False,
            "iommu": any(Path("/sys/class/iommu").glob("*")),
            "two_sockets": (NODE1 / "cpu1").exists(),
            "cpuless_node": NODE1.exists() and not (NODE1 / "cpulist").read_text().strip()}

@@ -6,7 +6,7 @@ STRESS_SCALE ?= 100
 ARM64_TESTS ?= selftests/kmod selftests/vendors
 
 .PHONY: demo test test-whole test-slow test-races test-host test-sockets test-scaling test-fuzz
-.PHONY: test-iommu test-oldest test-clients
+.PHONY: test-iommu test-oldest test-clients test-gpu
 .PHONY: test-arm64 test-released test-cluster test-kubernetes lint bench bench-iops stress
 
 # DKMS runs in the guest's root before the boot: emulated, it takes many minutes.
@@ -46,6 +46,13 @@ test-cluster:
 test-clients:
 	$(MACHINE) --cpus 1 --environment selftests/clients/environment --timeout 7200 -- \
 		pytest -v --durations=0 selftests/clients/test_frameworks.py
+
+# On this machine's own GPU, and without the module.
+test-gpu:
+	rm -rf $(O)/gpu && mkdir -p $(O)/gpu && cp -r --parents kmod/base selftests/doubles $(O)/gpu
+	$(MAKE) -sC $(O)/gpu/selftests/doubles/observer install DESTDIR=$(abspath $(O))/gpu
+	$(MAKE) -sC $(O)/gpu/selftests/doubles/workload install DESTDIR=$(abspath $(O))/gpu
+	PATH=$(abspath $(O))/gpu/usr/local/bin:$$PATH python3 -m pytest --noconftest selftests/gpu
 
 test-kubernetes:
 	selftests/cluster/kubernetes

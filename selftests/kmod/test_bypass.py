@@ -199,6 +199,16 @@ def test_a_program_that_was_there_first_counts_from_the_load(data):
 
 
 @pytest.mark.stock
+def test_one_that_has_nvml_too_is_known_by_its_context(data):
+    """As PyTorch has."""
+    with Library(CUFILE_P2PDMA, env=NVML) as program, Plain(0, env=NVML) as monitor:
+        program.alloc(0, MIB)
+        load_module()
+        assert [each[2] for each in read(program, data).values()] == [KIB]
+        assert read(monitor, data) == {}
+
+
+@pytest.mark.stock
 def test_a_program_that_has_loaded_cuobject_is_not_known_to_be_idle(family, data, tmp_path):
     """Only the library's name matters."""
     client = shutil.copy(DOUBLES / "libnvidia-ml.so.1", tmp_path / "libcuobjclient.so.1")

@@ -187,7 +187,8 @@ int cuDevicePrimaryCtxRetain(void **context, int device)
 	if (__atomic_exchange_n(&devices[device].active, true, __ATOMIC_RELAXED))
 		return 0;
 	memcpy(params.uuid, devices[device].id.uuid, NV_UUID_LEN);
-	if (ioctl(uvm, UVM_REGISTER_GPU_VASPACE, &params) || params.status != NV_OK)
+	if (ioctl(uvm, UVM_REGISTER_GPU_VASPACE, &params) || params.status != NV_OK ||
+	    mmap(NULL, ALLOC_UNIT, PROT_READ | PROT_WRITE, MAP_SHARED, uvm, 0) == MAP_FAILED)
 		return ERROR_INVALID_DEVICE;
 	return 0;
 }

@@ -42,9 +42,16 @@ static long uvm_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 	}
 }
 
+/* Nothing touches the double's mapping. */
+static int uvm_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	return 0;
+}
+
 static const struct file_operations uvm_fops = {
 	.owner		= THIS_MODULE,
 	.unlocked_ioctl	= uvm_ioctl,
+	.mmap		= uvm_mmap,
 	.release	= uvm_release,
 };
 
