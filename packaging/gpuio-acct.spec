@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 %global module gpuio_acct
+# Empty while the build's dependencies are not installed yet.
+%global capstone_major %(pkg-config --silence-errors --modversion capstone | cut -d. -f1)
 # For an rpm without Fedora's Python macros.
 %{!?python3_sitearch:%global python3_sitearch %{_prefix}/lib/python3/dist-packages}
 
@@ -32,6 +34,8 @@ The source of the gpuio_acct kernel module, which DKMS builds for each kernel.
 
 %package -n gpuio-tools
 Summary:        Reports on GPU storage I/O
+# gpuio-getstats loads it only when it needs it, so rpmbuild does not see that.
+Requires:       libcapstone.so.%{capstone_major}()(64bit)
 
 %description -n gpuio-tools
 gpuio-getstats shows which way the bytes of a process, container or GPU went.

@@ -2,6 +2,7 @@
 """The tarball and the packages, in the test machine's root without a boot."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,15 @@ def test_the_python_deb_writes_a_page_by_itself_and_is_purged(debs, tmp_path):
     assert "100% of 24.0 MiB" in slow("python3", "-m", "gpuio", "report", AFTER, cwd=tmp_path)
     slow("dpkg", "--purge", "python3-gpuio")
     assert not list(Path("/usr/lib/python3/dist-packages").glob("gpuio*"))
+
+
+def test_the_tools_depend_on_the_capstone_that_they_load(debs, rpms, tmp_path):
+    run("dpkg-deb", "-x", debs["gpuio-tools"], tmp_path)
+    [soname] = re.findall(r"libcapstone\.so\.\d+",
+                          run("strings", tmp_path / "usr/bin/gpuio-getstats").stdout)
+    owner = run("dpkg-query", "--search", f"*/{soname}").stdout.split(":")[0]
+    assert owner in run("dpkg-deb", "-f", debs["gpuio-tools"], "Depends").stdout.strip().split(", ")
+    assert f"{soname}()(64bit)" in run("rpm", "-qRp", rpms["gpuio-tools"]).stdout.split()
 
 
 def test_rpmbuild_builds_the_spec(rpms):

@@ -5,6 +5,9 @@ MODPROBEDIR ?= $(PREFIX)/lib/modprobe.d
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
+# It loads Capstone itself. The packages name that dependency by hand.
+$(O)/discover/decode.o: packages += capstone
+
 .PHONY: install-attach
 install: install-attach
 

@@ -3,6 +3,7 @@
 #define CAPSTONE_AARCH64_COMPAT_HEADER
 
 #include <capstone/capstone.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,31 @@
 #define X86_RET		0xc3
 #define X86_REP		0xf3
 #define X86_BND		0xf2
+
+#define SONAME_OF(major)	"libcapstone.so." #major
+#define SONAME(major)		SONAME_OF(major)
+
+/* To load Capstone takes as long as all the rest of a start, and few runs decode anything. */
+static struct {
+	typeof(cs_open) *cs_open;
+	typeof(cs_close) *cs_close;
+	typeof(cs_option) *cs_option;
+	typeof(cs_malloc) *cs_malloc;
+	typeof(cs_free) *cs_free;
+	typeof(cs_disasm_iter) *cs_disasm_iter;
+	typeof(cs_insn_group) *cs_insn_group;
+} capstone;
+
+#define BIND(library, name)	(capstone.name = dlsym(library, #name))
+
+static bool load_capstone(void)
+{
+	void *library = dlopen(SONAME(CS_API_MAJOR), RTLD_NOW);
+
+	return library && BIND(library, cs_open) && BIND(library, cs_close) &&
+	       BIND(library, cs_option) && BIND(library, cs_malloc) && BIND(library, cs_free) &&
+	       BIND(library, cs_disasm_iter) && BIND(library, cs_insn_group);
+}
 
 struct decoder {
 	csh handle;
@@ -26,15 +52,16 @@ struct decoder *decoder_open(int machine, bool fixed)
 	struct decoder *decoder = calloc(1, sizeof(*decoder));
 	bool x86 = machine == EM_X86_64;
 
-	if (!decoder || cs_open(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, x86 ? CS_MODE_64 : CS_MODE_ARM,
-				&decoder->handle)) {
+	if (!decoder || !load_capstone() ||
+	    capstone.cs_open(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, x86 ? CS_MODE_64 : CS_MODE_ARM,
+			     &decoder->handle)) {
 		free(decoder);
 		return NULL;
 	}
-	cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	capstone.cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	decoder->x86 = x86;
 	decoder->fixed = fixed;
-	decoder->insn = cs_malloc(decoder->handle);
+	decoder->insn = capstone.cs_malloc(decoder->handle);
 	if (decoder->insn)
 		return decoder;
 	decoder_close(decoder);
@@ -44,14 +71,14 @@ struct decoder *decoder_open(int machine, bool fixed)
 void decoder_close(struct decoder *decoder)
 {
 	if (decoder->insn)
-		cs_free(decoder->insn, 1);
-	cs_close(&decoder->handle);
+		capstone.cs_free(decoder->insn, 1);
+	capstone.cs_close(&decoder->handle);
 	free(decoder);
 }
 
 static bool in_group(const struct decoder *decoder, unsigned int group)
 {
-	return cs_insn_group(decoder->handle, decoder->insn, group);
+	return capstone.cs_insn_group(decoder->handle, decoder->insn, group);
 }
 
 static bool is_plain_ret(const cs_insn *insn)
@@ -156,7 +183,7 @@ struct instruction decode(struct decoder *decoder, const uint8_t *code, size_t s
 	size_t left = size;
 
 	if ((!decoder->x86 && address % ARM64_INSTRUCTION_SIZE) ||
-	    !cs_disasm_iter(decoder->handle, &rest, &left, &address, decoder->insn))
+	    !capstone.cs_disasm_iter(decoder->handle, &rest, &left, &address, decoder->insn))
 		return instruction;
 	instruction.size = decoder->insn->size;
 	instruction.flow = decoder->x86 ? read_x86(decoder, &instruction) :

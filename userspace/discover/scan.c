@@ -229,7 +229,7 @@ const char *scan_message(enum scan_result result)
 		[SCAN_TOO_LARGE] = "its ELF tables are too large",
 		[SCAN_NO_SYMBOLS] = "defines no I/O function of cuFile or hipFile (or is stripped)",
 		[SCAN_AMBIGUOUS] = "its entry points cannot be told apart",
-		[SCAN_NO_DECODER] = "Capstone cannot decode this architecture",
+		[SCAN_NO_DECODER] = "Capstone is not installed, or cannot decode this architecture",
 	};
 
 	return messages[result];

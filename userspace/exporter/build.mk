@@ -9,7 +9,7 @@ install: install-exporter
 
 exporter := $(call objects,exporter)
 
-$(exporter) $(O)/gpuio-exporter: private packages += capstone json-c libelf libmicrohttpd
+$(exporter) $(O)/gpuio-exporter: private packages += json-c libelf libmicrohttpd
 # libmicrohttpd's callbacks take more than they need.
 $(O)/exporter/http.o: flags += -Wno-unused-parameter
 

@@ -6,7 +6,7 @@ getstats := $(foreach layer,getstats collect jobs check discover render report c
 all: $(O)/gpuio-getstats
 install: install-getstats
 
-$(getstats) $(O)/gpuio-getstats: private packages += capstone json-c libelf ncursesw smartcols
+$(getstats) $(O)/gpuio-getstats: private packages += json-c libelf ncursesw smartcols
 $(O)/gpuio-getstats: $(getstats) $(libgpuio)
 	$(link)
 

@@ -22,7 +22,7 @@ unwinding-workload: unwinding-workload.cc script.o memory.o
 
 scan-file: scan-file.c $(SCANNER) $(TOOLS)/lib/names.c $(wildcard $(TOOLS)/[dl]*/*.h)
 	$(CC) $(CFLAGS) -Wno-missing-field-initializers -D_GNU_SOURCE -I$(TOOLS) -I$(TOOLS)/lib \
-		-I$(TOOLS)/../uapi -o $@ $(filter %.c,$^) -lelf -lcapstone
+		-I$(TOOLS)/../uapi -o $@ $(filter %.c,$^) -lelf
 
 install: all
 	install -D -t $(DOUBLES_DIR)/returns $(LIBRARIES)
