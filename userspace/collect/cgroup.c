@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/cgroups.h"
 #include "common/coverage.h"
 #include "view.h"
 
@@ -86,4 +87,56 @@ int view_read_others(struct view *view, struct gpuio_record *whole)
 		widen(whole, *other);
 	}
 	return 0;
+}
+
+struct subtree {
+	struct view *view;
+	uint64_t *ids;
+	size_t count;
+};
+
+static void add_cgroup(__attribute__((unused)) const char *path, uint64_t id, void *arg)
+{
+	struct subtree *tree = arg;
+
+	tree->ids = grown(tree->ids, tree->count, sizeof(*tree->ids));
+	tree->ids[tree->count++] = id;
+}
+
+static int id_order(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static int take_resident(struct gpuio_record *process, void *arg)
+{
+	struct subtree *tree = arg;
+	struct view *view = tree->view;
+
+	if (!process->pid ||
+	    !bsearch(&process->cgroup_id, tree->ids, tree->count, sizeof(*tree->ids), id_order))
+		return 0;
+	view->residents = grown(view->residents, view->resident_count, sizeof(*view->residents));
+	view->residents[view->resident_count++] = process->pid;
+	return 0;
+}
+
+int view_read_residents(struct view *view)
+{
+	const struct gpuio_record *top = view->whole.record;
+	struct subtree tree = { view };
+	int err;
+
+	view->resident_count = 0;
+	if (top->end_time || !(view->target.path || *top->cgroup_path))
+		return 0;
+	add_cgroup(NULL, view->id, &tree);
+	cgroups_walk(view->target.path ?: view->options->argument, add_cgroup, &tree);
+	qsort(tree.ids, tree.count, sizeof(*tree.ids), id_order);
+	err = gpuio_dump(view->conn, GPUIO_PROCESS, 0, GPUIO_ACCT_WANT_NO_COUNTERS, take_resident,
+			 &tree);
+	free(tree.ids);
+	return err;
 }

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Fetches what an inquiry needs: files from the module, and a look at programs while they run. */
-#include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 
-#include "common/cgroups.h"
-#include "common/process.h"
 #include "view.h"
 
 static int examine_early(struct gpuio_record *record, void *arg)
@@ -55,20 +51,9 @@ void view_inquire(const struct view *view, struct tally *tally, struct inquiry *
 	inquiry_conclude(inquiry, tally, view->programs, address_of, view);
 }
 
-/**
- * struct search - For a report's files
- * @view: the view
- * @files: those found so far
- * @cgroup: the path of the report's cgroup
- * @pids: the processes in it
- * @count: of @pids
- */
 struct search {
 	const struct view *view;
 	struct files *files;
-	const char *cgroup;
-	pid_t *pids;
-	size_t count;
 };
 
 static int take_file(struct gpuio_record *record, void *arg)
@@ -88,70 +73,33 @@ static int dump_files(struct search *search, pid_t pid)
 			  take_file, search);
 }
 
-static int take_resident(struct gpuio_record *process, void *arg)
-{
-	struct search *search = arg;
-	size_t length = strcmp(search->cgroup, "/") ? strlen(search->cgroup) : 0;
-	char path[PATH_MAX];
-
-	if (!process->pid || !cgroup_of_process(process->pid, path) ||
-	    strncmp(path, search->cgroup, length) || (path[length] && path[length] != '/'))
-		return 0;
-	search->pids = must(reallocarray(search->pids, search->count + 1, sizeof(pid_t)));
-	search->pids[search->count++] = process->pid;
-	return 0;
-}
-
-static int find_residents(struct search *search)
-{
-	if (!*search->cgroup || !proc_is_ours())
-		return 0;
-	return gpuio_dump(search->view->conn, GPUIO_PROCESS, 0, GPUIO_ACCT_WANT_NO_COUNTERS,
-			  take_resident, search);
-}
-
-/* The module keeps files by process, so a cgroup's are those of the processes that are in it. */
-static int dump_files_of_cgroup(struct search *search)
-{
-	int err = find_residents(search);
-
-	for (size_t i = 0; i < search->count; i++)
-		dump_files(search, search->pids[i]);
-	free(search->pids);
-	return err;
-}
-
 int view_read_files(const struct view *view, const struct tally *tally, struct files *files)
 {
-	struct search search = { view, files, view->target.path ?: tally->record->cgroup_path };
+	struct search search = { view, files };
 	int err = 0;
 
+	/* The module keeps files by process, so a cgroup's are those of the processes in it. */
+	for (size_t i = 0; i < view->resident_count; i++)
+		dump_files(&search, view->residents[i]);
 	if (view->scope == GPUIO_WATCH)
 		err = dump_files(&search, 0);
-	else if (tally->scope == GPUIO_CGROUP)
-		err = dump_files_of_cgroup(&search);
 	else if (tally->record->pid)
 		err = dump_files(&search, tally->record->pid);
 	/* A process may go between its totals and its files. */
 	return err && view->options->files ? view_fail(view, err) : STATUS_FINE;
 }
 
-void view_read_ranks(const struct view *view, const struct tally *tally, gpuio_record_fn *fn,
-		     void *arg)
+void view_read_ranks(const struct view *view, gpuio_record_fn *fn, void *arg)
 {
-	struct search search = { view, NULL, view->target.path ?: tally->record->cgroup_path };
 	unsigned int want = GPUIO_ACCT_WANT_DETAILS | GPUIO_ACCT_WANT_BYPASS | GPUIO_ACCT_WANT_TIME;
 	struct gpuio_record *record;
 
 	if (view->scope == GPUIO_WATCH)
 		gpuio_dump(view->conn, GPUIO_WATCH, 0, want, fn, arg);
-	else if (view->scope == GPUIO_CGROUP)
-		find_residents(&search);
-	for (size_t i = 0; i < search.count; i++) {
-		if (gpuio_get(view->conn, GPUIO_PROCESS, search.pids[i], want, &record))
+	for (size_t i = 0; i < view->resident_count; i++) {
+		if (gpuio_get(view->conn, GPUIO_PROCESS, view->residents[i], want, &record))
 			continue;
 		fn(record, arg);
 		gpuio_record_free(record);
 	}
-	free(search.pids);
 }

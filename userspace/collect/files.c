@@ -19,9 +19,7 @@ void files_add(struct files *files, struct gpuio_record *record, struct gpu_set 
 
 	rows_gather(&file.rows, rows_of(record), gpus);
 	restate_bypass(&file);
-	/* Doubles at each power of two. */
-	if (!(files->count & (files->count - 1)))
-		files->all = must(reallocarray(files->all, 2 * files->count + 1, sizeof(file)));
+	files->all = grown(files->all, files->count, sizeof(file));
 	files->all[files->count++] = file;
 }
 

@@ -7,13 +7,8 @@
 
 static void append_member(struct view *view, struct gpuio_record *record)
 {
-	size_t count = view->member_count++;
-
-	/* Doubles at each power of two. */
-	if (!(count & (count - 1)))
-		view->members = must(reallocarray(view->members, 2 * count + 1,
-						  sizeof(*view->members)));
-	view->members[count] = (struct sample){ record };
+	view->members = grown(view->members, view->member_count, sizeof(*view->members));
+	view->members[view->member_count++] = (struct sample){ record };
 }
 
 static int take_member(struct gpuio_record *record, void *view)

@@ -300,7 +300,7 @@ void put_times_of_parts(struct json_object *json, const struct subject *subject)
 	put_gpu_times(json, subject);
 	/* The module has each process's totals, for all its life and all storage. */
 	if (!subject->tally->span && !subject->tally->storage)
-		view_read_ranks(subject->view, subject->tally, put_rank, json);
+		view_read_ranks(subject->view, put_rank, json);
 	for (const char *const *key = KEYS("time_by_gpu", "time_by_rank"); *key; key++)
 		if (length_of(member(json, *key)) == 1)
 			json_object_object_del(json, *key);

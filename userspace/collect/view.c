@@ -183,6 +183,8 @@ static int read_counters(struct view *view)
 
 	if (mode == MODE_ALL || mode == MODE_TOP || view->options->threads)
 		err = view_read_members(view);
+	else if (mode == MODE_CGROUP && (!view->rates || view->options->block))
+		err = view_read_residents(view);
 	else if (mode == MODE_SYSTEM && !view->rates && !view->chosen.numbers)
 		err = gpuio_get(view->conn, GPUIO_UNOWNED, 0, 0, &view->unowned);
 	return err ? view_fail(view, err) : STATUS_FINE;
@@ -289,6 +291,7 @@ void view_close(struct view *view)
 	for (size_t i = 0; i < view->other_count; i++)
 		sample_free(&view->others[i]);
 	free(view->others);
+	free(view->residents);
 	target_free(&view->target);
 	free(view->gpus);
 	free(view->members);

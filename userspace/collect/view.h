@@ -62,6 +62,8 @@ extern const char *const io_names[IO_COUNTERS];
  * @target: what a job's, container's, pod's or unit's name stands for
  * @others: its cgroups beside that of @whole
  * @other_count: how many
+ * @residents: the counted processes in the cgroup of @whole and below it
+ * @resident_count: how many
  * @elsewhere: a program by which the launched command had work done elsewhere, or NULL
  * @gpu: the one of -d, which may be GPUIO_NONE; or GPUIO_ANY
  * @chosen: those of -d, if it names several
@@ -98,6 +100,8 @@ struct view {
 	struct target target;
 	struct sample *others;
 	size_t other_count;
+	pid_t *residents;
+	size_t resident_count;
 	const char *elsewhere;
 	int gpu;
 	struct gpu_set chosen;
@@ -141,6 +145,9 @@ int view_find_cgroup(struct view *view);
 /* Read @others, and widen the life and coverage of @whole by them. Returns as libgpuio does. */
 int view_read_others(struct view *view, struct gpuio_record *whole);
 
+/* Read @residents. Returns as libgpuio does. */
+int view_read_residents(struct view *view);
+
 int view_find_storage(struct view *view);
 
 /* Begin to read /proc, if the view is of a task. */
@@ -158,8 +165,7 @@ void view_examine_starts(struct view *view);
 int view_read_files(const struct view *view, const struct tally *tally, struct files *files);
 
 /* Call @fn for the processes of a watch or a cgroup. A report can do without any of them. */
-void view_read_ranks(const struct view *view, const struct tally *tally, gpuio_record_fn *fn,
-		     void *arg);
+void view_read_ranks(const struct view *view, gpuio_record_fn *fn, void *arg);
 
 /* Diagnose @tally, with the files that @inquiry has. */
 void view_inquire(const struct view *view, struct tally *tally, struct inquiry *inquiry);

@@ -6,6 +6,7 @@
 #include <err.h>
 #include <gpuio.h>
 #include <limits.h>
+#include <stdlib.h>
 
 #define PROGRAM		"gpuio-getstats"
 #define NS_PER_MS	1000000ULL
@@ -35,6 +36,12 @@ static inline void *must(void *memory)
 	if (!memory)
 		errx(STATUS_OTHER, "out of memory");
 	return memory;
+}
+
+/* Make room for one more in an array of @count, which doubles at each power of two. */
+static inline void *grown(void *array, size_t count, size_t size)
+{
+	return count & (count - 1) ? array : must(reallocarray(array, 2 * count + 1, size));
 }
 
 #endif

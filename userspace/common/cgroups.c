@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cgroups.h"
 #include "format.h"
@@ -14,6 +15,14 @@ struct walk {
 	char path[PATH_MAX];
 };
 
+/* Each child adds a link. To list a cgroup's dozens of files takes five times as long. */
+static bool has_children(int parent, const char *name)
+{
+	struct stat directory;
+
+	return !fstatat(parent, name, &directory, 0) && directory.st_nlink > 2;
+}
+
 /* Closes @fd. */
 static void descend(struct walk *walk, int fd, size_t length)
 {
@@ -24,24 +33,27 @@ static void descend(struct walk *walk, int fd, size_t length)
 		return;
 	while ((entry = readdir(directory))) {
 		const char *name = entry->d_name;
-		size_t longer = length + 1 + strlen(name);
+		size_t longer;
 
-		if (entry->d_type != DT_DIR || !strcmp(name, ".") || !strcmp(name, "..") ||
-		    longer >= PATH_MAX)
+		if (entry->d_type != DT_DIR || !strcmp(name, ".") || !strcmp(name, ".."))
+			continue;
+		longer = length + 1 + strlen(name);
+		if (longer >= PATH_MAX)
 			continue;
 		walk->path[length] = '/';
 		memcpy(walk->path + length + 1, name, longer - length);
 		walk->fn(walk->path, entry->d_ino, walk->arg);
-		descend(walk, openat(fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC), longer);
+		if (has_children(fd, name))
+			descend(walk, openat(fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC), longer);
 	}
 	closedir(directory);
 }
 
-void cgroups_walk(void (*fn)(const char *path, uint64_t id, void *arg), void *arg)
+void cgroups_walk(const char *top, void (*fn)(const char *path, uint64_t id, void *arg), void *arg)
 {
 	struct walk walk = { fn, arg };
 
-	descend(&walk, gpuio_cgroup_open("/"), 0);
+	descend(&walk, gpuio_cgroup_open(top), 0);
 }
 
 bool cgroup_of_process(pid_t pid, char path[PATH_MAX])

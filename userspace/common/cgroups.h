@@ -8,8 +8,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Call @fn for each below the root, parents first. */
-void cgroups_walk(void (*fn)(const char *path, uint64_t id, void *arg), void *arg);
+/* Call @fn for each below @top, with its path from there. Parents come first. */
+void cgroups_walk(const char *top, void (*fn)(const char *path, uint64_t id, void *arg), void *arg);
 
 /* Returns false, and "", if the process is gone or hidden. */
 bool cgroup_of_process(pid_t pid, char path[PATH_MAX]);

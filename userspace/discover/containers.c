@@ -16,7 +16,15 @@
 /* A file's times move in steps of up to this. */
 #define TIME_STEP	(20 * NS_PER_MS)
 
-typedef void index_fn(struct json_object *index, const char *path);
+/**
+ * struct source - Files that each tell of many containers
+ * @fill: adds what a file says of each container, by ID
+ * @files: by path: its "names", when it was "changed", and when that was last "checked"
+ */
+struct source {
+	void (*fill)(struct json_object *names, const char *path);
+	struct json_object *files;
+};
 
 /* Copy the string at a JSON pointer. */
 static bool take(struct json_object *json, const char *pointer, char text[NAME_SIZE])
@@ -60,13 +68,16 @@ static struct text data_directory(bool rootless, const char *name)
 	return place(rootless, "/var/lib", "XDG_DATA_HOME", ".local/share", name);
 }
 
-/*
- * What @path says of a container, or "". It tells of all containers, and a list asks for each, so
- * it is read again only when it has changed.
- */
-static const char *look_up(const char *path, index_fn *fill, const char *id)
+static const char *name_in(struct json_object *index, const char *id)
 {
-	static struct json_object *indexes;
+	const char *name = get_text(member(index, "names"), id);
+
+	return *name ? name : NULL;
+}
+
+/* What @path says of a container, or NULL. It is read again only when it has changed. */
+static const char *look_up(struct source *source, const char *path, const char *id)
+{
 	struct json_object *index;
 	struct timespec today;
 	struct stat file;
@@ -74,19 +85,31 @@ static const char *look_up(const char *path, index_fn *fill, const char *id)
 
 	clock_gettime(CLOCK_REALTIME, &today);
 	if (stat(path, &file))
-		return "";
+		return NULL;
 	changed = file.st_ctim.tv_sec * NS_PER_SEC + file.st_ctim.tv_nsec;
-	indexes = indexes ?: json_object_new_object();
-	index = member(indexes, path);
+	source->files = source->files ?: json_object_new_object();
+	index = member(source->files, path);
 	if (!index || get_number(index, "changed") != changed) {
-		index = json_object_new_object();
-		json_object_object_add(indexes, path, index);
-		json_object_object_add(index, "names", json_object_new_object());
-		fill(member(index, "names"), path);
+		index = put_object(source->files, path);
+		source->fill(put_object(index, "names"), path);
 		if (today.tv_sec * NS_PER_SEC + today.tv_nsec - changed > TIME_STEP)
 			put_number(index, "changed", changed);
 	}
-	return get_text(member(index, "names"), id);
+	put_number(index, "checked", now());
+	return name_in(index, id);
+}
+
+/* A list asks for one container after another, so a file that was just checked is trusted. */
+static const char *recall(const struct source *source, const char *id)
+{
+	const char *name = NULL;
+
+	if (!source->files)
+		return NULL;
+	json_object_object_foreach(source->files, path, index)
+		if (*path && !name && now() - get_number(index, "checked") < TIME_STEP)
+			name = name_in(index, id);
+	return name;
 }
 
 static void index_podman(struct json_object *index, const char *path)
@@ -100,23 +123,31 @@ static void index_podman(struct json_object *index, const char *path)
 }
 
 /* A container that was run with --rm is in volatile-containers.json. */
-static bool podman_name(const char *id, bool rootless, char name[NAME_SIZE])
+static const char *search_podman(struct source *store, const char *id, bool rootless)
 {
 	struct text root = data_directory(rootless, "containers/storage");
 	struct text settings = settings_file(rootless, "containers/storage.conf");
+	const char *name = NULL;
 	char value[SYSFS_TEXT];
-	bool found = false;
 	glob_t lists;
 
 	if (sysfs_field(value, "graphroot", "%s", getenv("CONTAINERS_STORAGE_CONF") ?: settings.s))
 		sscanf(value, "= %*[\"']%[^\"']", root.s);
 	if (glob(text_of("%s/*-containers/*containers.json", root.s).s, 0, NULL, &lists))
-		return false;
-	for (size_t i = 0; i < lists.gl_pathc && !found; i++)
-		found = snprintf(name, NAME_SIZE, "%s",
-				 look_up(lists.gl_pathv[i], index_podman, id));
+		return NULL;
+	for (size_t i = 0; i < lists.gl_pathc && !name; i++)
+		name = look_up(store, lists.gl_pathv[i], id);
 	globfree(&lists);
-	return found;
+	return name;
+}
+
+static bool podman_name(const char *id, bool rootless, char name[NAME_SIZE])
+{
+	static struct source stores[] = { { index_podman }, { index_podman } };
+	struct source *store = &stores[rootless];
+
+	return snprintf(name, NAME_SIZE, "%s",
+			recall(store, id) ?: search_podman(store, id, rootless) ?: "");
 }
 
 static bool docker_name(const char *id, bool rootless, char name[NAME_SIZE])
@@ -166,7 +197,10 @@ static void index_kubelet(struct json_object *index, const char *path)
 
 static bool kubelet_names(struct identity *identity)
 {
-	return sscanf(look_up(KUBELET_LINKS, index_kubelet, identity->container.text),
+	static struct source links = { index_kubelet };
+	const char *id = identity->container.text;
+
+	return sscanf(recall(&links, id) ?: look_up(&links, KUBELET_LINKS, id) ?: "",
 		      "%255[^_]_%255[^_]_%255s", identity->pod_name, identity->pod_namespace,
 		      identity->container_name) == 3;
 }

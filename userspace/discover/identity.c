@@ -109,7 +109,8 @@ static const char *find_container(const char *path, struct path_id *id)
 			return containers[i].runtime;
 	if (find_id(&any_pod, path, &outer) && id_at(&in_pod, path, outer.end, id))
 		return "";
-	if (id_at(&task, path, 0, &outer) && path[outer.end] &&
+	/* A slice is systemd's, which saves a system call for most cgroups. */
+	if (id_at(&task, path, 0, &outer) && path[outer.end] && !strstr(outer.text, ".slice") &&
 	    sysfs_exists(CONTAINERD_TASKS "/%s", outer.text) && id_at(&task, path, outer.end, id))
 		return "containerd";
 	return "";

@@ -80,7 +80,7 @@ void roster_add_all(void)
 	if (!restrict_to_readers())
 		return;
 	last_round = time(NULL);
-	cgroups_walk(add, NULL);
+	cgroups_walk("/", add, NULL);
 	forget_old();
 }
 

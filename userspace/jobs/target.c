@@ -22,12 +22,12 @@ struct candidate {
 
 /**
  * struct census - Every cgroup that we may know of
- * @all: the newest first, once it is complete
+ * @all: the newest first, and so each before its parent, once it is complete
  * @count: how many
  * @sees_all: the module told of other users' too
  * @name: what is sought
  * @job: the same, of --job
- * @pods: by a pod's UID, its namespace and name; NULL until they are needed
+ * @pods: by a pod's UID, its namespace and name
  * @unnamed: the containers or pods whose names we could not read
  */
 struct census {
@@ -46,10 +46,7 @@ static void add_candidate(const char *path, uint64_t id, void *arg)
 {
 	struct census *census = arg;
 
-	/* Doubles at each power of two. */
-	if (!(census->count & (census->count - 1)))
-		census->all = must(reallocarray(census->all, 2 * census->count + 1,
-						sizeof(*census->all)));
+	census->all = grown(census->all, census->count, sizeof(*census->all));
 	census->all[census->count++] = (struct candidate){ must(strdup(path)), id };
 }
 
@@ -79,7 +76,7 @@ static int take_census(struct census *census, struct gpuio *conn, unsigned int w
 	if (err == -EPERM && want)
 		err = gpuio_dump(conn, GPUIO_CGROUP, 0, GPUIO_ACCT_WANT_NO_COUNTERS | want,
 				 add_record, census);
-	cgroups_walk(add_candidate, census);
+	cgroups_walk("/", add_candidate, census);
 	if (census->count)
 		qsort(census->all, census->count, sizeof(*census->all), newest_first);
 	for (size_t i = 0; i < census->count; i++) {
@@ -144,34 +141,40 @@ static enum fit fits_container(struct census *census, const char *path, struct i
 	       !strncasecmp(name, it->container.text, strlen(name)) ? FIT_PART : FIT_NONE;
 }
 
-static void index_pods(struct census *census)
-{
-	struct identity it;
-
-	census->pods = json_object_new_object();
-	for (size_t i = 0; i < census->count; i++) {
-		struct json_object *names;
-
-		identity_of_path(census->all[i].path, &it);
-		if (!*it.pod.text || member(census->pods, it.pod.text) || !container_name(&it))
-			continue;
-		names = put_array(census->pods, it.pod.text);
-		json_object_array_add(names, json_object_new_string(it.pod_namespace));
-		json_object_array_add(names, json_object_new_string(it.pod_name));
-	}
-}
-
 /* Only its containers tell a pod's name. */
-static bool name_pod(struct census *census, struct identity *pod)
+static void note_pod(struct census *census, struct identity *it)
 {
 	struct json_object *names;
 
-	if (!census->pods)
-		index_pods(census);
-	names = member(census->pods, pod->pod.text);
+	if (!*it->pod.text || member(census->pods, it->pod.text) || !container_name(it))
+		return;
+	names = json_object_new_array();
+	json_object_array_add(names, json_object_new_string(it->pod_namespace));
+	json_object_array_add(names, json_object_new_string(it->pod_name));
+	json_object_object_add(census->pods, it->pod.text, names);
+}
+
+static bool name_pod(const struct census *census, struct identity *pod)
+{
+	struct json_object *names = member(census->pods, pod->pod.text);
+
 	snprintf(pod->pod_namespace, NAME_SIZE, "%s", text_in(entry_at(names, 0)));
 	snprintf(pod->pod_name, NAME_SIZE, "%s", text_in(entry_at(names, 1)));
 	return names;
+}
+
+/* For a cgroup at @path that is the pod's own, or of a container in it that has no name. */
+static void find_name_of_pod(struct census *census, struct identity *pod, const char *path)
+{
+	struct identity it;
+
+	for (size_t i = 0; i < census->count; i++) {
+		if (strncmp(census->all[i].path, path, pod->pod.end))
+			continue;
+		identity_of_path(census->all[i].path, &it);
+		note_pod(census, &it);
+	}
+	name_pod(census, pod);
 }
 
 static enum fit fits_pod(struct census *census, const char *path, struct identity *it)
@@ -179,6 +182,7 @@ static enum fit fits_pod(struct census *census, const char *path, struct identit
 	const char *name = census->name;
 	size_t length;
 
+	note_pod(census, it);
 	if (!bears(path, &it->pod))
 		return FIT_NONE;
 	if (!strcasecmp(name, it->pod.text))
@@ -228,15 +232,15 @@ static int adopt(struct target *target, struct census *census, const struct cand
 	target->ids = must(calloc(census->count, sizeof(*target->ids)));
 	identity_of_path(best->path, &target->identity);
 	if (!container_name(&target->identity) && *target->identity.pod.text)
-		name_pod(census, &target->identity);
+		find_name_of_pod(census, &target->identity, best->path);
 
-	for (const struct candidate *at = best; at < census->all + census->count; at++) {
-		if (at->score != best->score)
-			continue;
+	for (const struct candidate *at = census->all; at < census->all + census->count; at++) {
+		bool as_good = at->score == best->score;
+
 		/* Several slurmds on one host each have a part of a job. */
-		if (census->job || !strcmp(at->path, best->path))
+		if (!strcmp(at->path, best->path) || (as_good && census->job))
 			target->ids[target->count++] = at->id;
-		else if (best->score / 2 == FIT_PART)
+		else if (as_good && best->score / 2 == FIT_PART)
 			return complain(STATUS_USAGE, "'%s' fits several cgroups, as %s and %s",
 					census->name, best->path, at->path);
 	}
@@ -304,7 +308,7 @@ static int find_by_name(struct target *target, struct census *census, enum namin
 int target_find(struct target *target, struct gpuio *conn, enum naming naming, const char *typed)
 {
 	char *name = strdupa(typed + strspn(typed, SPACE));
-	struct census census = { .name = name };
+	struct census census = { .name = name, .pods = json_object_new_object() };
 	int status = take_census(&census, conn,
 				 naming == BY_CGROUP ? 0 : GPUIO_ACCT_WANT_CGROUP_USER);
 

@@ -12,7 +12,8 @@
 
 /* The kernel fills a dump's datagrams up to the size of the reader's buffer, but no more. */
 #define DUMP_DATAGRAM	(32 << 10)
-#define REQUEST_SIZE	(4 * PATH_MAX)
+#define SHORT_REQUEST	128
+#define LONG_REQUEST	(4 * PATH_MAX)
 
 const char *gpuio_strerror(int err)
 {
@@ -112,7 +113,9 @@ void gpuio_close(struct gpuio *conn)
 
 struct gpuio_request gpuio_request(struct gpuio *conn, int command, int flags)
 {
-	struct nl_msg *message = nlmsg_alloc_size(REQUEST_SIZE);
+	/* libnl clears the whole of it, and only these two carry a path or a list. */
+	bool is_long = command == GPUIO_ACCT_CMD_LIBRARY_ADD || command == GPUIO_ACCT_CMD_GPU_SET;
+	struct nl_msg *message = nlmsg_alloc_size(is_long ? LONG_REQUEST : SHORT_REQUEST);
 
 	if (message)
 		genlmsg_put(message, NL_AUTO_PORT, NL_AUTO_SEQ, conn->family, 0, flags, command,
