@@ -15,6 +15,7 @@
 #include "needs.h"
 #include "prospect.h"
 #include "report/judge.h"
+#include "tally_gaps.h"
 #include "times.h"
 
 enum detail {
@@ -196,7 +197,8 @@ static void put_report(const struct report *report, const struct view *view, str
 		put_number(json, "interval_ns", tally->span);
 	put_coverage(json, tally);
 	put_refused(json, &subject);
-	put_times(json, subject_part(&subject, &measured));
+	if (detail != BRIEF || options->mode == MODE_TOP)
+		put_times(json, subject_part(&subject, &measured));
 	if (detail == BRIEF) {
 		put_usage_briefly(json, &subject);
 		if (options->mode == MODE_TOP)
@@ -219,6 +221,12 @@ static void put_report(const struct report *report, const struct view *view, str
 	report_judge(report);
 }
 
+/* This much tells without making a report that it would not be blank. */
+static bool has_moved(const struct tally *tally, int path)
+{
+	return tally_sum(tally, path, GPUIO_ANY).bytes && tally_measures(tally, path);
+}
+
 /* --top keeps a process that pauses. JSON has even one that has only opened its library. */
 static bool is_listed(const struct view *view, const struct tally *task, enum detail detail)
 {
@@ -228,7 +236,9 @@ static bool is_listed(const struct view *view, const struct tally *task, enum de
 	if (view->options->mode == MODE_TOP && !record->end_time)
 		ever.rows = rows_of(record);
 	return (detail == FULL && !view->options->gpu && !view->storage &&
-		(!record->bypass || record->stats || record->events)) || news_in(view, &ever);
+		(!record->bypass || record->stats || record->events)) ||
+	       has_moved(&ever, GPUIO_ACCT_PATH_FASTPATH) ||
+	       has_moved(&ever, GPUIO_ACCT_PATH_FALLBACK) || news_in(view, &ever);
 }
 
 static void put_members(const struct report *whole, const struct view *view, enum detail detail)
@@ -242,14 +252,22 @@ static void put_members(const struct report *whole, const struct view *view, enu
 	for (size_t i = 0; i < view->member_count; i++) {
 		struct tally task = view_member(view, i);
 		struct inquiry inquiry = { };
+		struct json_object *json;
 
 		if (!is_listed(view, &task, detail))
 			continue;
 		if (detail == FULL && task.scope == GPUIO_PROCESS &&
 		    (tally_has_trouble(&task) || tally_has_much_bypass(&task)))
 			view_read_files(view, &task, &inquiry.files);
-		put_report(part_of(whole, push_object(list)), view, &task, &inquiry, detail);
+		json = json_object_new_object();
+		put_report(part_of(whole, json), view, &task, &inquiry, detail);
 		inquiry_clear(&inquiry);
+		/* A member that will only be printed is kept as its text, in a tenth of the memory. */
+		if (options->json)
+			json_print_as(push_object(list), json);
+		else
+			json_object_array_add(list, json_object_get(json));
+		json_object_put(json);
 	}
 }
 

@@ -8,9 +8,9 @@ struct text gpu_name(int gpu)
 	return gpu < 0 ? text_of("unknown") : text_of("gpu%d", gpu);
 }
 
-void put_name(struct json_object *json, const char *key, enum gpuio_names names, int value)
+const char *name_or_none(enum gpuio_names names, int value)
 {
-	put_words(json, key, value == GPUIO_NONE ? NULL : gpuio_name(names, value));
+	return value == GPUIO_NONE ? NULL : gpuio_name(names, value);
 }
 
 void put_numbers(struct json_object *json, const char *key, const uint64_t *values, size_t count)
@@ -83,29 +83,74 @@ static void put_transfers(struct json_object *json, const struct subject *subjec
 		put_number(json, "in_flight", sum.in_flight);
 	for (const struct counter *counter = counters; !brief && counter->name; counter++)
 		if (!tally->span || counter->kind != COUNTER_EXTREME)
-			put_number(json, counter->name, *counter_in(&sum, counter));
+			put_lasting(json, counter->name,
+				    json_object_new_int64(*counter_in(&sum, counter)));
 	put_rates(json, &sum, tally->span);
 	if (has_histograms(subject, brief))
 		put_histograms(json, subject, filter, &sum);
 }
 
+/**
+ * struct origins - Of the bypass in one direction
+ * @moved: by storage
+ * @cached: the bytes that were read from the page cache instead
+ */
+struct origins {
+	struct gpuio_counters moved;
+	uint64_t cached;
+};
+
+/* @storage is NULL for all. */
+static struct origins origins_of(const struct tally *tally, int direction,
+				 const struct gpuio_row *storage)
+{
+	struct gpuio_filter filter = tally_filter(tally, GPUIO_ANY, direction);
+	struct origins origins = { };
+
+	for_each_row(row, tally->rows.bypass) {
+		if (!gpuio_match(row, &filter) ||
+		    (storage && (row->device != storage->device ||
+				 strcmp(row->filesystem, storage->filesystem))))
+			continue;
+		if (row->path == GPUIO_ACCT_PATH_CACHE)
+			origins.cached += row->counters.bytes;
+		else
+			gpuio_add(&origins.moved, &row->counters);
+	}
+	return origins;
+}
+
+static void put_origins(struct json_object *json, int direction, const struct origins *origins)
+{
+	put_amounts(json, &origins->moved);
+	if (direction == GPUIO_ACCT_DIRECTION_READ)
+		put_number(json, "cached_bytes", origins->cached);
+}
+
 /* Most paths of a long list are idle. They share one object, which is also printed only once. */
-static struct json_object *no_transfers(const struct subject *subject,
+static struct json_object *transfers_of(const struct subject *subject,
 					const struct gpuio_filter *filter, bool brief)
 {
 	const struct tally *tally = subject->tally;
+	struct gpuio_counters sum = gpuio_sum(tally_stats(tally, filter->path), filter);
+	bool bypass = filter->path == GPUIO_ACCT_PATH_BYPASS;
+	struct origins origins = bypass ? origins_of(tally, filter->direction, NULL) :
+					  (struct origins){ };
+	bool idle = counters_are_idle(&sum) && counters_are_idle(&origins.moved) && !origins.cached;
 	char form[] = { '0' + brief, '0' + !tally->span, '0' + !tally->storage,
-			'0' + has_histograms(subject, brief), '\0' };
-	struct json_object *json = member(subject->view->repeats, form);
+			'0' + has_histograms(subject, brief),
+			'0' + (bypass && filter->direction == GPUIO_ACCT_DIRECTION_READ), '\0' };
+	struct json_object *json = idle ? member(subject->view->repeats, form) : NULL;
 
-	if (!json) {
-		json = put_object(subject->view->repeats, form);
-		put_transfers(json, subject, filter, (struct gpuio_counters){ }, brief);
-		json_object_set_serializer(json, json_object_userdata_to_json_string,
-					   must(strdup(json_object_to_json_string_ext(json, 0))),
-					   json_object_free_userdata);
-	}
-	return json_object_get(json);
+	if (json)
+		return json_object_get(json);
+	json = json_object_new_object();
+	put_transfers(json, subject, filter, idle ? (struct gpuio_counters){ } : sum, brief);
+	if (bypass)
+		put_origins(json, filter->direction, &origins);
+	if (idle)
+		json_print_as(put_member(subject->view->repeats, form, json_object_get(json)), json);
+	return json;
 }
 
 static void put_path(struct json_object *parent, const struct subject *subject, int path,
@@ -122,17 +167,9 @@ static void put_path(struct json_object *parent, const struct subject *subject, 
 	json = put_object(parent, key);
 	for (int direction = 0; direction < DIRECTIONS; direction++) {
 		struct gpuio_filter filter = tally_filter(subject->tally, path, direction);
-		struct gpuio_counters sum;
 
 		filter.source = source;
-		sum = gpuio_sum(tally_stats(subject->tally, path), &filter);
-		/* Bypass gains further keys. */
-		if (counters_are_idle(&sum) && path != GPUIO_ACCT_PATH_BYPASS)
-			json_object_object_add(json, directions[direction],
-					       no_transfers(subject, &filter, brief));
-		else
-			put_transfers(put_object(json, directions[direction]), subject, &filter,
-				      sum, brief);
+		put_lasting(json, directions[direction], transfers_of(subject, &filter, brief));
 	}
 }
 
@@ -224,30 +261,6 @@ static void put_failures(struct json_object *list, const struct subject *subject
 	rows_free(failed);
 }
 
-/* The bytes that were read are told apart by where they came from. @storage is NULL for all. */
-static void split_bypass(struct json_object *json, const struct tally *tally,
-			 const struct gpuio_row *storage)
-{
-	struct gpuio_filter filter = tally_filter(tally, GPUIO_ANY, GPUIO_ANY);
-	struct gpuio_counters moved[DIRECTIONS] = { };
-	uint64_t cached = 0;
-
-	for_each_row(row, tally->rows.bypass) {
-		if (!gpuio_match(row, &filter) ||
-		    (storage && (row->device != storage->device ||
-				 strcmp(row->filesystem, storage->filesystem))))
-			continue;
-		if (row->path == GPUIO_ACCT_PATH_CACHE)
-			cached += row->counters.bytes;
-		else if ((unsigned int)row->direction < DIRECTIONS)
-			gpuio_add(&moved[row->direction], &row->counters);
-	}
-	for (int i = 0; i < DIRECTIONS; i++)
-		put_amounts(member(json, directions[i]) ?: put_object(json, directions[i]),
-			    &moved[i]);
-	put_number(member(json, "read"), "cached_bytes", cached);
-}
-
 static void put_bypassed_storage(struct json_object *json, const struct subject *subject)
 {
 	const struct tally *tally = subject->tally;
@@ -270,7 +283,11 @@ static void put_bypassed_storage(struct json_object *json, const struct subject 
 		struct json_object *entry = push_object(list);
 
 		put_storage(entry, subject, storage);
-		split_bypass(entry, tally, storage);
+		for (int i = 0; i < DIRECTIONS; i++) {
+			struct origins origins = origins_of(tally, i, storage);
+
+			put_origins(put_object(entry, directions[i]), i, &origins);
+		}
 	}
 	rows_free(storages);
 }
@@ -281,8 +298,6 @@ static void put_paths(struct json_object *json, const struct subject *subject, b
 		if (subject->tally->scope != GPUIO_FILE || path < LIBRARY_PATHS ||
 		    path == GPUIO_ACCT_PATH_BYPASS)
 			put_path(json, subject, path, GPUIO_ANY, brief);
-	if (member(json, "bypass"))
-		split_bypass(member(json, "bypass"), subject->tally, NULL);
 }
 
 static void put_p99(struct json_object *json, const struct subject *subject)
@@ -355,15 +370,22 @@ static void put_events(struct json_object *json, const struct tally *tally)
 	rows_free(events);
 }
 
-static void put_sources(struct json_object *json, const struct subject *subject)
+/* A source that is the only one shares the object of the whole fastpath. */
+static void put_sources(struct json_object *report, const struct subject *subject)
 {
+	struct json_object *json = put_object(report, "fastpath_sources");
 	const struct tally *tally = subject->tally;
 	struct gpuio_row *sources =
 		rows_group(tally->rows.stats,
 			   tally_filter(tally, GPUIO_ACCT_PATH_FASTPATH, GPUIO_ANY), BY_SOURCE);
 
-	for_each_row(row, sources)
-		put_path(json, subject, GPUIO_ACCT_PATH_FASTPATH, row->source, false);
+	for_each_row(row, sources) {
+		if (sources->next)
+			put_path(json, subject, GPUIO_ACCT_PATH_FASTPATH, row->source, false);
+		else
+			put_member(json, gpuio_name(GPUIO_NAMES_SOURCE, row->source),
+				   json_object_get(member(report, "fastpath")));
+	}
 	rows_free(sources);
 }
 
@@ -372,7 +394,7 @@ void put_usage(struct json_object *json, const struct subject *subject)
 	put_paths(json, subject, false);
 	put_bypassed_storage(member(json, "bypass"), subject);
 	put_p99(json, subject);
-	put_sources(put_object(json, "fastpath_sources"), subject);
+	put_sources(json, subject);
 	put_reasons(json, subject);
 	put_failures(put_array(json, "failures"), subject);
 	put_events(put_object(json, "events"), subject->tally);

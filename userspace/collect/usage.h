@@ -45,7 +45,9 @@ void put_storage(struct json_object *json, const struct subject *subject,
 		 const struct gpuio_row *row);
 
 /* GPUIO_NONE gives null. */
-void put_name(struct json_object *json, const char *key, enum gpuio_names names, int value);
+#define put_name(json, key, names, value) put_words(json, key, name_or_none(names, value))
+const char *name_or_none(enum gpuio_names names, int value);
+
 void put_numbers(struct json_object *json, const char *key, const uint64_t *values, size_t count);
 
 /* Adds "cause" and "remedy", unless @cause is NULL. */

@@ -1,40 +1,25 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
 #include <sys/sysmacros.h>
 
 #include "format.h"
 #include "json.h"
 
-void put_text(struct json_object *object, const char *key, const char *text)
+struct json_object *json_of_text(const char *text)
 {
 	char escaped[SAFE_PATH];
 
-	put_words(object, key, gpuio_escape(text ?: "", escaped, sizeof(escaped)));
+	return json_of_words(gpuio_escape(text ?: "", escaped, sizeof(escaped)));
 }
 
-void put_words(struct json_object *object, const char *key, const char *text)
+struct json_object *json_of_words(const char *text)
 {
-	json_object_object_add(object, key, text && *text ? json_object_new_string(text) : NULL);
+	return text && *text ? json_object_new_string(text) : NULL;
 }
 
 void put_device(struct json_object *json, uint32_t device)
 {
 	put_text(json, "device", device ? text_of("%u:%u", major(device), minor(device)).s : NULL);
-}
-
-struct json_object *put_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	json_object_object_add(object, key, array);
-	return array;
-}
-
-struct json_object *put_object(struct json_object *object, const char *key)
-{
-	struct json_object *member = json_object_new_object();
-
-	json_object_object_add(object, key, member);
-	return member;
 }
 
 struct json_object *push_object(struct json_object *array)
@@ -43,6 +28,17 @@ struct json_object *push_object(struct json_object *array)
 
 	json_object_array_add(array, object);
 	return object;
+}
+
+const char *json_line(struct json_object *json)
+{
+	return json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+void json_print_as(struct json_object *json, struct json_object *model)
+{
+	json_object_set_serializer(json, json_object_userdata_to_json_string,
+				   must(strdup(json_line(model))), json_object_free_userdata);
 }
 
 struct json_object *report_new(void)
@@ -56,6 +52,6 @@ struct json_object *report_new(void)
 void report_end(struct json_object *report, bool print)
 {
 	if (print)
-		puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_NOSLASHESCAPE));
+		puts(json_line(report));
 	json_object_put(report);
 }

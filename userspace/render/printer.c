@@ -39,8 +39,7 @@ void print_report(struct printer *printer, struct json_object *json)
 
 	/* One line each, so that a stream of them is JSON Lines. */
 	if (printer->form == FORM_JSON)
-		fprintf(out, "%s\n",
-			json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE));
+		fprintf(out, "%s\n", json_line(json));
 	else if (lost && csv)
 		complain(0, "warning: records lost so far, by reading too slowly: %" PRIu64,
 			 get_number(json, "lost"));

@@ -64,12 +64,13 @@ static void print_gpu_blocks(const struct report *report)
 	}
 	for_each(gpu, member(report->json, "gpus")) {
 		const struct report *part = part_of(report, gpu);
+		struct share share = report_share(part);
 
-		if (report_is_idle(part) && !report_share(part).total)
+		if (report_is_idle(part) && !share.total)
 			continue;
 		fputc('\n', out);
 		paragraph(out, 3, "== %s", gpu_in_full(gpu).s);
-		fprintf(out, "Fastpath share: %s\n", share_text(part).s);
+		fprintf(out, "Fastpath share: %s\n", share_text(part, share).s);
 		text_transfers(part);
 		text_routes(part);
 		if (!has_text(gpu, "name", "unknown"))

@@ -100,7 +100,7 @@ static inline struct json_object *cursor_next(struct cursor *cursor)
 
 static inline bool is_one_of(const char *text, const char *const *keys)
 {
-	while (*keys && strcmp(text, *keys))
+	while (*keys && (*text != **keys || strcmp(text, *keys)))
 		keys++;
 	return *keys;
 }

@@ -82,21 +82,29 @@ bool counters_outrank(const struct gpuio_counters *a, const struct gpuio_counter
 	return a->errors != b->errors ? a->errors > b->errors : a->ops > b->ops;
 }
 
+static bool path_is_idle(const struct report *report, const char *path)
+{
+	struct gpuio_counters sum = report_counters(report, path, NULL);
+
+	return counters_are_idle(&sum);
+}
+
 bool report_is_idle(const struct report *report)
 {
-	struct gpuio_counters moved = report_total(report, LIBRARY_PATHS, NULL);
-	struct gpuio_counters calls = report_counters(report, "call", NULL);
-	struct gpuio_counters entries = report_counters(report, "batch", NULL);
-
-	return counters_are_idle(&moved) && counters_are_idle(&calls) &&
-	       counters_are_idle(&entries);
+	for (int path = 0; path < LIBRARY_PATHS; path++)
+		if (!path_is_idle(report, byte_paths[path]))
+			return false;
+	return path_is_idle(report, "call") && path_is_idle(report, "batch");
 }
 
 bool report_is_blank(const struct report *report)
 {
-	struct gpuio_counters bypass = report_counters(report, "bypass", NULL);
+	struct gpuio_counters bypass;
 
-	return report_is_idle(report) && !report_refusals(report) && !bypass.errors &&
+	if (!report_is_idle(report) || report_refusals(report))
+		return false;
+	bypass = report_counters(report, "bypass", NULL);
+	return !bypass.errors &&
 	       bypass.bytes < (member(report->json, "storage") ? 1 : ODDS_AND_ENDS);
 }
 
@@ -137,11 +145,6 @@ void put_amounts(struct json_object *json, const struct gpuio_counters *sum)
 	put_number(json, "ops", sum->ops);
 	put_number(json, "errors", sum->errors);
 	put_number(json, "bytes", sum->bytes);
-}
-
-void put_rounded(struct json_object *json, const char *key, double value)
-{
-	put_number(json, key, rounded(value));
 }
 
 void put_rates(struct json_object *json, const struct gpuio_counters *sum, uint64_t span)

@@ -76,7 +76,7 @@ static inline uint64_t rounded(double value)
 	return value <= 0 ? 0 : value < MAX_FIGURE ? (uint64_t)(value + 0.5) : MAX_FIGURE;
 }
 
-void put_rounded(struct json_object *json, const char *key, double value);
+#define put_rounded(json, key, value) put_number(json, key, rounded(value))
 
 /* Adds "ops", "errors" and "bytes". */
 void put_amounts(struct json_object *json, const struct gpuio_counters *sum);

@@ -3,7 +3,6 @@
 
 #include "failures.h"
 #include "headline.h"
-#include "share.h"
 #include "words.h"
 
 #define RUN_CHECK "run " PROGRAM " --check"
@@ -13,9 +12,8 @@ static bool is_forgotten(const struct report *report)
 	return has_cause(report_coverage(report, "fastpath"), "forgotten");
 }
 
-struct text share_text(const struct report *report)
+struct text share_text(const struct report *report, struct share share)
 {
-	struct share share = report_share(report);
 	bool bound = share.may_be_higher && !share.unseen && share.fast < share.total;
 	bool exact = share_is_exact(share);
 
@@ -45,11 +43,10 @@ static struct text refusal_remark(const struct report *report)
 	return text_of("%s", get_number(refused, "starts") ? "the library did not start" : "");
 }
 
-static struct text remark_on(const struct report *report)
+static struct text remark_on(const struct report *report, struct share share)
 {
 	struct text refusal = refusal_remark(report);
 	const char *library = report_library(report);
-	struct share share = report_share(report);
 
 	if (share.unknown)
 		return text_of(is_forgotten(report) ? "ask from the host, soon after the job" :
@@ -75,12 +72,12 @@ static struct text joined(struct text line, struct text clause)
 	return *clause.s ? text_of("%s; %s", line.s, clause.s) : line;
 }
 
-struct text headline_of(const struct report *report)
+struct text headline_of(const struct report *report, struct share share)
 {
 	const char *program = get_text(report->json, "ran_elsewhere");
 	uint64_t children = get_number(report->json, "children_bytes");
 	struct failures failures = report_failures(report);
-	struct text line = share_text(report);
+	struct text line = share_text(report, share);
 
 	if (children)
 		return text_of("idle, but its children moved %s; add --children",
@@ -91,5 +88,5 @@ struct text headline_of(const struct report *report)
 	if (failures.count)
 		line = joined(line, failures_text(failures));
 	return joined(line, *program ? text_of("%s ran more work elsewhere", program) :
-				       remark_on(report));
+				       remark_on(report, share));
 }

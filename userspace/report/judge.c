@@ -15,9 +15,8 @@ static void put_fraction(struct json_object *json, const char *key, struct share
 		put_null(json, key);
 }
 
-static void put_shares(const struct report *report)
+static void put_shares(const struct report *report, struct share share)
 {
-	struct share share = report_share(report);
 	struct json_object *json = report->json;
 
 	put_flag(json, "share_is_exact", share_is_exact(share) && !member(json, "ran_elsewhere") &&
@@ -59,9 +58,9 @@ static void remedy_reasons(const struct report *report)
 	}
 }
 
-static void judge_part(const struct report *part)
+static void judge_part(const struct report *part, struct share share)
 {
-	put_shares(part);
+	put_shares(part, share);
 	remedy_gaps(member(part->json, "coverage"));
 	remedy_reasons(part);
 }
@@ -69,18 +68,19 @@ static void judge_part(const struct report *part)
 void report_judge(const struct report *report)
 {
 	struct timing timing = report_timing(report);
+	struct share share = report_share(report);
 	struct json_object *json = report->json;
 
-	judge_part(report);
+	judge_part(report, share);
 	remedy_gaps(member(json, "coverage_now"));
 	put_number(json, "failed_ops", report_failures(report).count);
-	put_words(json, "headline", headline_of(report).s);
-	put_timing(report, &timing);
+	put_words(json, "headline", headline_of(report, share).s);
+	put_timing(report, &timing, share);
 	put_advice(report, &timing);
 	for (const char *const *key = KEYS("gpus", "gpu_totals", "worst_files", "files"); *key;
 	     key++)
 		for_each(part, member(json, *key))
-			judge_part(part_of(report, part));
+			judge_part(part_of(report, part), report_share(part_of(report, part)));
 	if (!report->whole)
 		for_each(task, report_members(report))
 			report_judge(part_of(report, task));

@@ -2,25 +2,34 @@
 #include "share.h"
 
 /* Saved runs may have overlap, which blurs ops but leaves every byte on its path. */
-static uint64_t missed_bytes(const struct report *report, const char *path)
+static uint64_t missed_bytes(struct coverage coverage, struct json_object *unplaced,
+			     const char *path)
 {
-	struct coverage coverage = report_coverage(report, path);
 	uint64_t missed = has_cause(coverage, "overlap") ? 0 : coverage.missed;
 
-	for_each(route, member(member(report->json, "storage"), "unplaced"))
+	for_each(route, unplaced)
 		if (has_text(route, "path", path) ||
 		    (has_text(route, "path", "cache") && !strcmp(path, "bypass")))
 			missed = add_limits(missed, get_number(route, "bytes"));
 	return missed;
 }
 
-static void find_unseen(const struct report *report, struct share *share)
+static void find_gaps(const struct report *report, struct share *share)
 {
-	bool slow_late = has_cause(report_coverage(report, "fallback"), "late-start");
-	bool past_late = has_cause(report_coverage(report, "bypass"), "late-start");
-	uint64_t slow = missed_bytes(report, "fallback");
-	uint64_t past = report_predates_bypass(report) ? 0 : missed_bytes(report, "bypass");
+	struct json_object *unplaced = member(member(report->json, "storage"), "unplaced");
+	struct json_object *coverage = inherited(report, "coverage");
+	struct coverage fastpath = coverage_of(member(coverage, "fastpath"));
+	struct coverage fallback = coverage_of(member(coverage, "fallback"));
+	struct coverage bypass = coverage_of(member(coverage, "bypass"));
+	bool slow_late = has_cause(fallback, "late-start");
+	bool past_late = has_cause(bypass, "late-start");
+	uint64_t slow = missed_bytes(fallback, unplaced, "fallback");
+	uint64_t past = missed_bytes(bypass, unplaced, "bypass");
 
+	if (past && report_predates_bypass(report))
+		past = 0;
+	share->unknown = fastpath.state == NOT_MEASURED || fallback.state == NOT_MEASURED;
+	share->may_be_higher |= missed_bytes(fastpath, unplaced, "fastpath");
 	share->may_hide_fallback |= slow;
 	share->came_before = slow >= past ? slow_late : past_late;
 	/* What came before a late start was one or the other, and both limits are on all of it. */
@@ -37,14 +46,12 @@ struct share report_share(const struct report *report)
 		.fast = report_bytes(report, "fastpath"),
 		.fallback = report_bytes(report, "fallback"),
 		.bypass = report_bytes(report, "bypass"),
-		.unknown = !report_measures(report, "fastpath") ||
-			   !report_measures(report, "fallback"),
-		.may_be_higher = unclassified || missed_bytes(report, "fastpath"),
+		.may_be_higher = unclassified,
 		.may_hide_fallback = unclassified,
 	};
 
 	share.total = share.fast + share.fallback + unclassified + share.bypass;
-	find_unseen(report, &share);
+	find_gaps(report, &share);
 	return share;
 }
 

@@ -57,14 +57,15 @@ static struct json_object *added(struct json_object *a, struct json_object *b, b
 /* For free(). No text holds a newline. */
 static char *identity_of(struct json_object *entry, const char *const *keys)
 {
-	char *text;
-	size_t size;
-	FILE *stream = must(open_memstream(&text, &size));
+	char *text = NULL;
 
-	for (; *keys; keys++)
-		fprintf(stream, "%s\n", get_text(entry, *keys));
-	fclose(stream);
-	return must(text);
+	for (size_t length = 0; *keys; keys++) {
+		const char *part = get_text(entry, *keys);
+
+		text = must(realloc(text, length + strlen(part) + sizeof("\n")));
+		length = stpcpy(stpcpy(text + length, part), "\n") - text;
+	}
+	return text;
 }
 
 /* The entry of @list that is like @entry, which is new and empty if there was none. */

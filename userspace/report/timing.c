@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "share.h"
 #include "timing.h"
 
 struct spent spent_of(struct json_object *entry)
@@ -109,7 +108,7 @@ struct text rate_text(double bytes, double ns)
 	return text_of("%s/s", human_bytes(bytes * NS_PER_SEC / MAX(ns, 1)).s);
 }
 
-static struct text time_line(const struct report *report, const struct timing *timing)
+static struct text time_line(const struct report *report, const struct timing *timing, bool exact)
 {
 	struct json_object *json = report->json;
 	const struct spent *all = &timing->all;
@@ -119,7 +118,7 @@ static struct text time_line(const struct report *report, const struct timing *t
 		return (struct text){ };
 	line = text_of("%s %s%s of %s",
 		       has_text(json, "scope", "system") ? "Busy with I/O" : "Waited for I/O",
-		       share_is_exact(report_share(report)) ? "" : "at least ",
+		       exact ? "" : "at least ",
 		       human_time(rounded(all->time)).s, human_time(timing->elapsed).s);
 	if (!all->ops)
 		return line;
@@ -199,7 +198,7 @@ static void time_files(struct json_object *files, uint64_t elapsed)
 	}
 }
 
-void put_timing(const struct report *report, const struct timing *timing)
+void put_timing(const struct report *report, const struct timing *timing, struct share share)
 {
 	struct json_object *json = report->json;
 	double setup = timing->starting + timing->registering;
@@ -210,7 +209,7 @@ void put_timing(const struct report *report, const struct timing *timing)
 		put_rounded(json, "setup_time_ns", setup);
 	else
 		put_null(json, "setup_time_ns");
-	put_words(json, "time_line", time_line(report, timing).s);
+	put_words(json, "time_line", time_line(report, timing, share_is_exact(share)).s);
 	if (!timing->known)
 		return;
 	time_lists(json, timing);

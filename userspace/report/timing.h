@@ -3,7 +3,7 @@
 #ifndef REPORT_TIMING_H
 #define REPORT_TIMING_H
 
-#include "figures.h"
+#include "share.h"
 
 /* How many "time_by_file" has. */
 #define BUSIEST_FILES	16
@@ -60,7 +60,7 @@ struct timing {
 struct timing report_timing(const struct report *report);
 
 /* Adds "time_line" and the figures that follow from times, also to files and to the lists. */
-void put_timing(const struct report *report, const struct timing *timing);
+void put_timing(const struct report *report, const struct timing *timing, struct share share);
 
 /* For json_object_array_sort(), of entries with "io_time_ns". */
 int longest_first(const void *left, const void *right);
