@@ -3,15 +3,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "check/filesystems.h"
 #include "check/machine.h"
 #include "common/process.h"
 #include "discover/attach.h"
 #include "needs.h"
+#include "report/nodes.h"
 #include "tally_gaps.h"
 
-/* Their clients in libcufile move data by RDMA from user space. */
-#define USER_RDMA	"wekafs,gpfs"
-#define REMOTE		USER_RDMA ",nfs,nfs4,lustre,beegfs,ceph,cifs,smb3,9p,virtiofs,panfs,fuse"
 #define PLAIN_WORD	"%+,-./0123456789:=@_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 /**
@@ -24,7 +23,18 @@ struct need {
 	struct text detail;
 };
 
-static bool machine_has_mount(const char *types)
+/* Its client in libcufile moves data by RDMA from user space. */
+static bool has_user_rdma(const char *type)
+{
+	return filesystem_named(type)->fastpaths & BY_RDMA;
+}
+
+static bool is_remote(const char *type)
+{
+	return filesystem_is_shared(type) || is_one_of(type, KEYS("9p", "virtiofs", "fuse"));
+}
+
+static bool machine_has_mount(bool (*fits)(const char *type))
 {
 	const struct mounts *mounts = machine_mounts();
 
@@ -32,7 +42,7 @@ static bool machine_has_mount(const char *types)
 		const char *type = mounts->all[i].type;
 
 		/* A server of FUSE adds its own name after a dot. */
-		if (has_option(types, text_of("%.*s", (int)strcspn(type, "."), type).s))
+		if (fits(text_of("%.*s", (int)strcspn(type, "."), type).s))
 			return true;
 	}
 	return false;
@@ -52,7 +62,7 @@ static struct need need_of(const struct report *report, const struct view *view,
 	whole.gpu = GPUIO_ANY;
 	if (!tally_has_unprobed_library(tally) || report_bars_probes(report))
 		return need;
-	if (job && machine_has_mount(USER_RDMA)) {
+	if (job && machine_has_mount(has_user_rdma)) {
 		need.topic = "rdma";
 		need.detail = text_of("On WekaFS and GPFS, %s uses RDMA that only its calls show.",
 				      library);
@@ -124,7 +134,7 @@ static char *command_for(const struct view *view, const struct tally *tally)
 	fputs(PROGRAM, line);
 	if (!launch)
 		fputs(tally->record->end_time ? " --follow" : " --attach", line);
-	if (machine_has_mount(REMOTE))
+	if (machine_has_mount(is_remote))
 		fputs(" --allow-remote", line);
 	if (launch)
 		print_job(line, view->options->operands);

@@ -132,12 +132,10 @@ static void reduce(uint64_t *value, uint64_t by)
 
 static void subtract(struct gpuio_row *row, struct gpuio_row *earlier)
 {
-	for (const struct counter *counter = counters; counter->name; counter++)
+	for (const struct counter *counter = counters; counter->kind; counter++)
 		if (counter->kind == COUNTER_SUM)
 			reduce(counter_in(&row->counters, counter),
 			       *counter_in(&earlier->counters, counter));
-	reduce(&row->counters.fetched, earlier->counters.fetched);
-	reduce(&row->counters.files, earlier->counters.files);
 	reduce(&row->io_time, earlier->io_time);
 	for (size_t h = 0; h < ARRAY_SIZE(row->hist); h++)
 		for (unsigned int i = 0; i < row->hist[h].count && i < earlier->hist[h].count; i++)
@@ -155,7 +153,7 @@ struct gpuio_row *rows_difference(struct gpuio_row *before, const struct gpuio_r
 			subtract(row, before);
 	}
 	for (struct gpuio_row *row = change; row; row = row->next)
-		for (const struct counter *counter = counters; counter->name; counter++)
+		for (const struct counter *counter = counters; counter->kind; counter++)
 			if (counter->kind == COUNTER_EXTREME)
 				*counter_in(&row->counters, counter) = 0;
 	return change;
@@ -241,12 +239,9 @@ static void gather(struct gpuio_row **sum, const struct gpuio_row *rows, struct 
 
 void rows_gather_unassigned(struct rows *sum, struct rows rows)
 {
-	const struct gpuio_row *lists[] = { rows.routes, rows.bypass };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for (const struct gpuio_row *row = lists[i]; row; row = row->next)
-			if (row->gpu == GPUIO_NONE && row->path != GPUIO_ACCT_PATH_CALL)
-				rows_add(&sum->unassigned, row);
+	for_each_transfer(row, &rows)
+		if (row->gpu == GPUIO_NONE && row->path != GPUIO_ACCT_PATH_CALL)
+			rows_add(&sum->unassigned, row);
 }
 
 void rows_gather(struct rows *sum, struct rows rows, struct gpu_set gpus)

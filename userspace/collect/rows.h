@@ -23,6 +23,11 @@ struct rows {
 #define for_each_row(row, rows) \
 	for (const struct gpuio_row *(row) = (rows); (row); (row) = (row)->next)
 
+/* The routes of a &struct rows, and then its bypass. It cannot be left by break. */
+#define for_each_transfer(row, rows) \
+	for (int row##_list = 0; row##_list < 2; row##_list++) \
+		for_each_row(row, row##_list ? (rows)->bypass : (rows)->routes)
+
 #define GPU_SET_SIZE 64
 
 /* Several GPUs, by number, and whether I/O of no known GPU belongs too. All zeros is every GPU. */

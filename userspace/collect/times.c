@@ -48,22 +48,18 @@ static bool moves_bytes(const struct gpuio_row *row)
 static void load_add(struct load *load, const struct rows *rows, const struct gpuio_row *key,
 		     int by)
 {
-	const struct gpuio_row *lists[] = { rows->routes, rows->bypass };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		for_each_row(row, lists[i]) {
-			if (!moves_bytes(row) ||
-			    (by & BY_PATH && path_of_bytes(row) != key->path) ||
-			    (by & BY_DIRECTION && row->direction != key->direction) ||
-			    (by & BY_VIA && row->via != key->via) ||
-			    (by & BY_GPU && row->gpu != key->gpu) ||
-			    (by & BY_STORAGE && row->device != key->device))
-				continue;
-			if (row->path == GPUIO_ACCT_PATH_CACHE)
-				load->cached += row->counters.bytes;
-			else
-				gpuio_add(&load->sum, &row->counters);
-		}
+	for_each_transfer(row, rows) {
+		if (!moves_bytes(row) ||
+		    (by & BY_PATH && path_of_bytes(row) != key->path) ||
+		    (by & BY_DIRECTION && row->direction != key->direction) ||
+		    (by & BY_VIA && row->via != key->via) ||
+		    (by & BY_GPU && row->gpu != key->gpu) ||
+		    (by & BY_STORAGE && row->device != key->device))
+			continue;
+		if (row->path == GPUIO_ACCT_PATH_CACHE)
+			load->cached += row->counters.bytes;
+		else
+			gpuio_add(&load->sum, &row->counters);
 	}
 }
 
@@ -127,7 +123,6 @@ static void put_way(struct json_object *json, const struct subject *subject,
 void put_times(struct json_object *json, const struct subject *subject)
 {
 	const struct rows *rows = &subject->tally->rows;
-	const struct gpuio_row *lists[] = { rows->routes, rows->bypass };
 	struct gpuio_row *ways = NULL;
 
 	if (!is_timed(subject->tally)) {
@@ -135,13 +130,12 @@ void put_times(struct json_object *json, const struct subject *subject)
 		return;
 	}
 	put_number(json, "io_time_ns", rows->io_time);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for_each_row(row, lists[i])
-			if (moves_bytes(row) && (row->counters.ops || row->counters.bytes))
-				rows_add(&ways, &(struct gpuio_row){
-					.path = path_of_bytes(row), .direction = row->direction,
-					.via = row->via, .counters.ops = 1,
-				});
+	for_each_transfer(row, rows)
+		if (moves_bytes(row) && (row->counters.ops || row->counters.bytes))
+			rows_add(&ways, &(struct gpuio_row){
+				.path = path_of_bytes(row), .direction = row->direction,
+				.via = row->via, .counters.ops = 1,
+			});
 	for_each_row(way, ways)
 		put_way(push_to(json, "time_by_path"), subject, way);
 	rows_free(ways);
@@ -150,12 +144,9 @@ void put_times(struct json_object *json, const struct subject *subject)
 /* Only a row with transfers names the filesystem. */
 static const struct gpuio_row *named_row(const struct rows *rows, const struct gpuio_row *time)
 {
-	const struct gpuio_row *lists[] = { rows->routes, rows->bypass };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for_each_row(row, time->device ? lists[i] : NULL)
-			if (row->device == time->device)
-				return row;
+	for_each_transfer(row, rows)
+		if (time->device && row->device == time->device)
+			return row;
 	return time;
 }
 

@@ -248,15 +248,11 @@ void put_routes(struct json_object *list, const struct subject *subject,
 
 static void put_failures(struct json_object *list, const struct subject *subject)
 {
-	const struct gpuio_row *lists[] = {
-		subject->tally->rows.routes, subject->tally->rows.bypass
-	};
 	struct gpuio_row *failed = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for_each_row(row, lists[i])
-			if (row->counters.errors)
-				rows_add(&failed, row);
+	for_each_transfer(row, &subject->tally->rows)
+		if (row->counters.errors)
+			rows_add(&failed, row);
 	put_routes(list, subject, failed);
 	rows_free(failed);
 }

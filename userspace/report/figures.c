@@ -18,6 +18,8 @@ const struct counter counters[] = {
 	COUNTER("last_time_ns", last_time, EXTREME),
 	COUNTER("in_flight", in_flight, GAUGE),
 	COUNTER("oldest_age_ns", oldest_age, GAUGE),
+	COUNTER(NULL, fetched, SUM),
+	COUNTER(NULL, files, SUM),
 	{ }
 };
 

@@ -18,17 +18,17 @@ extern const char *const directions[DIRECTIONS];
 
 /**
  * struct counter - A member of &struct gpuio_counters
- * @name: in JSON
+ * @name: in a path's JSON, or NULL if it is not there
  * @offset: of the member
  * @kind: how it behaves over an interval
  */
 struct counter {
 	const char *name;
 	size_t offset;
-	enum { COUNTER_SUM, COUNTER_GAUGE, COUNTER_EXTREME } kind;
+	enum { COUNTER_SUM = 1, COUNTER_GAUGE, COUNTER_EXTREME } kind;
 };
 
-/* Ends with an entry without a name. */
+/* Those with a name come first. Ends with an entry without a kind. */
 extern const struct counter counters[];
 
 static inline uint64_t *counter_in(struct gpuio_counters *all, const struct counter *counter)

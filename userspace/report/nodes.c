@@ -11,10 +11,6 @@
 
 #define MAX_RANKS	65536
 
-/* On these, one path is one file for all nodes. */
-#define SHARED	KEYS("nfs", "nfs4", "lustre", "gpfs", "wekafs", "beegfs", "ceph", "cifs", "smb3", \
-		     "panfs")
-
 /* What is true of one report only, or is added up here. */
 static const char *const *const own =
 	KEYS("host", "load_id", "load_time_ns", "pid", "tid", "rank", "cgroup", "cgroup_id",
@@ -22,6 +18,12 @@ static const char *const *const own =
 	     "gpu_totals", "sources", "losses", "unowned_bytes", "ordinary_io", "coverage_now",
 	     "verdict", "lost", "io_time_ns", "time_by_storage", "time_by_file", "time_by_gpu",
 	     "time_by_rank");
+
+bool filesystem_is_shared(const char *type)
+{
+	return is_one_of(type, KEYS("nfs", "nfs4", "lustre", "gpfs", "wekafs", "beegfs", "scatefs",
+				    "ceph", "cifs", "smb3", "panfs"));
+}
 
 /**
  * struct job - A sum that is being made
@@ -116,7 +118,7 @@ static void add_times(struct job *job, struct json_object *json)
 		add_entry(job, "time_by_gpu", host, get_text(gpu, "name"), gpu);
 	for_each(file, member(json, "time_by_file"))
 		add_entry(job, "time_by_file",
-			  is_one_of(get_text(file, "filesystem"), SHARED) ? "" : host,
+			  filesystem_is_shared(get_text(file, "filesystem")) ? "" : host,
 			  get_text(file, "path"), file);
 }
 

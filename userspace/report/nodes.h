@@ -11,4 +11,7 @@
  */
 struct json_object *nodes_sum(struct json_object *reports, struct text *fault);
 
+/* Whether one path on this type of filesystem is one file for all nodes. */
+bool filesystem_is_shared(const char *type);
+
 #endif
