@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "acct/io_time.h"
+#include "acct/lock.h"
 #include "base/gpu.h"
 #include "base/memory.h"
 
@@ -41,25 +42,19 @@ static struct gpuio_device_line *find_line(const struct gpuio_io_time *time, dev
 	return line;
 }
 
-/* Under the lock. Return: NULL for want of memory, which is recorded as a loss. */
-static struct gpuio_timeline *get_timeline(struct gpuio_io_time *time, dev_t device)
+static noinline struct gpuio_timeline *add_line(struct gpuio_io_time *time, dev_t device)
 {
-	struct gpuio_device_line *line = find_line(time, device);
+	struct gpuio_device_line *line;
 
-	if (!line && time->nr_lines > GPUIO_TIMED_DEVICES && device != GPUIO_ALL_STORAGE) {
-		device = 0;
-		line = find_line(time, device);
-	}
-	if (likely(line))
-		return &line->timeline;
 	if (time->freed)
 		return NULL;
-
 	line = gpuio_alloc(sizeof(*line), time->payer, GPUIO_GFP_HOOK);
 	if (!line) {
 		gpuio_lose(GPUIO_ACCT_LOSS_KIND_DETAILS, 1);
 		return NULL;
 	}
+	if (device == GPUIO_ALL_STORAGE && time->lines)
+		line->timeline = time->lines->timeline;
 	line->device = device;
 	line->next = time->lines;
 	time->lines = line;
@@ -67,52 +62,92 @@ static struct gpuio_timeline *get_timeline(struct gpuio_io_time *time, dev_t dev
 	return &line->timeline;
 }
 
-static void add_to_line(struct gpuio_io_time *time, dev_t device, u64 start, u64 end)
+/* Under the lock. Return: NULL for want of memory, which is recorded as a loss. */
+static struct gpuio_timeline *get_timeline(struct gpuio_io_time *time, dev_t device)
 {
-	struct gpuio_timeline *timeline = get_timeline(time, device);
+	struct gpuio_device_line *line = find_line(time, device);
 
-	if (timeline)
-		gpuio_timeline_add(timeline, start, end);
+	if (!line && time->nr_lines > GPUIO_TIMED_DEVICES) {
+		device = 0;
+		line = find_line(time, device);
+	}
+	return likely(line) ? &line->timeline : add_line(time, device);
+}
+
+/**
+ * struct targets - The timelines that take some time. Either may be NULL.
+ * @own: That of its device.
+ * @all: That of all storage, if it is another.
+ */
+struct targets {
+	struct gpuio_timeline *own;
+	struct gpuio_timeline *all;
+};
+
+/* Under the lock. The line for all storage parts from the first device's before another comes. */
+static __always_inline struct targets get_targets(struct gpuio_io_time *time, dev_t device,
+						  bool and_all)
+{
+	struct gpuio_timeline *all = NULL;
+
+	if (!and_all || (time->lines && (time->lines->next || time->lines->device != device))) {
+		all = get_timeline(time, GPUIO_ALL_STORAGE);
+		if (!all)
+			return (struct targets){};
+	}
+	return (struct targets){ get_timeline(time, device), and_all ? all : NULL };
 }
 
 bool gpuio_io_time_add(struct gpuio_io_time *time, dev_t device, bool and_all, u64 start, u64 end)
 {
+	struct targets to;
 	bool contended;
 
-	spin_lock(&time->lock);
-	if (and_all)
-		add_to_line(time, GPUIO_ALL_STORAGE, start, end);
-	add_to_line(time, device, start, end);
+	gpuio_lock_quickly(&time->lock);
+	to = get_targets(time, device, and_all);
+	if (to.all)
+		gpuio_timeline_add(to.all, start, end);
+	if (to.own)
+		gpuio_timeline_add(to.own, start, end);
 	contended = spin_is_contended(&time->lock);
-	spin_unlock(&time->lock);
+	gpuio_unlock_quickly(&time->lock);
 	return contended;
 }
 
 void gpuio_io_time_merge(struct gpuio_io_time *to, struct gpuio_io_time *from)
 {
-	struct gpuio_timeline *timeline;
 	struct gpuio_device_line *line;
+	struct targets targets;
 	unsigned long flags;
 
 	spin_lock_irqsave(&from->lock, flags);
 	spin_lock_nested(&to->lock, SINGLE_DEPTH_NESTING);
 	for (line = from->lines; line; line = line->next) {
-		timeline = get_timeline(to, line->device);
-		if (timeline)
-			gpuio_timeline_merge(timeline, &line->timeline);
+		targets = get_targets(to, line->device,
+				      from->nr_lines == 1 && line->device != GPUIO_ALL_STORAGE);
+		if (targets.all)
+			gpuio_timeline_merge(targets.all, &line->timeline);
+		if (targets.own)
+			gpuio_timeline_merge(targets.own, &line->timeline);
 	}
 	spin_unlock(&to->lock);
 	spin_unlock_irqrestore(&from->lock, flags);
 }
 
+static u64 total_of(const struct gpuio_io_time *time)
+{
+	const struct gpuio_device_line *line =
+		time->nr_lines == 1 ? time->lines : find_line(time, GPUIO_ALL_STORAGE);
+
+	return line ? gpuio_timeline_total(&line->timeline) : 0;
+}
+
 u64 gpuio_io_time_total(struct gpuio_io_time *time)
 {
-	struct gpuio_device_line *line;
 	u64 total;
 
 	spin_lock_irq(&time->lock);
-	line = find_line(time, GPUIO_ALL_STORAGE);
-	total = line ? gpuio_timeline_total(&line->timeline) : 0;
+	total = total_of(time);
 	spin_unlock_irq(&time->lock);
 	return total;
 }
@@ -130,10 +165,9 @@ int gpuio_io_time_read(struct gpuio_io_time *time, u64 *total, struct gpuio_ledg
 
 	/* All at once, so that no device has more time than the whole. */
 	spin_lock_irq(&time->lock);
+	*total = total_of(time);
 	for (line = time->lines; line; line = line->next) {
-		if (line->device == GPUIO_ALL_STORAGE) {
-			*total = gpuio_timeline_total(&line->timeline);
-		} else {
+		if (line->device != GPUIO_ALL_STORAGE) {
 			found[count].device = line->device;
 			found[count++].busy = gpuio_timeline_total(&line->timeline);
 		}

@@ -19,7 +19,8 @@
  * @payer: Who pays for @lines.
  * @nr_lines: How many there are.
  * @freed: It takes no more time.
- * @lines: One for all storage, and one for each device. They are only ever added.
+ * @lines: One for all storage, and one for each device. They are only ever added. While there is
+ *         just one, it stands for all storage too.
  */
 struct gpuio_io_time {
 	spinlock_t lock; /* the timelines */

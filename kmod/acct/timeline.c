@@ -11,7 +11,8 @@
 #define TOLERANCE_SHIFT	5
 
 /* The busy time at @time, which lies from @a up to @b. */
-static u64 interpolate(const struct gpuio_point *a, const struct gpuio_point *b, u64 time)
+static __always_inline u64 interpolate(const struct gpuio_point *a, const struct gpuio_point *b,
+				       u64 time)
 {
 	u64 span = b->time - a->time, rise = b->busy - a->busy, part = time - a->time;
 	unsigned int shift;
@@ -36,18 +37,19 @@ static u64 busy_at(const struct gpuio_timeline *line, const struct gpuio_point *
 static void thin_out(struct gpuio_timeline *line, unsigned int shift)
 {
 	struct gpuio_point *kept = line->points, *last = kept + line->count - 1, *point;
+	u64 now = last->time;
 	s64 error;
 
 	for (point = kept + 1; point < last; point++) {
 		error = interpolate(kept, point + 1, point->time) - point->busy;
-		if (shift && abs(error) > (last->time - point->time) >> shift)
+		if (shift && abs(error) > (now - point->time) >> shift % 64)
 			*++kept = *point;
 	}
 	*++kept = *last;
 	line->count = kept + 1 - line->points;
 }
 
-static void make_room(struct gpuio_timeline *line)
+static noinline void make_room(struct gpuio_timeline *line)
 {
 	unsigned int shift = TOLERANCE_SHIFT;
 
@@ -55,13 +57,11 @@ static void make_room(struct gpuio_timeline *line)
 		thin_out(line, shift--);
 }
 
-void gpuio_timeline_add(struct gpuio_timeline *line, u64 start, u64 end)
+static noinline void add_anywhere(struct gpuio_timeline *line, u64 start, u64 end)
 {
 	struct gpuio_point *first, *later, *stop, *point;
 	u64 from, to, gain;
 
-	if (start >= end)
-		return;
 	if (line->count + 2 > GPUIO_TIMELINE_POINTS)
 		make_room(line);
 
@@ -82,6 +82,21 @@ void gpuio_timeline_add(struct gpuio_timeline *line, u64 start, u64 end)
 	first[0] = (struct gpuio_point){ start, from };
 	first[1] = (struct gpuio_point){ end, to + gain };
 	line->count = first + 2 + (stop - later) - line->points;
+}
+
+void gpuio_timeline_add(struct gpuio_timeline *line, u64 start, u64 end)
+{
+	struct gpuio_point *next = line->points + line->count;
+
+	if (start >= end)
+		return;
+	if (!line->count || line->count + 2 > GPUIO_TIMELINE_POINTS || start <= next[-1].time) {
+		add_anywhere(line, start, end);
+		return;
+	}
+	next[0] = (struct gpuio_point){ start, next[-1].busy };
+	next[1] = (struct gpuio_point){ end, next[-1].busy + end - start };
+	line->count += 2;
 }
 
 void gpuio_timeline_merge(struct gpuio_timeline *to, const struct gpuio_timeline *from)
