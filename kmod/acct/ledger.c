@@ -151,10 +151,19 @@ static u64 merge_least(u64 a, u64 b)
 
 #define RESET(counter, ...)	((counter) = 0)
 
+/* A histogram holds a row's @ops, so the buckets after the last of them need no look. */
+static void add_histogram(u64 *to, const u64 *from, unsigned int buckets, u64 ops)
+{
+	const u64 *end = from + buckets;
+
+	for (; ops && from < end; from++, to++) {
+		*to += *from;
+		ops -= *from;
+	}
+}
+
 static void add_stats(struct gpuio_stats *to, const struct gpuio_stats *from, u32 want, bool live)
 {
-	unsigned int i;
-
 	GPUIO_STATS_MERGE(to, from);
 	if (from->in_flight) {
 		to->in_flight += from->in_flight;
@@ -164,10 +173,8 @@ static void add_stats(struct gpuio_stats *to, const struct gpuio_stats *from, u3
 
 	if (!(want & GPUIO_ACCT_WANT_HISTOGRAMS))
 		return;
-	for (i = 0; i < GPUIO_SIZE_BUCKETS; i++)
-		to->size_hist[i] += from->size_hist[i];
-	for (i = 0; i < GPUIO_LATENCY_BUCKETS; i++)
-		to->latency_hist[i] += from->latency_hist[i];
+	add_histogram(to->size_hist, from->size_hist, GPUIO_SIZE_BUCKETS, from->row.ops);
+	add_histogram(to->latency_hist, from->latency_hist, GPUIO_LATENCY_BUCKETS, from->row.ops);
 }
 
 static void add_small(struct gpuio_small_row *to, const struct gpuio_small_row *from)

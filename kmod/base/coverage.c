@@ -133,12 +133,16 @@ void gpuio_gaps_clear(struct gpuio_gaps *gaps)
 
 void gpuio_gaps_end(struct gpuio_gaps *gaps)
 {
-	unsigned int path, cause;
+	unsigned long causes;
+	unsigned int path;
+	atomic64_t *until;
 
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++) {
-		for (cause = 0; cause < GPUIO_NR_CAUSES; cause++) {
-			if (atomic64_read(&gaps->until[path][cause]) == GPUIO_ONGOING)
-				atomic64_set(&gaps->until[path][cause], gpuio_now());
+		causes = READ_ONCE(gaps->causes[path]) & ~BIT(GPUIO_MEASURED);
+		for (; causes; causes &= causes - 1) {
+			until = &gaps->until[path][__ffs(causes)];
+			if (atomic64_read(until) == GPUIO_ONGOING)
+				atomic64_set(until, gpuio_now());
 		}
 	}
 }

@@ -5,9 +5,9 @@
 #include <linux/bitmap.h>
 #include <linux/prandom.h>
 
-#include "acct/ledger.h"
+#include "acct/io_time.h"
 #include "acct/registration.h"
-#include "acct/timeline.h"
+#include "acct/row_add.h"
 #include "base/coverage.h"
 #include "base/gpu.h"
 #include "base/memory.h"
@@ -103,6 +103,35 @@ static void merging_loses_no_byte(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, bytes_in(&sum, GPUIO_ROW_STATS), total);
 	KUNIT_EXPECT_GE(test, sum.nr_rows, GPUIO_MAX_ROWS);
 	KUNIT_EXPECT_LE(test, sum.nr_rows, GPUIO_MAX_ROWS + 3 * 2);
+	gpuio_ledger_free(&part);
+	gpuio_ledger_free(&sum);
+}
+
+static void merging_keeps_every_bucket(struct kunit *test)
+{
+	struct gpuio_stats *truth = kunit_kzalloc(test, sizeof(*truth), GFP_KERNEL), *stats;
+	struct gpuio_ledger part = GPUIO_LEDGER(GPUIO_PAYER_NONE), sum = part;
+	const struct gpuio_key key = { .kind = GPUIO_ROW_STATS };
+	struct gpuio_row *row = gpuio_ledger_get(&part, key, GFP_KERNEL);
+	u64 latency, bytes;
+	unsigned int i;
+
+	KUNIT_ASSERT_TRUE(test, truth && row);
+	for (i = 1; i <= ROUNDS; i++) {
+		latency = any_value();
+		bytes = any_value();
+		gpuio_stats_add_success(gpuio_stats_of(row), 0, latency, bytes, false);
+		truth->latency_hist[gpuio_latency_bucket(latency)]++;
+		truth->size_hist[gpuio_size_bucket(bytes)]++;
+		if (i < ROUNDS && below(3))
+			continue;
+		KUNIT_ASSERT_EQ(test, gpuio_ledger_merge(&sum, &part, GPUIO_WANT_ALL), 0);
+		gpuio_ledger_reset(&part, GPUIO_WANT_ALL);
+	}
+	stats = gpuio_stats_of(sum.newest);
+	KUNIT_EXPECT_MEMEQ(test, stats->size_hist, truth->size_hist, sizeof(truth->size_hist));
+	KUNIT_EXPECT_MEMEQ(test, stats->latency_hist, truth->latency_hist,
+			   sizeof(truth->latency_hist));
 	gpuio_ledger_free(&part);
 	gpuio_ledger_free(&sum);
 }
@@ -352,6 +381,61 @@ static void a_timeline_measures_the_union(struct kunit *test)
 	}
 }
 
+#define TIMED	3
+#define TICKS	64
+
+/* Few intervals, so that times are exact. @busy gets a bit for each tick on each device. */
+static void keep_busy(struct gpuio_io_time *time, u64 *busy)
+{
+	unsigned int count = below(4), devices = 1 + below(TIMED), first = below(TIMED);
+	unsigned int device, start, end;
+	bool at_once;
+
+	while (count--) {
+		device = (first + below(devices)) % TIMED;
+		start = below(TICKS);
+		end = start + 1 + below(TICKS - start);
+		busy[device] |= GENMASK_ULL(end - 1, start);
+		at_once = below(4);
+		local_irq_disable();
+		if (!at_once)
+			gpuio_io_time_add(time, GPUIO_ALL_STORAGE, false, start, end);
+		gpuio_io_time_add(time, device, at_once, start, end);
+		local_irq_enable();
+	}
+}
+
+static void a_scope_has_the_time_of_each_device_and_of_all(struct kunit *test)
+{
+	unsigned int i, device;
+	struct gpuio_row *row;
+
+	for (i = 0; i < ROUNDS; i++) {
+		struct gpuio_ledger sum = GPUIO_LEDGER(GPUIO_PAYER_NONE);
+		u64 busy[TIMED] = {}, shown[TIMED] = {}, all = 0, total;
+		struct gpuio_io_time watch = {}, process = {};
+
+		gpuio_io_time_init(&watch, GPUIO_PAYER_OVERDRAW);
+		gpuio_io_time_init(&process, GPUIO_PAYER_OVERDRAW);
+		keep_busy(&watch, busy);
+		keep_busy(&process, busy);
+		gpuio_io_time_merge(&watch, &process);
+		keep_busy(&watch, busy);
+
+		KUNIT_ASSERT_EQ(test, gpuio_io_time_read(&watch, &total, &sum), 0);
+		gpuio_for_each_row(row, &sum)
+			shown[row->key.device] = row->latency_sum;
+		for (device = 0; device < TIMED; device++) {
+			KUNIT_ASSERT_EQ(test, shown[device], hweight64(busy[device]));
+			all |= busy[device];
+		}
+		KUNIT_ASSERT_EQ(test, total, hweight64(all));
+		gpuio_ledger_free(&sum);
+		gpuio_io_time_free(&watch);
+		gpuio_io_time_free(&process);
+	}
+}
+
 static void coverage_has_the_gravest_cause_and_the_first_time(struct kunit *test)
 {
 	const unsigned int path = GPUIO_ACCT_PATH_FALLBACK;
@@ -389,6 +473,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(values_lie_between_their_bucket_edges),
 	KUNIT_CASE(latency_edges_are_a_quarter_apart_at_most),
 	KUNIT_CASE(merging_loses_no_byte),
+	KUNIT_CASE(merging_keeps_every_bucket),
 	KUNIT_CASE(no_route_falls_from_one_sum_to_the_next),
 #ifdef CONFIG_X86
 	KUNIT_CASE(a_frame_is_what_its_epilogue_takes_off),
@@ -396,6 +481,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(bindings_agree_with_a_flat_map),
 	KUNIT_CASE(a_hint_changes_no_answer),
 	KUNIT_CASE(a_timeline_measures_the_union),
+	KUNIT_CASE(a_scope_has_the_time_of_each_device_and_of_all),
 	KUNIT_CASE(coverage_has_the_gravest_cause_and_the_first_time),
 	{}
 };
