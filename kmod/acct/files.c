@@ -3,6 +3,7 @@
 #include <linux/hash.h>
 #include <linux/mm.h>
 #include <linux/sort.h>
+#include <linux/stringhash.h>
 
 #include "acct/files.h"
 #include "acct/lock.h"
@@ -13,40 +14,31 @@
 
 static const struct gpuio_file_name no_name = { .path = "", .mount = "", .options = "" };
 
-static size_t size_for(const struct gpuio_file_name *name)
+static struct gpuio_file *new_file(const struct gpuio_file_name *name, u64 path_hash,
+				   unsigned int payer, gfp_t gfp)
 {
-	return sizeof(struct gpuio_file) + gpuio_file_text_size(name);
-}
-
-static char *copy_text(const char **text, char *to)
-{
-	size_t size = strlen(*text) + 1;
-
-	*text = memcpy(to, *text, size);
-	return to + size;
-}
-
-static struct gpuio_file *new_file(const struct gpuio_file_name *name, unsigned int payer,
-				   gfp_t gfp)
-{
-	struct gpuio_file *file = gpuio_alloc(size_for(name), payer, gfp);
-	char *text;
+	size_t path = hashlen_len(path_hash) + 1, mount = strlen(name->mount) + 1;
+	size_t text_size = path + mount + strlen(name->options) + 1;
+	struct gpuio_file *file = gpuio_alloc(struct_size(file, text, text_size), payer, gfp);
 
 	if (!file)
 		return NULL;
 	spin_lock_init(&file->lock);
 	file->ledger = GPUIO_LEDGER(payer);
 	atomic_set(&file->holds, 1);
+	file->text_size = text_size;
+	file->path_hash = path_hash;
 	file->name = *name;
-	text = copy_text(&file->name.path, file->text);
-	text = copy_text(&file->name.mount, text);
-	copy_text(&file->name.options, text);
+	file->name.path = memcpy(file->text, name->path, path);
+	file->name.mount = memcpy(file->text + path, name->mount, mount);
+	file->name.options = memcpy(file->text + path + mount, name->options,
+				    text_size - path - mount);
 	return file;
 }
 
 static void free_file(struct gpuio_file *file)
 {
-	gpuio_uncharge(size_for(&file->name), file->ledger.payer);
+	gpuio_uncharge(struct_size(file, text, file->text_size), file->ledger.payer);
 	gpuio_ledger_free(&file->ledger);
 	gpuio_setup_put(file->setup);
 	kfree_rcu(file, rcu);
@@ -63,7 +55,7 @@ struct gpuio_files *gpuio_files_get(struct gpuio_files **where, unsigned int pay
 		return NULL;
 	spin_lock_init(&files->lock);
 	INIT_LIST_HEAD(&files->turns);
-	files->rest = new_file(&no_name, payer, gfp);
+	files->rest = new_file(&no_name, 0, payer, gfp);
 	if (!files->rest) {
 		gpuio_free(files, sizeof(*files), payer);
 		return NULL;
@@ -92,12 +84,12 @@ void gpuio_files_free(struct gpuio_files *files)
 /* Return: above 0 if @a fared worse, below 0 if @b did. */
 static int compare_fates(const struct gpuio_file *a, const struct gpuio_file *b)
 {
-	unsigned int i;
+	const u64 *of_a = a->tallies, *of_b = b->tallies;
 	u64 ours, theirs;
 
-	for (i = 0; i < GPUIO_NR_TALLIES; i++) {
-		ours = READ_ONCE(a->tallies[i]);
-		theirs = READ_ONCE(b->tallies[i]);
+	for (; of_a < a->tallies + GPUIO_NR_TALLIES; of_a++, of_b++) {
+		ours = READ_ONCE(*of_a);
+		theirs = READ_ONCE(*of_b);
 		if (ours != theirs)
 			return ours > theirs ? 1 : -1;
 	}
@@ -179,12 +171,14 @@ static void set_evicted(struct gpuio_file *file, bool evicted)
 /* Return: the file that fared best among the next few that nobody holds, or NULL. */
 static struct gpuio_file *choose(struct gpuio_files *files)
 {
-	unsigned int left = min(files->nr_files, 4U * CANDIDATES), found = 0;
+	unsigned int left = 4 * CANDIDATES, found = 0;
 	struct gpuio_file *file, *best = NULL;
 
-	while (left-- && found < CANDIDATES) {
-		file = list_first_entry(&files->turns, struct gpuio_file, turn);
-		list_move_tail(&file->turn, &files->turns);
+	list_for_each_entry(file, &files->turns, turn) {
+		if (found == CANDIDATES || !left--) {
+			list_rotate_to_front(&file->turn, &files->turns);
+			break;
+		}
 		/* Pairs with gpuio_file_release(), and with an op's leaving the file. */
 		if (atomic_read_acquire(&file->holds) || atomic_read_acquire(&file->in_flight))
 			continue;
@@ -230,16 +224,20 @@ static bool has_room(const struct gpuio_files *files)
 }
 
 static struct rb_node **find_link(struct gpuio_files *files, const struct gpuio_file_name *name,
-				  struct rb_node **parent)
+				  u64 path_hash, struct rb_node **parent)
 {
 	struct rb_node **link = &files->tree.rb_node;
-	const struct gpuio_file_name *other;
+	const struct gpuio_file *other;
 	int order;
 
 	for (*parent = NULL; *link; link = order < 0 ? &(*link)->rb_left : &(*link)->rb_right) {
-		other = &rb_entry(*link, struct gpuio_file, node)->name;
-		order = strcmp(name->path, other->path) ?:
-			(name->device > other->device) - (name->device < other->device);
+		other = rb_entry(*link, struct gpuio_file, node);
+		if (likely(path_hash != other->path_hash))
+			order = path_hash < other->path_hash ? -1 : 1;
+		else
+			order = strcmp(name->path, other->name.path) ?:
+				(name->device > other->name.device) -
+				(name->device < other->name.device);
 		if (!order)
 			break;
 		*parent = *link;
@@ -258,16 +256,18 @@ struct gpuio_file *gpuio_file_hold(struct gpuio_files *files, const struct gpuio
 {
 	struct gpuio_file *file, *new;
 	struct rb_node **link, *parent;
+	u64 path_hash;
 
 	if (!name || !*name->path)
 		return gpuio_file_get(files->rest);
-	new = new_file(name, files->rest->ledger.payer, gfp);
+	path_hash = hashlen_string(NULL, name->path);
+	new = new_file(name, path_hash, files->rest->ledger.payer, gfp);
 
 	spin_lock(&files->lock);
-	file = hold(*find_link(files, name, &parent));
+	file = hold(*find_link(files, name, path_hash, &parent));
 	if (!file && new && (has_room(files) || evict(files))) {
 		new->setup = gpuio_setup_get(setup);
-		link = find_link(files, name, &parent);
+		link = find_link(files, name, path_hash, &parent);
 		rb_link_node(&new->node, parent, link);
 		rb_insert_color(&new->node, &files->tree);
 		list_add_tail(&new->turn, &files->turns);

@@ -36,11 +36,6 @@ struct gpuio_file_name {
 	u8 filesystem;
 };
 
-static inline size_t gpuio_file_text_size(const struct gpuio_file_name *name)
-{
-	return strlen(name->path) + strlen(name->mount) + strlen(name->options) + 3;
-}
-
 /* How a file has fared. The first of these in which two files differ says which fared worse. */
 enum gpuio_tally {
 	GPUIO_TALLY_REFUSED,
@@ -74,6 +69,7 @@ static inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
  * @used: A row has counted it among its files.
  * @reads_count: Its filesystem has been seen to add to a task's read_bytes.
  * @refusal: The errno of its latest fastpath transfer, if that failed. Read without the lock.
+ * @text_size: Of @text.
  * @failed_time: When a transfer on it last failed.
  * @ledger: Routes, and an event row for each code with which it was refused.
  * @tallies: By enum gpuio_tally. They may be read without the lock, as may @ahead.
@@ -88,6 +84,7 @@ static inline bool gpuio_file_ids_match(const struct gpuio_file_id *a,
  * @busy_since: Since when it has had transfers @in_flight without a break.
  * @in_flight: Each keeps the file as a hold does, and was begun by someone who had one.
  * @holds: Threads, handles and readers. It leaves zero only under the table's lock.
+ * @path_hash: With its length. The tree goes by it first, since paths begin alike.
  * @node: In the table's tree. That lock guards it, and the fields down to @is_data.
  * @turn: In the order in which the table considers them for eviction.
  * @hash: In the table by @id, if it was found by one.
@@ -105,6 +102,7 @@ struct gpuio_file {
 	bool used;
 	bool reads_count;
 	u16 refusal;
+	u32 text_size;
 	u64 failed_time;
 	struct gpuio_ledger ledger;
 	u64 tallies[GPUIO_NR_TALLIES];
@@ -119,6 +117,7 @@ struct gpuio_file {
 	u64 busy_since;
 	atomic_t in_flight;
 	atomic_t holds;
+	u64 path_hash;
 	struct rb_node node;
 	struct list_head turn;
 	struct hlist_node hash;
@@ -134,7 +133,7 @@ struct gpuio_file {
  * struct gpuio_files - A table.
  * @lock: Guards which files it has. It is never taken in an interrupt.
  * @nr_files: How many, less the rest.
- * @tree: All of them, by name.
+ * @tree: All of them, by the hash of their paths and then by name.
  * @turns: All of them, the next to be considered for eviction first.
  * @rest: All other files, and refusals that concern none.
  * @by_id: Those of a process.

@@ -60,6 +60,16 @@ bool gpuio_is_software(struct file *file)
 	return software;
 }
 
+/* @path and all @folders begin with a slash. */
+static bool starts_with_any(const char *path, const char * const *folders)
+{
+	for (; *folders; folders++) {
+		if (path[1] == (*folders)[1] && strstarts(path, *folders))
+			return true;
+	}
+	return false;
+}
+
 /* Settings, locales, what packages keep beside their code, and what kernels are compiled from. */
 static bool is_software_path(const char *path)
 {
@@ -67,22 +77,18 @@ static bool is_software_path(const char *path)
 		"/etc/", "/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/usr/share/",
 		"/run/udev/", "/usr/include/", "/usr/local/cuda", "/opt/rocm",
 		"/tmp/tempfile-",	/* XLA's */
+		NULL
 	};
 	static const char * const folders[] = {
 		"/site-packages/", "/dist-packages/", "/__pycache__/", "/.nv/", "/.triton/",
-		"/.cupy/", "/.cache/torch/kernels/", "/torchinductor_",
+		"/.cupy/", "/.cache/torch/kernels/", "/torchinductor_", NULL
 	};
-	unsigned int i;
 
-	for (i = 0; i < ARRAY_SIZE(tops); i++) {
-		if (strstarts(path, tops[i]))
+	if (path[0] == '/' && starts_with_any(path, tops))
+		return true;
+	for (path = strchr(path, '/'); path; path = strchr(path + 1, '/')) {
+		if (starts_with_any(path, folders))
 			return true;
-	}
-	for (; path; path = strchr(path + 1, '/')) {
-		for (i = 0; i < ARRAY_SIZE(folders); i++) {
-			if (path[0] && path[1] == folders[i][1] && strstarts(path, folders[i]))
-				return true;
-		}
 	}
 	return false;
 }

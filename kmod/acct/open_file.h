@@ -25,8 +25,8 @@ static inline bool gpuio_is_stored(const struct file *file)
 {
 	const struct inode *inode = file_inode(file);
 
-	if (S_ISREG(inode->i_mode))
-		return !(inode->i_sb->s_iflags & SB_I_NOEXEC);
+	if (likely(S_ISREG(inode->i_mode) && !(inode->i_sb->s_iflags & SB_I_NOEXEC)))
+		return true;
 	return S_ISBLK(inode->i_mode);
 }
 

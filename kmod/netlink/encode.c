@@ -235,7 +235,7 @@ static size_t identity_size(const struct gpuio_record *record)
 	for (path = 0; path < GPUIO_COVERED_PATHS; path++)
 		size += hweight_long(gpuio_gaps_causes(&record->gaps, path)) * GAP_SIZE;
 	if (record->file)
-		size += GPUIO_FILE_SIZE + gpuio_file_text_size(&record->file->name);
+		size += GPUIO_FILE_SIZE + record->file->text_size;
 	if (setup)
 		size += GPUIO_SETUP_SIZE + strlen(setup->environment) + strlen(setup->directory);
 	return size;
