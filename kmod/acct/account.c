@@ -81,9 +81,9 @@ static struct gpuio_account *new_account(struct gpuio_thread *thread, struct cgr
 /* Return: false, with the lock not held, if it has been closed. */
 static bool lock_if_open(struct gpuio_account *account)
 {
-	spin_lock(&account->lock);
+	gpuio_lock_quickly(&account->lock);
 	if (!account->cgroup_id) {
-		spin_unlock(&account->lock);
+		gpuio_unlock_quickly(&account->lock);
 		return false;
 	}
 	__release(&account->lock);

@@ -109,7 +109,7 @@ struct list_head *gpuio_account_list(const struct gpuio_account *account, enum g
  * @owned: Whether the current task is the submitter.
  *
  * Context: Interrupts off. It takes gpuio_links only to make one.
- * Return: The account, locked; or NULL for want of memory.
+ * Return: The account, under gpuio_lock_quickly(); or NULL for want of memory.
  */
 struct gpuio_account *gpuio_account_open(struct cgroup *cgrp, bool owned);
 

@@ -141,8 +141,7 @@ static __always_inline void gpuio_leave_file(struct gpuio_op *op, struct gpuio_k
 	struct gpuio_file *file = op->file;
 
 	gpuio_lock_quickly(&file->lock);
-	if (unlikely(gpuio_file_count(file, key, path, result)))
-		gpuio_small_row(op->row)->files++;
+	gpuio_file_count(file, op->row, key, path, result);
 	gpuio_file_was_busy(file, READ_ONCE(file->busy_since), result->end);
 	gpuio_op_clear_file(op);
 	gpuio_unlock_quickly(&file->lock);

@@ -36,23 +36,27 @@ static void mark_owners(struct gpuio_account *account, struct gpuio_key key, uns
 static void unlock_account(struct gpuio_account *account)
 {
 	__acquire(&account->lock);
-	spin_unlock(&account->lock);
+	gpuio_unlock_quickly(&account->lock);
 }
 
-/* Return: the current task's account, locked; or NULL. */
-static __always_inline struct gpuio_account *lock_own_account(void)
+/* @thread is the current task's, or NULL. Return: its account, locked; or NULL. */
+static __always_inline struct gpuio_account *lock_account_of(struct gpuio_thread *thread)
 {
-	struct gpuio_thread *thread = gpuio_thread_find(current);
 	struct gpuio_account *account = thread ? READ_ONCE(thread->account) : NULL;
 
 	if (likely(account)) {
-		spin_lock(&account->lock);
+		gpuio_lock_quickly(&account->lock);
 		__release(&account->lock);
 		if (likely(account->cgroup_id == cgroup_id(task_dfl_cgroup(current))))
 			return account;
 		unlock_account(account);
 	}
 	return gpuio_account_open(task_dfl_cgroup(current), gpuio_current_is_owner());
+}
+
+static __always_inline struct gpuio_account *lock_own_account(void)
+{
+	return lock_account_of(gpuio_thread_find(current));
 }
 
 static noinline struct gpuio_row *add_row(struct gpuio_account *account, struct gpuio_key key)
@@ -168,7 +172,7 @@ static __always_inline void count_success(struct gpuio_row *row, bool is_route,
 	if (is_route) {
 		gpuio_route_add_success(row, result->start, result->end, result->bytes,
 					result->unaligned);
-		gpuio_add_origins(row, result);
+		gpuio_add_origins(row, result->cached, result->fetched);
 	} else {
 		gpuio_stats_add_success(gpuio_stats_of(row), result->start, result->end,
 					result->bytes, result->unaligned);
@@ -232,21 +236,16 @@ static void count_late(struct gpuio_account *account, struct gpuio_row *route,
 	bool timed = result->start < result->end;
 	struct gpuio_key key = route->key;
 
-	if (result->error) {
+	if (result->error)
 		key = count_failure(account, route, result);
-	} else if (result->no_op) {
-		route->bytes += result->bytes;
-		gpuio_add_origins(route, result);
-		gpuio_count_ends(gpuio_stats_of(route), result->start, result->end, result->bytes);
-	} else {
+	else
 		count_success(route, true, result);
-	}
 	if (timed)
 		gpuio_busy_add(&account->busy, key.device, result->start, result->end);
 	if (!file)
 		return;
 	gpuio_lock_quickly(&file->lock);
-	gpuio_small_row(route)->files += gpuio_file_count(file, key, key.path, result);
+	gpuio_file_count(file, route, key, key.path, result);
 	if (timed)
 		gpuio_file_was_busy_unseen(file, result->start, result->end, file_time);
 	gpuio_unlock_quickly(&file->lock);
@@ -273,6 +272,47 @@ void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, u64 file_ti
 	local_irq_restore(flags);
 	if (!row)
 		gpuio_lose_op(route.path, result->bytes);
+}
+
+static __always_inline void add_bytes(struct gpuio_account *account, struct gpuio_row *route,
+				      struct gpuio_file *file, u64 bytes, u64 cached, u64 fetched)
+{
+	struct gpuio_row *row;
+
+	route->bytes += bytes;
+	gpuio_add_origins(route, cached, fetched);
+	gpuio_count_ends(gpuio_small_row(route)->stats, account->changed, account->changed, bytes);
+	if (unlikely(!file))
+		return;
+	gpuio_lock_quickly(&file->lock);
+	row = gpuio_file_row(file, route, route->key, GPUIO_ACCT_PATH_BYPASS, false);
+	if (likely(row)) {
+		row->bytes += bytes;
+		gpuio_add_origins(row, cached, fetched);
+		gpuio_file_tally(file, GPUIO_TALLY_BYPASS_BYTES, bytes);
+	}
+	gpuio_unlock_quickly(&file->lock);
+}
+
+void gpuio_op_count_pages(struct gpuio_thread *thread, struct gpuio_key route, u64 bytes,
+			  u64 cached, u64 fetched)
+{
+	struct gpuio_account *account;
+	struct gpuio_row *row = NULL;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	account = lock_account_of(thread);
+	if (likely(account)) {
+		row = get_row(account, route);
+		account->changed = gpuio_now();
+		if (likely(row))
+			add_bytes(account, row, thread->open.entry, bytes, cached, fetched);
+		unlock_account(account);
+	}
+	local_irq_restore(flags);
+	if (unlikely(!row))
+		gpuio_lose_op(GPUIO_ACCT_PATH_BYPASS, bytes);
 }
 
 void gpuio_op_cancel(struct gpuio_op *op)

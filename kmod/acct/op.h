@@ -100,7 +100,7 @@ static __always_inline void gpuio_bypass_succeed(struct gpuio_op *op, u64 bytes,
 	gpuio_lock_quickly(&account->lock);
 	result.end = gpuio_now();
 	gpuio_route_add_success(route, result.start, result.end, bytes, op->unaligned);
-	gpuio_add_origins(route, &result);
+	gpuio_add_origins(route, cached, fetched);
 	gpuio_busy_add(&account->busy, route->key.device, result.start, result.end);
 	if (likely(op->file))
 		gpuio_leave_file(op, route->key, GPUIO_ACCT_PATH_BYPASS, &result);
@@ -124,6 +124,13 @@ void gpuio_op_cut_short(struct gpuio_op *op);
  */
 void gpuio_op_count(struct gpuio_key route, struct gpuio_file *file, u64 file_time,
 		    struct gpuio_result *result);
+
+/*
+ * The same for pages that a fault of @thread's maps beside its own, which come by the dozen. They
+ * are bytes of its open file on the path bypass, and no op. The rest is as in &struct gpuio_result.
+ */
+void gpuio_op_count_pages(struct gpuio_thread *thread, struct gpuio_key route, u64 bytes,
+			  u64 cached, u64 fetched);
 
 /*
  * Show a thread's op as a gap instead of as in flight, or again as in flight.

@@ -14,7 +14,6 @@
  * @fetched: Of such a read: what storage moved meanwhile, read-ahead included.
  * @error: Or a positive errno.
  * @unaligned: Size, offset or buffer is off a 4 KiB boundary.
- * @no_op: It is a further part of a fault, and adds bytes alone.
  */
 struct gpuio_result {
 	u64 start;
@@ -24,7 +23,6 @@ struct gpuio_result {
 	u64 fetched;
 	unsigned int error;
 	bool unaligned;
-	bool no_op;
 };
 
 static inline void gpuio_count_ends(struct gpuio_stats *stats, u64 start, u64 now, u64 bytes)
@@ -63,10 +61,10 @@ static __always_inline void gpuio_route_add_success(struct gpuio_row *route, u64
 }
 
 /* For a route, or a file's bypass row. */
-static inline void gpuio_add_origins(struct gpuio_row *row, const struct gpuio_result *result)
+static inline void gpuio_add_origins(struct gpuio_row *row, u64 cached, u64 fetched)
 {
-	gpuio_small_row(row)->cached += result->cached;
-	gpuio_small_row(row)->fetched += result->fetched;
+	gpuio_small_row(row)->cached += cached;
+	gpuio_small_row(row)->fetched += fetched;
 }
 
 static inline void gpuio_add_failure(struct gpuio_row *row, u64 start, u64 now, u64 bytes)

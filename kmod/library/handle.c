@@ -52,7 +52,7 @@ void gpuio_handle_count(struct gpuio_process *process, struct gpuio_file *file,
 	if (!file)
 		return;
 	if (!result->error || file->failed_time < result->start)
-		gpuio_file_count(file, route, route.path, result);
+		gpuio_file_count(file, NULL, route, route.path, result);
 	if (!result->error)
 		gpuio_file_was_busy_unseen(file, result->start, result->end, 0);
 	unlock_file(process, file);

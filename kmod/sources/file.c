@@ -132,8 +132,8 @@ static const struct gpuio_returns returns = { returned, abandon };
 /* The commonest first. */
 static struct gpuio_kprobe probes[] = {
 	{ "vfs_read", .hit = hit_read },
-	{ "vfs_write", .hit = hit_write },
 	{ GPUIO_SET_PTES, .hit = gpuio_hit_set_ptes, .optional = true },
+	{ "vfs_write", .hit = hit_write },
 	{ "filemap_fault", .hit = gpuio_hit_cache_fault, .optional = true },
 	{ "fault_dirty_shared_page", .hit = gpuio_hit_dirty_page, .optional = true },
 #ifdef CONFIG_IO_URING

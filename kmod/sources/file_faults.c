@@ -49,37 +49,58 @@ void gpuio_hit_cache_fault(struct gpuio_regs *regs)
 	io->fault_read_bytes = gpuio_own_read_bytes();
 }
 
-/* @is_fault: these are the pages that the program has touched, and not their neighbours. */
-static void count(const struct vm_area_struct *vma, u64 bytes, bool write, bool is_fault)
+static struct gpuio_key fault_route(const struct gpuio_thread *thread, bool write)
 {
-	struct gpuio_transfer transfer = { vma->vm_file, 0, bytes, write };
-	struct gpuio_result result = { .bytes = bytes, .no_op = !is_fault };
-	struct gpuio_thread *thread = thread_of(vma);
-	struct gpuio_fetched fetched = {};
-	struct gpuio_thread_io *io;
+	return gpuio_route_via(gpuio_bypass_route(thread, write), GPUIO_ACCT_VIA_FAULT);
+}
 
-	if (!thread || !gpuio_is_bypass(thread, &transfer))
-		return;
-	io = &thread->io;
-	if (is_noted(io, vma->vm_file)) {
+/* @is_fault: these are the pages that the program has touched, and not their neighbours. */
+static noinline void count_mapped(struct gpuio_thread *thread, struct file *file, u64 bytes,
+				  bool write, bool is_fault)
+{
+	struct gpuio_key route = fault_route(thread, write);
+	struct gpuio_result result = { .bytes = bytes };
+	struct gpuio_thread_io *io = &thread->io;
+	struct gpuio_fetched fetched = {};
+
+	if (is_noted(io, file)) {
 		fetched = (struct gpuio_fetched){
 			gpuio_own_read_bytes() - io->fault_read_bytes, io->fault_start,
 			io->fault_pages, READ_ONCE(io->fault_mapping->nrpages),
 		};
 		io->fault_read_bytes += fetched.bytes;
-		result.start = is_fault ? io->fault_start : 0;
-	}
-	if (is_fault) {
-		io->fault_mapping = NULL;
-		gpuio_file_note_size(thread->open.entry, vma->vm_file);
+		result.start = io->fault_start;
 	}
 	if (!write) {
 		result.cached = bytes - gpuio_bytes_from_storage(thread->open.entry, bytes,
 								 &fetched);
 		result.fetched = fetched.bytes;
 	}
-	gpuio_op_count(gpuio_route_via(gpuio_bypass_route(thread, write), GPUIO_ACCT_VIA_FAULT),
-		       thread->open.entry, io->fault_file_time, &result);
+	if (!is_fault) {
+		gpuio_op_count_pages(thread, route, bytes, result.cached, result.fetched);
+		return;
+	}
+	io->fault_mapping = NULL;
+	gpuio_file_note_size(thread->open.entry, file);
+	gpuio_op_count(route, thread->open.entry, io->fault_file_time, &result);
+}
+
+/* Nearly all calls are for a neighbour that has long been in the cache. */
+static __always_inline void count(const struct vm_area_struct *vma, u64 bytes, bool write,
+				  bool is_fault)
+{
+	struct gpuio_transfer transfer = { vma->vm_file, 0, bytes, write };
+	struct gpuio_thread *thread = thread_of(vma);
+	const struct gpuio_file *entry;
+
+	if (!thread || !gpuio_is_bypass(thread, &transfer))
+		return;
+	entry = thread->open.entry;
+	if (is_fault || write || is_noted(&thread->io, transfer.file) ||
+	    (entry && READ_ONCE(entry->ahead)))
+		count_mapped(thread, transfer.file, bytes, write, is_fault);
+	else
+		gpuio_op_count_pages(thread, fault_route(thread, false), bytes, bytes, 0);
 }
 
 void gpuio_hit_set_ptes(struct gpuio_regs *regs)
