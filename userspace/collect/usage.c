@@ -34,15 +34,24 @@ struct json_object *put_extent(struct json_object *coverage, int path, struct gp
 
 void put_coverage(struct json_object *json, const struct tally *tally)
 {
-	struct json_object *coverage = put_object(json, "coverage");
+	struct json_object *coverage = put_object(json, "coverage"), *complete = NULL;
+	uint64_t since = 0;
 
 	for (int i = 0; i < COVERAGES; i++) {
 		struct gpuio_coverage extent = tally_coverage(tally, covered_path(i));
 		struct gpuio_gap gaps;
 
-		json = put_extent(coverage, covered_path(i), extent);
-		if (extent.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE)
+		/* Paths that have been complete for the same time share one object. */
+		if (extent.state == GPUIO_ACCT_COVERAGE_STATE_COMPLETE) {
+			if (complete && extent.since == since)
+				put_member(coverage, gpuio_name(GPUIO_NAMES_PATH, covered_path(i)),
+					   json_object_get(complete));
+			else
+				complete = put_extent(coverage, covered_path(i), extent);
+			since = extent.since;
 			continue;
+		}
+		json = put_extent(coverage, covered_path(i), extent);
 		gaps = tally_gaps(tally, covered_path(i));
 		if (gaps.until != NO_LIMIT)
 			put_number(json, "until_ns", gaps.until);
@@ -261,17 +270,15 @@ static void put_bypassed_storage(struct json_object *json, const struct subject 
 {
 	const struct tally *tally = subject->tally;
 	struct gpuio_coverage extent = tally_coverage(tally, GPUIO_ACCT_PATH_BYPASS);
+	struct json_object *coverage, *list;
 	struct gpuio_row *storages;
-	struct json_object *list;
 
 	if (!json)
 		return;
-	for (const char *const *key = KEYS("coverage", "cache_coverage"); *key; key++) {
-		struct json_object *coverage = put_object(json, *key);
-
-		put_name(coverage, "state", GPUIO_NAMES_COVERAGE_STATE, extent.state);
-		put_number(coverage, "since_ns", extent.since);
-	}
+	coverage = put_object(json, "coverage");
+	put_name(coverage, "state", GPUIO_NAMES_COVERAGE_STATE, extent.state);
+	put_number(coverage, "since_ns", extent.since);
+	put_member(json, "cache_coverage", json_object_get(coverage));
 	list = put_array(json, "storage");
 	storages = rows_group(tally->rows.bypass, tally_filter(tally, GPUIO_ANY, GPUIO_ANY),
 			      BY_STORAGE);

@@ -16,6 +16,7 @@
 
 /**
  * struct pattern - An ID with which the name of a cgroup ends
+ * @starts: what to search a path for; each of @before begins with one
  * @before: one of these
  * @characters: of the ID
  * @least: of them
@@ -24,6 +25,7 @@
  * @runtime: that names a container so
  */
 struct pattern {
+	const char *starts[3];
 	const char *before[7];
 	const char *characters;
 	size_t least;
@@ -34,31 +36,34 @@ struct pattern {
 
 /* A build for several slurmds on one host, such as Debian's, puts "NODE_" before the scope. */
 static const struct pattern job = {
-	{ "slurmstepd.scope/job_", "slurmstepd.scope/" }, DIGITS UPPER "s", 1, SLUID_LENGTH, ""
+	{ "slurmstepd.scope/" }, { "slurmstepd.scope/job_", "slurmstepd.scope/" },
+	DIGITS UPPER "s", 1, SLUID_LENGTH, ""
 };
 
-static const struct pattern step = { { "/step_" }, DIGITS LOWER "+", 1, 16, "" };
+static const struct pattern step = { { }, { "/step_" }, DIGITS LOWER "+", 1, 16, "" };
 
 /* The kubelet's cgroupfs and systemd drivers. A static pod's UID has no dashes. */
 static const struct pattern pod = {
+	{ "kubepods" },
 	{ "kubepods/pod", "kubepods/burstable/pod", "kubepods/besteffort/pod",
 	  "kubepods-pod", "kubepods-burstable-pod", "kubepods-besteffort-pod" },
 	HEX "_-", 32, 36, ".slice"
 };
 
 static const struct pattern containers[] = {
-	{ { "/libpod-", "/libpod-payload-" }, CONTAINER_ID, "podman" },
-	{ { "/docker-", "/docker/" }, CONTAINER_ID, "docker" },
-	{ { "cri-containerd-", "cri-containerd:", "nerdctl-", "nerdctl:" }, CONTAINER_ID,
+	{ { "/libpod-" }, { "/libpod-", "/libpod-payload-" }, CONTAINER_ID, "podman" },
+	{ { "/docker" }, { "/docker-", "/docker/" }, CONTAINER_ID, "docker" },
+	{ { "cri-containerd", "nerdctl" },
+	  { "cri-containerd-", "cri-containerd:", "nerdctl-", "nerdctl:" }, CONTAINER_ID,
 	  "containerd" },
-	{ { "/crio-" }, CONTAINER_ID, "cri-o" },
+	{ { "/crio-" }, { "/crio-" }, CONTAINER_ID, "cri-o" },
 };
 
-static const struct pattern any_pod = { { "/pod" }, HEX "-", 32, 36, "" };
-static const struct pattern in_pod = { { "/" }, CONTAINER_ID };
+static const struct pattern any_pod = { { "/pod" }, { "/pod" }, HEX "-", 32, 36, "" };
+static const struct pattern in_pod = { { }, { "/" }, CONTAINER_ID };
 
 /* containerd's own default is /NAMESPACE/ID, where the ID is any name. */
-static const struct pattern task = { { "/" }, NAME, 1, 76, "" };
+static const struct pattern task = { { }, { "/" }, NAME, 1, 76, "" };
 
 static const char *past(const char *text, const char *start)
 {
@@ -88,12 +93,12 @@ static bool id_at(const struct pattern *pattern, const char *path, size_t at, st
 static bool find_id(const struct pattern *pattern, const char *path, struct path_id *id)
 {
 	*id = (struct path_id){ };
-	for (const char *const *before = pattern->before; *before; before++) {
-		const char *at = strstr(path, *before);
+	for (const char *const *start = pattern->starts; *start; start++) {
+		const char *at = strstr(path, *start);
 		struct path_id found;
 
 		while (at && !id_at(pattern, path, at - path, &found))
-			at = strstr(at + 1, *before);
+			at = strstr(at + 1, *start);
 		if (at && (!id->end || found.end < id->end))
 			*id = found;
 	}

@@ -57,9 +57,15 @@ static inline const char *get_text(struct json_object *json, const char *key)
 	return text_in(member(json, key));
 }
 
+/* Most differ in their first byte, which saves the call. */
+static inline bool same_text(const char *a, const char *b)
+{
+	return *a == *b && !strcmp(a, b);
+}
+
 static inline bool has_text(struct json_object *json, const char *key, const char *text)
 {
-	return !strcmp(get_text(json, key), text);
+	return same_text(get_text(json, key), text);
 }
 
 static inline uint64_t get_number(struct json_object *json, const char *key)
@@ -100,7 +106,7 @@ static inline struct json_object *cursor_next(struct cursor *cursor)
 
 static inline bool is_one_of(const char *text, const char *const *keys)
 {
-	while (*keys && (*text != **keys || strcmp(text, *keys)))
+	while (*keys && !same_text(text, *keys))
 		keys++;
 	return *keys;
 }

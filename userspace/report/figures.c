@@ -23,20 +23,23 @@ const struct counter counters[] = {
 	{ }
 };
 
+/* To compare an object's few keys costs less than to look up each counter. */
 struct gpuio_counters counters_of(struct json_object *json)
 {
-	struct gpuio_counters sum = {
-		.ops = get_number(json, "ops"),
-		.errors = get_number(json, "errors"),
-		.in_flight = get_number(json, "in_flight"),
-		.bytes = get_number(json, "bytes"),
-	};
+	struct gpuio_counters sum = { };
 
-	/* Most paths of most reports are idle, and a list has many reports. */
-	if (!counters_are_idle(&sum))
-		for (const struct counter *counter = counters; counter->name; counter++)
-			*counter_in(&sum, counter) = get_number(json, counter->name);
-	sum.bytes += get_number(json, "cached_bytes");
+	if (!json_object_is_type(json, json_type_object))
+		return sum;
+	json_object_object_foreach(json, key, value) {
+		const struct counter *counter = counters;
+
+		while (counter->name && !same_text(key, counter->name))
+			counter++;
+		if (counter->name)
+			*counter_in(&sum, counter) += json_object_get_uint64(value);
+		else if (same_text(key, "cached_bytes"))
+			sum.bytes += json_object_get_uint64(value);
+	}
 	return sum;
 }
 
