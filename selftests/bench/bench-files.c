@@ -18,14 +18,22 @@
  *   maps data|code        mapping a page of the file
  *   moves                 moving that mapping
  *   dirty-faults          the first write to a page of a shared mapping
+ *   private-faults        the same in a private mapping, which copies the page
  *   cgroups               making a cgroup
+ *   migrations            moving itself to another cgroup
+ *   threads               starting a thread that does nothing, and joining it
+ *   advice                a madvise() of a page
+ *   traces                a ptrace() that finds no tracee
+ *   direct DEVICE         a direct read of 4 KiB
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -37,6 +45,7 @@
 #define AROUND		(16 * BLOCK)
 #define SAMPLES		2000
 #define MAX_FILES	500
+#define CGROUPS		"/sys/fs/cgroup"
 
 static char buffer[AROUND] __attribute__((aligned(BLOCK)));
 static long times[SAMPLES], bytes;
@@ -134,9 +143,14 @@ static int first_file(void)
 	return fd;
 }
 
+static char *map_page_as(int protection, int flags)
+{
+	return (char *)check((long)mmap(NULL, BLOCK, protection, flags, first_file(), 0));
+}
+
 static char *map_page(int protection)
 {
-	return (char *)check((long)mmap(NULL, BLOCK, protection, MAP_SHARED, first_file(), 0));
+	return map_page_as(protection, MAP_SHARED);
 }
 
 static void writes(const struct script_args *args)
@@ -176,9 +190,10 @@ static void moves(const struct script_args *args)
 	munmap(places[0], BLOCK);
 }
 
-static void dirty_faults(const struct script_args *args)
+static void write_faults(const struct script_args *args)
 {
-	char *page = map_page(PROT_WRITE);
+	char *page = map_page_as(PROT_WRITE,
+				 script_is(args, -1, "dirty-faults") ? MAP_SHARED : MAP_PRIVATE);
 
 	SAMPLE_AND_UNDO(__atomic_store_n(page, 1, __ATOMIC_RELAXED),
 			madvise(page, BLOCK, MADV_DONTNEED));
@@ -188,9 +203,60 @@ static void dirty_faults(const struct script_args *args)
 /* The kernel frees a cgroup later. Keep that out of other samples. */
 static void cgroups(const struct script_args *args)
 {
-	const char *path = "/sys/fs/cgroup/bench";
+	const char *path = CGROUPS "/bench";
 
 	SAMPLE_AND_UNDO(check(mkdir(path, 0755)), (rmdir(path), usleep(30000)));
+}
+
+/* The last move is back to the root. */
+static void migrations(const struct script_args *args)
+{
+	int places[2];
+
+	check(mkdir(CGROUPS "/bench", 0755));
+	places[0] = check(open(CGROUPS "/bench/cgroup.procs", O_WRONLY));
+	places[1] = check(open(CGROUPS "/cgroup.procs", O_WRONLY));
+	SAMPLE(check(write(places[i % 2], "0", 1)));
+	close(places[0]);
+	close(places[1]);
+	check(rmdir(CGROUPS "/bench"));
+}
+
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+static void run_thread(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
+		errx(1, "cannot run a thread");
+}
+
+/* As with cgroups. */
+static void threads(const struct script_args *args)
+{
+	SAMPLE_AND_UNDO(run_thread(), usleep(30000));
+}
+
+static void advice(const struct script_args *args)
+{
+	SAMPLE(check(madvise(buffer, BLOCK, MADV_NORMAL)));
+}
+
+static void traces(const struct script_args *args)
+{
+	SAMPLE(ptrace(PTRACE_CONT, 0, NULL, NULL));
+}
+
+static void direct(const struct script_args *args)
+{
+	int fd = check(open(args->word[0], O_RDONLY | O_DIRECT));
+
+	SAMPLE(check(pread(fd, buffer, BLOCK, 0)));
+	close(fd);
 }
 
 static void answer_bytes(const struct script_args *args)
@@ -204,7 +270,10 @@ int main(int argc, char **argv)
 		{ "reads", reads }, { "new-files", new_files }, { "faults", faults },
 		{ "calls", calls }, { "bytes", answer_bytes }, { "writes", writes },
 		{ "vectors", vectors }, { "devices", devices }, { "maps", maps },
-		{ "moves", moves }, { "dirty-faults", dirty_faults }, { "cgroups", cgroups }, {}
+		{ "moves", moves }, { "dirty-faults", write_faults }, { "cgroups", cgroups },
+		{ "private-faults", write_faults }, { "migrations", migrations },
+		{ "threads", threads }, { "advice", advice }, { "traces", traces },
+		{ "direct", direct }, {}
 	};
 
 	if (argc < 2 || argc > 3)

@@ -4,6 +4,7 @@
  * host memory. Beside the commands in script.h:
  *
  *   reads          answers the time of a read, and how many it made
+ *   paced          the same, with a pause before each read that is not in its time
  *   alternate FILE [DISK]
  *                  the same, with every other read into a mapping of FILE, and from that DISK
  *   threads N      start N readers, each of which reads once and then waits
@@ -33,6 +34,7 @@
 #define BLOCK		4096
 #define BATCH		16
 #define SAMPLES		400
+#define PAUSE_US	200
 #define BRIEF_TASKS	1000
 #define MAX_READERS	10000
 #define STACK_SIZE	(64 * 1024)
@@ -95,6 +97,19 @@ static void reads(const struct script_args *args)
 	void *buffer = map_buffer(memory);
 
 	sample_reads(buffer, buffer);
+	munmap(buffer, BLOCK);
+}
+
+static void paced(const struct script_args *args)
+{
+	void *buffer = map_buffer(memory);
+	long times[SAMPLES] = {};
+
+	for (int i = 0; i < SAMPLES * BATCH; i++) {
+		usleep(PAUSE_US);
+		times[i / BATCH] += time_reads(buffer, buffer, 1);
+	}
+	answer_batches(times, SAMPLES);
 	munmap(buffer, BLOCK);
 }
 
@@ -233,7 +248,8 @@ int main(int argc, char **argv)
 	static const struct script_command commands[] = {
 		{ "reads", reads }, { "alternate", alternate }, { "threads", start_readers },
 		{ "processes", start_readers }, { "turns", turns }, { "forks", forks },
-		{ "map", map_library }, { "open-gpu", open_gpu }, { "brief", brief }, {}
+		{ "map", map_library }, { "open-gpu", open_gpu }, { "brief", brief },
+		{ "paced", paced }, {}
 	};
 
 	if (argc < 2 || argc > 3)

@@ -27,6 +27,7 @@ from common import DISK, reader, row
 from guest import GPU0, GPU1, KIB, MIB, run
 from netlink import Family
 from observers import Ops
+from scopes import inside, tidy_cgroups
 from vendors import Workload
 
 CALLS = 1000
@@ -71,6 +72,12 @@ def block() -> None:
             made[program.pid] = sum(reads for _, reads in answers)
         return [cost for cost, _ in answers]
 
+    def paced_cost(observer: AbstractContextManager[Ops]) -> int:
+        """Each read's time goes to the process and four cgroups at once, as from a slow drive."""
+        with tidy_cgroups(), observer as made, reader(launcher=inside("pods/pod/main")) as program:
+            cost, made[program.pid] = program("paced")
+        return cost
+
     bar = Path("/sys/bus/pci/devices", GPU0.pci, "resource").read_text().split()[:2]
     pages = [VMEMMAP + (int(address, 16) + 1) // (4 * KIB) * STRUCT_PAGE for address in bar]
     before = costs(observers.nothing())
@@ -87,6 +94,8 @@ def block() -> None:
         program("open-gpu")
         cost, made[program.pid] = program("reads")
     row("  in a GPU program, with its file", cost - gpu)
+    row("  after a pause, in a pod",
+        paced_cost(observers.module()) - paced_cost(observers.nothing()))
     add_partition()
     for case, cost, alone in zip(("into two GPUs", "from two drives"),
                                  alternating_costs(observers.module()),

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the groups of the benchmark share."""
 
+from collections.abc import Sequence
+
 from guest import GPU0
 from vendors import Workload
 
@@ -14,6 +16,6 @@ def row(case: str, ours: float, limit: float | None = None, beside: str = "") ->
     return limit is None or ours <= limit
 
 
-def reader(gpu: bool = True) -> Workload:
+def reader(gpu: bool = True, launcher: Sequence[str] = ()) -> Workload:
     """Its addresses are fixed, as the cost of a fork varies with them."""
-    return Workload("setarch", "-R", "bench-io", DISK, *[GPU0.allocate] * gpu)
+    return Workload(*launcher, "setarch", "-R", "bench-io", DISK, *[GPU0.allocate] * gpu)

@@ -24,16 +24,26 @@ HOOKS = {
     "mapping a file's code": ("maps code", 1),
     "moving a mapping": ("moves", 1),
     "fault that dirties a shared page": ("dirty-faults", 0),
+    "fault that copies a private page": ("private-faults", 0),
+    "direct read of a RAM disk": ("direct /dev/ram0", 1),
     "making a cgroup": ("cgroups", 1),
+    "moving to another cgroup": ("migrations", 1),
+    "a thread's life, with its system calls": ("threads", 0),
 }
+# These have hooks only while some library has probes.
+DEBUGGERS = {"madvise, while there are probes": ("advice", 1), "ptrace, likewise": ("traces", 1)}
 QUEUES = {"cached 4 KiB read by libaio": ("aio", 2), "cached 4 KiB read by io_uring": ("uring", 1)}
 TARGETS = {"devices": 60, "maps data": 60, "maps code": 60}
 ROUNDS = 3
 
 
-def hook_costs(folder: Path) -> list[float]:
+def command_costs(folder: Path, cases: dict[str, tuple[str, int]]) -> list[float]:
     with Workload("bench-files", folder) as program:
-        costs: list[float] = [program(command)[0] for command, _ in HOOKS.values()]
+        return [program(command)[0] for command, _ in cases.values()]
+
+
+def hook_costs(folder: Path) -> list[float]:
+    costs = command_costs(folder, HOOKS)
     with Plain() as program:
         for form, _ in QUEUES.values():
             times = program("paced", form, program.fd(folder / "0"), 501, 0)
@@ -42,18 +52,22 @@ def hook_costs(folder: Path) -> list[float]:
 
 
 def bystanders() -> None:
+    guest.run("modprobe", "brd", "rd_nr=1")
     with guest.mounted("xfs", drive("near")) as folder:
         (folder / "0").write_bytes(bytes(MIB))
         hook_costs(folder)
-        alone = hook_costs(folder)
+        alone = hook_costs(folder) + command_costs(folder, DEBUGGERS)
         with observers.module():
             ours = hook_costs(folder)
+            vendors.attach(vendors.CUFILE)
+            ours += command_costs(folder, DEBUGGERS)
         with Workload("bench-files", folder) as program:
             call = program("calls")[0]
             with observers.module():
                 result = program("calls")[0] - call
     print(f"In another program, beside {result} for each system call:")
-    for (case, (command, calls)), cost, base in zip((HOOKS | QUEUES).items(), ours, alone):
+    cases = HOOKS | QUEUES | DEBUGGERS
+    for (case, (command, calls)), cost, base in zip(cases.items(), ours, alone, strict=True):
         row(f"  {case}", cost - base - calls * result, TARGETS.get(command), f"alone {base:,.0f}")
 
 
