@@ -3,7 +3,9 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from client import text, tool
@@ -54,6 +56,15 @@ def test_a_user_gets_the_runs_without_probes(fit):
                  env=os.environ | WHOLE_GPU | {"LD_LIBRARY_PATH": str(CUFILE_NEW.parent)})
     assert "partly checked" in prose and "need root" in prose and "DIFFERS" not in prose
     assert prose.count("fallback ops (any or none)") == 2 == len(saved.read_text().splitlines())
+
+
+def test_a_library_that_probes_cannot_reach_is_no_difference(fit):
+    """/job is 9p without a cache."""
+    with TemporaryDirectory(dir="/job") as folder:
+        shutil.copy(CUFILE, folder)
+        result = tool("--self-check", fit, env=os.environ | {"LD_LIBRARY_PATH": folder})
+    assert result.returncode == 6 and "copy the library to a local filesystem" in result.stderr
+    assert "DIFFER" not in result.stdout and result.stdout.count("bytes that bypassed it") == 2
 
 
 def test_against_the_statistics_of_a_library(module):
