@@ -290,6 +290,7 @@ struct finding find_slow_start(const struct report *report, const struct timing 
 {
 	struct json_object *events = member(report->json, "events");
 	bool start = timing->starting >= timing->registering;
+	uint64_t files = get_number(member(events, "handle-register"), "ops");
 	uint64_t buffers = get_number(member(events, "buf-register") ?: member(events, "nvfs-map"),
 				      "ops");
 	struct finding finding;
@@ -297,10 +298,10 @@ struct finding find_slow_start(const struct report *report, const struct timing 
 	if (timing->setup <= timing->all.time)
 		return (struct finding){ };
 	finding = found(timing->setup, "Setting up takes longer than the transfers",
-			"Starting %s took %s, and registering files %s times and buffers %s times took %s. The transfers took %s.",
-			report_library(report), TIME(timing->starting),
-			COUNT(get_number(member(events, "handle-register"), "ops")), COUNT(buffers),
-			TIME(timing->registering), TIME(timing->all.time));
+			"Starting %s took %s, and registering %s file%s and %s buffer%s took %s. The transfers took %s.",
+			report_library(report), TIME(timing->starting), COUNT(files), plural(files),
+			COUNT(buffers), plural(buffers), TIME(timing->registering),
+			TIME(timing->all.time));
 	if (!start)
 		return with_remedy(finding, "Register each file and buffer once, and reuse them.");
 	return with_remedy(finding,
