@@ -134,12 +134,13 @@ static void put_result(struct json_object *json, const struct workload *workload
 {
 	struct json_object *result = put_object(json, "self_check");
 	struct json_object *list = put_array(result, "comparisons");
+	struct coverage calls = report_coverage(report_of(json), "call");
 	const char *error = workload->error;
 
 	/* Probes are on an inode, and a filesystem without a cache makes one for each open(). */
-	if (!*error && probed &&
-	    has_cause(report_coverage(report_of(json), "call"), "unwatched-library"))
-		error = "the probes did not reach the reader; copy the library to a local filesystem";
+	if (!*error && probed && calls.state == NOT_MEASURED &&
+	    has_cause(calls, "unwatched-library"))
+		error = "probes did not reach the reader; copy the library to a local filesystem";
 	put_words(result, "run", text_of("%s, %s probes", forced ? "on the fallback" : "as set up",
 					 probed ? "with" : "without").s);
 	put_text(result, "library", workload->library);
