@@ -262,7 +262,7 @@ static void put_members(const struct report *whole, const struct view *view, enu
 		json = json_object_new_object();
 		put_report(part_of(whole, json), view, &task, &inquiry, detail);
 		inquiry_clear(&inquiry);
-		/* A member that will only be printed is kept as its text, in a tenth of the memory. */
+		/* One that will only be printed is kept as its text, in a tenth of the memory. */
 		if (options->json)
 			json_print_as(push_object(list), json);
 		else

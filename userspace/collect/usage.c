@@ -157,8 +157,10 @@ static struct json_object *transfers_of(const struct subject *subject,
 	put_transfers(json, subject, filter, idle ? (struct gpuio_counters){ } : sum, brief);
 	if (bypass)
 		put_origins(json, filter->direction, &origins);
-	if (idle)
-		json_print_as(put_member(subject->view->repeats, form, json_object_get(json)), json);
+	if (idle) {
+		put_member(subject->view->repeats, form, json_object_get(json));
+		json_print_as(json, json);
+	}
 	return json;
 }
 

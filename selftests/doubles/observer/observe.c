@@ -94,7 +94,7 @@ static void print_mapped_file(unsigned long address)
 
 	while (fgets(line, sizeof(line), maps))
 		if (sscanf(line, "%lx-%lx", &start, &end) == 2 && address - start < end - start)
-			fprintf(output, "%s ", strtok(strrchr(line, '/') ?: line, "/ \n"));
+			fprintf(output, "%s ", strtok(strrchr(line, '/') ?: line, "/\n "));
 	fclose(maps);
 }
 
