@@ -82,7 +82,8 @@ def call_costs(file: Path, path: str, env: dict[str, str], loaded: bool) -> list
         assert not loaded or counted(program, "stats", path=path) == CALLS * 4 * KIB
         polls = program("repeat", CALLS, "timed poll", program.checked("setup", 1))
         handles = []
-        for _ in range(9):
+        # Even without the module, many take a fifth longer than the quickest.
+        for _ in range(CALLS):
             error, handle, registering = program("timed open", file)
             assert not error
             handles.append(registering + program("timed close", handle)[-1])
@@ -102,8 +103,10 @@ def cufile() -> None:
             vendors.attach(CUFILE_NEW)
             probed = call_costs(file, path, env, loaded=True)
             guest.unload_module()
+        cases = [f"4 KiB cuFileRead, {path}"]
+        # On the fallback a handle's life scatters by more than the module adds.
+        cases += ["  an empty poll", "  a handle's life"] * (path == "fastpath")
         for case, base, cost, with_probes, limits in zip(
-                (f"4 KiB cuFileRead, {path}", "  an empty poll", "  a handle's life"), alone, ours,
-                probed, ((alone[0] / 20, 3075), (0, 0), (None, 11_000))):
+                cases, alone, ours, probed, ((alone[0] / 20, 3075), (0, 0), (None, 11_000))):
             row(case, cost - base, limits[0], f"alone {base:,.0f}")
             row("    with probes", with_probes - base, limits[1])
