@@ -5,6 +5,7 @@
  * kernels inline.
  */
 #include <linux/file.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uio.h>
 #include <asm/syscall.h>
 
