@@ -50,8 +50,12 @@ bool gpuio_is_software(struct file *file)
 {
 	bool software;
 
-	/* A running program may not be written. Under an overlay, a mapping has another inode. */
-	if (atomic_read(&d_inode(file_user_path(file)->dentry)->i_writecount) < 0)
+	/*
+	 * A running program may not be written. Under an overlay a mapping has two inodes, and
+	 * kernels differ in which of them says so.
+	 */
+	if (atomic_read(&d_inode(file_user_path(file)->dentry)->i_writecount) < 0 ||
+	    atomic_read(&file_inode(file)->i_writecount) < 0)
 		return true;
 	rcu_read_lock();
 	/* A name ends in NUL even during a rename. */

@@ -104,7 +104,7 @@ static inline bool gpuio_bio_borrows_pages(struct bio *bio)
 
 /*
  * The function that enters a file's pages into a page table. It takes the fault first.
- * gpuio_ptes_set() gives how many it enters, and the @address of the first.
+ * gpuio_ptes_set() gives how many it enters, and whether the @touched one is among them.
  */
 #if defined(HAVE_SET_PTE_RANGE)
 #define GPUIO_SET_PTES			"set_pte_range"
@@ -114,19 +114,26 @@ static inline bool gpuio_bio_borrows_pages(struct bio *bio)
 #define GPUIO_SET_PTES			"alloc_set_pte"
 #endif
 
-static inline unsigned int gpuio_ptes_set(struct gpuio_regs *regs, unsigned long *address)
+static inline unsigned int gpuio_ptes_set(struct gpuio_regs *regs, bool *touched)
 {
+	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
 #if defined(HAVE_SET_PTE_RANGE)
-	*address = gpuio_argument(regs, 4);
-	return gpuio_argument(regs, 3);
+	unsigned int pages = gpuio_argument(regs, 3);
+
+	*touched = (vmf->address - gpuio_argument(regs, 4)) >> PAGE_SHIFT < pages;
+	return pages;
 #elif defined(HAVE_DO_SET_PTE)
-	*address = gpuio_argument(regs, 2);
+	*touched = vmf->address - gpuio_argument(regs, 2) < PAGE_SIZE;
 	return 1;
 #else
-	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
+	/* The address moves on to each neighbour, and the function has yet to look at its entry. */
+	pmd_t pmd = READ_ONCE(*vmf->pmd);
 
-	*address = vmf->address;
-	return !vmf->pte || pte_none(*vmf->pte);
+	*touched = vmf->pgoff - vmf->vma->vm_pgoff ==
+		   (vmf->address - vmf->vma->vm_start) >> PAGE_SHIFT;
+	if (!pmd_present(pmd) || pmd_trans_huge(pmd) || pmd_devmap(pmd))
+		return pmd_none(pmd);
+	return pte_none(*pte_offset_kernel(&pmd, vmf->address));
 #endif
 }
 
@@ -164,6 +171,13 @@ static inline struct vm_area_struct *gpuio_pmd_vma(struct gpuio_regs *regs)
 #elif defined(HAVE_URING_REQUEST)
 #define GPUIO_URING_COMPLETE_ARGS	void *ring, void *request, u64 user_data, int result, \
 					unsigned int flags, u64 extra1, u64 extra2
+#endif
+
+/* What io_uring's reads and writes pass. It takes the request first. */
+#ifdef GPUIO_URING_COMPLETE_ARGS
+#define GPUIO_URING_ISSUE		"io_rw_init_file"
+#else
+#define GPUIO_URING_ISSUE		"io_prep_rw"
 #endif
 
 /* Without the flag, get_user_pages() gives P2PDMA pages to every caller. */

@@ -159,10 +159,10 @@ static bool stays_a_breakpoint(const struct gpuio_kprobe *probe, unsigned long d
 	return false;
 }
 
-static int place(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
+static int place_as(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe, const char *suffix)
 {
-	char *symbol = kasprintf(GFP_KERNEL, "%s%s%s", set->module ?: "", set->module ? ":" : "",
-				 probe->function);
+	char *symbol = kasprintf(GFP_KERNEL, "%s%s%s%s", set->module ?: "", set->module ? ":" : "",
+				 probe->function, suffix);
 	int err;
 
 	if (!symbol)
@@ -185,6 +185,15 @@ static int place(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
 		return err;
 	}
 	return is_traced(probe) ? add_to_filter(set, probe) : 0;
+}
+
+static int place(struct gpuio_kprobe_set *set, struct gpuio_kprobe *probe)
+{
+	int err = place_as(set, probe, "");
+
+	if (err && probe->or_clone && !probe->probe.kp.addr)
+		err = place_as(set, probe, ".constprop.0");
+	return err;
 }
 
 /* It waits for the handlers. */

@@ -18,6 +18,8 @@
  * @leave: Runs at its return.
  * @data_size: Of what @enter keeps for @leave.
  * @optional: The other probes are of use without it.
+ * @or_clone: Where an argument is the same in every call, GCC drops it and renames the function.
+ *	That one will do, since only arguments after those that the handler reads can be such.
  * @error: Why it is not in place, or 0.
  * @address: Of the function, while ftrace serves @hit.
  * @probe: The kernel's.
@@ -29,6 +31,7 @@ struct gpuio_kprobe {
 	kretprobe_handler_t leave;
 	size_t data_size;
 	bool optional;
+	bool or_clone;
 	int error;
 	unsigned long address;
 	struct kretprobe probe;

@@ -138,7 +138,7 @@ static struct gpuio_kprobe probes[] = {
 	{ "filemap_fault", .hit = gpuio_hit_cache_fault, .optional = true },
 	{ "fault_dirty_shared_page", .hit = gpuio_hit_dirty_page, .optional = true },
 #ifdef CONFIG_IO_URING
-	{ "io_rw_init_file", .hit = gpuio_hit_uring_issue, .optional = true },
+	{ GPUIO_URING_ISSUE, .hit = gpuio_hit_uring_issue, .optional = true },
 #endif
 	{ "vfs_readv", .hit = hit_readv },
 	{ "vfs_writev", .hit = hit_writev },
@@ -152,8 +152,9 @@ static struct gpuio_kprobe probes[] = {
 static struct gpuio_kprobe aio_probes[] = {
 #ifdef CONFIG_AIO
 	{ "aio_complete_rw", .hit = gpuio_hit_aio_complete },
-	{ "aio_read", .hit = gpuio_hit_aio_read },
-	{ "aio_write", .hit = gpuio_hit_aio_write },
+	/* Without CONFIG_COMPAT their last argument is always false. */
+	{ "aio_read", .hit = gpuio_hit_aio_read, .or_clone = true },
+	{ "aio_write", .hit = gpuio_hit_aio_write, .or_clone = true },
 #endif
 	{}
 };

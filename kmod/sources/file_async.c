@@ -214,13 +214,18 @@ static struct gpuio_tracepoint tracepoints[] = {
 
 #else
 
-/* Its request begins with the file. */
+/* Its request begins with the file, which the last of these kernels have not looked up yet. */
 void gpuio_hit_uring_issue(struct gpuio_regs *regs)
 {
 	struct file *file = *(struct file **)gpuio_argument(regs, 0);
-	struct gpuio_thread *thread = gpuio_hooked_thread(file);
+	struct gpuio_thread *thread = file ? gpuio_hooked_thread(file) : gpuio_own_thread();
 
-	if (thread && gpuio_open_file(thread, file, GPUIO_NAME_NEVER)->is_data)
+	if (!thread)
+		return;
+	if (!(current->flags & (PF_KTHREAD | PF_IO_WORKER)) &&
+	    gpuio_role_has_library(&thread->process->role) && gpuio_issuer(thread))
+		gpuio_task_mark(current, GPUIO_FALLBACK, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
+	else if (!file || gpuio_open_file(thread, file, GPUIO_NAME_NEVER)->is_data)
 		gpuio_task_mark(current, GPUIO_BYPASS, GPUIO_ACCT_CAUSE_UNOBSERVABLE);
 }
 

@@ -106,15 +106,15 @@ static __always_inline void count(const struct vm_area_struct *vma, u64 bytes, b
 void gpuio_hit_set_ptes(struct gpuio_regs *regs)
 {
 	const struct vm_fault *vmf = (void *)gpuio_argument(regs, 0);
-	unsigned long first;
-	u64 bytes = (u64)gpuio_ptes_set(regs, &first) << PAGE_SHIFT;
+	bool touched;
+	u64 bytes = (u64)gpuio_ptes_set(regs, &touched) << PAGE_SHIFT;
 
 	/*
 	 * A write to a private mapping reads the page, to copy it. One to a shared mapping is
 	 * counted below, but makes all of a large folio writable.
 	 */
 	if (bytes && !(vmf->flags & FAULT_FLAG_WRITE && vmf->vma->vm_flags & VM_SHARED))
-		count(vmf->vma, bytes, false, vmf->address - first < bytes);
+		count(vmf->vma, bytes, false, touched);
 	else if (bytes > PAGE_SIZE)
 		count(vmf->vma, bytes - PAGE_SIZE, true, false);
 }

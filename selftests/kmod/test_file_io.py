@@ -10,7 +10,7 @@ from pathlib import Path
 
 import nfs
 import pytest
-from guest import GPU0, KIB, MIB, drive, evict, mounted, run, wait_for
+from guest import GPU0, KERNEL, KIB, MIB, drive, evict, mounted, run, wait_for
 from meter import Meter, files, name_device
 from netlink import Family, total
 from vendors import Plain, data_file, nvidia
@@ -22,6 +22,12 @@ CALLS = ["plain", "vector", "pread", "preadv", "preadv2"]
 QUEUES = ["aio", "aio-vector", "uring", "uring-vector", "uring-fixed", "uring-worker",
           "uring-poller"]
 FORMS = CALLS + QUEUES
+# Before Linux 6.0 nothing tells which request of io_uring a result is for.
+SEES_URING = KERNEL != "5.10"
+
+
+def seen(*forms):
+    return [form for form in forms if SEES_URING or not form.startswith("uring")]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +58,7 @@ def meter(program):
 def assert_each_form_counts(program, meter, path, *how, forms=FORMS):
     """Each form moves another size, so that the sums tell which of them is wrong."""
     fd, device = program.fd(path, *how), name_device(path)
-    for number, form in enumerate(forms):
+    for number, form in enumerate(seen(*forms)):
         size = (3 + number) * 4 * KIB + (not how) * 100
         assert program("host", form, "write", fd, size, 0) == [size], form
         assert program("host", form, "read", fd, size, 0) == [size], form
@@ -69,6 +75,17 @@ def test_every_form_counts_once(program, meter, data, how):
     assert_each_form_counts(program, meter, data, *how)
 
 
+@pytest.mark.smoke
+@pytest.mark.kernels("5.10")
+@pytest.mark.parametrize("form", ["uring", "uring-vector", "uring-fixed", "uring-worker"])
+def test_io_uring_that_cannot_be_seen_leaves_a_gap_in_its_own_process(program, meter, data, form):
+    with Plain(0) as other:
+        other_meter = Meter(other.pid)
+        assert other("host", form, "read", other.fd(data), PAGE, 0) == [PAGE]
+        assert other_meter.take().bypass == {}
+        assert other_meter.coverage("bypass") == "partial unobservable"
+
+
 @pytest.mark.stock
 @pytest.mark.parametrize("how", [(), ("direct",)], ids=["buffered", "direct"])
 def test_a_block_device(program, meter, how):
@@ -79,7 +96,7 @@ def test_a_block_device(program, meter, how):
 @pytest.mark.smoke
 def test_a_cold_read_counts_what_it_returned_and_no_readahead(program, meter, data):
     fd = program.fd(data)
-    for form in "pread", "plain", "aio", "uring", "uring-worker":
+    for form in seen("pread", "plain", "aio", "uring", "uring-worker"):
         for size in SIZE, 5000:
             evict(data)
             for cached in 0, size:
@@ -102,7 +119,7 @@ def test_what_readahead_fetched_for_a_program_is_not_its_cache_hit(program, mete
 def test_a_short_read_and_one_at_the_end(program, meter, data):
     for how in (), ("direct",):
         fd = program.fd(data, *how)
-        for form in "pread", "vector", "aio", "uring":
+        for form in seen("pread", "vector", "aio", "uring"):
             assert program("host", form, "read", fd, MIB, SIZE - 8 * KIB) == [8 * KIB]
             assert program("host", form, "read", fd, MIB, SIZE) == [0]
             assert (form, meter.take().bypass) == (form, {READ: (1, 0, 8 * KIB)})
@@ -238,7 +255,7 @@ class TestFilesystems:
 
     def test_each_byte_counts_once(self, path, program, meter):
         fd = program.fd(path)
-        for form in "plain", "preadv", "aio", "uring":
+        for form in seen("plain", "preadv", "aio", "uring"):
             assert program("host", form, "read", fd, 50000, 0) == [50000]
             assert program("host", form, "write", fd, 30000, 0) == [30000]
             assert (form, meter.take().bypass) == (form, {READ: (1, 0, 50000),
