@@ -5,6 +5,7 @@
 
 #include "acct/gap.h"
 #include "acct/role.h"
+#include "base/compat.h"
 #include "base/gpu.h"
 #include "base/memory.h"
 
@@ -41,9 +42,9 @@ static bool uses_aio_or_io_uring(const struct task_struct *task, const struct mm
 }
 
 /* The pages of files that it has mapped, if they are many more than its code could take. */
-static u64 mapped_data(struct mm_struct *mm)
+static u64 mapped_data(struct mm_struct *mm, long unsynced)
 {
-	unsigned long pages = get_mm_counter(mm, MM_FILEPAGES);
+	unsigned long pages = get_mm_counter(mm, MM_FILEPAGES) + max(unsynced, 0L);
 
 	return pages > READ_ONCE(mm->exec_vm) + PFN_DOWN(START_UP_BYTES) ? PFN_PHYS(pages) : 0;
 }
@@ -53,18 +54,20 @@ static bool sum_moved(struct task_struct *task, u64 *read, u64 *written, u64 *ma
 	bool all = IS_ENABLED(CONFIG_TASK_XACCT);
 	struct task_struct *thread;
 	unsigned int count = 0;
+	long unsynced = 0;
 
 	*read = 0;
 	*written = 0;
 	rcu_read_lock();
 	task_lock(task);
-	*mapped = task->mm ? mapped_data(task->mm) : 0;
 	for_each_thread(task, thread) {
 		add_moved(&thread->ioac, read, written);
 		all &= !uses_aio_or_io_uring(thread, task->mm);
+		unsynced += gpuio_unsynced_file_pages(thread);
 		if (++count == MAX_THREADS)
 			break;
 	}
+	*mapped = task->mm ? mapped_data(task->mm, unsynced) : 0;
 	task_unlock(task);
 	/* A thread that exits adds itself here before it leaves the list. */
 	smp_rmb();

@@ -79,6 +79,7 @@ def test_a_late_start_says_how_much_it_may_hide(data):
 
 
 @pytest.mark.stock
+@pytest.mark.smoke
 def test_so_does_one_that_took_its_data_from_a_mapping(data):
     """As safetensors does before CUDA starts."""
     large = data_file(data.parent, 32 * MIB)

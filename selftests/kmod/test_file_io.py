@@ -10,7 +10,7 @@ from pathlib import Path
 
 import nfs
 import pytest
-from guest import GPU0, KERNEL, KIB, MIB, drive, evict, mounted, run, wait_for
+from guest import GPU0, KIB, MIB, SEES_URING, drive, evict, mounted, run, wait_for
 from meter import Meter, files, name_device
 from netlink import Family, total
 from vendors import Plain, data_file, nvidia
@@ -22,8 +22,6 @@ CALLS = ["plain", "vector", "pread", "preadv", "preadv2"]
 QUEUES = ["aio", "aio-vector", "uring", "uring-vector", "uring-fixed", "uring-worker",
           "uring-poller"]
 FORMS = CALLS + QUEUES
-# Before Linux 6.0 nothing tells which request of io_uring a result is for.
-SEES_URING = KERNEL != "5.10"
 
 
 def seen(*forms):

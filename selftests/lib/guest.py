@@ -21,6 +21,8 @@ KIB = 1 << 10
 MIB = 1 << 20
 NOBODY = 65534
 PATIENCE_S = 600 if KERNEL == "debug" else 120
+# Before Linux 6.0 nothing tells which request of io_uring a result is for.
+SEES_URING = KERNEL != "5.10"
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@
 The library makes a context on each GPU that it sees, but the programs have memory only on gpu0.
 """
 
+import os
 import shutil
+from pathlib import Path
 
 import nfs
 import pytest
-from guest import KIB, MIB, NOBODY, drive
+from guest import KIB, MIB, NOBODY, SEES_URING, drive
 from meter import Meter, files, name_device, whole
 from setups import configuration, volume
 from vendors import CUFILE, CUFILE_NEW, WHOLE_GPU, Library, attach, gds_stats, nvidia, nvidia_fs
@@ -119,6 +121,22 @@ class TestJobs:
         assert job.program("read", job.slow, buffer, 30 * MIB) == [30 * MIB]
         assert job.program("write", job.slow, buffer, 17 * MIB) == [17 * MIB]
         assert sizes(job.meter.take()) == {FALLBACK: 30 * MIB, "fallback write gpu0": 17 * MIB}
+
+
+@pytest.mark.conda
+@pytest.mark.smoke
+def test_a_batch_by_io_uring_is_fallback_or_a_gap_in_it(paths):
+    with (configuration({"properties.prefer_iouring": True}) as env,
+          Library(CUFILE_NEW, env=env | WHOLE_GPU) as program):
+        job = Job(program, paths)
+        batch = program.checked("setup", 1)
+        assert "anon_inode:[io_uring]" in map(os.readlink, Path(f"/proc/{program.pid}/fd").iterdir())
+        job.meter.take()
+        program.submit(batch, ("read", 1, job.slow, program.alloc(0, MIB), MIB))
+        assert program("reap", batch, 1)[2] == MIB
+        assert (sizes(job.meter.take()), job.meter.coverage("fallback")) == \
+            (({FALLBACK: MIB}, "complete") if SEES_URING else ({}, "partial unobservable"))
+        assert job.meter.coverage("bypass") == "complete"
 
 
 def test_a_users_own_copy_on_nfs_falls_back_on_a_file_there(paths):
