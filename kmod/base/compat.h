@@ -156,11 +156,14 @@ static inline struct vm_area_struct *gpuio_pmd_vma(struct gpuio_regs *regs)
 #endif
 
 /* The pages of files that a thread has mapped, and not yet added to its address space's count. */
+static inline int gpuio_unsynced_file_pages(struct task_struct *task)
+{
 #ifdef SPLIT_RSS_COUNTING
-#define gpuio_unsynced_file_pages(task)	READ_ONCE((task)->rss_stat.count[MM_FILEPAGES])
+	return READ_ONCE(task->rss_stat.count[MM_FILEPAGES]);
 #else
-#define gpuio_unsynced_file_pages(task)	0
+	return 0;
 #endif
+}
 
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)

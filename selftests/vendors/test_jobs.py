@@ -130,7 +130,8 @@ def test_a_batch_by_io_uring_is_fallback_or_a_gap_in_it(paths):
           Library(CUFILE_NEW, env=env | WHOLE_GPU) as program):
         job = Job(program, paths)
         batch = program.checked("setup", 1)
-        assert "anon_inode:[io_uring]" in map(os.readlink, Path(f"/proc/{program.pid}/fd").iterdir())
+        descriptors = Path(f"/proc/{program.pid}/fd").iterdir()
+        assert "anon_inode:[io_uring]" in map(os.readlink, descriptors)
         job.meter.take()
         program.submit(batch, ("read", 1, job.slow, program.alloc(0, MIB), MIB))
         assert program("reap", batch, 1)[2] == MIB
