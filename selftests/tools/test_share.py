@@ -57,8 +57,15 @@ def files(shared_module):
 
 
 @pytest.fixture(scope="module")
-def remote(files):
-    with mounted(device="/dev/drive/md0") as local, nfs.mounted(local) as directory:
+def served(files):
+    """The server's disk. It outlives the server, which closes its files in the background."""
+    with mounted(device="/dev/drive/md0") as directory:
+        yield directory
+
+
+@pytest.fixture(scope="module")
+def remote(served):
+    with nfs.mounted(served) as directory:
         yield directory
 
 
@@ -313,16 +320,19 @@ def test_the_command_for_a_launch_shows_the_refusal(files):
 
 
 @pytest.mark.slow
-def test_the_command_for_a_process_works_in_a_home_that_root_cannot_enter(files, remote):
+def test_the_command_for_a_process_works_in_a_home_that_root_cannot_enter(files, served, remote):
     """The server of remote gets a second export, which squashes root."""
-    with scratch() as home, mounted(device="/dev/drive/md1") as local:
+    local = served / "private"
+    local.mkdir(0o700)
+    with scratch() as home:
         shutil.copy(CUFILE, local / "libcufile.so.0")
         os.chown(local, USER, USER)
-        local.chmod(0o700)
         share = f"127.0.0.1:{local}"
         run("exportfs", "-o", "rw,insecure,root_squash,no_subtree_check,fsid=2", share)
         run("mount", "-t", "nfs", "-o", "vers=3,nolock", share, home)
         try:
+            with pytest.raises(PermissionError):
+                os.listdir(home)
             with Library(home / "libcufile.so.0", user=USER, cwd="/tmp") as program:
                 need = getstats("-p", program.pid, user=USER)["needs_probes"]
                 attached = run("sh", "-c", need["command"].removeprefix("sudo "), check=False)
