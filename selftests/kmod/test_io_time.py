@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""I/O time is the union of the intervals that a program's own clock gives its transfers."""
+"""I/O time is the union of the intervals in which transfers were under way.
+
+Each lies within the interval that the program's clock gives it, and around the drive's. Neither
+clock alone will do, since a virtual CPU can stand still for any time between the two.
+"""
 
 import os
 import shutil
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from guest import GPU0, KIB, MIB, drive, evict, mounted, wait_for
@@ -17,8 +22,6 @@ pytest_plugins = ["tasks"]
 
 WANT = ["details", "bypass", "time"]
 DELAY_MS, PAUSE_US = 40, 200_000
-# The drive counts its delay in ticks.
-LEAST_NS = (DELAY_MS - 10) * 10**6
 
 
 def pairs(answer):
@@ -33,12 +36,31 @@ def union(intervals):
     return length
 
 
-def own_time(intervals):
+def between(least, most):
+    assert 0 < least <= most
+    return pytest.approx((least + most) / 2, abs=(most - least) / 2)
+
+
+def drive_time(intervals, *programs):
+    """For how long the drive held the programs' requests, of which there is one per interval."""
+    numbers = list(map(int, Path("/sys/module/standin_disk/parameters/waits").read_text()
+                       .split(",")))
+    waits = [(came, served) for sender, came, served in zip(*[iter(numbers)] * 3)
+             if sender in [program.pid for program in programs]]
+    assert len(waits) == len(intervals)
+    return union(waits)
+
+
+def one_threads_time(intervals, program):
+    return between(drive_time(intervals, program), union(intervals))
+
+
+def own_time(intervals, *programs):
     """To within 5%. The transfers have to overlap and to pause, or a sum or a span would do."""
     length = union(intervals)
     assert length < 0.95 * sum(end - start for start, end in intervals)
     assert length < 0.95 * (max(end for _, end in intervals) - min(intervals)[0])
-    return pytest.approx(length, rel=0.05)
+    return between(0.95 * drive_time(intervals, *programs), 1.05 * length)
 
 
 def by_device(record):
@@ -77,7 +99,7 @@ def program(disk, family):
 @pytest.mark.smoke
 @pytest.mark.parametrize("form", ["pread", "fault"])
 def test_threads_that_overlap_and_pause(disk, family, program, form):
-    expected = own_time(pace(program, form, program.fd(disk, "direct"))())
+    expected = own_time(pace(program, form, program.fd(disk, "direct"))(), program)
     for record in (family.do("task-get", pid=program.pid, want=WANT),
                    family.do("watch-get", want=WANT)):
         assert record["io-time"] == expected
@@ -91,7 +113,7 @@ def test_threads_that_overlap_and_pause(disk, family, program, form):
 def test_transfers_that_end_before_their_thread_wakes(disk, family, program, form, fast):
     buffer = program("map", program.fd(GPU0.allocate), 64 * KIB) if fast else []
     intervals = pace(program, form, program.fd(disk, "direct"), *buffer)()
-    least = 0.95 * union((start, start + LEAST_NS) for start, _ in intervals)
+    least = 0.95 * drive_time(intervals, program)
     record = family.do("task-get", pid=program.pid, want=WANT)
     assert total(record["stats"], "ops", path="fastpath") == fast * len(intervals)
     assert least <= record["io-time"] <= union(intervals)
@@ -111,10 +133,10 @@ def test_processes_that_overlap_in_a_tree_and_a_cgroup(disk, family, cgroup):
                                          for rank in ranks]]
         for rank, step, part in zip(ranks, steps, parts):
             rank.finish()
-            assert listener.exit_record(rank.pid)["io-time"] == own_time(part)
+            assert listener.exit_record(rank.pid)["io-time"] == own_time(part, rank)
             assert family.do("cgroup-get", cgroup_id=step.id, want=WANT)["io-time"] == \
-                own_time(part)
-    expected, device = own_time(sum(parts, [])), os.stat(disk).st_rdev
+                own_time(part, rank)
+    expected, device = own_time(sum(parts, []), *ranks), os.stat(disk).st_rdev
     assert device not in by_device(before)
     assert by_device(family.do("watch-get", want=WANT))[device] == expected
     assert family.do("cgroup-get", cgroup_id=job.id, want=WANT)["io-time"] == expected
@@ -123,7 +145,7 @@ def test_processes_that_overlap_in_a_tree_and_a_cgroup(disk, family, cgroup):
 def test_a_watch_lists_its_members_past_and_present_by_their_time(disk, family):
     family.do("watch-add", pid=os.getpid(), tree=True)
     with Plain() as quick, Plain() as slow, Plain() as idle:
-        times = {rank.pid: union(pairs(rank("paced pread", rank.fd(disk, "direct"), reads, 0)))
+        times = {rank.pid: pairs(rank("paced pread", rank.fd(disk, "direct"), reads, 0))
                  for rank, reads in ((slow, 6), (quick, 3))}
         slow.finish()
         wait_for(lambda: family.do("watch-get")["members"] == 3)
@@ -131,8 +153,8 @@ def test_a_watch_lists_its_members_past_and_present_by_their_time(disk, family):
     assert idle.pid not in [member["pid"] for member in members]
     assert [(member["pid"], member["io-time"], total(member["bypass"], "ops"), "end-time" in member)
             for member in members if member["pid"] in times] == [
-        (slow.pid, pytest.approx(times[slow.pid], rel=0.05), 6, True),
-        (quick.pid, pytest.approx(times[quick.pid], rel=0.05), 3, False)]
+        (slow.pid, one_threads_time(times[slow.pid], slow), 6, True),
+        (quick.pid, one_threads_time(times[quick.pid], quick), 3, False)]
 
 
 def test_a_read_that_hangs_counts_while_it_does_and_only_once(standin_disk, disk, family, program):
@@ -154,7 +176,9 @@ def test_a_read_that_hangs_counts_while_it_does_and_only_once(standin_disk, disk
         standin_disk(hang=0)
     [(start, end)] = pairs(program("join"))
     for early, later, last in zip(first, second, times()):
-        assert early + 0.95 * waited <= later <= last == pytest.approx(end - start, rel=0.05)
+        assert early + 0.95 * waited <= later
+        # The drive's delay begins when it is released, and can be a tick short.
+        assert later + (DELAY_MS - 10) * 10**6 <= last <= 1.05 * (end - start)
     devices = by_device(family.do("task-get", pid=program.pid, want=WANT))
     assert 0 < devices[os.stat(drive("md0")).st_rdev] <= union(short)
 
@@ -163,8 +187,7 @@ def test_a_watch_begins_with_the_past_of_its_process(disk, family, program):
     intervals = pairs(program("paced pread", program.fd(disk, "direct"), 3, 20_000))
     with Family() as late:
         late.do("watch-add", pid=program.pid)
-        assert late.do("watch-get", want=WANT)["io-time"] == \
-            pytest.approx(union(intervals), rel=0.05)
+        assert late.do("watch-get", want=WANT)["io-time"] == one_threads_time(intervals, program)
 
 
 def test_a_watch_gets_no_time_from_a_set_user_id_program(accounting, disk, filesystem):
@@ -180,10 +203,11 @@ def test_a_watch_gets_no_time_from_a_set_user_id_program(accounting, disk, files
         with Workload(path) as foreign, Plain() as own:
             foreign("paced pread", foreign.fd(disk, "direct"), 3, 0)
             intervals = pairs(own("paced pread", own.fd(disk, "direct"), 1, 0))
-        return by_device(family.do("watch-get", want=WANT))[os.stat(disk).st_rdev], union(intervals)
+        counted = by_device(family.do("watch-get", want=WANT))[os.stat(disk).st_rdev]
+        return drive_time(intervals, own), counted, union(intervals)
 
-    counted, own = in_child(watch)
-    assert LEAST_NS <= counted <= own
+    least, counted, most = in_child(watch)
+    assert least <= counted <= most
 
 
 @pytest.mark.stock

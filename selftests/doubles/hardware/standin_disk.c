@@ -33,6 +33,17 @@ static unsigned int delay_ms;
 module_param(delay_ms, uint, 0644);
 MODULE_PARM_DESC(delay_ms, "Serve each request this much later, to within a tick, and all at once");
 
+static unsigned long long waits[3 * 64];
+static unsigned int nr_waits;
+module_param_array(waits, ullong, &nr_waits, 0444);
+MODULE_PARM_DESC(waits, "Of the first delayed requests: who sent it, when it came and was served");
+
+struct delayed_request {
+	struct delayed_work work;
+	pid_t sender;
+	u64 came;
+};
+
 static bool hang;
 
 static int hang_set(const char *value, const struct kernel_param *kp)
@@ -83,9 +94,17 @@ static void serve(struct request *rq)
 	__blk_mq_end_request(rq, status);
 }
 
+/* The workqueue runs one at a time. */
 static void serve_later(struct work_struct *work)
 {
-	serve(blk_mq_rq_from_pdu(to_delayed_work(work)));
+	struct delayed_request *delayed = container_of(work, struct delayed_request, work.work);
+
+	if (nr_waits < ARRAY_SIZE(waits)) {
+		waits[nr_waits++] = delayed->sender;
+		waits[nr_waits++] = delayed->came;
+		waits[nr_waits++] = ktime_get_ns();
+	}
+	serve(blk_mq_rq_from_pdu(delayed));
 }
 
 static blk_status_t standin_disk_queue_rq(struct blk_mq_hw_ctx *hctx,
@@ -93,15 +112,17 @@ static blk_status_t standin_disk_queue_rq(struct blk_mq_hw_ctx *hctx,
 {
 	unsigned int delay = READ_ONCE(delay_ms);
 	struct request *rq = data->rq;
-	struct delayed_work *work = blk_mq_rq_to_pdu(rq);
+	struct delayed_request *delayed = blk_mq_rq_to_pdu(rq);
 
 	if (req_op(rq) != REQ_OP_READ && req_op(rq) != REQ_OP_WRITE)
 		return BLK_STS_NOTSUPP;
 
 	blk_mq_start_request(rq);
 	if (delay) {
-		INIT_DELAYED_WORK(work, serve_later);
-		queue_delayed_work(later, work, msecs_to_jiffies(delay));
+		delayed->sender = current->tgid;
+		delayed->came = ktime_get_ns();
+		INIT_DELAYED_WORK(&delayed->work, serve_later);
+		queue_delayed_work(later, &delayed->work, msecs_to_jiffies(delay));
 	} else {
 		serve(rq);
 	}
@@ -131,7 +152,7 @@ static int __init standin_disk_init(void)
 	tag_set.ops = &standin_disk_mq_ops;
 	tag_set.nr_hw_queues = 1;
 	tag_set.queue_depth = 32;
-	tag_set.cmd_size = sizeof(struct delayed_work);
+	tag_set.cmd_size = sizeof(struct delayed_request);
 	tag_set.numa_node = NUMA_NO_NODE;
 	tag_set.flags = BLK_MQ_F_NO_SCHED_BY_DEFAULT;
 #ifdef MERGES_ON_REQUEST
