@@ -64,8 +64,11 @@ class TestNotEnrolled:
 
 
 class TestEnrolled:
-    def test_dkms_module_counts_both_paths(self, filesystem):
+    @pytest.mark.parametrize("probes", [False, True], ids=["plain", "probed"])
+    def test_dkms_module_counts_both_paths(self, filesystem, probes):
         run(*documented("modprobe"))
+        if probes:
+            run("gpuio-getstats", "--attach", CUFILE)
         assert run(*documented("modinfo")).stdout == "DKMS module signing key\n"
         assert "E" not in Path("/sys/module/gpuio_acct/taint").read_text()
         assert_counts_peer_to_peer()
@@ -76,6 +79,8 @@ class TestEnrolled:
             [moved] = program("read", program.open(path), program.alloc(0, MIB), MIB - 1)
             report = getstats("-p", program.pid)
         assert report["fallback"]["read"]["bytes"] == moved == MIB - 1
+        if probes:
+            assert report["call"]["read"]["bytes"] == moved
 
     def test_nvidia_fs_is_counted_and_check_says_so(self):
         run(*documented("modprobe"))
@@ -85,7 +90,7 @@ class TestEnrolled:
             assert getstats("-p", program.pid)["fastpath"]["read"]["bytes"] == MIB
             report = getstats("--check")
         sources = {source["name"]: source["state"] for source in report["sources"]}
-        assert {sources[name] for name in ("p2pdma", "nvfs", "library")} == {"active"}
+        assert {sources[name] for name in ("p2pdma", "nvfs", "file")} == {"active"}
         assert "failed" not in sources.values() and not any(report["losses"].values())
         assert report["coverage"]["fastpath"] == {"state": "complete"}
         assert report["coverage"]["fallback"] == {"state": "complete"}
