@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from guest import GPU0, Json, Memory, as_user, load_module, run, unload_module
-from vendors import HIPFILE, Library, amdgpu
+from vendors import HIPFILE, Library, amdgpu, attach
 
 TOOL = "gpuio-getstats"
 NEAR = "/dev/drive/near"
@@ -21,7 +21,7 @@ def amd_server() -> Iterator[None]:
     """A fresh module that watches the double of hipFile, which can take either path."""
     with amdgpu():
         load_module()
-        run(TOOL, "--attach", HIPFILE)
+        attach(HIPFILE)
         try:
             yield
         finally:

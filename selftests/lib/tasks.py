@@ -64,7 +64,7 @@ def refusal(call: Callable[..., object], name: str, /, **request: Any) -> int | 
 
 
 def attach(library: Path = vendors.HIPFILE) -> None:
-    guest.run("gpuio-getstats", "--attach", library)
+    vendors.attach(library)
 
 
 @contextmanager

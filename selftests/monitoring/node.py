@@ -13,7 +13,7 @@ from pathlib import Path
 
 from exporter import Exporter
 from guest import GPUS, MIB, Json, drive, fio, load_module, run
-from vendors import CUFILE, Library, describe_to_udev, nvidia
+from vendors import CUFILE, Library, attach, describe_to_udev, nvidia
 
 OUT = Path("/out")
 DATA = Path("/mnt/data")
@@ -36,7 +36,7 @@ def run_job(order: Json) -> Json:
         return {"bytes": job["read"]["io_bytes"], "errors": int(job["error"] != 0),
                 "operations": 0 if job["error"] else job["read"]["total_ios"]}
     if order["probes"]:
-        run("gpuio-getstats", "--attach", CUFILE)
+        attach(CUFILE)
     moved = 0
     with Library(CUFILE) as program:
         handle, buffer = program.open(DATA), program.alloc(order["gpu"], size)

@@ -7,7 +7,8 @@ import pytest
 from guest import GPU0, MIB, drive, fio, getstats, run, unload_module
 from signing import BY_A_STRANGER, BY_DKMS_FOR_FLEET, FLEET, MANUAL, UNSIGNED, documented
 from uefi import PASSWORD
-from vendors import CUFILE, Library, NvidiaFs, data_file, describe_to_udev, nvidia, nvidia_fs
+from vendors import (CUFILE, Library, NvidiaFs, attach, data_file, describe_to_udev, nvidia,
+                     nvidia_fs)
 
 REFUSAL = "Key was rejected by service"
 
@@ -68,7 +69,7 @@ class TestEnrolled:
     def test_dkms_module_counts_both_paths(self, filesystem, probes):
         run(*documented("modprobe"))
         if probes:
-            run("gpuio-getstats", "--attach", CUFILE)
+            attach(CUFILE)
         assert run(*documented("modinfo")).stdout == "DKMS module signing key\n"
         assert "E" not in Path("/sys/module/gpuio_acct/taint").read_text()
         assert_counts_peer_to_peer()
