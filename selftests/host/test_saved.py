@@ -4,13 +4,14 @@
 import copy
 import csv
 import json
+import os
 import random
 import re
 from pathlib import Path
 
 import pytest
-from client import refusal, text, tool, words
-from guest import MIB
+from client import TOOL, refusal, text, tool, words
+from guest import MIB, run
 
 REPORTS = Path(__file__).with_name("reports")
 BEFORE, AFTER = REPORTS / "before.json", REPORTS / "after.json"
@@ -212,6 +213,31 @@ def test_csv_leaves_empty_what_a_list_of_the_first_release_lacks():
     assert (whole["row"], process["row"], process["pid"]) == ("system", "process", "211")
     assert process["fastpath_read_bytes"] == str(3 * MIB)
     assert process["latency_p99_ns"] == process["bypass_read_bytes"] == process["host"] == ""
+
+
+def with_file_names(name, environment, mode):
+    """The report BEFORE, with name in place of each file's "shard"."""
+    return tool(*mode, input=BEFORE.read_text().replace("shard", name),
+                env={"PATH": os.environ["PATH"], **environment}, timeout=30).stdout
+
+
+@pytest.mark.parametrize("environment", [{}, {"LC_ALL": "C"}, {"LANG": "xx_XX.UTF-8"},
+                                         {"LANG": "C.UTF-8"}], ids=str)
+@pytest.mark.parametrize("mode", [["--from", "-"], ["--from", "-", "--files"],
+                                  ["--compare", "-", AFTER]], ids=["worst", "files", "compare"])
+def test_names_beyond_ascii_are_printed_alike_in_any_locale(mode, environment):
+    plain = with_file_names("zzzz", environment, mode)
+    assert "zzzz" in plain
+    # Each takes four columns.
+    for name in "café", "数据":
+        assert with_file_names(name, environment, mode) == plain.replace("zzzz", name)
+
+
+def test_a_system_without_locales_marks_the_bytes_that_it_cannot_lay_out():
+    report = run("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /usr/lib/locale && "$@"',
+                 "sh", "timeout", 30, TOOL, "--from", "-", "--files",
+                 input=BEFORE.read_text().replace("shard", "café")).stdout
+    assert all(f"/caf??{number}\n" in report for number in range(5))
 
 
 @pytest.mark.parametrize("path", sorted(REPORTS.glob("*.json")), ids=lambda path: path.stem)

@@ -53,7 +53,8 @@ int main(int argc, char **argv)
 
 	hold_standard_streams();
 	out = stdout;
-	setlocale(LC_CTYPE, "");
+	/* Reports are UTF-8, and are laid out as such, in any environment. */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	options_parse(&options, argc, argv);
 	status = run(&options);
 	return options.mode == MODE_LAUNCH ? status : output_flush() ?: status;

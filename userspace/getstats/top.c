@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* --top: rates of GPUs and processes on a full screen. */
 #include <curses.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -301,6 +302,8 @@ static int show(struct top *top)
 	/* Curses would take these for the size, whatever the window does. */
 	unsetenv("LINES");
 	unsetenv("COLUMNS");
+	/* It takes the terminal's encoding from the locale. */
+	setlocale(LC_CTYPE, "");
 	screen = newterm(NULL, stdout, stdin);
 	if (!screen)
 		return complain(STATUS_OTHER, "cannot drive the terminal '%s'; set TERM",

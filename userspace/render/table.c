@@ -5,6 +5,22 @@
 #include "common/tool.h"
 #include "table.h"
 
+/* libsmartcols may loop for ever on a byte that the locale cannot decode. For free(). */
+static char *decodable(const char *text)
+{
+	char *copy = must(strdup(text));
+
+	for (char *at = copy; *at;) {
+		int length = (unsigned char)*at < 0x80 ? 1 : mblen(at, MB_CUR_MAX);
+
+		if (length > 0)
+			at += length;
+		else
+			*at = '?';
+	}
+	return copy;
+}
+
 struct libscols_table *table_with(const char *sides, const char *const *titles)
 {
 	struct libscols_table *table = must(scols_new_table());
@@ -12,9 +28,12 @@ struct libscols_table *table_with(const char *sides, const char *const *titles)
 	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_table_enable_noencoding(table, true);
 	scols_table_set_column_separator(table, "  ");
-	for (; *titles; titles++)
-		must(scols_table_new_column(table, *titles, 0,
-					    *sides++ == 'r' ? SCOLS_FL_RIGHT : 0));
+	for (; *titles; titles++) {
+		char *title = decodable(*titles);
+
+		must(scols_table_new_column(table, title, 0, *sides++ == 'r' ? SCOLS_FL_RIGHT : 0));
+		free(title);
+	}
 	return table;
 }
 
@@ -23,7 +42,7 @@ void table_add(struct libscols_table *table, const char *const *cells)
 	struct libscols_line *line = must(scols_table_new_line(table, NULL));
 
 	for (size_t i = 0; cells[i]; i++)
-		scols_line_set_data(line, i, cells[i]);
+		scols_line_refer_data(line, i, decodable(cells[i]));
 }
 
 bool table_end(struct libscols_table *table)
