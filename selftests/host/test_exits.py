@@ -3,6 +3,7 @@
 
 import random
 import re
+import struct
 
 import pytest
 from guest import run
@@ -161,3 +162,17 @@ def test_a_veneer_on_arm64_is_followed_if_it_comes_back(tmp_path, to, ending):
         *function("cuFileRead", ["b veneer", "back: ret"], exported=True),
         "veneer: ldr w0, [x0]", f"b {to}", *function("helper", ["ret"])])
     assert scan(library, "arm64") == ({"read": ending}, [("read", labels["back"])] * (to == "back"))
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_file_with_two_segments_at_one_address_is_refused(tmp_path, machine):
+    library, labels = build(tmp_path, machine, function("cuFileRead", ["ret"], exported=True),
+                            "-z", "separate-code")
+    assert scan(library, machine)[1] == [("read", labels["cuFileRead"])]
+    # The first segment, which holds no code, now claims the function's address too.
+    data = bytearray(library.read_bytes())
+    first, = struct.unpack_from("<Q", data, 32)
+    struct.pack_into("<Q", data, first + 16, labels["cuFileRead"] - 8)
+    library.write_bytes(data)
+    done = run("scan-file", library, *[machine] * (machine == "arm64"), check=False)
+    assert "damaged" in done.stdout + done.stderr and "entry" not in done.stdout

@@ -56,6 +56,12 @@ static enum scan_result check_header(const struct image *image, const Elf64_Ehdr
 	return SCAN_FOUND;
 }
 
+static bool starts_in(const Elf64_Phdr *segment, const Elf64_Phdr *other)
+{
+	return segment != other && other->p_type == PT_LOAD &&
+	       segment->p_vaddr - other->p_vaddr < other->p_filesz;
+}
+
 static enum scan_result read_segments(struct image *image)
 {
 	image->segments = elf64_getphdr(image->elf);
@@ -64,9 +70,14 @@ static enum scan_result read_segments(struct image *image)
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const Elf64_Phdr *segment = &image->segments[i];
 
-		if (segment->p_type == PT_LOAD && segment->p_filesz &&
-		    !within(image, segment->p_offset, segment->p_filesz))
+		if (segment->p_type != PT_LOAD || !segment->p_filesz)
+			continue;
+		if (!within(image, segment->p_offset, segment->p_filesz))
 			return SCAN_TRUNCATED;
+		/* With two offsets for an address, a probe could land on bytes never decoded. */
+		for (size_t j = 0; j < image->segment_count; j++)
+			if (starts_in(segment, &image->segments[j]))
+				return SCAN_DAMAGED;
 	}
 	return SCAN_FOUND;
 }
