@@ -145,7 +145,7 @@ def calls() -> None:
         before = costs_under(observers.nothing())
         ours = costs_under(observers.module())
         with observers.module() as made:
-            run("gpuio-getstats", "--attach", watched)
+            vendors.attach(watched)
             probed = costs(made)[2]
         peer = costs_under(observers.bpftrace("calls.bt"))
         alone = list(map(steady, before, costs_under(observers.nothing())))

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from guest import MIB, load_module, mounted, run
+from guest import MIB, load_module, mounted
 from levels import HEADER, INVALID, get_stats, structure, unpacked
-from vendors import CUFILE_HEADER, CUFILE_NEW, describe_to_udev, nvidia
+from vendors import CUFILE_HEADER, CUFILE_NEW, attach, describe_to_udev, nvidia
 
 pytestmark = pytest.mark.conda
 
@@ -101,7 +101,7 @@ def test_the_counts_are_those_of_cufile(tmp_path: Path) -> None:
     os.environ["CUFILE_ENV_PATH_JSON"] = str(tmp_path / "cufile.json")
     with nvidia(), mounted() as directory:
         load_module()
-        run("gpuio-getstats", "--attach", CUFILE_NEW)
+        attach(CUFILE_NEW)
         describe_to_udev(directory)
         (directory / "data").write_bytes(bytes(MIB))
         # The library keeps its files and devices open for as long as its process lives.

@@ -24,8 +24,8 @@ NAMES = {"Read": "read", "Write": "write", "BatchIOSubmit": "batch-submit",
          "BatchIOGetStatus": "batch-status", "ReadAsync": "read-async"}
 
 
-def scan_file(library, machine):
-    return run("scan-file", library, *[machine] * (machine == "arm64")).stdout
+def scan_file(library, machine, **options):
+    return run("scan-file", library, *[machine] * (machine == "arm64"), **options)
 
 
 def disassembly(library, machine):
@@ -34,7 +34,7 @@ def disassembly(library, machine):
 
 def scan(library, machine="x86-64"):
     """Each function's ending, and the offsets of its exits."""
-    lines = [line.split() for line in scan_file(library, machine).splitlines()]
+    lines = [line.split() for line in scan_file(library, machine).stdout.splitlines()]
     return ({words[1]: words[3] for words in lines if words[0] == "entry"},
             [(words[1], int(words[2])) for words in lines if words[0] == "exit"])
 
@@ -153,7 +153,7 @@ def test_the_cases_of_a_switch_on_arm64_are_found(tmp_path, jump):
 def test_an_entry_probe_passes_over_endbr64_only_to_a_push(tmp_path, start):
     library, labels = build(tmp_path, "x86-64",
                             function("cuFileRead", [*start, "ret"], exported=True))
-    assert f"entry read {labels['probed']} " in scan_file(library, "x86-64")
+    assert f"entry read {labels['probed']} " in scan_file(library, "x86-64").stdout
 
 
 @pytest.mark.parametrize("to, ending", [("back", "exits"), ("helper", "jumps")])
@@ -174,5 +174,5 @@ def test_a_file_with_two_segments_at_one_address_is_refused(tmp_path, machine):
     first, = struct.unpack_from("<Q", data, 32)
     struct.pack_into("<Q", data, first + 16, labels["cuFileRead"] - 8)
     library.write_bytes(data)
-    done = run("scan-file", library, *[machine] * (machine == "arm64"), check=False)
+    done = scan_file(library, machine, check=False)
     assert "damaged" in done.stdout + done.stderr and "entry" not in done.stdout

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from client import TOOL, refusal, text, tool, words
 from guest import MIB, run
+from setups import container
 
 REPORTS = Path(__file__).with_name("reports")
 BEFORE, AFTER = REPORTS / "before.json", REPORTS / "after.json"
@@ -234,9 +235,8 @@ def test_names_beyond_ascii_are_printed_alike_in_any_locale(mode, environment):
 
 
 def test_a_system_without_locales_marks_the_bytes_that_it_cannot_lay_out():
-    report = run("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /usr/lib/locale && "$@"',
-                 "sh", "timeout", 30, TOOL, "--from", "-", "--files",
-                 input=BEFORE.read_text().replace("shard", "café")).stdout
+    report = run(*container(without="/usr/lib/locale"), TOOL, "--from", "-", "--files",
+                 input=BEFORE.read_text().replace("shard", "café"), timeout=30).stdout
     assert all(f"/caf??{number}\n" in report for number in range(5))
 
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 from guest import GPUS, NOBODY, configured, getstats, run, unload_module
-from vendors import CUFILE, amdgpu
+from vendors import CUFILE, amdgpu, attach
 
 INSTALLED = str(CUFILE.resolve())
 
@@ -39,7 +39,7 @@ def test_check_says_what_is_measured(module):
     assert "not measured" not in text and "NOT" not in text
     assert fits_a_screen(text)
     with amdgpu():
-        run("gpuio-getstats", "--attach", CUFILE)
+        attach(CUFILE)
         report = getstats("--check")
     assert [(gpu["name"], gpu["pci"]) for gpu in report["gpus"]] == \
         [(gpu.name, gpu.pci) for gpu in GPUS]

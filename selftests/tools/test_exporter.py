@@ -95,7 +95,7 @@ def test_calls_have_series_only_once_they_are_measured(module, filesystem):
         assert page.by("path", "gpuio_coverage_info", state="none") == {"call": 1}
         assert page.sum("gpuio_library_calls_total") is None
 
-        run("gpuio-getstats", "--attach", CUFILE)
+        attach(CUFILE)
         with Library(CUFILE) as program:
             handle, buffer = program.open(path), program.alloc(1, MIB)
             assert program("register", buffer, 64 * KIB) == [0]

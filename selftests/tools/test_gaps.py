@@ -13,7 +13,7 @@ from client import TOOL, background, gpu_read, moved, read, text, tool, words
 from exporter import Exporter, Page, scrape
 from guest import GPU0, KIB, MIB, fio_command, fio_reports, getstats, load_module, run
 from libraries import DRIVE, TINY, copy, mapper
-from vendors import HIPFILE, Library, Workload, amdgpu, setting
+from vendors import HIPFILE, Library, Workload, amdgpu, attach, setting
 
 pytest_plugins = ["tasks"]
 pytestmark = pytest.mark.p2pdma
@@ -31,7 +31,7 @@ def driver():
 def here(module):
     """A directory, on a machine where the installed hipFile is watched."""
     with libraries.playground() as directory:
-        run(TOOL, "--attach", HIPFILE)
+        attach(HIPFILE)
         yield directory
 
 
@@ -106,7 +106,7 @@ def test_the_gap_lasts_for_as_long_as_the_library_is_in_use(here, cgroup):
         assert cause(getstats("-C", first.path)) == cause(interval("-C", second.path)) == UNWATCHED
         assert gate_on_a_fast_read() == 0
 
-        run(TOOL, "--attach", here / "libhipfile-1f2e.so")
+        attach(here / "libhipfile-1f2e.so")
         assert not cause(interval("-C", second.path)) and not cause(interval())
         read(program, 4096)
         assert cause(getstats("-C", second.path)) == "late-start"
@@ -149,10 +149,10 @@ def test_a_process_older_than_the_module_says_how_little_it_can_have_missed(here
 def test_a_skipped_library_of_an_unusual_name_is_a_gap_and_a_plugin_is_not(here):
     with fuse_server.fuse(here / "fuse", TINY.read_bytes()) as mount:
         with mapper(mount / "libcufile_rdma.so.1", mount / "cufile.cpython-313.so"):
-            run(TOOL, "--attach")
+            attach()
             assert not cause(getstats(), "fallback")
         with mapper(mount / "libsite_cufile.so"):
-            run(TOOL, "--attach")
+            attach()
             assert cause(getstats(), "fallback") == "unnamed-library"
             assert "counts as bypass" in words(text())
 

@@ -18,7 +18,7 @@ import pytest
 from client import TOOL, background
 from guest import NOBODY, PATIENCE_S, mounted, run, unload_module, wait_for
 from libraries import CALLER, UNALIGNED, breakpoints, calls, copy, fallback, watched
-from vendors import CUFILE, HIPFILE, Workload, amdgpu
+from vendors import CUFILE, HIPFILE, Workload, amdgpu, attach
 
 pytestmark = pytest.mark.stock
 # The other kernels lack what CRIU looks for as it starts.
@@ -103,7 +103,7 @@ def prepare(here, name, probes):
         with Caller(here, library).start() as program:
             result = program("call")
     if probes:
-        run(TOOL, "--attach", library)
+        attach(library)
     return library, f"{name}Read", result
 
 
@@ -288,7 +288,7 @@ def test_the_follower_and_a_launch_go_on_beside_a_stuck_job(here, beside_forks):
 @pytest.mark.parametrize("event", ["touch", "detach", "rmmod"])
 def test_probes_leave_a_stuck_job_only_when_it_has_moved_on(here, beside_forks, event):
     library = copy(HIPFILE, here / "libhipfile.so", NOBODY)
-    run(TOOL, "--attach", library)
+    attach(library)
     with Caller(here, library).start() as program, ExitStack() as later:
         assert program("call") == UNALIGNED
         with stuck(here, program):
